@@ -1,0 +1,19 @@
+/* arena.h: allocations that are freed together. Start from {0}, take every array, then check
+ * `failed` once before touching any of them. Use an arena from one thread at a time. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    struct arena_block *newest;
+    size_t bytes; /* taken so far */
+    bool failed;
+} arena;
+
+/* Zeroed memory on cache lines of its own, or NULL with `failed` set. A count of 0 is fine. */
+void *arena_take(arena *a, size_t count, size_t size);
+/* Frees everything and leaves the arena as new. */
+void arena_free(arena *a);
+
+#define ARENA_ARRAY(a, type, count) ((type *)arena_take(a, (size_t)(count), sizeof(type)))

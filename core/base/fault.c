@@ -1,0 +1,47 @@
+#include "core/base/fault.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define FORMAT_INTO(text, format)                    \
+    do {                                             \
+        va_list args;                                \
+        va_start(args, format);                      \
+        vsnprintf(text, sizeof(text), format, args); \
+        va_end(args);                                \
+    } while (0)
+
+/* Each fault is built aside, so that its arguments may be parts of the fault that it replaces. */
+
+bool fault_raise(fault *f, fault_kind kind, const char *code, const char *format, ...) {
+    fault raised = {.kind = kind, .code = code};
+    FORMAT_INTO(raised.message, format);
+    *f = raised;
+    return false;
+}
+
+bool fault_invalid(fault *f, const char *pointer, const char *format, ...) {
+    fault raised = {.kind = FAULT_INVALID, .code = "invalid_value"};
+    snprintf(raised.pointer, sizeof raised.pointer, "%s", pointer);
+    FORMAT_INTO(raised.message, format);
+    *f = raised;
+    return false;
+}
+
+bool fault_in_line(fault *f, int line, int column, const char *format, ...) {
+    fault raised = {.kind = FAULT_INVALID, .code = "invalid_file", .line = line, .column = column};
+    FORMAT_INTO(raised.message, format);
+    *f = raised;
+    return false;
+}
+
+bool fault_no_memory(fault *f) {
+    return fault_raise(f, FAULT_MEMORY, "out_of_memory", "there is not enough memory");
+}
+
+bool fault_point_at(fault *f, const char *format, ...) {
+    fault raised = *f;
+    FORMAT_INTO(raised.pointer, format);
+    *f = raised;
+    return false;
+}

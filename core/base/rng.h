@@ -1,0 +1,41 @@
+/* rng.h: random numbers, by Blackman and Vigna's xoshiro256++. A generator is plain data: copy it
+ * to save it. Give each chain, replica or piece of work its own stream, never each thread. */
+#pragma once
+
+#include <stdint.h>
+
+typedef struct {
+    uint64_t state[4];
+} rng;
+
+/* Different streams of one seed are independent, as are different seeds. */
+rng rng_new(uint64_t seed, uint64_t stream);
+
+static inline uint64_t rng_rotate(uint64_t x, int bits) {
+    return (x << bits) | (x >> (64 - bits));
+}
+
+static inline uint64_t rng_bits(rng *r) {
+    uint64_t *s = r->state;
+    uint64_t result = rng_rotate(s[0] + s[3], 23) + s[0];
+    uint64_t shifted = s[1] << 17;
+    s[2] ^= s[0];
+    s[3] ^= s[1];
+    s[1] ^= s[2];
+    s[0] ^= s[3];
+    s[2] ^= shifted;
+    s[3] = rng_rotate(s[3], 45);
+    return result;
+}
+
+/* Uniform on 0 .. bound - 1, with a bias below 2^-33. */
+static inline int32_t rng_below(rng *r, int32_t bound) {
+    return (int32_t)(((unsigned __int128)rng_bits(r) * (uint32_t)bound) >> 64);
+}
+
+/* Uniform on the open interval (0, 1), so its logarithm is finite. */
+static inline double rng_uniform(rng *r) {
+    return ((double)(int64_t)(rng_bits(r) >> 12) + 0.5) * 0x1p-52;
+}
+
+void rng_shuffle(rng *r, int32_t *items, int32_t count);

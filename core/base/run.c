@@ -1,0 +1,157 @@
+#include "core/base/run.h"
+
+#include "core/base/clock.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct run {
+    budget budget;
+    team *team;
+    _Atomic double started;
+    _Atomic stop_reason reason;
+    atomic_uint_fast64_t iterations;
+    pthread_mutex_t lock; /* guards the two below, and is held only to copy them */
+    progress latest;
+    trace trace;
+};
+
+run *run_new(void) {
+    run *r = calloc(1, sizeof *r);
+    if (!r) return NULL;
+    r->started = clock_seconds();
+    r->latest = progress_in("reading");
+    pthread_mutex_init(&r->lock, NULL);
+    if (run_set_budget(r, (budget){.threads = 1})) return r;
+    run_free(r);
+    return NULL;
+}
+
+bool run_set_budget(run *r, budget b) {
+    team_free(r->team);
+    r->budget = b;
+    r->team = team_new(b.threads);
+    return r->team != NULL;
+}
+
+void run_transfer(run *r, archive *a) {
+    double elapsed = run_elapsed(r);
+    uint64_t iterations = run_iterations(r);
+    ARCHIVE_VALUE(a, elapsed);
+    ARCHIVE_VALUE(a, iterations);
+    pthread_mutex_lock(&r->lock);
+    trace *t = &r->trace;
+    ARCHIVE_VALUE(a, r->latest);
+    ARCHIVE_VALUE(a, t->count);
+    ARCHIVE_VALUE(a, t->stride);
+    ARCHIVE_VALUE(a, t->since_kept);
+    if (archive_require(a, t->count >= 0 && t->count <= TRACE_CAPACITY)) {
+        ARCHIVE_ARRAY(a, t->points, t->count);
+    }
+    if (archive_is_restoring(a) && a->failed) {
+        r->latest = progress_in("reading");
+        t->count = 0;
+        t->since_kept = 0;
+    }
+    pthread_mutex_unlock(&r->lock);
+    if (archive_is_restoring(a) && !a->failed) {
+        r->started = clock_seconds() - elapsed;
+        r->iterations = iterations;
+    }
+}
+
+void run_free(run *r) {
+    if (!r) return;
+    team_free(r->team);
+    pthread_mutex_destroy(&r->lock);
+    free(r);
+}
+
+const budget *run_budget(const run *r) {
+    return &r->budget;
+}
+
+team *run_team(const run *r) {
+    return r->team;
+}
+
+bool run_has_ended(run *r) {
+    if (run_allowance(r, 1) == 0) run_end(r, STOP_MAX_ITERATIONS);
+    if (r->budget.time_limit > 0 && run_elapsed(r) >= r->budget.time_limit) {
+        run_end(r, STOP_TIME_LIMIT);
+    }
+    return r->reason != STOP_NONE;
+}
+
+void run_count(run *r, uint64_t iterations) {
+    r->iterations += iterations;
+}
+
+uint64_t run_allowance(const run *r, uint64_t wanted) {
+    uint64_t limit = r->budget.max_iterations, used = r->iterations;
+    if (limit == 0) return wanted;
+    uint64_t left = used < limit ? limit - used : 0;
+    return wanted < left ? wanted : left;
+}
+
+double run_fraction(const run *r, uint64_t planned) {
+    const budget *b = &r->budget;
+    bool timed = b->time_limit > 0;
+    uint64_t total = b->max_iterations || timed ? b->max_iterations : planned;
+    double by_count = total ? (double)r->iterations / (double)total : 0;
+    return fmin(1, fmax(by_count, timed ? run_elapsed(r) / b->time_limit : 0));
+}
+
+void run_report(run *r, progress p) {
+    p.elapsed = run_elapsed(r);
+    p.iterations = r->iterations;
+    pthread_mutex_lock(&r->lock);
+    r->latest = p;
+    trace_add(&r->trace, &p);
+    pthread_mutex_unlock(&r->lock);
+}
+
+void run_end(run *r, stop_reason reason) {
+    stop_reason none = STOP_NONE;
+    atomic_compare_exchange_strong(&r->reason, &none, reason);
+}
+
+stop_reason run_stop_reason(const run *r) {
+    return r->reason;
+}
+
+double run_elapsed(const run *r) {
+    return clock_seconds() - r->started;
+}
+
+uint64_t run_iterations(const run *r) {
+    return r->iterations;
+}
+
+progress run_progress(run *r) {
+    pthread_mutex_lock(&r->lock);
+    progress p = r->latest;
+    pthread_mutex_unlock(&r->lock);
+    return p;
+}
+
+void run_copy_trace(run *r, trace *out) {
+    pthread_mutex_lock(&r->lock);
+    memcpy(out, &r->trace, offsetof(trace, points) + (size_t)r->trace.count * sizeof(progress));
+    pthread_mutex_unlock(&r->lock);
+}
+
+const char *stop_reason_name(stop_reason reason) {
+    static const char *const names[] = {
+        [STOP_COMPLETED] = "completed",
+        [STOP_TIME_LIMIT] = "time_limit",
+        [STOP_MAX_ITERATIONS] = "max_iterations",
+        [STOP_AT] = "stop_at",
+        [STOP_OPTIMAL] = "optimal",
+        [STOP_CANCELED] = "canceled",
+    };
+    return names[reason];
+}

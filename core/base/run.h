@@ -1,0 +1,66 @@
+/* run.h: a solver's only link outward: its budget, its threads, its progress, and when to stop.
+ *
+ * A solver is a struct with a `step` function. The owner calls `step` once, and again until
+ * run_has_ended; between two calls it may read the best answer or save a checkpoint. A step is a
+ * counted amount of work, a few milliseconds as a rule, and one that takes longer asks
+ * run_has_ended about every millisecond and returns early with its state still sound. */
+#pragma once
+
+#include "core/base/archive.h"
+#include "core/base/progress.h"
+#include "core/base/team.h"
+
+typedef enum {
+    STOP_NONE,
+    STOP_COMPLETED,
+    STOP_TIME_LIMIT,
+    STOP_MAX_ITERATIONS,
+    STOP_AT,
+    STOP_OPTIMAL,
+    STOP_CANCELED,
+} stop_reason;
+
+typedef struct {
+    double time_limit;       /* wall seconds; 0 for none */
+    uint64_t max_iterations; /* 0 for none */
+    int threads;
+} budget;
+
+typedef struct run run;
+
+/* Starts the clock, with no limits and one thread. NULL when out of memory. */
+run *run_new(void);
+/* Call before the first step, and before other threads know of the run, except to run_end it or to
+ * read its progress. False when out of memory. */
+bool run_set_budget(run *r, budget b);
+/* Saves or restores the time and iterations used, and the trace. */
+void run_transfer(run *r, archive *a);
+void run_free(run *r); /* accepts NULL */
+
+/* For the solver and its team. */
+
+const budget *run_budget(const run *r);
+team *run_team(const run *r);
+/* Whether the time is up, the iterations are used, or run_end was called. Reads the clock. */
+bool run_has_ended(run *r);
+void run_count(run *r, uint64_t iterations);
+/* How many of `wanted` further iterations max_iterations allows. */
+uint64_t run_allowance(const run *r, uint64_t wanted);
+/* The share of the budget that is used, from 0 to 1. `planned` is the solver's own count of
+ * iterations, which holds only when the user set neither limit. */
+double run_fraction(const run *r, uint64_t planned);
+/* Publishes p, filling in its `elapsed` and `iterations`. */
+void run_report(run *r, progress p);
+
+/* For any thread. */
+
+/* The first reason given stands. Safe in a signal handler. */
+void run_end(run *r, stop_reason reason);
+stop_reason run_stop_reason(const run *r);
+double run_elapsed(const run *r);
+uint64_t run_iterations(const run *r);
+progress run_progress(run *r);
+void run_copy_trace(run *r, trace *out);
+
+/* "time_limit" and so on; NULL for STOP_NONE. */
+const char *stop_reason_name(stop_reason reason);

@@ -1,0 +1,118 @@
+#include "core/base/team.h"
+
+#include "core/base/clock.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+/* Waking a sleeping thread costs more than many rounds take, so a waiter first yields for a while.
+ */
+static const double SPIN_SECONDS = 100e-6;
+
+typedef struct {
+    team *team;
+    pthread_t thread;
+} member;
+
+struct team {
+    int size, started; /* both count the caller */
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    team_task *task;
+    void *context;
+    int count;
+    atomic_int unclaimed, unfinished;
+    atomic_bool closing;
+    member members[];
+};
+
+static bool has_work(team *t) {
+    return atomic_load(&t->unclaimed) > 0 || atomic_load(&t->closing);
+}
+
+static bool is_finished(team *t) {
+    return atomic_load(&t->unfinished) == 0;
+}
+
+static void wait_until(team *t, bool (*holds)(team *)) {
+    for (double start = clock_seconds(); clock_seconds() - start < SPIN_SECONDS; sched_yield()) {
+        if (holds(t)) return;
+    }
+    pthread_mutex_lock(&t->lock);
+    while (!holds(t)) pthread_cond_wait(&t->changed, &t->lock);
+    pthread_mutex_unlock(&t->lock);
+}
+
+static void announce(team *t) {
+    pthread_mutex_lock(&t->lock);
+    pthread_cond_broadcast(&t->changed);
+    pthread_mutex_unlock(&t->lock);
+}
+
+/* A claimed piece keeps its round open, so the task cannot change under its owner. */
+static void take_pieces(team *t, int member_index) {
+    for (int left = atomic_load(&t->unclaimed); left > 0;) {
+        if (!atomic_compare_exchange_weak(&t->unclaimed, &left, left - 1)) continue;
+        t->task(t->context, t->count - left, member_index);
+        if (atomic_fetch_sub(&t->unfinished, 1) == 1) announce(t);
+        left = atomic_load(&t->unclaimed);
+    }
+}
+
+static void *serve(void *argument) {
+    member *self = argument;
+    team *t = self->team;
+    while (!atomic_load(&t->closing)) {
+        take_pieces(t, (int)(self - t->members));
+        wait_until(t, has_work);
+    }
+    return NULL;
+}
+
+team *team_new(int size) {
+    team *t = calloc(1, sizeof *t + (size_t)size * sizeof(member));
+    if (!t) return NULL;
+    t->size = size;
+    t->started = 1;
+    pthread_mutex_init(&t->lock, NULL);
+    pthread_cond_init(&t->changed, NULL);
+    return t;
+}
+
+int team_size(const team *t) {
+    return t->size;
+}
+
+void team_for(team *t, int count, team_task *task, void *context) {
+    while (t->started < t->size && t->started < count) {
+        member *joining = &t->members[t->started];
+        joining->team = t;
+        if (pthread_create(&joining->thread, NULL, serve, joining) != 0) break;
+        t->started++;
+    }
+    if (t->started == 1 || count <= 1) {
+        for (int piece = 0; piece < count; piece++) task(context, piece, 0);
+        return;
+    }
+    t->task = task;
+    t->context = context;
+    t->count = count;
+    atomic_store(&t->unfinished, count);
+    atomic_store(&t->unclaimed, count);
+    announce(t);
+    take_pieces(t, 0);
+    wait_until(t, is_finished);
+}
+
+void team_free(team *t) {
+    if (!t) return;
+    atomic_store(&t->closing, true);
+    announce(t);
+    for (int i = 1; i < t->started; i++) pthread_join(t->members[i].thread, NULL);
+    pthread_cond_destroy(&t->changed);
+    pthread_mutex_destroy(&t->lock);
+    free(t);
+}

@@ -1,0 +1,18 @@
+#include "core/base/warning.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void warn_user(warnings *w, const char *code, const char *format, ...) {
+    for (int i = 0; i < w->count; i++) {
+        if (strcmp(w->items[i].code, code) == 0) return;
+    }
+    if (w->count == WARNINGS_MAX) return;
+    w->items[w->count].code = code;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(w->items[w->count].message, sizeof w->items[0].message, format, args);
+    va_end(args);
+    w->count++;
+}

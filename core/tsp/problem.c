@@ -1,0 +1,149 @@
+#include "core/tsp/problem.h"
+
+#include <stdlib.h>
+
+static const double EARTH_RADIUS_METRES = 6371008.8;
+/* TSPLIB's own constants: its optima hold only for these. */
+static const double TSPLIB_PI = 3.141592, TSPLIB_RADIUS_KM = 6378.388;
+/* Squares of coordinates, and sums of many distances, must stay finite. */
+static const double LONGEST_DISTANCE = 1e150;
+
+static double tsplib_radians(double degrees_and_minutes) {
+    double degrees = trunc(degrees_and_minutes);
+    return TSPLIB_PI * (degrees + 5 * (degrees_and_minutes - degrees) / 3) / 180;
+}
+
+static double tsplib_geo_distance(tsp_point a, tsp_point b) {
+    double latitude_a = tsplib_radians(a.x), latitude_b = tsplib_radians(b.x);
+    double q1 = cos(tsplib_radians(a.y) - tsplib_radians(b.y));
+    double q2 = cos(latitude_a - latitude_b), q3 = cos(latitude_a + latitude_b);
+    double cosine = fmax(-1, fmin(1, 0.5 * ((1 + q1) * q2 - (1 - q1) * q3)));
+    return trunc(TSPLIB_RADIUS_KM * acos(cosine) + 1);
+}
+
+static double norm(tsp_metric metric, double x, double y, double z) {
+    if (metric == METRIC_MANHATTAN) return fabs(x) + fabs(y) + fabs(z);
+    if (metric == METRIC_CHEBYSHEV) return fmax(fabs(x), fmax(fabs(y), fabs(z)));
+    return sqrt(x * x + y * y + z * z);
+}
+
+static double rounded(tsp_rounding rounding, double distance) {
+    if (rounding == ROUND_NONE) return distance;
+    return rounding == ROUND_UP ? ceil(distance) : floor(distance + 0.5);
+}
+
+double tsp_point_distance(const tsp_problem *p, int32_t from, int32_t to) {
+    tsp_point a = p->places[from], b = p->places[to];
+    double x = a.x - b.x, y = a.y - b.y, z = a.z - b.z;
+    switch (p->metric) {
+    case METRIC_HAVERSINE:
+        /* From the chords to b and to its antipode: accurate at every range. */
+        return 2 * EARTH_RADIUS_METRES *
+               atan2(norm(p->metric, x, y, z), norm(p->metric, a.x + b.x, a.y + b.y, a.z + b.z));
+    case METRIC_TSPLIB_GEO:
+        return from == to ? 0 : tsplib_geo_distance(p->points[from], p->points[to]);
+    case METRIC_TSPLIB_ATT: return ceil(sqrt((x * x + y * y) / 10));
+    default: return rounded(p->rounding, norm(p->metric, x, y, z));
+    }
+}
+
+static void survey_matrix(tsp_problem *p) {
+    enum { BLOCK = 64 }; /* compares a block with its mirror while both are in the cache */
+    size_t n = (size_t)p->count;
+    bool symmetric = true, whole = true, missing = false;
+    double longest = 0;
+    for (size_t i = 0; i < n; i++) p->matrix[i * n + i] = 0;
+    for (size_t i = 0; i < n * n; i++) {
+        double size = fabs(p->matrix[i]);
+        missing |= size == INFINITY;
+        if (size == INFINITY) continue;
+        whole &= size >= 0x1p52 || size == (double)(int64_t)size;
+        if (size > longest) longest = size;
+    }
+    for (size_t left = 0; left < n && symmetric; left += BLOCK) {
+        for (size_t i = left; i < n; i++) {
+            for (size_t j = left; j < left + BLOCK && j < i; j++) {
+                symmetric &= p->matrix[i * n + j] == p->matrix[j * n + i];
+            }
+        }
+    }
+    p->symmetric = symmetric;
+    p->whole = whole;
+    p->missing_roads = missing;
+    p->longest = longest;
+}
+
+static bool place_on_globe(tsp_problem *p, fault *f) {
+    p->places = malloc((size_t)p->count * sizeof *p->places);
+    if (!p->places) return fault_no_memory(f);
+    bool tsplib = p->metric == METRIC_TSPLIB_GEO;
+    for (int32_t i = 0; i < p->count; i++) {
+        tsp_point at = p->points[i];
+        double latitude = tsplib ? tsplib_radians(at.x) : at.y * (M_PI / 180);
+        double longitude = tsplib ? tsplib_radians(at.y) : at.x * (M_PI / 180);
+        p->places[i] = (tsp_point){cos(latitude) * cos(longitude), cos(latitude) * sin(longitude),
+                                   sin(latitude)};
+    }
+    return true;
+}
+
+static double longest_between_places(const tsp_problem *p) {
+    tsp_point low = p->places[0], high = low;
+    for (int32_t i = 1; i < p->count; i++) {
+        tsp_point at = p->places[i];
+        low = (tsp_point){fmin(low.x, at.x), fmin(low.y, at.y), fmin(low.z, at.z)};
+        high = (tsp_point){fmax(high.x, at.x), fmax(high.y, at.y), fmax(high.z, at.z)};
+    }
+    double diagonal = norm(p->metric, high.x - low.x, high.y - low.y, high.z - low.z);
+    double angle = 2 * asin(fmin(1, diagonal / 2));
+    if (p->metric == METRIC_HAVERSINE) return EARTH_RADIUS_METRES * angle;
+    if (p->metric == METRIC_TSPLIB_GEO) return TSPLIB_RADIUS_KM * angle + 1;
+    return p->whole ? ceil(diagonal) : diagonal;
+}
+
+bool tsp_problem_finish(tsp_problem *p, fault *f) {
+    p->places = p->points;
+    if (p->metric == METRIC_MATRIX) {
+        survey_matrix(p);
+    } else {
+        bool on_globe = p->metric == METRIC_HAVERSINE || p->metric == METRIC_TSPLIB_GEO;
+        if (on_globe && !place_on_globe(p, f)) return false;
+        p->symmetric = true;
+        p->whole = p->rounding != ROUND_NONE || p->metric == METRIC_TSPLIB_ATT ||
+                   p->metric == METRIC_TSPLIB_GEO;
+        p->longest = longest_between_places(p);
+    }
+    if (p->longest <= LONGEST_DISTANCE) return true;
+    return fault_invalid(f, "", "distances above %g cannot be added up; use a larger unit",
+                         LONGEST_DISTANCE);
+}
+
+void tsp_problem_free(tsp_problem *p) {
+    if (p->places != p->points) free(p->places);
+    free(p->points);
+    free(p->matrix);
+    *p = (tsp_problem){0};
+}
+
+double tsp_route_length(const tsp_problem *p, const int32_t *route) {
+    double length = 0;
+    for (int32_t i = 1; i < p->count; i++) length += tsp_distance(p, route[i - 1], route[i]);
+    return p->round_trip ? length + tsp_distance(p, route[p->count - 1], route[0]) : length;
+}
+
+bool tsp_route_is_valid(const tsp_problem *p, const int32_t *route) {
+    bool *seen = calloc((size_t)p->count, sizeof *seen);
+    bool valid = seen != NULL;
+    for (int32_t i = 0; valid && i < p->count; i++) {
+        valid = route[i] >= 0 && route[i] < p->count && !seen[route[i]];
+        if (valid) seen[route[i]] = true;
+    }
+    free(seen);
+    if (!valid || p->round_trip) return valid;
+    return (p->start == TSP_ANY_STOP || route[0] == p->start) &&
+           (p->end == TSP_ANY_STOP || route[p->count - 1] == p->end);
+}
+
+double tsp_missing_road_cost(const tsp_problem *p) {
+    return p->longest > 0 ? 2 * p->longest * (p->count + 1) : 1;
+}

@@ -1,0 +1,72 @@
+/* problem.h: the stops of a route, the distances between them, and where it starts and ends.
+ * A problem is read-only once finished, so any number of threads may share it. */
+#pragma once
+
+#include "core/base/fault.h"
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { TSP_ANY_STOP = -1 };
+
+typedef enum {
+    METRIC_EUCLIDEAN,
+    METRIC_MANHATTAN,
+    METRIC_CHEBYSHEV,
+    METRIC_HAVERSINE,  /* points are (longitude, latitude) in degrees; metres */
+    METRIC_TSPLIB_ATT, /* TSPLIB's pseudo-Euclidean distance */
+    METRIC_TSPLIB_GEO, /* points are (latitude, longitude) as DDD.MM; whole kilometres */
+    METRIC_MATRIX,
+} tsp_metric;
+
+/* Only the first three metrics take a rounding, and only TSPLIB asks for one. */
+typedef enum { ROUND_NONE, ROUND_NEAREST, ROUND_UP } tsp_rounding;
+
+typedef struct {
+    double x, y, z;
+} tsp_point;
+
+typedef struct {
+    /* Filled by the caller; the arrays come from malloc and belong to the problem. */
+    int32_t count;
+    tsp_metric metric;
+    tsp_rounding rounding;
+    tsp_point *points; /* as the user gave them, z = 0 in the plane; optional beside a matrix */
+    double *matrix;    /* [from * count + to]; INFINITY is no road */
+    bool round_trip;
+    int32_t start, end; /* or TSP_ANY_STOP. Only a path has an end, and not at its start */
+
+    /* Filled by tsp_problem_finish. */
+    tsp_point *places; /* for the two metrics of the globe, unit vectors; else `points` itself */
+    bool symmetric;
+    bool whole;         /* every distance is an integer */
+    bool missing_roads; /* some distance is INFINITY */
+    double longest;     /* no finite distance is larger in magnitude */
+} tsp_problem;
+
+/* Needs count >= 1, and no NaN. Zeroes the matrix's diagonal. Fails if lengths would overflow. */
+bool tsp_problem_finish(tsp_problem *p, fault *f);
+/* Frees the arrays, also of a problem that was never finished. */
+void tsp_problem_free(tsp_problem *p);
+
+double tsp_point_distance(const tsp_problem *p, int32_t from, int32_t to);
+
+static inline double tsp_distance(const tsp_problem *p, int32_t from, int32_t to) {
+    if (p->matrix) return p->matrix[(size_t)from * (size_t)p->count + (size_t)to];
+    if (p->metric != METRIC_EUCLIDEAN || p->rounding != ROUND_NONE) {
+        return tsp_point_distance(p, from, to);
+    }
+    tsp_point a = p->points[from], b = p->points[to];
+    double x = a.x - b.x, y = a.y - b.y, z = a.z - b.z;
+    return sqrt(x * x + y * y + z * z);
+}
+
+/* A route lists every stop once. A path runs from its first stop to its last, which are the
+ * problem's start and end where it fixes them; a closed tour may be listed from any stop.
+ * The length is INFINITY if the route uses a missing road. */
+double tsp_route_length(const tsp_problem *p, const int32_t *route);
+/* Whether `route` is a route in the sense above. False also when out of memory. */
+bool tsp_route_is_valid(const tsp_problem *p, const int32_t *route);
+/* What a search should charge for a missing road: more than any choice of real roads can save. */
+double tsp_missing_road_cost(const tsp_problem *p);

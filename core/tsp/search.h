@@ -1,0 +1,43 @@
+/* search.h: what the solver needs of a method that improves a route.
+ *
+ * The solver builds the first route, answers problems that are too small to search, reports
+ * progress, and ends the run on `stop_at` or a proof. A search counts its iterations on the run,
+ * stays within run_allowance, and ends the run with STOP_COMPLETED when its plan is done. */
+#pragma once
+
+#include "core/base/run.h"
+#include "core/tsp/options.h"
+#include "core/tsp/problem.h"
+
+/* Lengths charge tsp_missing_road_cost for each missing road. */
+typedef struct {
+    progress progress;  /* phase, fraction, best and, where they apply, the other figures */
+    double lower_bound; /* on every route, if the search comes by one; else NAN */
+    double last_length; /* where a single chain stands; else NAN */
+    schedule schedule;  /* as resolved */
+} tsp_search_status;
+
+typedef struct {
+    /* Seconds and bytes that its own plan takes on one thread, roughly. */
+    void (*estimate)(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes);
+    /* Borrows p, o and r, and copies `route`. Slow preparation belongs in the steps. */
+    void *(*create)(const tsp_problem *p, const tsp_options *o, const int32_t *route, run *r,
+                    fault *f);
+    /* Returns early once the best route is no longer than `stop_at`. */
+    bool (*step)(void *search, fault *f);
+    tsp_search_status (*status)(const void *search);
+    /* Writes the best route so far, which is never longer than the first. */
+    void (*best_route)(void *search, int32_t *route);
+    /* Restores into a search just created from the same arguments. */
+    void (*transfer)(void *search, archive *a);
+    void (*destroy)(void *search);
+} tsp_search;
+
+/* `auto` on a symmetric problem of more than TSP_EXACT_STOPS stops. */
+extern const tsp_search tsp_symmetric_search;
+/* `auto` on an asymmetric matrix of more than TSP_EXACT_STOPS stops. */
+extern const tsp_search tsp_directed_search;
+/* The methods that make one small move at a time, on any problem of at least 4 stops. */
+extern const tsp_search tsp_textbook_search;
+
+enum { TSP_EXACT_STOPS = 12 };

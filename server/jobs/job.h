@@ -1,0 +1,82 @@
+/* job.h: a job of any type, from its request to its result. The daemon and `anneald run` both go
+ * through here, and know nothing else about job types.
+ *
+ *   source -> plan (checked, built, read-only) -> task (a solver under way) -> result
+ *
+ * Nothing here touches the store or the network. Any thread may call; a task is for one at a time.
+ */
+#pragma once
+
+#include "core/base/run.h"
+#include "server/formats/json_writer.h"
+
+/* Call once, before any thread starts. */
+void jobs_init(void);
+
+/* A scalar option from a query or a command line. `format` names the kind of file in the body. */
+typedef struct {
+    const char *key, *value;
+} job_parameter;
+
+/* All that a plan is made from: the same source gives the same plan. */
+typedef struct {
+    const char *body; /* a JSON job or a user's file, with a NUL after it */
+    size_t size;
+    const job_parameter *parameters;
+    size_t parameter_count;
+    uint64_t drawn_seed; /* below 2^53; used when the request has none */
+    int cpus;            /* the most threads that a job gets by default */
+} job_source;
+
+typedef struct {
+    const char *type;
+    const char *name; /* or NULL */
+    uint64_t seed;
+    int priority;
+    double seconds;      /* a rough estimate of the running time */
+    size_t plan_bytes;   /* held by the plan */
+    size_t solver_bytes; /* an estimate of what running it will add */
+} job_facts;
+
+typedef struct job_plan job_plan;
+
+/* Checks the whole request and builds its problem. Keeps nothing of the source. Fails with
+ * FAULT_STOPPED soon after `watch`, which may be NULL, is canceled. */
+job_plan *job_plan_new(const job_source *source, run *watch, fault *f);
+const job_facts *job_plan_facts(const job_plan *plan);
+void job_plan_write_settings(const job_plan *plan, json_writer *w, const char *key);
+void job_plan_free(job_plan *plan); /* accepts NULL */
+
+typedef struct job_task job_task;
+
+/* Borrows the plan and the run, and sets the run's budget. Goes on from `checkpoint` if there is
+ * one and it is whole and current; otherwise starts afresh. */
+job_task *job_task_new(const job_plan *plan, run *r, const buffer *checkpoint, fault *f);
+/* Call once, and again until run_has_ended. The three below may be called after any step. */
+bool job_task_step(job_task *task, fault *f);
+/* The result as JSON: final once the run has ended, else the best so far. With no answer to give it
+ * fails: with FAULT_FAILED and the reason if the run has ended, else with FAULT_CONFLICT. */
+bool job_task_write_result(job_task *task, buffer *out, fault *f);
+bool job_task_save(job_task *task, buffer *out, fault *f);
+void job_task_free(job_task *task); /* accepts NULL */
+
+typedef struct {
+    const char *name, *media_type, *extension;
+} job_format;
+
+/* A format that results of this type can take, "json" among them; else a fault that lists them. */
+const job_format *job_result_format(const char *type, const char *name, fault *f);
+/* Turns the JSON result of this plan into another format. */
+bool job_result_convert(const job_plan *plan, const char *result, size_t size,
+                        const job_format *format, buffer *out, fault *f);
+/* The `format` parameter for a file of this name, or NULL for a JSON job. */
+const char *job_input_format_of(const char *file_name);
+
+bool job_type_exists(const char *type);
+/* The JSON Schemas of requests and results by name, made from the option tables, with `JobRequest`
+ * and `JobResult` for any type. References are to "#/components/schemas/". A new reference. */
+json_t *job_schemas(void);
+/* OpenAPI's list of the query parameters that go with an uploaded file. A new reference. */
+json_t *job_upload_parameters(void);
+/* The names of all result formats, as an array. A new reference. */
+json_t *job_result_format_names(void);
