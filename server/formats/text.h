@@ -1,0 +1,22 @@
+/* text.h: the bytes of a user's file as UTF-8 text. */
+#pragma once
+
+#include "core/base/buffer.h"
+
+/* Borrowed bytes, with a NUL after them. */
+typedef struct {
+    const char *data;
+    size_t size;
+} text_span;
+
+/* Converts from `encoding`, one of iconv's names, or with NULL from what a byte-order mark says,
+ * else from UTF-8. Drops the mark. *out points into `bytes` or into `storage`, which the caller
+ * frees. UTF-8 is passed on unchecked: a reader checks the parts that it keeps. */
+bool text_decode(text_span bytes, const char *encoding, buffer *storage, text_span *out, fault *f);
+
+/* The bytes in the character at the start of a NUL-terminated text, or 0 if they are not UTF-8. */
+int utf8_character_size(const char *text);
+bool utf8_is_valid(const char *text);
+
+/* Gives a fault that was already raised the line and column of `at`. Returns false. */
+bool fault_place_in_text(fault *f, const char *text, const char *at);
