@@ -1,0 +1,96 @@
+#include "core/mcmc/ensemble.h"
+
+enum { MOST_REPLICAS = 1 << 20 };
+
+const char *const kernel_names[KERNEL_COUNT + 1] = {
+    "auto", "metropolis", "barker", "gibbs", "lifted", "independent", "cluster", "nuts", NULL,
+};
+
+void *ensemble_init(size_t size, const target *t, const ensemble_setup *setup, uint64_t sweep_moves,
+                    run *r, fault *f) {
+    arena memory = {0};
+    ensemble *e = arena_take(&memory, 1, size);
+    replica *replicas = ARENA_ARRAY(&memory, replica, setup->replicas);
+    if (memory.failed) {
+        arena_free(&memory);
+        fault_no_memory(f);
+        return NULL;
+    }
+    *e = (ensemble){.target = t,
+                    .setup = *setup,
+                    .run = r,
+                    .replicas = replicas,
+                    .memory = memory,
+                    .lanes = 1,
+                    .sweep_moves = sweep_moves ? sweep_moves : 1,
+                    .hot = 1,
+                    .cold = 1};
+    for (int i = 0; i < setup->replicas; i++) {
+        replicas[i] = (replica){.weight = {.beta = setup->beta, .growth = 1},
+                                .energy = INFINITY,
+                                .lowest = INFINITY,
+                                .move_seconds = t->sweep_seconds / (double)e->sweep_moves};
+    }
+    return e;
+}
+
+ensemble *ensemble_finish(ensemble *e, fault *f) {
+    if (!e->memory.failed) return e;
+    ensemble_free(e);
+    fault_no_memory(f);
+    return NULL;
+}
+
+double ensemble_move_seconds(const ensemble *e) {
+    double seconds = 0;
+    for (int i = 0; i < e->setup.replicas; i++) seconds += e->replicas[i].move_seconds;
+    return fmax(seconds, 1e-11);
+}
+
+bool ensemble_prepare(ensemble *e, bool *ready, fault *f) {
+    *ready = !ensemble_calls(e)->prepare;
+    return *ready || ensemble_calls(e)->prepare(e, ready, f);
+}
+
+static bool is_sound(const ensemble_setup *s, const target *t) {
+    return s->kernel > KERNEL_AUTO && s->kernel < KERNEL_COUNT &&
+           (s->purpose == PURPOSE_MINIMIZE || t->kernels & KERNEL_BIT(s->kernel)) &&
+           s->chains > 0 && s->replicas > 0 && s->replicas <= MOST_REPLICAS &&
+           s->replicas % s->chains == 0 && s->rungs > 0 && s->rungs <= MOST_REPLICAS / s->chains;
+}
+
+void ensemble_transfer(ensemble **place, const target *t, run *r, archive *a) {
+    bool exists = *place != NULL;
+    ensemble_setup setup = exists ? (*place)->setup : (ensemble_setup){0};
+    ARCHIVE_VALUE(a, exists);
+    ARCHIVE_VALUE(a, setup);
+    if (archive_is_restoring(a)) {
+        ensemble_free(*place);
+        *place = NULL;
+        fault ignored;
+        if (exists && archive_require(a, is_sound(&setup, t))) {
+            *place = t->ensembles->create(t, &setup, NULL, r, &ignored);
+            archive_require(a, *place != NULL);
+        }
+    }
+    ensemble *e = *place;
+    if (!e) return;
+    ARCHIVE_VALUE(a, e->hot);
+    ARCHIVE_VALUE(a, e->cold);
+    ARCHIVE_VALUE(a, e->multimodal);
+    for (int i = 0; i < setup.replicas; i++) {
+        replica copy = e->replicas[i];
+        copy.weight.table = NULL;
+        ARCHIVE_VALUE(a, copy);
+        archive_require(a, copy.weight.rung >= 0 && copy.weight.rung < setup.rungs);
+        copy.weight.table = NULL;
+        if (archive_is_restoring(a)) e->replicas[i] = copy;
+    }
+    if (!a->failed) t->ensembles->transfer(e, a);
+}
+
+void ensemble_free(ensemble *e) {
+    if (!e) return;
+    if (ensemble_calls(e)->destroy) ensemble_calls(e)->destroy(e);
+    arena_free(&e->memory);
+}

@@ -1,0 +1,179 @@
+/* ensemble.h: replicas of a target, moved by one kernel. This is all that a driver sees of a
+ * problem, and all that a new kind of target has to implement. Read target.h and weight.h first.
+ *
+ * The driver gives each replica a weight, advances the replicas, and reads their energies.
+ * Tempering exchanges weights, never states, so a target may lay its replicas out as it likes.
+ *
+ * Life.     create, then prepare until it is ready, then `place` or `draw_base` for each replica,
+ *           then any calls. To resume: create from the same setup, with no predecessor, then
+ *           transfer. A driver that needs another shape, kernel or method creates a new ensemble
+ *           with the old one as its predecessor, and carries states over by `read` and `place`.
+ * Threads.  The drivers do the threading. Replicas come in groups of `lanes` that move together:
+ *           group g is replicas g * lanes and up, and the last may be short. Calls that name a
+ *           group or a replica run at the same time for different groups, so scratch space is kept
+ *           by group, on cache lines of its own. All other calls are made alone.
+ * Moves.    A move is one proposal, and one iteration of the run. A sweep is `sweep_moves` of them:
+ *           one for each variable, or one in all for a kernel that moves everything at once. A call
+ *           may stop inside a sweep or span many; the next goes on from there. Watched once a
+ *           sweep, a kernel must be ergodic at every beta, 0 included.
+ * Chance.   Replica i draws from rng_new(seed, i), or its group from that of its first replica.
+ *           Every ensemble gets a seed of its own. Nothing may depend on the clock or the thread.
+ * Tuning.   What a kernel learns (a step size, a metric, a proposal) is kept for each chain and
+ *           rung, since it suits a law and not a replica. Replica i belongs to chain
+ *           i / (replicas / chains). No two replicas learn into one tuning at the same time. The
+ *           beta of a rung drifts in warm-up, and in annealing all the time.
+ *
+ * A concrete ensemble embeds `ensemble` as its first member. */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/fault.h"
+#include "core/base/run.h"
+#include "core/mcmc/target.h"
+#include "core/mcmc/weight.h"
+
+typedef struct ensemble ensemble;
+
+/* Plain data, so that a driver can save it. */
+typedef struct {
+    target_purpose purpose;
+    kernel_kind kernel; /* one of the target's, never KERNEL_AUTO */
+    int replicas;       /* a multiple of `chains` */
+    int chains, rungs;  /* there are chains * rungs tunings */
+    uint64_t seed;
+    bool tables;     /* weights will have tables */
+    bool tempered;   /* the replicas of a group will be at different betas */
+    bool seek_modes; /* `prepare` should look for separate modes, and set `multimodal` */
+    int caution;     /* 0, then 1 and 2 after runs that diverged: take smaller steps */
+    double beta;     /* the highest that will be sampled; 0 when minimising */
+    /* See weight.h. If it is above 0 on a continuous target, the predecessor either had a base or
+     * has been through a plain warm-up at this beta, so that `create` or `prepare` can fit the base
+     * to what it saw. The base then stays as it is, in this ensemble and its successors. */
+    double base_fades_at;
+    /* When minimising. */
+    double stop_at; /* -INFINITY for none */
+    double sweeps;  /* how many each replica is expected to get for one cooling */
+} ensemble_setup;
+
+typedef struct {
+    _Alignas(64) weight weight; /* the driver's; it may change between any two calls */
+
+    /* The rest is the ensemble's, and is up to date whenever a call returns. */
+    double energy;   /* never NAN: a state where E cannot be evaluated has INFINITY */
+    double log_base; /* of the normalised base, if continuous and base_fades_at > 0; else 0 */
+    /* When minimising: the least energy since the replica was last placed or drawn, whose state
+     * `read` can give. A kernel may look for it only now and then, but at least as a call ends. */
+    double lowest;
+    bool settled; /* set by `descend`; cleared by whatever else moves the replica */
+    /* The cost of a move of late, from counts and never from a clock. Drivers size steps by it. It
+     * starts as the target's sweep_seconds / sweep_moves, and may be left so. */
+    double move_seconds;
+    /* Only ever added to. `accepted` may add up probabilities, as NUTS does. */
+    double accepted;
+    uint64_t divergences;
+    uint64_t undefined; /* proposals refused because E was NAN */
+} replica;
+
+struct ensemble {
+    /* Filled by ensemble_init. */
+    const target *target;
+    ensemble_setup setup;
+    run *run; /* for run_has_ended; and for run_team, in calls that are made alone */
+    replica *replicas;
+    arena memory; /* freed with the ensemble, which may itself live in it */
+
+    /* Filled by `create`. */
+    int lanes;            /* 1 unless it says otherwise */
+    uint64_t sweep_moves; /* at least 1 */
+    bool fresh_at_zero;   /* a sweep at beta 0 is an exact draw, so drivers need no `draw_base` */
+    /* Figures about the last move that go with a draw, such as "treedepth__". Usually none. */
+    int statistic_count;
+    const char *const *statistic_names;
+
+    /* Filled by `create` or `prepare`. The problem's own scale: annealing should start at `hot`,
+     * where it moves freely, and end at `cold`, where it is all but frozen; 0 < cold <= hot. */
+    double hot, cold;
+    bool multimodal; /* modes are known that this kernel will not cross without tempering */
+};
+
+typedef enum { STATE_CURRENT, STATE_LOWEST } state_choice;
+
+/* Those marked optional may be NULL. Only `create`, `prepare` and `place` can fail. */
+struct ensemble_type {
+    /* Starts with ensemble_init, and returns quickly. `predecessor` may be NULL, may have any
+     * shape, and is freed soon after: copy what it has learned (modes, the base, and for each rung
+     * the tuning that was last used at the nearest beta; or rung for rung if `rungs` is the same).
+     */
+    ensemble *(*create)(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
+                        run *r, fault *f);
+    /* Optional. A few milliseconds of slow preparation; called until it sets *ready. */
+    bool (*prepare)(ensemble *e, bool *ready, fault *f);
+    /* Optional: frees what is not in `memory`. */
+    void (*destroy)(ensemble *e);
+
+    /* Puts a replica at `state` or, for NULL, at a random start that is as spread out as is safe.
+     * An entry of NAN in a continuous state is left to chance. Fails if there is no such start. */
+    bool (*place)(ensemble *e, int index, const double *state, fault *f);
+    /* An exact, independent draw from the base. If continuous, only when base_fades_at > 0. */
+    void (*draw_base)(ensemble *e, int index);
+
+    /* Makes `moves` moves with each replica of a group, and returns that number. It returns fewer
+     * only when a replica's `lowest` has reached `stop_at`, or when run_has_ended, which it need
+     * ask only if the call may take far longer than `move_seconds` said. */
+    uint64_t (*advance)(ensemble *e, int group, uint64_t moves);
+    /* When minimising. Takes each replica of a group downhill for at most `moves` moves, returns
+     * the most that any made, and marks as `settled` those that no move can improve. It looks at
+     * the neighbours in turn rather than at random; on a continuous target it is the gradient
+     * polish. It may return early as `advance` may, and when all have settled. */
+    uint64_t (*descend)(ensemble *e, int group, uint64_t moves);
+    /* Optional. Called between sweeps, at ever longer intervals of a warm-up, to pool what the
+     * chains have learned; and with `last` as the warm-up ends, to fix the tunings. */
+    void (*adapt)(ensemble *e, bool last);
+
+    /* STATE_LOWEST only when minimising. Must not change what later calls do. */
+    void (*read)(ensemble *e, int index, state_choice which, double *state);
+    /* Writes the target's quantities and then the ensemble's statistics. */
+    void (*measure)(ensemble *e, int index, double *values);
+
+    /* Saves or restores all that later calls depend on, at any time after `create`, but for the
+     * fields of `ensemble` and `replica`. Nothing that was restored is used as an index unchecked.
+     */
+    void (*transfer)(ensemble *e, archive *a);
+};
+
+/* For targets. */
+
+/* A zeroed struct of `size` bytes that begins with a filled-in `ensemble`, and lives in its own
+ * `memory`. NULL when out of memory. */
+void *ensemble_init(size_t size, const target *t, const ensemble_setup *setup, uint64_t sweep_moves,
+                    run *r, fault *f);
+/* The end of `create`: e itself, unless taking from its `memory` failed; then it is freed. */
+ensemble *ensemble_finish(ensemble *e, fault *f);
+/* The number, below chains * rungs, of the tuning that a replica is to use now. */
+static inline int ensemble_tuning(const ensemble *e, int index) {
+    int chain = index / (e->setup.replicas / e->setup.chains);
+    return chain * e->setup.rungs + e->replicas[index].weight.rung;
+}
+
+/* For drivers. */
+
+static inline const ensemble_type *ensemble_calls(const ensemble *e) {
+    return e->target->ensembles;
+}
+static inline int ensemble_groups(const ensemble *e) {
+    return (e->setup.replicas + e->lanes - 1) / e->lanes;
+}
+/* The log of the unnormalised weight that a replica's state has at `beta`. */
+static inline double ensemble_log_weight(const ensemble *e, int index, double beta) {
+    const replica *at = &e->replicas[index];
+    double share = weight_base_share(beta, e->setup.base_fades_at);
+    return (share > 0 ? share * at->log_base : 0) - (beta > 0 ? beta * at->energy : 0);
+}
+/* The cost of one move of every replica. */
+double ensemble_move_seconds(const ensemble *e);
+/* `prepare`, or ready at once where there is none. */
+bool ensemble_prepare(ensemble *e, bool *ready, fault *f);
+/* Saves *e, which may be NULL; or restores it, replacing what was there. The `table` of a restored
+ * weight is NULL. */
+void ensemble_transfer(ensemble **e, const target *t, run *r, archive *a);
+void ensemble_free(ensemble *e); /* accepts NULL */

@@ -1,0 +1,103 @@
+/* target.h: a problem as the drivers see it. ensemble.h, which is about moving on it, comes next.
+ *
+ * A target is an energy E(x) and a base law that is easy to draw from. The user asks about the law
+ * proportional to exp(-beta * E(x)), with beta = 1 / T. A discrete target's base is uniform. A
+ * continuous one has no such law of its own and fits one; weight.h says how it fades out.
+ *
+ * A concrete target embeds `target` as its first member and fills it in once. From then on it is
+ * read-only, and any number of solvers and threads share it. Whatever is learned while running
+ * belongs to an ensemble.
+ *
+ * Outside a target, a state is `state_length` doubles in the user's terms: an index, a value for
+ * each spin, the stops in order, the constrained parameters. Equal states have equal numbers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    KERNEL_AUTO,
+    KERNEL_METROPOLIS,
+    KERNEL_BARKER,
+    KERNEL_GIBBS,
+    KERNEL_LIFTED,
+    KERNEL_INDEPENDENT,
+    KERNEL_CLUSTER,
+    KERNEL_NUTS,
+    KERNEL_COUNT,
+} kernel_kind;
+
+#define KERNEL_BIT(kind) (1u << (kind))
+
+/* "auto", "metropolis" and so on, then NULL. */
+extern const char *const kernel_names[KERNEL_COUNT + 1];
+
+typedef enum {
+    PURPOSE_MINIMIZE, /* only low energies count: a kernel may bend its law for speed */
+    PURPOSE_SAMPLE,   /* every kernel leaves its replica's law exactly invariant */
+    PURPOSE_NORMALIZE /* so too, and the energy keeps every constant */
+} target_purpose;
+
+typedef struct target target;
+typedef struct ensemble_type ensemble_type;
+
+/* Is told that one move leads to state number `to`. A state may come up more than once. */
+typedef void transition_sink(void *context, int64_t to, double probability);
+
+/* Questions that need no replicas. Any may be NULL, and any thread may ask. */
+typedef struct {
+    /* E from scratch. With it, reported energies carry no rounding from a running sum. */
+    double (*energy_of)(const target *t, const double *state);
+    /* Whether two minima are the same one. NULL compares the numbers exactly. */
+    bool (*same_state)(const target *t, const double *a, const double *b);
+    /* The kernel for `auto`, among `allowed` (KERNEL_BITs, never none), to sample at `beta` or, if
+     * `tempered`, at everything from 0 to `beta`. NULL takes the first one allowed. */
+    kernel_kind (*choose_kernel)(const target *t, unsigned allowed, double beta, bool tempered);
+    /* False if this kernel is known to be unable to get from some state with weight to another. */
+    bool (*connects)(const target *t, kernel_kind kernel);
+    /* How many replicas should anneal side by side for `sweeps` sweeps each: say one for a short
+     * run and a vector's worth for each thread in a long one. NULL gives one to a thread. */
+    int (*annealing_replicas)(const target *t, double sweeps, int threads);
+
+    /* Both need `state_count`. The first writes state number `index`. */
+    void (*state_at)(const target *t, int64_t index, double *state);
+    /* Every outcome of one move at a random site, staying put included, by the code that the
+     * ensemble runs. For KERNEL_LIFTED, `from` and `to` are 2 * state + (1 if heading down).
+     * False, with nothing listed, if the kernel has no fixed matrix or memory ran out. */
+    bool (*list_transitions)(const target *t, kernel_kind kernel, double beta, int64_t from,
+                             transition_sink *sink, void *context);
+} target_type;
+
+struct target {
+    const target_type *type;
+    const ensemble_type *ensembles;
+
+    size_t state_length;
+    /* What `measure` writes and a sample summarises, "energy" among them. */
+    int quantity_count;
+    const char *const *quantity_names;
+
+    /* KERNEL_BITs: the kernels that have a meaning here, and of those the ones that follow a ramp
+     * and that take a table (weight.h). Minimising always asks for Metropolis or Barker. */
+    unsigned kernels, ramp_kernels, table_kernels;
+
+    bool continuous;   /* the base is fitted, and replicas report `log_base` */
+    bool single_state; /* there is nothing to move: solvers place replicas and end at once */
+    bool fixed_law;    /* a chain that is run as given: beta means nothing, so nothing tempers */
+    /* The log of the number of states that the base is uniform on; 0 if it is a density. */
+    double log_base_mass;
+    /* No finite energy lies outside these. Tables span them, so they must be finite, and not
+     * needlessly wide, if `table_kernels` has any. Otherwise -INFINITY and INFINITY will do. */
+    double energy_floor, energy_ceiling;
+    /* The number of states if `state_at` can list them, else 0. */
+    int64_t state_count;
+    /* A state is its own number, so a sample counts the visits to each. */
+    bool has_frequencies;
+
+    /* For default budgets, estimates and the length of steps. */
+    double sweep_seconds;  /* one sweep of one replica, roughly; never measured by a clock */
+    size_t replica_bytes;  /* roughly */
+    double anneal_sweeps;  /* sweeps of one replica that give a good minimum by default */
+    int64_t warmup_sweeps; /* the default warm-up of a plain chain */
+};
