@@ -1,61 +1,169 @@
 # `make help` lists the targets.
 
+PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
 LIBRARIES := libmicrohttpd jansson sqlite3 libsodium zlib
+
+# Debian's names. `make deps GOAL` installs what that goal needs; `make deps` alone, what tests do.
+BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev \
+	libsodium-dev zlib1g-dev libcsv-dev
+PACKAGES_run := curl
+PACKAGES_bench := python3-numpy python3-scipy
+PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis curl jq $(PACKAGES_bench)
+PACKAGES_format := git clang-format black
+PACKAGES_lint := clang-tidy flake8 mypy shellcheck $(PACKAGES_format) $(PACKAGES_test)
+
+GOALS := $(filter-out deps,$(MAKECMDGOALS))
+# On a bare system no tool is there before `deps` has run. So whatever uses one waits for
+# AFTER_DEPS, and variables that call one are set with `=`, which only recipes expand.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+# One goal is built in parallel, unless -j says otherwise. Several, as in `clean all`, go in turn.
+ifeq ($(MAKELEVEL)$(word 2,$(GOALS))$(findstring j,$(shell printenv MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 # SANITIZE=address or SANITIZE=thread builds into a folder of its own.
 BUILD := build$(if $(SANITIZE),/$(SANITIZE))
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_thread := -fsanitize=thread
+# A finding ends the process at once, with a status that no test expects.
+export ASAN_OPTIONS ?= exitcode=66
+export UBSAN_OPTIONS ?= exitcode=66:print_stacktrace=1
+export TSAN_OPTIONS ?= exitcode=66:halt_on_error=1
 
-CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
-	-Wformat=2 -Wno-format-nonliteral -Wno-missing-field-initializers
+# Warnings are errors with CI's compiler and flags, or with WERROR=1. Elsewhere a new warning
+# should not stop a user's build.
+WERROR ?= $(if $(filter 12-x86_64-file,$(shell $(CC) -dumpversion)-$(shell uname -m)-$(origin CFLAGS)),1)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
+	-Wno-format-nonliteral -Wno-missing-field-initializers
 # No fused multiply-add unless the code asks for it: a seed gives the same run on every path.
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD) -pthread -ffp-contract=off -fno-math-errno
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS) \
-	$(shell pkg-config --cflags $(LIBRARIES))
+SOURCE_FLAGS = $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(shell pkg-config --cflags $(LIBRARIES))
+COMPILE = $(CC) $(SOURCE_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) $(SANITIZE_$(SANITIZE)) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZE_$(SANITIZE)) $(LDFLAGS) -Wl,--as-needed
-LDLIBS += $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm
+LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm $(LDLIBS)
 
-SOURCES := $(filter-out server/cli/main.c,$(wildcard core/*/*.c core/*/*/*.c server/*/*.c server/*/*/*.c))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
+ALL_SOURCES := $(sort $(shell find core server tests -name '*.c' 2>/dev/null))
+SOURCES := $(filter-out server/cli/main.c tests/%,$(ALL_SOURCES))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(ALL_SOURCES)))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter tests/unit/support/%,$(ALL_SOURCES)))
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter tests/bench/%,$(ALL_SOURCES)))
 
-.PHONY: all test test-unit test-api format clean
+.PHONY: all help deps run install clean test test-unit test-api test-address test-thread bench \
+	format lint lint-format lint-tidy lint-python lint-shell lint-includes
 .SECONDARY:
+.DELETE_ON_ERROR:
+
+# Building and running
 
 all: $(BUILD)/anneald ## Build build/anneald
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	@echo "CC $<"
-	@$(COMPILE) -MMD -MP -c $< -o $@
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
 
-$(BUILD)/libanneald.a: $(OBJECTS)
-	@rm -f $@
-	@$(AR) qcs $@ $^
+deps: ## Install missing system packages for the goals beside it, as in `make deps run`
+	@.ci/install-packages $(sort $(BUILD_PACKAGES) \
+		$(foreach goal,$(or $(GOALS),test),$(PACKAGES_$(firstword $(subst -, ,$(goal))))))
 
-$(BUILD)/anneald: $(BUILD)/server/cli/main.o $(BUILD)/libanneald.a
-	@$(LINK) $^ $(LDLIBS) -o $@
+run: $(BUILD)/anneald ## Serve on 127.0.0.1:8080; ARGS='--port 9000' adds flags
+	@exec $< serve $(ARGS)
 
-$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(BUILD)/libanneald.a
-	@$(LINK) $^ $(LDLIBS) -lcmocka -o $@
-
-test: test-unit test-api ## Run all tests
-
-test-unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
-
-test-api: $(BUILD)/anneald
-	ANNEALD_BINARY=$(abspath $<) $(PYTHON) -m pytest -q tests/api
-
-format: ## Format the C and Python sources in place
-	git ls-files -zco --exclude-standard '*.[ch]' | xargs -0 clang-format -i
-	git ls-files -zco --exclude-standard '*.py' | xargs -0 -r $(PYTHON) -m black -q -l 100
+install: $(BUILD)/anneald ## Install into PREFIX/bin (/usr/local), under DESTDIR if given
+	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/anneald"
 
 clean: ## Remove everything that was built
 	rm -rf build
 
--include $(shell find $(BUILD)/core $(BUILD)/server $(BUILD)/tests -name '*.d' 2>/dev/null)
+$(BUILD)/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/libanneald.a: $(SOURCES:%.c=$(BUILD)/%.o)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/anneald: $(BUILD)/server/cli/main.o $(BUILD)/libanneald.a
+	@$(LINK) $^ $(LIBS) -o $@
+
+-include $(wildcard $(ALL_SOURCES:%.c=$(BUILD)/%.d))
+
+# Tests
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libanneald.a
+	@$(LINK) $^ $(LIBS) -lcmocka -o $@
+
+# ThreadSanitizer has nothing to find in a test that starts no thread.
+THREADED_TESTS = $(patsubst %.c,$(BUILD)/%,$(shell grep -lE 'thread|team' tests/unit/test_*.c))
+RUN_UNIT_TESTS = for test in $(if $(filter thread,$(SANITIZE)),$(THREADED_TESTS),$(UNIT_TESTS)); \
+	do $$test || exit; done
+RUN_API_TESTS = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q tests/api $(ARGS)
+
+test: $(UNIT_TESTS) $(BUILD)/anneald ## Run all tests
+	@$(RUN_UNIT_TESTS)
+	@$(RUN_API_TESTS)
+
+test-unit: $(UNIT_TESTS) ## Run the C unit tests
+	@$(RUN_UNIT_TESTS)
+
+test-api: $(BUILD)/anneald ## Run the tests of the binary; ARGS='-k cancel' goes to pytest
+	@$(RUN_API_TESTS)
+
+test-address: ## Run all tests under AddressSanitizer and UndefinedBehaviorSanitizer
+test-thread: ## Run the threaded tests under ThreadSanitizer
+test-address test-thread: test-%: | $(AFTER_DEPS)
+	@$(MAKE) SANITIZE=$* test
+
+# Benchmarks
+
+$(BENCH_PROGRAMS): %: %.o $(BUILD)/libanneald.a
+	@$(LINK) $^ $(LIBS) -o $@
+
+# A flag for a variable that was set on make's command line, and not by chance in the environment.
+flag = $(if $(and $(filter command,$(origin $2)),$($2)),--$1 $($2))
+
+bench: $(BUILD)/anneald $(BENCH_PROGRAMS) ## Measure; takes DATA, LINKERN, LKH, SUITES, INSTANCES, ARGS=--help
+	@$(PYTHON) tests/bench/bench.py --binary $< $(call flag,data,DATA) \
+		$(call flag,linkern,LINKERN) $(call flag,lkh,LKH) $(call flag,suites,SUITES) \
+		$(call flag,instances,INSTANCES) $(ARGS)
+
+# Formatting and lint
+
+files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $1))
+C_FILES = $(call files,'*.[ch]')
+PYTHON_FILES = $(call files,'*.py')
+TYPED_PYTHON_FILES = $(filter-out tests/api/% tests/browser/%,$(PYTHON_FILES))
+SHELL_FILES = $(shell grep -lE '^.!/.*\b(ba)?sh$$' $(call files,.ci '*.sh'))
+BLACK = $(PYTHON) -m black --quiet --line-length 100
+
+format: | $(AFTER_DEPS) ## Format the C and Python sources in place
+	@clang-format -i $(C_FILES)
+	@$(BLACK) $(PYTHON_FILES)
+
+lint: lint-format lint-includes lint-shell lint-python lint-tidy ## Run every static check
+
+lint-format: | $(AFTER_DEPS)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@$(BLACK) --check --diff $(PYTHON_FILES)
+
+lint-includes: | $(AFTER_DEPS)
+	@$(PYTHON) .ci/check_includes.py
+
+lint-shell: | $(AFTER_DEPS)
+	@shellcheck $(SHELL_FILES)
+
+lint-python: | $(AFTER_DEPS)
+	@$(PYTHON) -m flake8 $(PYTHON_FILES)
+	@$(PYTHON) -m mypy $(TYPED_PYTHON_FILES)
+
+lint-tidy: $(ALL_SOURCES:%.c=$(BUILD)/%.tidy)
+
+# The object is remade whenever the source or one of its headers changes, and so is this stamp.
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	@echo "TIDY $<"
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+	@touch $@
