@@ -1,0 +1,98 @@
+"""Runs the benchmarks and prints their figures as Markdown. `make bench` calls this."""
+
+import argparse
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import tsp_figures
+import tsp_race
+from common import Settings
+
+PEERS = {"linkern": "Concorde's linkern", "lkh": "LKH 3"}
+
+
+def service(settings: Settings) -> None:
+    """The cost of the HTTP service."""
+    script = Path(__file__).with_name("service.py")
+    bare = settings.binary.parent / "tests/bench/bare_handler"
+    sys.stdout.flush()
+    subprocess.run(
+        [sys.executable, script, "--binary", settings.binary, "--bare", bare], check=True
+    )
+
+
+SUITES: dict[str, Callable[[Settings], None]] = {
+    suite.__name__: suite
+    for suite in (
+        tsp_race.symmetric,
+        tsp_race.directed,
+        tsp_figures.defaults,
+        tsp_figures.million,
+        tsp_figures.textbook,
+        tsp_figures.threads,
+        tsp_figures.variants,
+        tsp_figures.bound,
+        service,
+    )
+}
+
+
+def existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).resolve()
+
+
+def parse_arguments() -> tuple[Settings, list[str]]:
+    listing = "\n".join(f"  {name:10} {suite.__doc__}" for name, suite in SUITES.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=f"suites:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--binary", type=existing, default="build/anneald")
+    add("--data", type=existing, help="a folder of TSPLIB files, with optima.csv (name, optimum)")
+    add("--cache", type=Path, default="build/bench", help="for generated instances and references")
+    add("--suites", nargs="+", choices=SUITES, metavar="SUITE", help="all by default")
+    add("--instances", nargs="+", default=[], metavar="NAME", help="as pr1002 or clustered4000")
+    add("--gap", type=float, default=1, help="percent above the reference to reach (1)")
+    add("--limit", type=float, default=20, help="seconds after which a run has missed (20)")
+    add("--reuse-peers", action="store_true", help="take peers' times from an earlier run")
+    for name, title in PEERS.items():
+        add(f"--{name}", type=existing, metavar="PATH", help=title)
+    given = parser.parse_args()
+    settings = Settings(
+        binary=given.binary,
+        data=given.data,
+        cache=given.cache.resolve(),
+        instances=given.instances,
+        peers={name: path for name in PEERS if (path := getattr(given, name))},
+        gap=given.gap,
+        limit=given.limit,
+        reuse_peers=given.reuse_peers,
+    )
+    return settings, given.suites or (["symmetric"] if given.instances else list(SUITES))
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} CPUs"
+
+
+def main() -> None:
+    settings, suites = parse_arguments()
+    settings.cache.mkdir(parents=True, exist_ok=True)
+    reused = " Peers' times may be from an earlier run." if settings.reuse_peers else ""
+    print(f"Measured on {machine()}.{reused}\n")
+    for name in suites:
+        SUITES[name](settings)
+
+
+if __name__ == "__main__":
+    main()
