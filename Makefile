@@ -53,8 +53,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(ALL_SOURCES
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter tests/unit/support/%,$(ALL_SOURCES)))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter tests/bench/%,$(ALL_SOURCES)))
 
-.PHONY: all help deps run install clean test test-unit test-api test-address test-thread bench \
-	format lint lint-format lint-tidy lint-python lint-shell lint-includes
+.PHONY: all help deps deps-build run install clean test test-unit test-api test-address \
+	test-thread bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -68,6 +68,9 @@ help: ## List these targets
 deps: ## Install missing system packages for the goals beside it, as in `make deps run`
 	@.ci/install-packages $(sort $(BUILD_PACKAGES) \
 		$(foreach goal,$(or $(GOALS),test),$(PACKAGES_$(firstword $(subst -, ,$(goal))))))
+
+deps-build: ## Install only what building needs
+	@.ci/install-packages $(BUILD_PACKAGES)
 
 run: $(BUILD)/anneald ## Serve on 127.0.0.1:8080; ARGS='--port 9000' adds flags
 	@exec $< serve $(ARGS)
