@@ -2,6 +2,8 @@
 
 enum { MOST_REPLICAS = 1 << 20 };
 
+static const double STEP_SECONDS = 2e-3, WORTH_THREADS_SECONDS = 50e-6;
+
 const char *const kernel_names[KERNEL_COUNT + 1] = {
     "auto", "metropolis", "barker", "gibbs", "lifted", "independent", "cluster", "nuts", NULL,
 };
@@ -41,10 +43,48 @@ ensemble *ensemble_finish(ensemble *e, fault *f) {
     return NULL;
 }
 
-double ensemble_move_seconds(const ensemble *e) {
+static double move_seconds(const ensemble *e) {
     double seconds = 0;
     for (int i = 0; i < e->setup.replicas; i++) seconds += e->replicas[i].move_seconds;
     return fmax(seconds, 1e-11);
+}
+
+uint64_t ensemble_step_moves(const ensemble *e) {
+    double threads = fmin(run_budget(e->run)->threads, ensemble_groups(e));
+    return (uint64_t)fmax(1, STEP_SECONDS * threads / move_seconds(e));
+}
+
+uint64_t ensemble_allowance(const ensemble *e, uint64_t wanted) {
+    uint64_t left = run_allowance(e->run, UINT64_MAX) / (uint64_t)e->setup.replicas;
+    if (left == 0) run_end(e->run, STOP_MAX_ITERATIONS);
+    return wanted < left ? wanted : left;
+}
+
+void ensemble_spread(const ensemble *e, uint64_t moves, int pieces, team_task *task,
+                     void *context) {
+    if (pieces > 1 && (double)moves * move_seconds(e) >= WORTH_THREADS_SECONDS) {
+        team_for(run_team(e->run), pieces, task, context);
+    } else {
+        for (int piece = 0; piece < pieces; piece++) task(context, piece, 0);
+    }
+}
+
+uint64_t ensemble_advance(ensemble *e, int group, uint64_t moves) {
+    uint64_t made = ensemble_calls(e)->advance(e, group, moves);
+    int size = ensemble_group_size(e, group);
+    for (int lane = 0; lane < size; lane++) e->replicas[group * e->lanes + lane].proposed += made;
+    return made;
+}
+
+double ensemble_acceptance_since(const ensemble *e, acceptance_meter *last) {
+    acceptance_meter now = {0}, before = *last;
+    for (int i = 0; i < e->setup.replicas; i++) {
+        now.accepted += e->replicas[i].accepted;
+        now.proposed += (double)e->replicas[i].proposed;
+    }
+    *last = now;
+    if (now.proposed <= before.proposed) return NAN;
+    return (now.accepted - before.accepted) / (now.proposed - before.proposed);
 }
 
 bool ensemble_prepare(ensemble *e, bool *ready, fault *f) {

@@ -57,6 +57,7 @@ typedef struct {
 
 typedef struct {
     _Alignas(64) weight weight; /* the driver's; it may change between any two calls */
+    uint64_t proposed;          /* the driver's count of the moves of `advance` */
 
     /* The rest is the ensemble's, and is up to date whenever a call returns. */
     double energy;   /* never NAN: a state where E cannot be evaluated has INFINITY */
@@ -163,14 +164,32 @@ static inline const ensemble_type *ensemble_calls(const ensemble *e) {
 static inline int ensemble_groups(const ensemble *e) {
     return (e->setup.replicas + e->lanes - 1) / e->lanes;
 }
+static inline int ensemble_group_size(const ensemble *e, int group) {
+    int left = e->setup.replicas - group * e->lanes;
+    return left < e->lanes ? left : e->lanes;
+}
 /* The log of the unnormalised weight that a replica's state has at `beta`. */
 static inline double ensemble_log_weight(const ensemble *e, int index, double beta) {
     const replica *at = &e->replicas[index];
     double share = weight_base_share(beta, e->setup.base_fades_at);
     return (share > 0 ? share * at->log_base : 0) - (beta > 0 ? beta * at->energy : 0);
 }
-/* The cost of one move of every replica. */
-double ensemble_move_seconds(const ensemble *e);
+/* How many moves of every replica make one step of a solver: a few milliseconds, and at least 1. */
+uint64_t ensemble_step_moves(const ensemble *e);
+/* How many of `wanted` moves of every replica max_iterations allows. At 0 it ends the run. */
+uint64_t ensemble_allowance(const ensemble *e, uint64_t wanted);
+/* Runs `task` for each of `pieces`, on the run's threads if so many moves are worth waking them. */
+void ensemble_spread(const ensemble *e, uint64_t moves, int pieces, team_task *task, void *context);
+/* `advance`, adding to each replica's `proposed`. The caller counts the moves on the run. */
+uint64_t ensemble_advance(ensemble *e, int group, uint64_t moves);
+
+/* Gives the acceptance rate between one look and the next. Start from {0} for a new ensemble. */
+typedef struct {
+    double accepted, proposed;
+} acceptance_meter;
+
+/* NAN if there were no moves. */
+double ensemble_acceptance_since(const ensemble *e, acceptance_meter *last);
 /* `prepare`, or ready at once where there is none. */
 bool ensemble_prepare(ensemble *e, bool *ready, fault *f);
 /* Saves *e, which may be NULL; or restores it, replacing what was there. The `table` of a restored

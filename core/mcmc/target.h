@@ -87,8 +87,9 @@ struct target {
     bool fixed_law;    /* a chain that is run as given: beta means nothing, so nothing tempers */
     /* The log of the number of states that the base is uniform on; 0 if it is a density. */
     double log_base_mass;
-    /* No finite energy lies outside these. Tables span them, so they must be finite, and not
-     * needlessly wide, if `table_kernels` has any. Otherwise -INFINITY and INFINITY will do. */
+    /* No allowed state's energy lies outside these. Tables span them, so they must be finite, and
+     * not needlessly wide, if `table_kernels` has any. Otherwise -INFINITY and INFINITY will do.
+     * A forbidden state may get a finite energy above the ceiling, so that chains can walk out. */
     double energy_floor, energy_ceiling;
     /* The number of states if `state_at` can list them, else 0. */
     int64_t state_count;

@@ -1,0 +1,19 @@
+/* diagnostics.h: what draws say about a quantity, and how far to trust that. R-hat and the
+ * effective sample sizes are the rank-normalised, split ones of Vehtari, Gelman, Simpson, Carpenter
+ * and Bürkner (2021). */
+#pragma once
+
+#include "core/mcmc/draws.h"
+
+/* NAN marks a figure that has no value: too few draws, none that differ, or one that is NAN. */
+typedef struct {
+    double mean, sd, mcse_mean;
+    double q5, q50, q95;
+    double ess_bulk, ess_tail, rhat;
+    double autocorrelation_time; /* added draws, kept or not, over ess_bulk */
+    bool constant;               /* every draw of every chain is the same number */
+} summary;
+
+/* Summarises the kept draws of one column, in O(n log n) for n of them however slowly they mix.
+ * Threads may summarise one store at the same time. False when out of memory. */
+bool summarize_column(const draws *d, int column, summary *out);
