@@ -1,0 +1,37 @@
+#include "core/tsp/directed/candidates.h"
+
+enum { BEST_OUT = 5 };
+enum { BEST_IN = 3 };
+
+static void add(candidate_list *lists, const directed_graph *g, int32_t from, int32_t to) {
+    if (from == NO_NODE || to == NO_NODE || lists[from].count == CANDIDATES_MAX) return;
+    candidate_list *list = &lists[from];
+    for (int i = 0; i < list->count; i++) {
+        if (list->arcs[i].to == to) return;
+    }
+    candidate arc = {to, directed_reduced(g, from, to), directed_reduced(g, to, from)};
+    int at = list->count++;
+    for (; at > 0 && arc.cost < list->arcs[at - 1].cost; at--) list->arcs[at] = list->arcs[at - 1];
+    list->arcs[at] = arc;
+}
+
+void candidates_choose(candidate_list *lists, const directed_graph *g, const shortlist *s) {
+    for (int32_t node = 0; node < g->count; node++) {
+        lists[node].count = 0;
+        for (int i = 0; i < BEST_OUT; i++) add(lists, g, node, s->out[node].node[i]);
+    }
+    for (int i = 0; i < BEST_IN; i++) {
+        for (int32_t node = 0; node < g->count; node++) add(lists, g, s->in[node].node[i], node);
+    }
+}
+
+void candidates_transfer(candidate_list *lists, const directed_graph *g, archive *a) {
+    for (candidate_list *list = lists; list < lists + g->count; list++) {
+        directed_transfer_nodes(a, &list->count, 1, 0, CANDIDATES_MAX + 1);
+        for (int i = 0; !a->failed && i < list->count; i++) {
+            directed_transfer_nodes(a, &list->arcs[i].to, 1, 0, g->count);
+            ARCHIVE_VALUE(a, list->arcs[i].cost);
+            ARCHIVE_VALUE(a, list->arcs[i].cost_back);
+        }
+    }
+}

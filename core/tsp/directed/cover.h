@@ -1,0 +1,38 @@
+/* cover.h: cycles that together hold every node, and Karp's patching of them into one tour.
+ * Changes are logged, so that they can be listed and undone. All costs here are reduced costs. */
+#pragma once
+
+#include "core/tsp/directed/candidates.h"
+
+typedef struct {
+    int32_t from, to;
+} directed_arc;
+
+typedef struct {
+    const directed_graph *graph;
+    const candidate_list *candidates;
+    int32_t *next, *previous;
+    double *cost; /* of the arc that leaves each node */
+
+    /* The arcs that were replaced since the cover was loaded, one for each node at most. */
+    directed_arc *replaced;
+    int32_t replaced_count;
+    bool *is_replaced;
+
+    int32_t *cycle_of;
+    struct cover_cycle *cycles;
+    int32_t *vacant;
+} cycle_cover;
+
+void cycle_cover_init(cycle_cover *c, const directed_graph *g, const candidate_list *candidates,
+                      arena *memory);
+/* A node whose `next` is NO_NODE gets the cheapest successor that is left. */
+void cycle_cover_load(cycle_cover *c, const int32_t *next);
+/* The caller goes on linking until every node is again entered once. */
+void cycle_cover_link(cycle_cover *c, int32_t from, int32_t to);
+/* Joins the smallest cycle to another, by the cheapest exchange of two arcs, until one is left.
+ * The first `thorough` nodes that it looks at try all arcs rather than their candidates. */
+void cycle_cover_patch(cycle_cover *c, int32_t thorough);
+/* How much longer the cover is than when it was loaded. */
+double cycle_cover_rise(const cycle_cover *c);
+void cycle_cover_undo(cycle_cover *c);

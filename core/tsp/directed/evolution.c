@@ -1,0 +1,113 @@
+#include "core/tsp/directed/evolution.h"
+
+#include <string.h>
+
+enum { CHILDREN = 15 };
+enum { PATIENCE = 4 };
+/* A thread's step founds or breeds members with about so many nodes in all. */
+enum { NODES_FOUNDED = 2000, NODES_BRED = 12000 };
+/* Leaves the lower streams of the seed to others. */
+static const uint64_t FIRST_STREAM = 1 << 20;
+
+bool evolution_begin(evolution *e, int32_t size) {
+    e->state.founded = e->state.bred = e->state.generation = e->state.idle_generations = 0;
+    e->state.best_length = e->state.total_length = INFINITY;
+    return population_reset(&e->population, e->graph, size);
+}
+
+static rng stream(const evolution *e, int piece) {
+    return rng_new(e->seed, FIRST_STREAM + e->state.streams + (uint64_t)piece);
+}
+
+static void found_member(void *context, int piece, int thread) {
+    evolution *e = context;
+    rng random = stream(e, piece);
+    population_found(&e->population, e->state.founded + piece, &e->workshops[thread], &random,
+                     e->run);
+}
+
+static void breed_member(void *context, int piece, int thread) {
+    evolution *e = context;
+    rng random = stream(e, piece);
+    int tried = population_breed(&e->population, e->state.bred + piece, e->children,
+                                 &e->workshops[thread], &random, e->run);
+    run_count(e->run, (uint64_t)tried);
+}
+
+/* Runs a step's worth of the members from `*done` on, each with up to `children` iterations. */
+static int32_t run_batch(evolution *e, team_task *task, int32_t *done, int32_t nodes,
+                         int children) {
+    team *threads = run_team(e->run);
+    int32_t batch = (nodes / e->graph->count + 1) * team_size(threads);
+    if (batch > e->population.size - *done) batch = e->population.size - *done;
+    int32_t allowed = (int32_t)run_allowance(e->run, (uint64_t)batch * (uint64_t)children);
+    if (allowed == 0) return 0;
+    e->children = allowed < children ? allowed : children;
+    batch = allowed / e->children;
+    team_for(threads, batch, task, e);
+    e->state.streams += (uint64_t)batch;
+    *done += batch;
+    return batch;
+}
+
+static int32_t extreme_member(const evolution *e, double sign) {
+    const double *length = e->population.length;
+    int32_t found = 0;
+    for (int32_t member = 1; member < e->state.founded; member++) {
+        if (sign * length[member] > sign * length[found]) found = member;
+    }
+    return found;
+}
+
+/* A generation is idle if it finds no better tour and barely brings the others closer to the best.
+ */
+static void judge_generation(evolution *e) {
+    const population *p = &e->population;
+    double best = p->length[extreme_member(e, -1)], total = 0;
+    for (int32_t member = 0; member < p->size; member++) total += p->length[member];
+    bool moved = e->state.total_length - total > 0.01 * fabs(total - best * p->size);
+    e->state.idle_generations =
+        best < e->state.best_length || moved ? 0 : e->state.idle_generations + 1;
+    e->state.best_length = best;
+    e->state.total_length = total;
+    e->state.generation++;
+}
+
+bool evolution_step(evolution *e) {
+    population *p = &e->population;
+    if (e->state.founded < p->size) {
+        run_count(e->run,
+                  (uint64_t)run_batch(e, found_member, &e->state.founded, NODES_FOUNDED, 1));
+        return true;
+    }
+    if (e->state.bred == 0) {
+        rng random = stream(e, 0);
+        e->state.streams++;
+        population_begin_generation(p, &random);
+    }
+    run_batch(e, breed_member, &e->state.bred, NODES_BRED, CHILDREN);
+    if (e->state.bred < p->size) return true;
+    e->state.bred = 0;
+    judge_generation(e);
+    return e->state.idle_generations < PATIENCE;
+}
+
+const int32_t *evolution_best(const evolution *e) {
+    return e->state.founded > 0 ? population_tour(&e->population, extreme_member(e, -1)) : NULL;
+}
+
+void evolution_admit(evolution *e, const int32_t *next) {
+    population_set(&e->population, extreme_member(e, 1), next);
+    e->state.idle_generations = 0;
+}
+
+void evolution_transfer(evolution *e, archive *a) {
+    int32_t size = e->population.size;
+    directed_transfer_nodes(a, &size, 1, 0, POPULATION_MAX + 1);
+    if (size == 0 || a->failed) return;
+    if (archive_is_restoring(a) && !archive_require(a, evolution_begin(e, size))) return;
+    ARCHIVE_VALUE(a, e->state);
+    bool sound = e->state.founded >= 0 && e->state.founded <= size && e->state.bred >= 0 &&
+                 e->state.bred < size;
+    if (archive_require(a, sound)) population_transfer(&e->population, e->state.founded, a);
+}

@@ -1,0 +1,52 @@
+/* population.h: tours that improve one another by Nagata's edge assembly crossover.
+ *
+ * The arcs in which two tours differ fall into alternating cycles. A child is one parent with the
+ * other's arcs along one such cycle, patched into a tour again. It replaces that parent if it is
+ * shorter; among such children, the one that costs the population the least variety wins. */
+#pragma once
+
+#include "core/tsp/directed/chain.h"
+#include "core/tsp/directed/cover.h"
+
+/* One thread's scratch space. */
+typedef struct {
+    descent descent;
+    cycle_cover cover;
+    int32_t *nodes, *tour;
+    bool *seen;
+} workshop;
+
+typedef struct {
+    const directed_graph *graph;
+    arena memory;
+    int32_t size;
+    int32_t *tours;  /* by member, then node: `next` */
+    int32_t *census; /* by node, then member: the tours as the generation began */
+    int32_t *mate;
+    double *length;
+    double *entropy; /* of an arc that so many members have */
+} population;
+
+void workshop_init(workshop *w, const directed_graph *g, const candidate_list *candidates,
+                   arena *memory);
+
+/* Discards any members and makes room for `size`. False when out of memory. */
+bool population_reset(population *p, const directed_graph *g, int32_t size);
+void population_free(population *p);
+
+static inline int32_t *population_tour(const population *p, int32_t member) {
+    return p->tours + (size_t)member * (size_t)p->graph->count;
+}
+
+void population_set(population *p, int32_t member, const int32_t *next);
+
+/* Different members may be founded, or bred, at the same time. */
+
+/* Makes the member a local optimum from a random start. */
+void population_found(population *p, int32_t member, workshop *w, rng *random, run *r);
+/* Takes the census and pairs the members. */
+void population_begin_generation(population *p, rng *random);
+/* Returns the number of children tried, which is at most `children`. */
+int population_breed(population *p, int32_t member, int children, workshop *w, rng *random, run *r);
+
+void population_transfer(population *p, int32_t founded, archive *a);

@@ -1,0 +1,58 @@
+#include "core/tsp/directed/shortlist.h"
+
+void shortlist_init(shortlist *s, int32_t count, arena *memory) {
+    *s = (shortlist){
+        .count = count,
+        .out = ARENA_ARRAY(memory, ranking, count),
+        .in = ARENA_ARRAY(memory, ranking, count),
+        .in_cutoff = ARENA_ARRAY(memory, double, count),
+    };
+}
+
+void shortlist_clear(shortlist *s) {
+    ranking empty;
+    for (int i = 0; i < SHORTLIST_WIDTH; i++) {
+        empty.node[i] = NO_NODE;
+        empty.price[i] = INFINITY;
+    }
+    for (int32_t node = 0; node < s->count; node++) {
+        s->out[node] = s->in[node] = empty;
+        s->in_cutoff[node] = INFINITY;
+    }
+}
+
+/* Returns the price to beat from now on. */
+static inline double rank(ranking *r, int32_t node, double price) {
+    int at = SHORTLIST_WIDTH - 1;
+    for (; at > 0 && price < r->price[at - 1]; at--) {
+        r->node[at] = r->node[at - 1];
+        r->price[at] = r->price[at - 1];
+    }
+    r->node[at] = node;
+    r->price[at] = price;
+    return r->price[SHORTLIST_WIDTH - 1];
+}
+
+void shortlist_offer_row(shortlist *s, int32_t from, const double *prices) {
+    double cutoff = INFINITY, *in_cutoff = s->in_cutoff;
+    /* Each row starts at its own node, or ties would all go to the same few nodes. */
+    const int32_t spans[2][2] = {{from + 1, s->count}, {0, from}};
+    for (int span = 0; span < 2; span++) {
+        for (int32_t to = spans[span][0]; to < spans[span][1]; to++) {
+            double price = prices[to];
+            if (price < cutoff) cutoff = rank(&s->out[from], to, price);
+            if (price < in_cutoff[to]) in_cutoff[to] = rank(&s->in[to], from, price);
+        }
+    }
+}
+
+void shortlist_transfer(shortlist *s, archive *a) {
+    for (int32_t node = 0; node < s->count; node++) {
+        ranking *both[] = {&s->out[node], &s->in[node]};
+        for (int i = 0; i < 2; i++) {
+            directed_transfer_nodes(a, both[i]->node, SHORTLIST_WIDTH, NO_NODE, s->count);
+            ARCHIVE_VALUE(a, both[i]->price);
+        }
+    }
+    ARCHIVE_ARRAY(a, s->in_cutoff, s->count);
+}
