@@ -21,30 +21,36 @@ static double tsplib_geo_distance(tsp_point a, tsp_point b) {
     return trunc(TSPLIB_RADIUS_KM * acos(cosine) + 1);
 }
 
-static double norm(tsp_metric metric, double x, double y, double z) {
-    if (metric == METRIC_MANHATTAN) return fabs(x) + fabs(y) + fabs(z);
-    if (metric == METRIC_CHEBYSHEV) return fmax(fabs(x), fmax(fabs(y), fabs(z)));
-    return sqrt(x * x + y * y + z * z);
+static double great_circle(tsp_point a, tsp_point b) {
+    double half = tsp_norm(METRIC_EUCLIDEAN, tsp_step(a, b)) / 2, s = half * half;
+    if (half < 0.03) {
+        /* Within 380 km the series of asin is exact to the last bit, and much quicker. */
+        double rest = 1.0 / 6 + s * (3.0 / 40 + s * (15.0 / 336 + s * (105.0 / 3456)));
+        return 2 * EARTH_RADIUS_METRES * half * (1 + s * rest);
+    }
+    if (half < 0.7) return 2 * EARTH_RADIUS_METRES * asin(half);
+    /* Towards the antipode asin loses its digits, so measure from there. */
+    tsp_point sum = {a.x + b.x, a.y + b.y, a.z + b.z};
+    return 2 * EARTH_RADIUS_METRES * acos(tsp_norm(METRIC_EUCLIDEAN, sum) / 2);
 }
 
-static double rounded(tsp_rounding rounding, double distance) {
-    if (rounding == ROUND_NONE) return distance;
-    return rounding == ROUND_UP ? ceil(distance) : floor(distance + 0.5);
+double tsp_distance_floor(const tsp_problem *p, tsp_point step) {
+    if (p->metric == METRIC_TSPLIB_ATT) {
+        return tsp_round(ROUND_UP, sqrt((step.x * step.x + step.y * step.y) / 10));
+    }
+    double length = tsp_norm(p->metric, step);
+    /* An arc is longer than its chord, which leaves room for rounding in GEO's formula too. */
+    if (p->metric == METRIC_HAVERSINE) return EARTH_RADIUS_METRES * length;
+    if (p->metric == METRIC_TSPLIB_GEO) return TSPLIB_RADIUS_KM * length - 1e-3;
+    return tsp_round(p->rounding, length);
 }
 
 double tsp_point_distance(const tsp_problem *p, int32_t from, int32_t to) {
-    tsp_point a = p->places[from], b = p->places[to];
-    double x = a.x - b.x, y = a.y - b.y, z = a.z - b.z;
-    switch (p->metric) {
-    case METRIC_HAVERSINE:
-        /* From the chords to b and to its antipode: accurate at every range. */
-        return 2 * EARTH_RADIUS_METRES *
-               atan2(norm(p->metric, x, y, z), norm(p->metric, a.x + b.x, a.y + b.y, a.z + b.z));
-    case METRIC_TSPLIB_GEO:
+    if (p->metric == METRIC_HAVERSINE) return great_circle(p->places[from], p->places[to]);
+    if (p->metric == METRIC_TSPLIB_GEO) {
         return from == to ? 0 : tsplib_geo_distance(p->points[from], p->points[to]);
-    case METRIC_TSPLIB_ATT: return ceil(sqrt((x * x + y * y) / 10));
-    default: return rounded(p->rounding, norm(p->metric, x, y, z));
     }
+    return tsp_distance_floor(p, tsp_step(p->places[from], p->places[to]));
 }
 
 static void survey_matrix(tsp_problem *p) {
@@ -94,7 +100,7 @@ static double longest_between_places(const tsp_problem *p) {
         low = (tsp_point){fmin(low.x, at.x), fmin(low.y, at.y), fmin(low.z, at.z)};
         high = (tsp_point){fmax(high.x, at.x), fmax(high.y, at.y), fmax(high.z, at.z)};
     }
-    double diagonal = norm(p->metric, high.x - low.x, high.y - low.y, high.z - low.z);
+    double diagonal = tsp_norm(p->metric, tsp_step(low, high));
     double angle = 2 * asin(fmin(1, diagonal / 2));
     if (p->metric == METRIC_HAVERSINE) return EARTH_RADIUS_METRES * angle;
     if (p->metric == METRIC_TSPLIB_GEO) return TSPLIB_RADIUS_KM * angle + 1;
@@ -125,10 +131,19 @@ void tsp_problem_free(tsp_problem *p) {
     *p = (tsp_problem){0};
 }
 
-double tsp_route_length(const tsp_problem *p, const int32_t *route) {
+static inline double add_legs(const tsp_problem *p, const int32_t *route,
+                              double leg(const tsp_problem *, int32_t, int32_t)) {
     double length = 0;
-    for (int32_t i = 1; i < p->count; i++) length += tsp_distance(p, route[i - 1], route[i]);
-    return p->round_trip ? length + tsp_distance(p, route[p->count - 1], route[0]) : length;
+    for (int32_t i = 1; i < p->count; i++) length += leg(p, route[i - 1], route[i]);
+    return p->round_trip ? length + leg(p, route[p->count - 1], route[0]) : length;
+}
+
+double tsp_route_length(const tsp_problem *p, const int32_t *route) {
+    return add_legs(p, route, tsp_distance);
+}
+
+double tsp_route_cost(const tsp_problem *p, const int32_t *route) {
+    return add_legs(p, route, tsp_finite_distance);
 }
 
 bool tsp_route_is_valid(const tsp_problem *p, const int32_t *route) {

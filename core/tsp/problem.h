@@ -50,16 +50,34 @@ bool tsp_problem_finish(tsp_problem *p, fault *f);
 /* Frees the arrays, also of a problem that was never finished. */
 void tsp_problem_free(tsp_problem *p);
 
+static inline tsp_point tsp_step(tsp_point from, tsp_point to) {
+    return (tsp_point){to.x - from.x, to.y - from.y, to.z - from.z};
+}
+
+/* The length of a step between places: Euclidean, unless the metric is a norm of its own. */
+static inline double tsp_norm(tsp_metric metric, tsp_point step) {
+    double x = fabs(step.x), y = fabs(step.y), z = fabs(step.z), wider = x > y ? x : y;
+    if (metric == METRIC_MANHATTAN) return x + y + z;
+    if (metric == METRIC_CHEBYSHEV) return wider > z ? wider : z;
+    return sqrt(x * x + y * y + z * z);
+}
+
+/* Through an integer, since floor and ceil are library calls on the baseline x86-64. */
+static inline double tsp_round(tsp_rounding rounding, double distance) {
+    if (rounding == ROUND_NONE || distance >= 0x1p52) return distance;
+    if (rounding == ROUND_NEAREST) return (double)(int64_t)(distance + 0.5);
+    int64_t whole = (int64_t)distance;
+    return (double)(whole + ((double)whole < distance));
+}
+
+/* Places that are this step apart, or more along every axis, are at least this far apart. */
+double tsp_distance_floor(const tsp_problem *p, tsp_point step);
 double tsp_point_distance(const tsp_problem *p, int32_t from, int32_t to);
 
 static inline double tsp_distance(const tsp_problem *p, int32_t from, int32_t to) {
     if (p->matrix) return p->matrix[(size_t)from * (size_t)p->count + (size_t)to];
-    if (p->metric != METRIC_EUCLIDEAN || p->rounding != ROUND_NONE) {
-        return tsp_point_distance(p, from, to);
-    }
-    tsp_point a = p->points[from], b = p->points[to];
-    double x = a.x - b.x, y = a.y - b.y, z = a.z - b.z;
-    return sqrt(x * x + y * y + z * z);
+    if (p->metric > METRIC_CHEBYSHEV) return tsp_point_distance(p, from, to);
+    return tsp_round(p->rounding, tsp_norm(p->metric, tsp_step(p->places[from], p->places[to])));
 }
 
 /* A route lists every stop once. A path runs from its first stop to its last, which are the
@@ -70,3 +88,11 @@ double tsp_route_length(const tsp_problem *p, const int32_t *route);
 bool tsp_route_is_valid(const tsp_problem *p, const int32_t *route);
 /* What a search should charge for a missing road: more than any choice of real roads can save. */
 double tsp_missing_road_cost(const tsp_problem *p);
+
+static inline double tsp_finite_distance(const tsp_problem *p, int32_t from, int32_t to) {
+    double distance = tsp_distance(p, from, to);
+    return distance == INFINITY ? tsp_missing_road_cost(p) : distance;
+}
+
+/* The length of a route, with that charge for each missing road. */
+double tsp_route_cost(const tsp_problem *p, const int32_t *route);

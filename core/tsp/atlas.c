@@ -1,0 +1,101 @@
+#include "core/tsp/atlas.h"
+
+#include "core/tsp/nearest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NEAREST_POINTS = 6, NEAREST_IN_MATRIX = 12, QUADRANTS = 4, SPARE_EDGES = 4 };
+enum { DISTANCES_PER_PIECE = 1 << 18, POINTS_PER_PIECE = 2048 };
+
+typedef struct {
+    const tsp_atlas *atlas;
+    run *run;
+    int32_t *lists; /* `width` neighbours for each stop, padded with -1 */
+    int32_t width, stops_per_piece;
+} survey;
+
+static bool renumber(tsp_atlas *a, const tsp_problem *p, run *r) {
+    tsp_problem *sorted = &a->problem;
+    sorted->places = sorted->points = ARENA_ARRAY(&a->memory, tsp_point, p->count);
+    if (p->metric == METRIC_TSPLIB_GEO) {
+        sorted->points = ARENA_ARRAY(&a->memory, tsp_point, p->count);
+    }
+    if (a->memory.failed) return false;
+    memcpy(sorted->places, p->places, (size_t)p->count * sizeof *p->places);
+    a->tree = kdtree_build(sorted->places, a->original, p->count, &a->memory, r);
+    for (int32_t i = 0; i < p->count; i++) {
+        if (sorted->points != sorted->places) sorted->points[i] = p->points[a->original[i]];
+        if (a->original[i] == p->start) sorted->start = i;
+        if (a->original[i] == p->end) sorted->end = i;
+    }
+    return !a->memory.failed;
+}
+
+static void list_neighbours(void *context, int piece, int member) {
+    (void)member;
+    const survey *s = context;
+    const tsp_problem *p = &s->atlas->problem;
+    if (piece > 0 && run_has_ended(s->run)) return;
+    int32_t begin = piece * s->stops_per_piece;
+    for (int32_t stop = begin; stop < p->count && stop < begin + s->stops_per_piece; stop++) {
+        int32_t *list = &s->lists[(size_t)stop * (size_t)s->width];
+        int found = tsp_nearest(s->atlas, NULL, stop, p->matrix ? s->width : NEAREST_POINTS, list);
+        if (!p->matrix) found = tsp_cover_quadrants(s->atlas, stop, list, found);
+        while (found < s->width) list[found++] = -1;
+    }
+}
+
+static bool lists(const survey *s, int32_t stop, int32_t other) {
+    bool found = false;
+    for (int i = 0; i < s->width; i++) found |= s->lists[(size_t)stop * s->width + i] == other;
+    return found;
+}
+
+static bool collect_edges(tsp_atlas *a, const survey *s) {
+    const tsp_problem *p = &a->problem;
+    /* The pages that are not needed are never touched. */
+    a->edge_capacity = p->count * (s->width + SPARE_EDGES);
+    a->edges = ARENA_ARRAY(&a->memory, tsp_edge, a->edge_capacity);
+    if (a->memory.failed) return false;
+    for (int32_t stop = 0; stop < p->count; stop++) {
+        if (stop % POINTS_PER_PIECE == POINTS_PER_PIECE - 1 && run_has_ended(s->run)) break;
+        const int32_t *list = &s->lists[(size_t)stop * (size_t)s->width];
+        for (int i = 0; i < s->width && list[i] >= 0; i++) {
+            if (p->symmetric && list[i] < stop && lists(s, list[i], stop)) continue;
+            if (p->missing_roads && tsp_distance(p, stop, list[i]) == INFINITY) continue;
+            a->edges[a->edge_count++] = tsp_edge_between(a, stop, list[i]);
+        }
+    }
+    return true;
+}
+
+static bool find_edges(tsp_atlas *a, run *r) {
+    const tsp_problem *p = &a->problem;
+    survey s = {a, r, NULL, NEAREST_POINTS + QUADRANTS, POINTS_PER_PIECE};
+    if (p->matrix) {
+        s.width = NEAREST_IN_MATRIX;
+        s.stops_per_piece = DISTANCES_PER_PIECE / p->count + 1;
+    }
+    s.lists = malloc((size_t)p->count * (size_t)s.width * sizeof *s.lists);
+    if (!s.lists) return false;
+    team_for(run_team(r), (p->count - 1) / s.stops_per_piece + 1, list_neighbours, &s);
+    bool done = run_has_ended(r) || collect_edges(a, &s);
+    free(s.lists);
+    return done;
+}
+
+bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, run *r, fault *f) {
+    *a = (tsp_atlas){.problem = *p};
+    /* Far from 1, to leave room for short edges beside a huge "never go here" entry. */
+    a->scale = p->longest > 1e-250 ? ldexp(1, 60 - ilogb(p->longest)) : 1;
+    a->original = ARENA_ARRAY(&a->memory, int32_t, p->count);
+    if (a->memory.failed) return fault_no_memory(f);
+    for (int32_t i = 0; i < p->count; i++) a->original[i] = i;
+    if (!p->matrix && !renumber(a, p, r)) return fault_no_memory(f);
+    return run_has_ended(r) || find_edges(a, r) || fault_no_memory(f);
+}
+
+void tsp_atlas_free(tsp_atlas *a) {
+    arena_free(&a->memory);
+}

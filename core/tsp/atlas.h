@@ -1,0 +1,42 @@
+/* atlas.h: a problem made ready for searching: stops renumbered so that neighbours in space are
+ * neighbours in memory, and the few edges around each stop that a good route is mostly made of.
+ * A matrix keeps its numbering. Nothing here depends on the seed or the threads. */
+#pragma once
+
+#include "core/tsp/kdtree.h"
+
+typedef struct {
+    int32_t from, to;
+    float length; /* times the atlas's `scale` */
+} tsp_edge;
+
+typedef struct {
+    arena memory;
+    tsp_problem problem; /* in the new numbering; not for tsp_problem_free */
+    int32_t *original;   /* each stop's number in the user's problem */
+    kdtree tree;         /* over problem.places; none for a matrix */
+    double scale;        /* a power of two that brings distances into the range of a float */
+    /* To each stop's nearest neighbours, and its nearest in each quadrant. Each edge is listed
+     * once, unless the problem is asymmetric, and missing roads are left out. */
+    tsp_edge *edges;
+    int32_t edge_count;
+    int32_t edge_capacity; /* the room after the edges is the lower bound's to use */
+} tsp_atlas;
+
+/* Borrows p. If the run ends meanwhile, only `problem` and `original` are of use. */
+bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, run *r, fault *f);
+void tsp_atlas_free(tsp_atlas *a);
+
+static inline tsp_edge tsp_edge_between(const tsp_atlas *a, int32_t from, int32_t to) {
+    return (tsp_edge){from, to, (float)(a->scale * tsp_finite_distance(&a->problem, from, to))};
+}
+
+/* A key that sorts as the float does, with the index in its low half. */
+static inline uint64_t tsp_edge_key(float weight, int32_t index) {
+    union {
+        float weight;
+        uint32_t bits;
+    } as = {weight};
+    uint32_t ordered = as.bits ^ ((uint32_t)((int32_t)as.bits >> 31) | 0x80000000U);
+    return (uint64_t)ordered << 32 | (uint32_t)index;
+}

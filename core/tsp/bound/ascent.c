@@ -1,0 +1,73 @@
+#include "core/tsp/bound/ascent.h"
+
+#include <string.h>
+
+/* A stop among many equal ones would otherwise have an excess of thousands. */
+enum { LARGEST_EXCESS = 4 };
+
+static inline void keep_least(float least[3], float length) {
+    for (int i = 0; i < 3; i++) {
+        float larger = length > least[i] ? length : least[i];
+        least[i] = length < least[i] ? length : least[i];
+        length = larger;
+    }
+}
+
+/* Uses the spanning tree's scratch space. A matrix may have a large constant in every entry, which
+ * is no part of the scale and would swamp single precision, so the penalties begin by removing it.
+ */
+static void measure_units(ascent *s, const tsp_atlas *a, float (*least)[3]) {
+    for (int32_t stop = 0; stop < s->stops; stop++) {
+        least[stop][0] = least[stop][1] = least[stop][2] = INFINITY;
+    }
+    float shortest = INFINITY;
+    for (int32_t i = 0; i < a->edge_count; i++) {
+        keep_least(least[a->edges[i].from], a->edges[i].length);
+        keep_least(least[a->edges[i].to], a->edges[i].length);
+        shortest = a->edges[i].length < shortest ? a->edges[i].length : shortest;
+    }
+    double total = 0;
+    for (int32_t stop = 0; stop < s->stops; stop++) {
+        const float *three = least[stop];
+        s->unit[stop] = three[2] < INFINITY ? three[2] : three[0] < INFINITY ? three[0] : 0;
+        total += s->unit[stop];
+    }
+    float mean = (float)(total / s->stops);
+    float common =
+        a->problem.matrix && shortest < mean && fabsf(shortest) > 0.8F * mean ? shortest : 0;
+    for (int32_t stop = 0; stop < s->stops; stop++) {
+        s->penalty[stop] = -0.5 * common;
+        s->unit[stop] = fmaxf(s->unit[stop] - common, 0.2F * (mean - common));
+    }
+}
+
+ascent ascent_new(const tsp_atlas *a, int32_t most_edges, double *penalty, arena *memory) {
+    int32_t stops = a->problem.count;
+    ascent s = {.stops = stops,
+                .unit = ARENA_ARRAY(memory, float, stops),
+                .direction = ARENA_ARRAY(memory, float, stops),
+                .excess = ARENA_ARRAY(memory, int8_t, stops),
+                .tree = spanning_new(stops, most_edges > stops ? most_edges : stops, memory)};
+    s.penalty = penalty;
+    if (!memory->failed) measure_units(&s, a, (float(*)[3])s.tree.crossings);
+    return s;
+}
+
+void ascent_span(ascent *s, const tsp_edge *edges, int32_t count, int32_t skipped) {
+    spanning_find(&s->tree, edges, count, s->penalty, skipped);
+    int8_t *excess = s->excess;
+    memset(excess, -2, (size_t)s->stops);
+    for (int32_t i = 0; i < s->tree.chosen_count; i++) {
+        tsp_edge edge = edges[s->tree.chosen[i]];
+        excess[edge.from] = (int8_t)(excess[edge.from] + (excess[edge.from] < LARGEST_EXCESS));
+        excess[edge.to] = (int8_t)(excess[edge.to] + (excess[edge.to] < LARGEST_EXCESS));
+    }
+}
+
+void ascent_climb(ascent *s, float step, float momentum) {
+    for (int32_t stop = 0; stop < s->stops; stop++) {
+        s->direction[stop] =
+            momentum * s->direction[stop] + (1 - momentum) * (float)s->excess[stop];
+        s->penalty[stop] += step * s->unit[stop] * s->direction[stop];
+    }
+}

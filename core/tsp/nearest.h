@@ -1,0 +1,31 @@
+/* nearest.h: the stops nearest to a stop, for points and matrices alike. */
+#pragma once
+
+#include "core/tsp/atlas.h"
+
+/* Some of an atlas's stops. */
+typedef struct {
+    const tsp_atlas *atlas;
+    bool *has;
+    int32_t *held; /* how many in each box of the tree */
+} stop_set;
+
+enum { NEAREST_MAX = 16 };
+
+/* An empty set. Check the arena for failure. */
+stop_set stop_set_new(const tsp_atlas *a, arena *memory);
+void stop_set_put(stop_set *set, int32_t stop, bool present);
+/* From now on the set only keeps `has`, at no cost, and cannot be searched. */
+static inline void stop_set_drop_boxes(stop_set *set) {
+    set->held = NULL;
+}
+
+/* Writes the `wanted` stops nearest to `from`, nearest first, and returns how many there were.
+ * They come from `among`, or with NULL from all stops, and `from` is never one. */
+int tsp_nearest(const tsp_atlas *a, const stop_set *among, int32_t from, int wanted, int32_t *out);
+
+/* Adds to a list the nearest point in each quadrant around `from` that the list leaves empty: on
+ * the rim of a cluster, the nearest neighbours all lie on one side. Returns the new count. */
+int tsp_cover_quadrants(const tsp_atlas *a, int32_t from, int32_t *list, int count);
+/* Where a point lies as seen from another: 0 to 3, or 4 if they coincide. */
+int tsp_quadrant(const tsp_atlas *a, int32_t from, int32_t to);

@@ -1,0 +1,240 @@
+#include "core/tsp/solver.h"
+
+#include "core/tsp/bound/bound.h"
+#include "core/tsp/exact.h"
+#include "core/tsp/search.h"
+#include "core/tsp/start.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Apart from the searches' own streams, which count up from 0. */
+static const uint64_t START_STREAM = UINT64_MAX;
+/* Lengths this close are equal but for rounding in their sums. */
+static const double ROUNDING = 1e-10;
+enum { SMALLEST_SEARCH = 4, STOPS_PER_THREAD = 400, MOST_THREADS = 16 };
+
+struct tsp_solver {
+    const tsp_problem *problem;
+    const tsp_options *options;
+    run *run;
+    const tsp_search *method; /* NULL for a problem that is solved exactly */
+    void *search;
+    tsp_atlas atlas;
+    tsp_bound bound;
+    int32_t *route; /* in the atlas's numbering */
+    int32_t *tour;  /* in the user's */
+    bool has_tour;
+    double initial_length, lower_bound;
+    buffer checkpoint; /* of the search and the bound, until there is an atlas to restore them on */
+};
+
+static const tsp_search *method_for(const tsp_problem *p, const tsp_options *o) {
+    if (p->count < SMALLEST_SEARCH) return NULL;
+    if (o->method != TSP_AUTO) return &tsp_textbook_search;
+    if (p->count <= TSP_EXACT_STOPS) return NULL;
+    return p->symmetric ? &tsp_symmetric_search : &tsp_directed_search;
+}
+
+tsp_estimate tsp_solver_estimate(const tsp_problem *p, const tsp_options *o) {
+    tsp_estimate e = {.useful_threads = 1};
+    const tsp_search *method = method_for(p, o);
+    if (!method) return e;
+    method->estimate(p, o, &e.seconds, &e.bytes);
+    e.seconds += p->count * (p->matrix ? 2e-9 * p->count : 1.2e-6);
+    e.bytes += (size_t)p->count * (p->matrix ? 500 : 200); /* the atlas and the bound */
+    if (o->method != TSP_ANNEAL && o->method != TSP_DESCENT) {
+        e.useful_threads = (int)fmin(MOST_THREADS, fmax(1, (double)p->count / STOPS_PER_THREAD));
+    }
+    return e;
+}
+
+tsp_solver *tsp_solver_new(const tsp_problem *p, const tsp_options *o, run *r, fault *f) {
+    tsp_solver *s = calloc(1, sizeof *s);
+    if (s) {
+        *s = (tsp_solver){p, o, r, method_for(p, o), .lower_bound = NAN};
+        s->route = calloc((size_t)p->count, sizeof *s->route);
+        s->tour = calloc((size_t)p->count, sizeof *s->tour);
+        if (s->route && s->tour) return s;
+    }
+    tsp_solver_free(s);
+    fault_no_memory(f);
+    return NULL;
+}
+
+/* Writes `route` as the user's tour, from its start. */
+static void publish_route(tsp_solver *s) {
+    const tsp_problem *p = s->problem;
+    int32_t first = p->start == TSP_ANY_STOP ? 0 : p->start, at = 0;
+    while (p->round_trip && s->atlas.original[s->route[at]] != first) at++;
+    for (int32_t i = 0; i < p->count; i++, at = at + 1 == p->count ? 0 : at + 1) {
+        s->tour[i] = s->atlas.original[s->route[at]];
+    }
+    s->has_tour = true;
+}
+
+static bool start_from(tsp_solver *s, const int32_t *given, int32_t count, fault *f) {
+    int32_t *renumbered = malloc((size_t)s->problem->count * sizeof *renumbered);
+    if (!renumbered) return fault_no_memory(f);
+    for (int32_t i = 0; i < s->problem->count; i++) renumbered[s->atlas.original[i]] = i;
+    for (int32_t i = 0; i < count; i++) s->route[i] = renumbered[given[i]];
+    free(renumbered);
+    return tsp_start_given(&s->atlas, count, s->run, s->route, f);
+}
+
+static bool build_first_route(tsp_solver *s, fault *f) {
+    const tsp_options *o = s->options;
+    if (s->has_tour) return start_from(s, s->tour, s->problem->count, f);
+    rng random = rng_new(o->seed, START_STREAM);
+    switch (o->initial_tour) {
+    case START_GIVEN: return start_from(s, o->given, o->given_count, f);
+    case START_RANDOM: tsp_start_random(&s->atlas.problem, &random, s->route); return true;
+    case START_NEAREST_NEIGHBOR:
+        return tsp_start_nearest_neighbor(&s->atlas, &random, s->run, s->route, f);
+    default: return tsp_start_greedy(&s->atlas, NULL, s->run, s->route, f);
+    }
+}
+
+static bool begin_search(tsp_solver *s, fault *f) {
+    s->search = s->method->create(&s->atlas.problem, s->options, s->route, s->run, f);
+    s->bound = tsp_bound_new(&s->atlas, s->run);
+    return s->search != NULL;
+}
+
+static void end_search(tsp_solver *s) {
+    if (s->search) s->method->destroy(s->search);
+    s->search = NULL;
+    tsp_bound_free(&s->bound);
+}
+
+static void transfer_search(tsp_solver *s, archive *a) {
+    s->method->transfer(s->search, a);
+    tsp_bound_transfer(&s->bound, s->route, a);
+}
+
+/* A search that cannot be restored begins again from the saved tour. */
+static bool restore_search(tsp_solver *s, fault *f) {
+    archive saved = archive_restoring(s->checkpoint.data, s->checkpoint.size);
+    transfer_search(s, &saved);
+    buffer_free(&s->checkpoint);
+    if (!saved.failed) return true;
+    end_search(s);
+    return begin_search(s, f);
+}
+
+static bool solve_exactly(tsp_solver *s, fault *f) {
+    if (!tsp_solve_exactly(&s->atlas.problem, s->route, f)) return false;
+    s->lower_bound = tsp_route_cost(&s->atlas.problem, s->route);
+    return true;
+}
+
+static bool prepare(tsp_solver *s, fault *f) {
+    run_report(s->run, progress_in("preparing"));
+    if (!tsp_atlas_build(&s->atlas, s->problem, s->run, f) || !build_first_route(s, f))
+        return false;
+    if (!s->has_tour) s->initial_length = tsp_route_length(&s->atlas.problem, s->route);
+    if (!s->method && !solve_exactly(s, f)) return false;
+    publish_route(s);
+    if (!s->method || run_has_ended(s->run)) return true;
+    return begin_search(s, f) && (s->checkpoint.size == 0 || restore_search(s, f));
+}
+
+static double searched_seconds(const tsp_solver *s) {
+    if (run_budget(s->run)->time_limit > 0) return run_elapsed(s->run) - s->bound.seconds;
+    double per_iteration = s->options->method == TSP_AUTO ? 20e-6 : 15e-9;
+    return per_iteration * (double)run_iterations(s->run);
+}
+
+static bool search_or_bound(tsp_solver *s, fault *f) {
+    if (!s->options->compute_bound || !tsp_bound_is_due(&s->bound, searched_seconds(s))) {
+        return s->method->step(s->search, f);
+    }
+    if (!s->bound.trees) s->method->best_route(s->search, s->route);
+    return tsp_bound_step(&s->bound, s->route, s->run, f);
+}
+
+static bool meets(const tsp_problem *p, double length, double bound) {
+    return length - bound <= (p->whole ? 0 : ROUNDING * fabs(length));
+}
+
+static bool proves_no_route(const tsp_solver *s) {
+    return s->problem->missing_roads && s->lower_bound > s->problem->longest * s->problem->count;
+}
+
+/* Reports where the search stands, and ends the run if nothing more is to be had. */
+static void take_stock(tsp_solver *s) {
+    const tsp_problem *p = s->problem;
+    progress now = progress_in("solving");
+    if (s->search) {
+        tsp_search_status status = s->method->status(s->search);
+        now = status.progress;
+        s->lower_bound = fmax(s->lower_bound, fmax(status.lower_bound, s->bound.value));
+        if (meets(p, now.best, s->bound.span)) s->lower_bound = now.best;
+    } else {
+        now.best = tsp_route_cost(p, s->tour);
+        now.fraction = 1;
+    }
+    if (p->longest == 0 && !p->missing_roads) s->lower_bound = 0;
+    double most_by_road = p->missing_roads ? p->longest * p->count : INFINITY;
+    if (proves_no_route(s)) run_end(s->run, STOP_COMPLETED);
+    if (meets(p, now.best, s->lower_bound)) run_end(s->run, STOP_OPTIMAL);
+    if (now.best <= fmin(s->options->stop_at, most_by_road)) run_end(s->run, STOP_AT);
+    if (now.best > most_by_road) now.best = NAN;
+    if (now.current > most_by_road) now.current = NAN;
+    run_report(s->run, now);
+}
+
+bool tsp_solver_step(tsp_solver *s, fault *f) {
+    if (!(s->atlas.original ? search_or_bound(s, f) : prepare(s, f))) return false;
+    take_stock(s);
+    return true;
+}
+
+tsp_answer tsp_solver_answer(tsp_solver *s) {
+    tsp_answer answer = {s->tour, .initial_length = s->initial_length, .last_length = NAN,
+                         .schedule = s->options->schedule, .no_route = proves_no_route(s)};
+    if (s->search) {
+        tsp_search_status status = s->method->status(s->search);
+        answer.last_length = status.last_length;
+        answer.schedule = status.schedule;
+        s->method->best_route(s->search, s->route);
+        publish_route(s);
+    }
+    answer.length = tsp_route_length(s->problem, s->tour);
+    if (!s->search && s->options->method == TSP_ANNEAL) answer.last_length = answer.length;
+    answer.lower_bound = !s->options->compute_bound                         ? NAN
+                         : meets(s->problem, answer.length, s->lower_bound) ? answer.length
+                                                                            : s->lower_bound;
+    return answer;
+}
+
+void tsp_solver_transfer(tsp_solver *s, archive *a) {
+    buffer *saved = &s->checkpoint;
+    if (!archive_is_restoring(a)) tsp_solver_answer(s);
+    if (!archive_is_restoring(a) && s->search) {
+        archive inner = archive_saving(saved);
+        transfer_search(s, &inner);
+    }
+    size_t size = saved->size;
+    ARCHIVE_ARRAY(a, s->tour, s->problem->count);
+    ARCHIVE_VALUE(a, s->initial_length);
+    ARCHIVE_VALUE(a, s->lower_bound);
+    ARCHIVE_VALUE(a, size);
+    if (archive_is_restoring(a) && archive_require(a, size <= a->left) &&
+        buffer_reserve(saved, size)) {
+        buffer_commit(saved, size);
+    }
+    if (archive_require(a, !saved->failed)) archive_bytes(a, saved->data, size);
+    if (s->search) buffer_free(saved);
+    s->has_tour = archive_require(a, tsp_route_is_valid(s->problem, s->tour));
+}
+
+void tsp_solver_free(tsp_solver *s) {
+    if (!s) return;
+    end_search(s);
+    tsp_atlas_free(&s->atlas);
+    buffer_free(&s->checkpoint);
+    free(s->route);
+    free(s->tour);
+    free(s);
+}

@@ -1,0 +1,199 @@
+/* Both constructions join fragments of a route. Greedy takes the shortest edges between any two for
+ * as long as that pays, nearest neighbour walks from each to the next, and greedy ends that way. */
+#include "core/tsp/start.h"
+
+#include "core/tsp/nearest.h"
+
+enum { NONE = -1, JOINS_TRIED = 5, STOPS_BETWEEN_CHECKS = 512 };
+
+typedef struct {
+    const tsp_atlas *atlas;
+    const tsp_problem *problem;
+    run *run;
+    arena memory;
+    int32_t (*links)[2]; /* for an asymmetric problem, the stops after and before */
+    int32_t *other_end;  /* of the fragment, for a stop that is at one end of it */
+    int32_t count;
+    stop_set entries;
+    int32_t start, end; /* of a path, or NONE */
+} fragments;
+
+static bool fragments_init(fragments *g, const tsp_atlas *a, run *r, fault *f) {
+    const tsp_problem *p = &a->problem;
+    *g = (fragments){a,
+                     p,
+                     r,
+                     .count = p->count,
+                     .start = p->round_trip ? NONE : p->start,
+                     .end = p->round_trip ? NONE : p->end};
+    g->links = arena_take(&g->memory, (size_t)p->count, sizeof *g->links);
+    g->other_end = ARENA_ARRAY(&g->memory, int32_t, p->count);
+    g->entries = stop_set_new(a, &g->memory);
+    if (g->memory.failed) {
+        arena_free(&g->memory);
+        return fault_no_memory(f);
+    }
+    for (int32_t stop = 0; stop < p->count; stop++) {
+        g->links[stop][0] = g->links[stop][1] = NONE;
+        g->other_end[stop] = stop;
+    }
+    return true;
+}
+
+/* Side 0 is for leaving a stop and side 1 for entering it; symmetric links fill up in order. */
+static bool is_open(const fragments *g, int32_t stop, int side) {
+    if (g->problem->symmetric) return g->links[stop][stop != g->start && stop != g->end] == NONE;
+    return g->links[stop][side] == NONE && stop != (side == 0 ? g->end : g->start);
+}
+
+static void try_join(fragments *g, int32_t from, int32_t to) {
+    if (!is_open(g, from, 0) || !is_open(g, to, 1) || g->other_end[from] == to) return;
+    int32_t first = g->other_end[from], last = g->other_end[to];
+    if ((first == g->start && last == g->end) || (first == g->end && last == g->start)) return;
+    bool symmetric = g->problem->symmetric;
+    g->links[from][symmetric && g->links[from][0] != NONE] = to;
+    g->links[to][!symmetric || g->links[to][0] != NONE] = from;
+    g->other_end[first] = last;
+    g->other_end[last] = first;
+    g->count--;
+}
+
+/* A radix sort on the top 24 bits, which is as fine as a greedy choice needs. */
+static uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, int32_t count) {
+    for (int shift = 40; shift < 64; shift += 8) {
+        int32_t starts[257] = {0};
+        for (int32_t i = 0; i < count; i++) starts[(keys[i] >> shift & 255) + 1]++;
+        for (int digit = 0; digit < 256; digit++) starts[digit + 1] += starts[digit];
+        for (int32_t i = 0; i < count; i++) spare[starts[keys[i] >> shift & 255]++] = keys[i];
+        uint64_t *sorted = spare;
+        spare = keys;
+        keys = sorted;
+    }
+    return keys;
+}
+
+static bool join_shortest_first(fragments *g, const tsp_edge *edges, int32_t count,
+                                const double *penalty) {
+    arena memory = {0};
+    uint64_t *keys = ARENA_ARRAY(&memory, uint64_t, 2 * (size_t)count);
+    if (!keys) return false;
+    for (int32_t i = 0; i < count; i++) {
+        double extra = penalty ? penalty[edges[i].from] + penalty[edges[i].to] : 0;
+        keys[i] = tsp_edge_key((float)(edges[i].length + extra), i);
+    }
+    const uint64_t *sorted = sort_keys(keys, keys + count, count);
+    for (int32_t i = 0; i < count; i++) {
+        if (i % 65536 == 65535 && run_has_ended(g->run)) break;
+        const tsp_edge *edge = &edges[(uint32_t)sorted[i]];
+        try_join(g, edge->from, edge->to);
+    }
+    arena_free(&memory);
+    return true;
+}
+
+static void list_entries(fragments *g) {
+    for (int32_t stop = 0; stop < g->problem->count; stop++) {
+        stop_set_put(&g->entries, stop, is_open(g, stop, 1));
+    }
+}
+
+static bool join_nearest_ends(fragments *g, const double *penalty) {
+    arena memory = {0};
+    tsp_edge *edges = ARENA_ARRAY(&memory, tsp_edge, 2 * (size_t)g->count * JOINS_TRIED);
+    if (!edges) return false;
+    list_entries(g);
+    int32_t count = 0;
+    for (int32_t stop = 0; stop < g->problem->count; stop++) {
+        if (stop % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(g->run)) break;
+        if (!is_open(g, stop, 0)) continue;
+        int32_t near[JOINS_TRIED];
+        int found = tsp_nearest(g->atlas, &g->entries, stop, JOINS_TRIED, near);
+        for (int i = 0; i < found; i++) edges[count++] = tsp_edge_between(g->atlas, stop, near[i]);
+    }
+    bool done = join_shortest_first(g, edges, count, penalty);
+    arena_free(&memory);
+    return done;
+}
+
+/* Writes the fragment that has `stop` at one end, and returns the place after it. */
+static int32_t *write_fragment(const fragments *g, int32_t stop, int32_t *out) {
+    for (int32_t previous = NONE; stop != NONE;) {
+        *out++ = stop;
+        int32_t next = g->links[stop][g->problem->symmetric && g->links[stop][0] == previous &&
+                                      previous != NONE];
+        previous = stop;
+        stop = next;
+    }
+    return out;
+}
+
+static void take_fragment(fragments *g, int32_t stop) {
+    stop_set_put(&g->entries, stop, false);
+    stop_set_put(&g->entries, g->other_end[stop], false);
+}
+
+static void walk_fragments(fragments *g, int32_t first, int32_t *route) {
+    int32_t *out = route, next_in_line = 0, last = g->end == NONE ? NONE : g->other_end[g->end];
+    /* With no time left the tree may be unfinished, and the fragments are taken as they come. */
+    if (run_has_ended(g->run)) stop_set_drop_boxes(&g->entries);
+    list_entries(g);
+    if (last != NONE) take_fragment(g, last);
+    for (int32_t left = g->count - (last != NONE); left > 0; left--) {
+        if (left % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(g->run)) {
+            stop_set_drop_boxes(&g->entries);
+        }
+        int32_t stop = g->start != NONE ? g->start : first;
+        if (out > route && g->entries.held) {
+            tsp_nearest(g->atlas, &g->entries, out[-1], 1, &stop);
+        } else if (out > route || (stop != g->start && !g->entries.has[stop])) {
+            while (!g->entries.has[next_in_line]) next_in_line++;
+            stop = next_in_line;
+        }
+        take_fragment(g, stop);
+        out = write_fragment(g, stop, out);
+    }
+    if (last != NONE) write_fragment(g, last, out);
+}
+
+bool tsp_start_greedy(const tsp_atlas *a, const double *penalty, run *r, int32_t *route, fault *f) {
+    fragments g;
+    if (!fragments_init(&g, a, r, f)) return false;
+    bool done = run_has_ended(r) || join_shortest_first(&g, a->edges, a->edge_count, penalty);
+    /* Where all stops crave the same few neighbours, a round joins too little to be worth it. */
+    for (int32_t before = INT32_MAX; done && g.count > 1 && g.count <= 0.9 * before;) {
+        before = g.count;
+        done = run_has_ended(r) || join_nearest_ends(&g, penalty);
+    }
+    if (done) walk_fragments(&g, 0, route);
+    arena_free(&g.memory);
+    return done || fault_no_memory(f);
+}
+
+bool tsp_start_nearest_neighbor(const tsp_atlas *a, rng *random, run *r, int32_t *route, fault *f) {
+    fragments g;
+    if (!fragments_init(&g, a, r, f)) return false;
+    int32_t first = a->problem.start;
+    walk_fragments(&g, first == TSP_ANY_STOP ? rng_below(random, g.count) : first, route);
+    arena_free(&g.memory);
+    return true;
+}
+
+static void move_stop(int32_t *route, int32_t stop, int32_t place) {
+    int32_t at = 0;
+    while (route[at] != stop) at++;
+    for (; at > place; at--) route[at] = route[at - 1];
+    for (; at < place; at++) route[at] = route[at + 1];
+    route[place] = stop;
+}
+
+void tsp_pin_ends(const tsp_problem *p, int32_t *route, int32_t count) {
+    if (p->round_trip) return;
+    if (p->start != TSP_ANY_STOP) move_stop(route, p->start, 0);
+    if (p->end != TSP_ANY_STOP) move_stop(route, p->end, count - 1);
+}
+
+void tsp_start_random(const tsp_problem *p, rng *random, int32_t *route) {
+    for (int32_t i = 0; i < p->count; i++) route[i] = i;
+    rng_shuffle(random, route, p->count);
+    tsp_pin_ends(p, route, p->count);
+}

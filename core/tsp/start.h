@@ -1,0 +1,16 @@
+/* start.h: the route that a search begins from. Stops are in the atlas's numbering, and each
+ * function writes a whole route even if the run ends meanwhile, though then a poor one. */
+#pragma once
+
+#include "core/base/rng.h"
+#include "core/tsp/atlas.h"
+
+/* Shortest edge first. `penalty`, which may be NULL, is added to both ends of each edge. */
+bool tsp_start_greedy(const tsp_atlas *a, const double *penalty, run *r, int32_t *route, fault *f);
+bool tsp_start_nearest_neighbor(const tsp_atlas *a, rng *random, run *r, int32_t *route, fault *f);
+void tsp_start_random(const tsp_problem *p, rng *random, int32_t *route);
+/* Keeps the order of the first `given` stops of `route`, and puts each other stop where it costs
+ * least. */
+bool tsp_start_given(const tsp_atlas *a, int32_t given, run *r, int32_t *route, fault *f);
+/* Moves a path's fixed start and end to their places, and keeps the order of the other stops. */
+void tsp_pin_ends(const tsp_problem *p, int32_t *route, int32_t count);

@@ -1,0 +1,94 @@
+/* Candidates go by Helsgaun's alpha-nearness: how much heavier the lightest tree gets if it has to
+ * use the edge. */
+#include "core/tsp/symmetric/costs.h"
+
+#include "core/tsp/bound/ascent.h"
+#include "core/tsp/nearest.h"
+
+enum { MOST_RANKED = 32, STOPS_BETWEEN_CHECKS = 4096 };
+
+costs costs_new(const tsp_atlas *a, arena *memory) {
+    const tsp_problem *p = &a->problem;
+    costs c = {*p, p->count + !p->round_trip, p->round_trip ? NO_GAP : p->count, a->scale};
+    c.penalty = ARENA_ARRAY(memory, double, c.nodes);
+    c.candidates = arena_take(memory, (size_t)c.nodes, sizeof *c.candidates);
+    return c;
+}
+
+static void learn_penalties(ascent *climb, const tsp_atlas *a, run *r) {
+    int rounds = 12;
+    double step = 0.2, decay = pow(0.15, 1.0 / rounds);
+    for (int round = 0; round < rounds && !run_has_ended(r); round++) {
+        ascent_span(climb, a->edges, a->edge_count, -1);
+        ascent_climb(climb, (float)step, round ? 0.3 : 0);
+        step *= decay;
+    }
+    if (!run_has_ended(r)) spanning_find(&climb->tree, a->edges, a->edge_count, climb->penalty, -1);
+}
+
+/* Lists each stop's edges in a row of its own, with their alpha as the cost. */
+static void list_by_stop(const ascent *climb, const tsp_atlas *a, int32_t *row_end,
+                         candidate *rows) {
+    for (int32_t i = 0; i < a->edge_count; i++) {
+        row_end[a->edges[i].from + 1]++;
+        row_end[a->edges[i].to + 1]++;
+    }
+    for (int32_t stop = 0; stop < a->problem.count; stop++) row_end[stop + 1] += row_end[stop];
+    for (int32_t i = 0; i < a->edge_count; i++) {
+        tsp_edge edge = a->edges[i];
+        float alpha = penalized(&edge, climb->penalty) -
+                      spanning_bottleneck(&climb->tree, edge.from, edge.to);
+        rows[row_end[edge.from]++] = (candidate){edge.to, alpha};
+        rows[row_end[edge.to]++] = (candidate){edge.from, alpha};
+    }
+}
+
+/* Keeps the `most` cheapest in order, and returns how many that is now. */
+static int insert_sorted(candidate *list, int count, int most, candidate added) {
+    if (count == most && added.cost >= list[count - 1].cost) return count;
+    int i = count < most ? count++ : count - 1;
+    for (; i > 0 && list[i - 1].cost > added.cost; i--) list[i] = list[i - 1];
+    list[i] = added;
+    return count;
+}
+
+static void choose_for(costs *c, const tsp_atlas *a, int32_t stop, const candidate *row, int size) {
+    candidate ranked[MOST_RANKED], *chosen = c->candidates[stop];
+    int ranked_count = 0, count = 0;
+    for (int i = 0; i < size; i++)
+        ranked_count = insert_sorted(ranked, ranked_count, MOST_RANKED, row[i]);
+    unsigned covered = 0;
+    for (int i = 0; i < ranked_count && count < CANDIDATES; i++) {
+        int32_t other = ranked[i].node;
+        unsigned quadrant = a->problem.matrix ? 1U << i : 1U << tsp_quadrant(a, stop, other);
+        if (i >= 5 && (covered & quadrant)) continue;
+        covered |= quadrant;
+        count =
+            insert_sorted(chosen, count, CANDIDATES, (candidate){other, cost_of(c, stop, other)});
+    }
+    while (count < CANDIDATES) chosen[count++] = (candidate){stop, INFINITY};
+}
+
+bool costs_choose_candidates(costs *c, const tsp_atlas *a, run *r) {
+    int32_t stops = a->problem.count;
+    arena memory = {0};
+    ascent climb = ascent_new(a, a->edge_count, c->penalty, &memory);
+    int32_t *row_end = ARENA_ARRAY(&memory, int32_t, stops + 1);
+    /* Two candidates take the room of one of the tree's crossings, which it no longer needs. */
+    candidate *rows = (candidate *)climb.tree.crossings;
+    bool done = !memory.failed;
+    if (done) learn_penalties(&climb, a, r);
+    if (done && !run_has_ended(r)) list_by_stop(&climb, a, row_end, rows);
+    double units = 0, penalties = 0;
+    for (int32_t stop = 0, begin = 0; done && stop < stops; begin = row_end[stop++]) {
+        if (stop % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(r)) break;
+        choose_for(c, a, stop, rows + begin, row_end[stop] - begin);
+        units += climb.unit[stop];
+        penalties += c->penalty[stop];
+    }
+    /* Any distance would do, but leaving the gap must gain enough to pay for a new edge. */
+    c->gap_distance = (1.5 * units - penalties) / stops;
+    if (c->gap != NO_GAP) choose_for(c, a, c->gap, NULL, 0);
+    arena_free(&memory);
+    return done;
+}
