@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/base/run.h"
+#include "core/base/warning.h"
 #include "server/formats/json_writer.h"
 
 /* Call once, before any thread starts. */
@@ -44,6 +45,8 @@ typedef struct job_plan job_plan;
  * FAULT_STOPPED soon after `watch`, which may be NULL, is canceled. */
 job_plan *job_plan_new(const job_source *source, run *watch, fault *f);
 const job_facts *job_plan_facts(const job_plan *plan);
+/* About the request itself. Every result repeats them. */
+const warnings *job_plan_warnings(const job_plan *plan);
 void job_plan_write_settings(const job_plan *plan, json_writer *w, const char *key);
 void job_plan_free(job_plan *plan); /* accepts NULL */
 
@@ -66,7 +69,9 @@ typedef struct {
 
 /* A format that results of this type can take, "json" among them; else a fault that lists them. */
 const job_format *job_result_format(const char *type, const char *name, fault *f);
-/* Turns the JSON result of this plan into another format. */
+/* Whether this plan's result can take the format: a drawing, for one, needs coordinates. */
+bool job_plan_suits_format(const job_plan *plan, const job_format *format, fault *f);
+/* Turns the JSON result of this plan, which has a NUL after it, into another format. */
 bool job_result_convert(const job_plan *plan, const char *result, size_t size,
                         const job_format *format, buffer *out, fault *f);
 /* The `format` parameter for a file of this name, or NULL for a JSON job. */

@@ -1,0 +1,15 @@
+/* spelling.h: the valid name that a mistyped one was meant to be.
+ * Start from {.typed = word}, offer every valid name, then read `nearest`. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct {
+    const char *typed;
+    const char *nearest; /* the best name so far, however far off; NULL before the first */
+    bool close;          /* near enough to ask "did you mean" */
+    int cost;
+} spelling;
+
+/* Borrows the name. Case does not count, and the first of equally near names wins. */
+void spelling_offer(spelling *s, const char *name);

@@ -1,0 +1,223 @@
+/* `anneald run`: one job in this process, by the same code as in the daemon. */
+#include "server/cli/commands.h"
+#include "server/cli/progress_bar.h"
+#include "server/jobs/job.h"
+#include "server/queue/cpus.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sodium.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const size_t LARGEST_FILE = (size_t)4 << 30;
+
+static const char USAGE[] =
+    "Usage: anneald run FILE [KEY=VALUE...]\n\n"
+    "Runs one job and prints its result. FILE is a JSON job (- for standard input), or a file of\n"
+    "yours, known by its extension or by format=. Each KEY=VALUE sets an option of the job, such\n"
+    "as time_limit=5, schedule.kind=linear or moves=swap,two_opt. Ctrl-C prints the best so far.\n"
+    "The exit code is 2 for bad input and 1 for a job that failed.\n";
+
+typedef struct {
+    const char *file, *output;
+    job_parameter *parameters;
+    size_t parameter_count;
+} arguments;
+
+static void print_words(const char *lead, const json_t *words) {
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        printf("%s%s", i ? ", " : lead, json_string_value(json_array_get(words, i)));
+    }
+    if (words) putchar('\n');
+}
+
+static void print_help(void) {
+    json_t *formats = job_result_format_names(), *parameters = job_upload_parameters();
+    printf("%s\nKeys:\n  output\n      The format of the result.\n", USAGE);
+    print_words("      One of: ", formats);
+    for (size_t i = 0; i < json_array_size(parameters); i++) {
+        const json_t *parameter = json_array_get(parameters, i);
+        printf("  %s\n      %s\n", json_string_value(json_object_get(parameter, "name")),
+               json_string_value(json_object_get(parameter, "description")));
+        print_words("      One of: ",
+                    json_object_get(json_object_get(parameter, "schema"), "enum"));
+    }
+    json_decref(formats);
+    json_decref(parameters);
+}
+
+/* Splits each KEY=VALUE in place. `parameters` has room for one more than there are. */
+static bool read_arguments(int argc, char **argv, arguments *a, fault *f) {
+    const char *format = job_input_format_of(a->file);
+    for (int i = 2; i < argc; i++) {
+        char *key = argv[i], *equals = strchr(key, '=');
+        if (!equals || *key == '-') {
+            return fault_invalid(f, "", "expected KEY=VALUE, such as time_limit=5, not \"%s\"",
+                                 key);
+        }
+        *equals = '\0';
+        if (strcmp(key, "output") == 0) {
+            a->output = equals + 1;
+        } else {
+            a->parameters[a->parameter_count++] = (job_parameter){key, equals + 1};
+        }
+        if (strcmp(key, "format") == 0) format = NULL;
+    }
+    if (format) a->parameters[a->parameter_count++] = (job_parameter){"format", format};
+    return true;
+}
+
+static bool read_all(int descriptor, buffer *body, fault *f) {
+    enum { CHUNK = 1 << 16 };
+    struct stat status;
+    size_t expected = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
+    while (body->size <= LARGEST_FILE && expected <= LARGEST_FILE) {
+        char *room = buffer_reserve(body, body->data ? 1 : expected + CHUNK);
+        if (!room) return fault_no_memory(f);
+        ssize_t size = read(descriptor, room, body->capacity - body->size - 1);
+        if (size < 0) return fault_raise(f, FAULT_UNREADABLE, "unreadable", "%s", strerror(errno));
+        if (size == 0) return true;
+        buffer_commit(body, (size_t)size);
+    }
+    return fault_raise(f, FAULT_TOO_LARGE, "too_large", "a file is limited to 4 GiB");
+}
+
+static bool read_file(const char *path, buffer *body, fault *f) {
+    if (strcmp(path, "-") == 0) return read_all(STDIN_FILENO, body, f);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return fault_raise(f, FAULT_NOT_FOUND, "not_found", "%s", strerror(errno));
+    bool ok = read_all(descriptor, body, f);
+    close(descriptor);
+    return ok;
+}
+
+static run *_Atomic interruptible;
+
+static void cancel_run(int signal_number) {
+    (void)signal_number;
+    run *r = interruptible;
+    if (r) run_end(r, STOP_CANCELED);
+}
+
+/* A second Ctrl-C ends the process. */
+static void cancel_on_signals(run *r) {
+    interruptible = r;
+    struct sigaction action = {.sa_handler = cancel_run, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static job_plan *make_plan(const arguments *a, const buffer *body, run *r, fault *f) {
+    uint64_t bits;
+    randombytes_buf(&bits, sizeof bits);
+    job_source source = {body->data,         body->size, a->parameters,
+                         a->parameter_count, bits >> 11, usable_cpus()};
+    return job_plan_new(&source, r, f);
+}
+
+static bool solve(const job_plan *plan, run *r, buffer *result, fault *f) {
+    job_task *task = job_task_new(plan, r, NULL, f);
+    if (!task) return false;
+    progress_bar bar = progress_bar_new();
+    bool ok;
+    while ((ok = job_task_step(task, f)) && !run_has_ended(r)) progress_bar_update(&bar, r);
+    progress_bar_erase(&bar);
+    ok = ok && job_task_write_result(task, result, f);
+    job_task_free(task);
+    return ok;
+}
+
+/* A message may quote a user's file, whose control characters must not reach a terminal. */
+static void print_message(const char *message) {
+    for (const char *c = message; *c; c++) fputc((unsigned char)*c < ' ' ? ' ' : *c, stderr);
+}
+
+static bool print_text(const buffer *text, fault *f) {
+    fwrite(text->data, 1, text->size, stdout);
+    if (text->data[text->size - 1] != '\n') putchar('\n');
+    if (fflush(stdout) == 0 && !ferror(stdout)) return true;
+    return fault_raise(f, FAULT_FAILED, "output", "cannot write the result: %s", strerror(errno));
+}
+
+/* Only JSON has a place for warnings, so with other formats they go to stderr. */
+static bool print_converted(const job_plan *plan, const buffer *result, const job_format *format,
+                            fault *f) {
+    const warnings *w = job_plan_warnings(plan);
+    for (int i = 0; i < w->count; i++) {
+        fputs("anneald: warning: ", stderr);
+        print_message(w->items[i].message);
+        fputc('\n', stderr);
+    }
+    buffer text = {0};
+    bool ok = job_result_convert(plan, result->data, result->size, format, &text, f) &&
+              print_text(&text, f);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool run_plan(const job_plan *plan, const char *output, run *r, fault *f) {
+    const job_format *format = job_result_format(job_plan_facts(plan)->type, output, f);
+    if (!format || !job_plan_suits_format(plan, format, f)) return false;
+    buffer result = {0};
+    bool ok = solve(plan, r, &result, f) &&
+              (strcmp(output, "json") == 0 ? print_text(&result, f)
+                                           : print_converted(plan, &result, format, f));
+    buffer_free(&result);
+    return ok;
+}
+
+static bool run_file(const arguments *a, fault *f) {
+    buffer body = {0};
+    run *r = NULL;
+    job_plan *plan = NULL;
+    if (read_file(a->file, &body, f) && ((r = run_new()) || fault_no_memory(f))) {
+        cancel_on_signals(r);
+        plan = make_plan(a, &body, r, f);
+    }
+    buffer_free(&body);
+    bool ok = plan && run_plan(plan, a->output, r, f);
+    interruptible = NULL;
+    job_plan_free(plan);
+    run_free(r);
+    return ok;
+}
+
+static int report(const char *file, const fault *f) {
+    fprintf(stderr, "anneald: %s: ", strcmp(file, "-") == 0 ? "standard input" : file);
+    if (f->line) fprintf(stderr, "line %d%s", f->line, f->column ? ", " : ": ");
+    if (f->column) fprintf(stderr, "column %d: ", f->column);
+    print_message(f->message);
+    if (*f->pointer) {
+        fputs(" (at ", stderr);
+        print_message(f->pointer);
+        fputc(')', stderr);
+    }
+    fputc('\n', stderr);
+    bool bad_input = f->kind == FAULT_UNREADABLE || f->kind == FAULT_INVALID ||
+                     f->kind == FAULT_TOO_LARGE || f->kind == FAULT_NOT_FOUND;
+    return bad_input ? EXIT_BAD_INPUT : EXIT_FAILURE;
+}
+
+int run_command(int argc, char **argv) {
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--help") != 0 && strcmp(argv[i], "-h") != 0) continue;
+        print_help();
+        return EXIT_SUCCESS;
+    }
+    if (argc < 2) {
+        fputs(USAGE, stderr);
+        return EXIT_BAD_INPUT;
+    }
+    fault f = {0};
+    arguments a = {argv[1], "json", calloc((size_t)argc, sizeof *a.parameters)};
+    bool ok =
+        a.parameters ? read_arguments(argc, argv, &a, &f) && run_file(&a, &f) : fault_no_memory(&f);
+    free(a.parameters);
+    return ok ? EXIT_SUCCESS : report(a.file, &f);
+}

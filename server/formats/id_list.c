@@ -1,0 +1,79 @@
+#include "server/formats/id_list.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_SLOT_COUNT = 64 };
+
+/* Open addressing, at most half full. */
+typedef struct id_slot {
+    uint32_t hash;
+    int32_t number; /* the position plus 1; 0 in a free slot */
+} id_slot;
+
+static uint32_t hash_of(const id_list *ids, const char *name) {
+    uint32_t hash[crypto_shorthash_BYTES / sizeof(uint32_t)];
+    crypto_shorthash((unsigned char *)hash, (const unsigned char *)name, strlen(name),
+                     ids->hash_key);
+    return hash[0];
+}
+
+/* The name's slot, or the free one where it belongs. A NULL name matches nothing. */
+static id_slot *slot_for(const id_list *ids, uint32_t hash, const char *name) {
+    for (size_t i = hash;; i++) {
+        id_slot *slot = &ids->slots[i & (ids->slot_count - 1)];
+        if (slot->number == 0) return slot;
+        if (name && slot->hash == hash && strcmp(id_list_name(ids, slot->number - 1), name) == 0) {
+            return slot;
+        }
+    }
+}
+
+static bool grow(id_list *ids) {
+    id_slot *old = ids->slots;
+    size_t old_count = ids->slot_count, count = old ? 2 * old_count : FIRST_SLOT_COUNT;
+    id_slot *slots = calloc(count, sizeof *slots);
+    if (!slots) return false;
+    ids->slots = slots;
+    ids->slot_count = count;
+    /* A secret key, so that no choice of names can make them collide. */
+    if (!old) crypto_shorthash_keygen(ids->hash_key);
+    for (size_t i = 0; old && i < old_count; i++) {
+        if (old[i].number) *slot_for(ids, old[i].hash, NULL) = old[i];
+    }
+    free(old);
+    return true;
+}
+
+int32_t id_list_add(id_list *ids, const char *name) {
+    if (2 * (size_t)ids->count >= ids->slot_count && !grow(ids)) return -1;
+    uint32_t hash = hash_of(ids, name);
+    id_slot *slot = slot_for(ids, hash, name);
+    if (slot->number == 0) {
+        buffer_append(&ids->offsets, &ids->text.size, sizeof ids->text.size);
+        buffer_append(&ids->text, name, strlen(name) + 1);
+        if (ids->offsets.failed || ids->text.failed) return -1;
+        *slot = (id_slot){hash, ++ids->count};
+    }
+    return slot->number - 1;
+}
+
+int32_t id_list_find(const id_list *ids, const char *name) {
+    return ids->count ? slot_for(ids, hash_of(ids, name), name)->number - 1 : -1;
+}
+
+const char *id_list_name(const id_list *ids, int32_t position) {
+    return ids->text.data + ((const size_t *)ids->offsets.data)[position];
+}
+
+size_t id_list_bytes(const id_list *ids) {
+    return ids->text.size + ids->offsets.size + ids->slot_count * sizeof(id_slot);
+}
+
+void id_list_free(id_list *ids) {
+    buffer_free(&ids->text);
+    buffer_free(&ids->offsets);
+    free(ids->slots);
+    *ids = (id_list){0};
+}

@@ -1,0 +1,223 @@
+#include "server/formats/json_reader.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A tree may take this much, and so many times its text on top, up to the most. */
+static const int64_t TREE_BASE_BYTES = 64 << 20, TREE_GROWTH = 24, TREE_MOST_BYTES = 1 << 30;
+
+/* jansson's lexer does not survive a failed allocation, so its allocator only counts, and the
+ * text is cut off once the count is too high. */
+static _Thread_local int64_t tree_bytes;
+
+static void *counting_malloc(size_t size) {
+    void *block = malloc(size);
+    tree_bytes += (int64_t)malloc_usable_size(block);
+    return block;
+}
+
+static void counting_free(void *block) {
+    tree_bytes -= (int64_t)malloc_usable_size(block);
+    free(block);
+}
+
+void json_reader_init(void) {
+    json_set_alloc_funcs(counting_malloc, counting_free);
+    json_object_seed(0);
+}
+
+/* jansson is given the text with two bytes of `replacement` in place of [from, to). */
+typedef struct {
+    const char *from, *to, *replacement;
+} edit;
+
+enum { REPLACEMENT_SIZE = 2 };
+
+typedef struct {
+    text_span text;
+    json_table_test *is_table;
+    const run *watch;
+    json_document *document;
+    fault *fault;
+    buffer edits;
+    const char *unfed;
+    size_t edits_fed;
+    int64_t byte_limit;
+    bool cut_off;
+} reader;
+
+static void add_edit(reader *r, const char *from, const char *to, const char *replacement) {
+    buffer_append(&r->edits, &(edit){from, to, replacement}, sizeof(edit));
+}
+
+static const char *skip_string(const char *quote) {
+    const char *at = quote + 1;
+    for (;; at += 2) {
+        at += strcspn(at, "\"\\");
+        if (*at != '\\' || at[1] == '\0') return at + (*at != '\0');
+    }
+}
+
+static const char *skip_number(reader *r, const char *first) {
+    enum { SAFE_DIGITS = 18 };
+    const char *at = first + 1;
+    while (*at >= '0' && *at <= '9') at++;
+    if (*at == '.' || *at == 'e' || *at == 'E') return at + strspn(at, "0123456789.eE+-");
+    if (at - first <= SAFE_DIGITS) return at;
+    errno = 0;
+    (void)strtoll(first, NULL, 10);
+    if (errno == ERANGE) add_edit(r, at, at, ".0");
+    return at;
+}
+
+/* Returns the end of the list if it was lifted. `keys` are the strings that lead to it. */
+static const char *lift(reader *r, const text_span *keys, int depth, const char *list) {
+    json_document *d = r->document;
+    if (!r->is_table || d->table_count == JSON_MOST_TABLES) return NULL;
+    char *path = d->lifted[d->table_count].path;
+    size_t size = 0;
+    for (int i = 0; i < depth; i++) {
+        if (!keys[i].data || size + keys[i].size >= JSON_PATH_SIZE) return NULL;
+        memcpy(path + size, keys[i].data, keys[i].size);
+        size += keys[i].size;
+        path[size++] = i + 1 < depth ? '.' : '\0';
+    }
+    if (depth == 0 || !r->is_table(path)) return NULL;
+    const char *end = number_table_scan(&d->lifted[d->table_count].table, list, r->watch);
+    if (!end) return NULL;
+    d->table_count++;
+    add_edit(r, list, end, "[]");
+    return end;
+}
+
+/* Finds the edits and checks the nesting. Text that is not JSON is for jansson to describe. */
+static bool survey(reader *r) {
+    text_span keys[JSON_MOST_DEPTH + 1] = {{0}}, string = {0}; /* keys[d]: in the object at d */
+    int depth = 0;
+    for (const char *at = r->text.data, *end; *at && depth >= 0; at = end) {
+        end = at + 1;
+        if (*at == '"') {
+            end = skip_string(at);
+            string = (text_span){at + 1, (size_t)(end - at) - 1 - (end > at + 1)};
+        } else if (*at == ':') {
+            keys[depth] = string;
+        } else if (*at == '-' || (*at >= '0' && *at <= '9')) {
+            end = skip_number(r, at);
+        } else if (*at == ']' || *at == '}') {
+            depth--;
+        } else if (*at == '[' || *at == '{') {
+            if (!watch_allows(r->watch, r->fault)) return false;
+            const char *lifted = *at == '[' && depth <= 2 ? lift(r, keys + 1, depth, at) : NULL;
+            if (lifted) {
+                end = lifted;
+            } else if (depth < JSON_MOST_DEPTH) {
+                keys[++depth] = (text_span){0};
+            } else {
+                fault_raise(r->fault, FAULT_UNREADABLE, "too_deep",
+                            "the JSON is nested more than %d deep", JSON_MOST_DEPTH);
+                return fault_place_in_text(r->fault, r->text.data, at);
+            }
+        }
+    }
+    return !r->edits.failed || fault_no_memory(r->fault);
+}
+
+static const edit *edit_at(const reader *r, size_t index) {
+    return index < r->edits.size / sizeof(edit) ? (const edit *)r->edits.data + index : NULL;
+}
+
+static size_t feed(void *room, size_t size, void *context) {
+    reader *r = context;
+    if (tree_bytes > r->byte_limit) {
+        fault_raise(r->fault, FAULT_TOO_LARGE, "too_large",
+                    "the JSON has too many separate values to hold in memory; send large data as "
+                    "lists of lists of numbers, or as a file");
+        r->cut_off = true;
+    }
+    r->cut_off = r->cut_off || !watch_allows(r->watch, r->fault);
+    if (r->cut_off) return (size_t)-1;
+    const edit *next = edit_at(r, r->edits_fed);
+    if (next && next->from == r->unfed) {
+        memcpy(room, next->replacement, REPLACEMENT_SIZE);
+        r->unfed = next->to;
+        r->edits_fed++;
+        return REPLACEMENT_SIZE;
+    }
+    size_t left = (size_t)((next ? next->from : r->text.data + r->text.size) - r->unfed);
+    if (size > left) size = left;
+    memcpy(room, r->unfed, size);
+    r->unfed += size;
+    return size;
+}
+
+/* Where in the user's text the last of the `fed` bytes that jansson took came from. */
+static const char *origin_of(const reader *r, size_t fed) {
+    const char *at = r->text.data;
+    size_t offset = fed ? fed - 1 : 0;
+    const edit *e;
+    for (size_t i = 0; (e = edit_at(r, i)) && offset >= (size_t)(e->from - at); i++) {
+        offset -= (size_t)(e->from - at);
+        if (offset < REPLACEMENT_SIZE) return offset == 0 ? e->from : e->to - 1;
+        offset -= REPLACEMENT_SIZE;
+        at = e->to;
+    }
+    return at + offset;
+}
+
+static bool describe(const reader *r, const json_error_t *error) {
+    enum json_error_code code = json_error_code(error);
+    if (code == json_error_out_of_memory) return fault_no_memory(r->fault);
+    bool not_finite = strstr(error->text, "'NaN'") || strstr(error->text, "'Infinity'");
+    const char *cause =
+        code == json_error_null_character ? "text may not hold \\u0000" : error->text;
+    fault_raise(r->fault, FAULT_UNREADABLE, "invalid_json", "not valid JSON: %s%s", cause,
+                not_finite ? "; write null for a value that does not exist" : "");
+    return fault_place_in_text(r->fault, r->text.data, origin_of(r, (size_t)error->position));
+}
+
+bool json_read(text_span text, json_table_test *is_table, const run *watch, json_document *out,
+               fault *f) {
+    *out = (json_document){0};
+    if (text.size > INT_MAX / 2) {
+        return fault_raise(f, FAULT_TOO_LARGE, "too_large", "JSON is limited to 1 GiB");
+    }
+    int64_t allowed = TREE_BASE_BYTES + TREE_GROWTH * (int64_t)text.size;
+    reader r = {text, is_table, watch, out, f, .unfed = text.data};
+    r.byte_limit = tree_bytes + (allowed < TREE_MOST_BYTES ? allowed : TREE_MOST_BYTES);
+    bool ok = survey(&r);
+    if (ok) {
+        json_error_t error;
+        out->root = json_load_callback(feed, &r, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
+        ok = !r.cut_off && (out->root || describe(&r, &error));
+    }
+    buffer_free(&r.edits);
+    return ok;
+}
+
+bool json_document_take_table(json_document *d, const json_t *list, const char *pointer,
+                              number_table *out, fault *f) {
+    *out = (number_table){0};
+    for (int i = 0; i < d->table_count && json_array_size(list) == 0; i++) {
+        if (json_at_path(d->root, d->lifted[i].path) != list) continue;
+        *out = d->lifted[i].table;
+        d->lifted[i].table = (number_table){0};
+        return true;
+    }
+    return number_table_from_tree(out, list, pointer, f);
+}
+
+void json_document_free(json_document *d) {
+    json_decref(d->root);
+    for (int i = 0; i < d->table_count; i++) number_table_free(&d->lifted[i].table);
+    *d = (json_document){0};
+}
+
+json_t *json_at_path(const json_t *object, const char *path) {
+    const char *dot = strchr(path, '.');
+    if (!dot) return json_object_get(object, path);
+    return json_at_path(json_object_getn(object, path, (size_t)(dot - path)), dot + 1);
+}

@@ -1,0 +1,38 @@
+/* json_reader.h: JSON from users, read by jansson within limits of nesting and memory.
+ *
+ * A tree costs several times the time and memory of the numbers in it, so a table of numbers at a
+ * place that the caller names is lifted out of the text first, and the tree holds an empty list in
+ * its place. Whatever is not plainly such a table is left to jansson, so errors are the same either
+ * way. Duplicate keys are refused, and an integer too large for 64 bits becomes a real. */
+#pragma once
+
+#include "server/formats/number_table.h"
+#include "server/formats/text.h"
+
+enum { JSON_MOST_DEPTH = 64, JSON_MOST_TABLES = 8, JSON_PATH_SIZE = 64 };
+
+typedef struct {
+    json_t *root;
+    int table_count;
+    struct {
+        char path[JSON_PATH_SIZE];
+        number_table table;
+    } lifted[JSON_MOST_TABLES];
+} json_document;
+
+/* Whether to lift the list at a path such as "matrix" or "target.edges". */
+typedef bool json_table_test(const char *path);
+
+/* Call once, before any thread starts. */
+void json_reader_init(void);
+/* `is_table` and `watch` may be NULL. Free the document whether or not this succeeds. */
+bool json_read(text_span text, json_table_test *is_table, const run *watch, json_document *out,
+               fault *f);
+/* Hands over the table that `list` holds or stands for, once. It is at `pointer` in the document.
+ */
+bool json_document_take_table(json_document *d, const json_t *list, const char *pointer,
+                              number_table *out, fault *f);
+void json_document_free(json_document *d);
+
+/* The value at a path of keys joined by dots; NULL if there is none. */
+json_t *json_at_path(const json_t *object, const char *path);

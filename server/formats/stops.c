@@ -1,0 +1,101 @@
+#include "server/formats/stops.h"
+
+#include "server/formats/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+bool check_on_globe(tsp_point point, fault *f) {
+    if (fabs(point.y) > 90) {
+        bool swapped = fabs(point.y) <= 360 && fabs(point.x) <= 90;
+        return fault_invalid(f, "", "latitude %.10g is outside -90 to 90; %s", point.y,
+                             swapped ? "were lat and lon swapped?"
+                                     : "it must be in degrees, and lat and lon not swapped");
+    }
+    if (fabs(point.x) <= 360) return true;
+    return fault_invalid(f, "", "longitude %.10g is outside -360 to 360 degrees", point.x);
+}
+
+bool stops_add_point(stop_list *s, tsp_point point, fault *f) {
+    tsp_problem *p = &s->problem;
+    if (s->on_globe && !check_on_globe(point, f)) return false;
+    if (p->count == MOST_STOPS) {
+        return fault_raise(f, FAULT_TOO_LARGE, "too_large", "a route has at most %d stops",
+                           MOST_STOPS);
+    }
+    if ((size_t)p->count == s->point_capacity) {
+        size_t capacity = 2 * s->point_capacity + 64;
+        tsp_point *points = realloc(p->points, capacity * sizeof *points);
+        if (!points) return fault_no_memory(f);
+        p->points = points;
+        s->point_capacity = capacity;
+    }
+    p->points[p->count++] = point;
+    return true;
+}
+
+bool stops_add_id(stop_list *s, const char *id, fault *f) {
+    int32_t stop = s->ids.count;
+    if (!*id) return fault_invalid(f, "", "stop %d has an empty id", stop);
+    if (!utf8_is_valid(id)) {
+        return fault_invalid(f, "",
+                             "the id of stop %d is not UTF-8 text; save the file as UTF-8, or name "
+                             "its encoding, such as encoding=windows-1252",
+                             stop);
+    }
+    int32_t position = id_list_add(&s->ids, id);
+    if (position < 0) return fault_no_memory(f);
+    if (position == stop) return true;
+    return fault_invalid(f, "", "the id \"%.60s\" is repeated: stops %d and %d both have it", id,
+                         position, stop);
+}
+
+bool stops_are_geographic(const stop_list *s) {
+    return s->on_globe || s->problem.metric == METRIC_TSPLIB_GEO;
+}
+
+static double decimal_degrees(double degrees_and_minutes) {
+    double degrees = trunc(degrees_and_minutes);
+    return round(1e6 * (degrees + (degrees_and_minutes - degrees) / 0.6)) / 1e6;
+}
+
+tsp_point stops_position(const stop_list *s, int32_t stop) {
+    tsp_point point = s->problem.points[stop];
+    if (s->problem.metric != METRIC_TSPLIB_GEO) return point;
+    return (tsp_point){decimal_degrees(point.y), decimal_degrees(point.x), 0};
+}
+
+const char *stops_name(const stop_list *s, int32_t stop, char name[STOP_NAME_SIZE]) {
+    if (s->ids.count == 0) {
+        snprintf(name, STOP_NAME_SIZE, "stop %d", stop);
+    } else {
+        snprintf(name, STOP_NAME_SIZE, "stop %d (\"%.40s\")", stop, id_list_name(&s->ids, stop));
+    }
+    return name;
+}
+
+size_t stops_bytes(const stop_list *s) {
+    const tsp_problem *p = &s->problem;
+    size_t n = (size_t)p->count, point_arrays = (p->points != NULL) + (p->places != p->points);
+    return (p->matrix ? n * n * sizeof *p->matrix : 0) + point_arrays * n * sizeof *p->points +
+           id_list_bytes(&s->ids);
+}
+
+void stops_free(stop_list *s) {
+    tsp_problem_free(&s->problem);
+    id_list_free(&s->ids);
+    *s = (stop_list){0};
+}
+
+int32_t route_leg_count(route_view route) {
+    return route.stops->problem.count - !route.stops->problem.round_trip;
+}
+
+int32_t route_stop(route_view route, int32_t position) {
+    return route.order[position < route.stops->problem.count ? position : 0];
+}
+
+double route_leg(route_view route, int32_t position) {
+    return tsp_distance(&route.stops->problem, route.order[position],
+                        route_stop(route, position + 1));
+}

@@ -1,0 +1,114 @@
+/* The parts of the OpenAPI document that come from the job types. */
+#include "server/jobs/job_types.h"
+#include "server/jobs/option_rows.h"
+
+#include <stdio.h>
+
+/* Adds "<Type><role>" to the schemas, and a reference to it to `references`. */
+static void add_schema(json_t *schemas, json_t *references, const job_type *type, const char *role,
+                       json_t *schema) {
+    char name[64];
+    snprintf(name, sizeof name, "%s%s", type->schema_name, role);
+    json_object_set_new(schemas, name, schema);
+    json_array_append_new(references, json_pack("{s:s+}", "$ref", "#/components/schemas/", name));
+}
+
+json_t *job_schemas(void) {
+    json_t *schemas = json_object(), *requests = json_array(), *results = json_array();
+    for (const job_type *const *each = job_types; *each; each++) {
+        const job_type *type = *each;
+        const option request[] = {
+            {"type", TAKES_TEXT, "The type of job.", .choices = (const char *[]){type->name, NULL},
+             .flags = REQUIRED},
+            {.include = type->options},
+            {.include = common_options},
+            {0},
+        };
+        const option result[] = {
+            {.include = type->result_fields}, {.include = common_result_fields}, {0}};
+        add_schema(schemas, requests, type, "Request", options_schema(request, true));
+        add_schema(schemas, results, type, "Result", options_schema(result, false));
+    }
+    json_object_set_new(schemas, "JobRequest", json_pack("{s:o}", "oneOf", requests));
+    json_object_set_new(schemas, "JobResult", json_pack("{s:o}", "anyOf", results));
+    return schemas;
+}
+
+/* `by_name` has the parameters so far. One that differs between types takes either schema. */
+static void add_parameter(json_t *by_name, const char *name, const option *row) {
+    json_t *schema = option_schema(row), *known = json_object_get(by_name, name);
+    json_object_del(schema, "description");
+    if (known) {
+        json_t *earlier = json_object_get(known, "schema");
+        if (!json_equal(earlier, schema)) {
+            json_object_set_new(known, "schema", json_pack("{s:[O, O]}", "anyOf", earlier, schema));
+        }
+    } else {
+        json_t *parameter = json_pack("{s:s, s:s, s:s, s:O}", "name", name, "in", "query",
+                                      "description", row->help, "schema", schema);
+        if (row->takes & TAKES_LIST) json_object_set_new(parameter, "explode", json_false());
+        json_object_set_new(by_name, name, parameter);
+    }
+    json_decref(schema);
+}
+
+static void add_parameters(json_t *by_name, const char *prefix, const option *table,
+                           bool with_problem) {
+    option_rows rows;
+    option_rows_of(table, &rows);
+    for (int i = 0; i < rows.count; i++) {
+        const option *row = rows.entries[i].row;
+        if (!row->name || (row->flags & PROBLEM && !with_problem)) continue;
+        char name[JSON_PATH_SIZE];
+        snprintf(name, sizeof name, "%s%s%s", prefix, row->name, row->fields ? "." : "");
+        if (row->fields) {
+            add_parameters(by_name, name, row->fields, with_problem);
+        } else {
+            add_parameter(by_name, name, row);
+        }
+    }
+}
+
+json_t *job_upload_parameters(void) {
+    const char *formats[MOST_NAMES] = {json_format.name}, *types[MOST_NAMES] = {0};
+    json_t *by_name = json_object(), *parameters = json_array(), *parameter;
+    for (int i = 0, format_count = 1; job_types[i]; i++) {
+        types[i] = job_types[i]->name;
+        for (const job_input *input = job_types[i]->inputs; input && input->name; input++) {
+            const job_type *first_reader;
+            job_input_require(input->name, &first_reader, &(fault){0});
+            if (first_reader == job_types[i]) formats[format_count++] = input->name;
+        }
+    }
+    const option general[] = {
+        {"format", TAKES_TEXT, "The kind of file in the body.", .choices = formats},
+        {"type", TAKES_TEXT, "The type of job, if not the format's usual one.", .choices = types},
+        {.include = common_options},
+        {.include = file_options},
+        {0},
+    };
+    add_parameters(by_name, "", general, true);
+    for (const job_type *const *type = job_types; *type; type++) {
+        if ((*type)->inputs) add_parameters(by_name, "", (*type)->options, false);
+        for (const job_input *input = (*type)->inputs; input && input->name; input++) {
+            if (input->options) add_parameters(by_name, "", input->options, true);
+        }
+    }
+    const char *name;
+    json_object_foreach(by_name, name, parameter) json_array_append(parameters, parameter);
+    json_decref(by_name);
+    return parameters;
+}
+
+json_t *job_result_format_names(void) {
+    json_t *seen = json_pack("{s:n}", json_format.name), *names = json_array(), *unused;
+    for (const job_type *const *type = job_types; *type; type++) {
+        for (const job_output *output = (*type)->outputs; output && output->write; output++) {
+            json_object_set_new(seen, output->format.name, json_null());
+        }
+    }
+    const char *name;
+    json_object_foreach(seen, name, unused) json_array_append_new(names, json_string(name));
+    json_decref(seen);
+    return names;
+}

@@ -1,0 +1,84 @@
+/* job_type.h: what a type of job provides. To add one, write its file and give it a row in
+ * job_types.c. The fields that every job has, its settings, its warnings and the envelope of its
+ * checkpoints are taken care of. tsp.c is the example to follow. */
+#pragma once
+
+#include "core/base/warning.h"
+#include "server/formats/json_reader.h"
+#include "server/jobs/job.h"
+#include "server/jobs/option.h"
+
+/* A kind of user's file. A `format` parameter picks it, and with it the default type. */
+typedef struct {
+    const char *name;
+    const char *extensions; /* ".tsp.atsp." */
+    const option *options;  /* that go only with such a file, each marked PROBLEM; or NULL */
+} job_input;
+
+/* A request that has passed its option table. Nothing in it outlives `prepare`, except the parts
+ * of `fields` that it takes a reference to. */
+typedef struct {
+    json_t *fields;         /* with fallbacks filled in; add what is worked out by option_resolve */
+    const job_input *input; /* NULL for a JSON job */
+    text_span file;         /* with an input: the file as UTF-8 */
+    uint64_t seed;
+    budget budget; /* `threads` is 0 unless the user chose */
+    const run *watch;
+    warnings *warnings; /* go into every result */
+    const job_source *source;
+    json_document document;
+} job_request;
+
+/* Hands over the rows of a TAKES_TABLE field, such as "/target/edges". Large tables never become a
+ * tree: `list` is then empty, so call this unless its first item shows it to be something else. */
+bool request_take_table(job_request *request, const json_t *list, const char *pointer,
+                        number_table *out, fault *f);
+/* Whether a top-level option came as text, from a query or a command line. */
+bool request_has_parameter(const job_request *request, const char *name);
+
+typedef struct {
+    double seconds; /* on one thread; a time_limit caps it, but only the type knows if it is used */
+    size_t problem_bytes, solver_bytes;
+    int useful_threads;
+} job_estimate;
+
+/* A result being written. The writer is inside its object, and the common fields come later. */
+typedef struct {
+    json_writer *writer;
+    bool final;
+    json_t *settings;  /* this result's own shallow copy, for what only the solver works out */
+    warnings warnings; /* begins with those of the request */
+} job_result;
+
+typedef struct {
+    job_format format;
+    /* Whether this problem can be written so; NULL if all can. */
+    bool (*suits)(const void *problem, fault *f);
+    bool (*write)(const void *problem, const json_t *result, buffer *out, fault *f);
+} job_output;
+
+typedef struct {
+    const char *name;
+    const char *schema_name; /* "Tsp" gives the schemas TspRequest and TspResult */
+    const option *options, *result_fields;
+    const job_input *inputs;   /* ends with {0}; or NULL */
+    const job_output *outputs; /* besides JSON; ends with {0}; or NULL */
+
+    /* Checks all that the table cannot, and builds a problem that is read-only from then on. */
+    void *(*prepare)(job_request *request, fault *f);
+    job_estimate (*estimate)(const void *problem, const budget *b);
+    void (*release)(void *problem);
+
+    /* A solver borrows the problem and the run, and is stepped as run.h describes. */
+    void *(*create)(const void *problem, run *r, fault *f);
+    bool (*step)(void *solver, fault *f);
+    /* With no answer, fails with FAULT_FAILED and the reason. */
+    bool (*write_result)(void *solver, job_result *result, fault *f);
+    /* Restores into a solver just created. If its bytes change, raise CHECKPOINT_VERSION. */
+    void (*transfer)(void *solver, archive *a);
+    void (*destroy)(void *solver);
+} job_type;
+
+enum { CHECKPOINT_VERSION = 1 };
+
+extern const job_type tsp_job;

@@ -1,0 +1,147 @@
+#include "server/jobs/job_types.h"
+
+#include "server/jobs/option_rows.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const job_type *const job_types[] = {
+    &tsp_job,
+    NULL,
+};
+
+const option common_options[] = {
+    {"name", TAKES_TEXT, "A label of your own, up to 200 bytes."},
+    {"seed", TAKES_INTEGER, "Seeds the random numbers. Drawn and reported when absent.",
+     AT_LEAST(0)},
+    {"threads", TAKES_INTEGER,
+     "Threads to use. The default follows the job's size, never the load.",
+     FROM_TO(1, MOST_THREADS)},
+    {"priority", TAKES_INTEGER, "Higher runs first.", "0", FROM_TO(-INT32_MAX, INT32_MAX)},
+    {"time_limit", TAKES_NUMBER, "Wall seconds of running, all phases included.", ABOVE(0)},
+    {"max_iterations", TAKES_INTEGER, "The most proposals to make.", AT_LEAST(1)},
+    {0},
+};
+
+const option file_options[] = {
+    {"encoding", TAKES_TEXT,
+     "The file's encoding, such as windows-1252. By default UTF-8, or UTF-16 if it is so marked.",
+     .flags = PROBLEM},
+    {0},
+};
+
+static const char *const stop_reasons[] = {
+    "completed", "time_limit", "max_iterations", "stop_at", "optimal", "canceled", NULL};
+
+static const option warning_fields[] = {
+    {"code", TAKES_TEXT, "A stable name for programs.", .flags = REQUIRED},
+    {"message", TAKES_TEXT, "The same for people.", .flags = REQUIRED},
+    {0},
+};
+
+const option common_result_fields[] = {
+    {"final", TAKES_BOOL, "False for the best so far of a job that goes on.", .flags = REQUIRED},
+    {"stop_reason", TAKES_TEXT, "Why the job ended.", .choices = stop_reasons},
+    {"elapsed", TAKES_NUMBER, "Wall seconds of running.", .flags = REQUIRED},
+    {"iterations", TAKES_INTEGER, "Proposals made.", .flags = REQUIRED},
+    {"settings", TAKES_OBJECT, "Every option as resolved.", .flags = REQUIRED},
+    {"warnings", TAKES_LIST, "What to know before relying on the answer.", .flags = REQUIRED,
+     .items = &(const option){.takes = TAKES_OBJECT, .fields = warning_fields, .flags = REQUIRED}},
+    {0},
+};
+
+const job_format json_format = {"json", "application/json", "json"};
+
+void jobs_init(void) {
+    json_reader_init();
+}
+
+const job_type *job_type_named(const char *name) {
+    for (const job_type *const *type = job_types; *type && name; type++) {
+        if (strcmp((*type)->name, name) == 0) return *type;
+    }
+    return NULL;
+}
+
+bool job_type_exists(const char *type) {
+    return job_type_named(type) != NULL;
+}
+
+const job_type *job_type_require(const char *name, fault *f) {
+    const job_type *type = job_type_named(name);
+    if (type) return type;
+    const char *names[MOST_NAMES] = {0};
+    for (int i = 0; job_types[i]; i++) names[i] = job_types[i]->name;
+    if (!name) {
+        const option row[] = {{"type", TAKES_TEXT, .choices = names, .flags = REQUIRED}, {0}};
+        json_t *empty = json_object();
+        if (!empty || options_check(row, empty, "", f)) fault_no_memory(f);
+        json_decref(empty);
+    } else if (strcmp(name, "FeatureCollection") == 0) {
+        fault_invalid(f, "/type", "this is a GeoJSON file, not a job; add format=geojson");
+    } else {
+        fault_unknown_choice(f, "/type", "type", name, names);
+    }
+    return NULL;
+}
+
+const job_input *job_type_input(const job_type *type, const char *name) {
+    for (const job_input *input = type->inputs; input && input->name; input++) {
+        if (strcmp(input->name, name) == 0) return input;
+    }
+    return NULL;
+}
+
+const job_input *job_input_require(const char *name, const job_type **type, fault *f) {
+    const char *names[MOST_NAMES] = {json_format.name};
+    for (int i = 0, count = 1; job_types[i]; i++) {
+        *type = job_types[i];
+        for (const job_input *input = (*type)->inputs; input && input->name; input++) {
+            if (strcmp(input->name, name) == 0) return input;
+            if (count < MOST_NAMES - 1) names[count++] = input->name;
+        }
+    }
+    fault_unknown_choice(f, "/format", "format", name, names);
+    return NULL;
+}
+
+const char *job_input_format_of(const char *file_name) {
+    const char *dot = strrchr(file_name, '.');
+    char extension[16];
+    if (!dot || strlen(dot) + 1 >= sizeof extension) return NULL;
+    snprintf(extension, sizeof extension, "%s.", dot);
+    for (const job_type *const *type = job_types; *type; type++) {
+        for (const job_input *input = (*type)->inputs; input && input->name; input++) {
+            if (strcasestr(input->extensions, extension)) return input->name;
+        }
+    }
+    return NULL;
+}
+
+const job_output *job_type_output(const job_type *type, const job_format *format) {
+    for (const job_output *output = type->outputs; output && output->write; output++) {
+        if (&output->format == format) return output;
+    }
+    return NULL;
+}
+
+const job_format *job_result_format(const char *type_name, const char *name, fault *f) {
+    if (strcmp(name, json_format.name) == 0) return &json_format;
+    const job_type *type = job_type_require(type_name, f);
+    if (!type) return NULL;
+    const char *names[MOST_NAMES] = {json_format.name};
+    for (int i = 0; type->outputs && type->outputs[i].write; i++) {
+        names[i + 1] = type->outputs[i].format.name;
+        if (strcmp(names[i + 1], name) == 0) return &type->outputs[i].format;
+    }
+    fault_unknown_choice(f, "", "result format", name, names);
+    return NULL;
+}
+
+bool job_field_is_table(const char *path) {
+    option_shapes shapes = {0, ~0U};
+    for (const job_type *const *type = job_types; *type; type++) {
+        options_find((*type)->options, path, &shapes);
+    }
+    return shapes.any & shapes.every & TAKES_TABLE;
+}

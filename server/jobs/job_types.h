@@ -1,0 +1,25 @@
+/* job_types.h: the table of job types, and the fields that they all share. */
+#pragma once
+
+#include "server/jobs/job_type.h"
+
+enum {
+    MOST_NAMES = 16, /* of types, of inputs, or of one type's outputs */
+    MOST_THREADS = 256,
+};
+
+extern const job_type *const job_types[]; /* ends with NULL */
+extern const option common_options[], file_options[], common_result_fields[];
+extern const job_format json_format;
+
+/* NULL for an unknown name. */
+const job_type *job_type_named(const char *name);
+/* The same with a fault that says what would do; `name` may be NULL. */
+const job_type *job_type_require(const char *name, fault *f);
+/* The input of this name, and in *type the first type that reads it. */
+const job_input *job_input_require(const char *name, const job_type **type, fault *f);
+const job_input *job_type_input(const job_type *type, const char *name);
+/* NULL for JSON. */
+const job_output *job_type_output(const job_type *type, const job_format *format);
+/* Whether every type that has a field at this dotted path takes a table there. */
+bool job_field_is_table(const char *path);

@@ -1,0 +1,96 @@
+/* option.h: one row for each field of a request. Checking, defaults, the echoed settings, queries,
+ * key=value arguments and the JSON Schemas are each a loop over the same rows.
+ *
+ * A table is an array of rows that ends with {0}:
+ *
+ *   {"method", TAKES_TEXT, "How to search.", .fallback = "auto", .choices = method_names},
+ *   {"sweeps", TAKES_INTEGER, "Sweeps to make.", AT_LEAST(1), .only = {"method", "anneal"}},
+ *   {"target", TAKES_OBJECT, "The law.", .fields = target_options, .flags = REQUIRED | PROBLEM},
+ *   {.include = ising_options, .only = {"kind", "ising qubo"}},
+ *
+ * Rows may share a name if their conditions exclude each other. Results are described by rows too,
+ * for their schemas. */
+#pragma once
+
+#include "core/base/buffer.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdint.h>
+
+/* The shapes that a value may have; join them with |. */
+enum {
+    TAKES_BOOL = 1,
+    TAKES_INTEGER = 2, /* within +-(2^53 - 1); 1e5 is one */
+    TAKES_NUMBER = 4,
+    TAKES_TEXT = 8,
+    TAKES_LIST = 16,
+    TAKES_OBJECT = 32,
+    TAKES_TABLE = 64, /* a list that may be a large table of numbers: see request_take_table */
+    TAKES_ANY = TAKES_BOOL | TAKES_NUMBER | TAKES_TEXT | TAKES_LIST | TAKES_OBJECT,
+};
+
+enum {
+    REQUIRED = 1, /* in a result: always there and never null */
+    PROBLEM = 2,  /* part of the problem, so not echoed in the settings */
+    REFUSED = 4,  /* a row for things that we lack: `choices` are their names, `help` says why */
+};
+
+typedef struct {
+    enum { UNBOUNDED, CLOSED, OPEN } ends;
+    double least, most;
+} option_range;
+
+#define AT_LEAST(least) .range = {CLOSED, least, INFINITY}
+#define FROM_TO(least, most) .range = {CLOSED, least, most}
+#define ABOVE(least) .range = {OPEN, least, INFINITY}
+#define BETWEEN(least, most) .range = {OPEN, least, most}
+
+/* Holds when the text at `path`, a field of an earlier row such as "method" or "target.kind", is
+ * one of the words in `values`; with no `values`, when that field is there at all. */
+typedef struct {
+    const char *path, *values;
+} option_condition;
+
+typedef struct option {
+    const char *name;
+    unsigned takes;
+    const char *help;
+    const char *fallback; /* as on a command line; NULL if there is none or it takes working out */
+    option_range range;
+    const char *const *choices;  /* for text; ends with NULL */
+    const struct option *fields; /* for an object; without them its keys are free */
+    const struct option *items;  /* one row for each item of a list or value under a free key */
+    option_condition only;       /* elsewhere the option would be ignored, so it is refused */
+    unsigned flags;
+    const struct option *include; /* a row that stands for a whole table, under its own `only` */
+} option;
+
+/* Checks an object against a table and tidies it in place: nulls go, fallbacks come, and a whole
+ * real becomes an integer where only that is taken. `pointer` is where it is in the request. */
+bool options_check(const option *table, json_t *object, const char *pointer, fault *f);
+/* Sets the field at a dotted path from text. A list is "a,b,c", and lists and objects may be JSON.
+ * Empty text is null. What can be text stays text; what does not fit is left for options_check. */
+bool options_assign(const option *table, json_t *object, const char *path, const char *text,
+                    fault *f);
+/* The options that apply to a checked object, null where it has none. A new reference, or NULL. */
+json_t *options_settings(const option *table, const json_t *object);
+/* The JSON Schema of an object with these fields, or of one value. New references. */
+json_t *options_schema(const option *table, bool closed);
+json_t *option_schema(const option *row);
+
+/* Reading a checked object. A path may have dots. */
+
+bool option_is_given(const json_t *object, const char *path);
+bool option_bool(const json_t *object, const char *path); /* false if absent */
+double option_number(const json_t *object, const char *path, double absent);
+int64_t option_integer(const json_t *object, const char *path, int64_t absent);
+const char *option_text(const json_t *object, const char *path); /* NULL if absent */
+/* The position of a text among `choices`; -1 for any other value, and for NULL. */
+int choice_index(const json_t *value, const char *const *choices);
+int option_choice(const json_t *object, const char *path, const char *const *choices);
+/* Records what was worked out for an option, so that the settings show it. Takes the reference. */
+bool option_resolve(json_t *object, const char *name, json_t *value, fault *f);
+/* Raises the fault for a text that is not among `choices`. `what` names the field. */
+bool fault_unknown_choice(fault *f, const char *pointer, const char *what, const char *text,
+                          const char *const *choices);

@@ -1,0 +1,210 @@
+/* From the bytes of a request to a checked problem. */
+#include "server/jobs/plan.h"
+
+#include "server/jobs/job_types.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 200, MOST_PARAMETERS = 100, THREADS_FOR_A_LONG_JOB = 8 };
+
+/* A job that is given this long gains from threads whatever its size. */
+static const double LONG_JOB_SECONDS = 0.5;
+
+/* NULL if it is absent or empty. */
+static const char *parameter_named(const job_source *source, const char *name) {
+    for (size_t i = 0; i < source->parameter_count; i++) {
+        const job_parameter *p = &source->parameters[i];
+        if (strcmp(p->key, name) == 0) return p->value && *p->value ? p->value : NULL;
+    }
+    return NULL;
+}
+
+bool request_has_parameter(const job_request *request, const char *name) {
+    return parameter_named(request->source, name) != NULL;
+}
+
+bool request_take_table(job_request *request, const json_t *list, const char *pointer,
+                        number_table *out, fault *f) {
+    return json_document_take_table(&request->document, list, pointer, out, f);
+}
+
+static bool read_json_job(job_request *request, text_span text, fault *f) {
+    char first = text.data[strspn(text.data, " \t\r\n")];
+    if (!json_read(text, job_field_is_table, request->watch, &request->document, f)) {
+        if (f->kind != FAULT_UNREADABLE || first == '{' || first == '[') return false;
+        int line = f->line, column = f->column;
+        fault_raise(f, f->kind, f->code, "%s",
+                    first ? "the request is not a JSON job; if it is a file of another kind, name "
+                            "that with format=, such as format=csv or format=tsplib"
+                          : "the request is empty");
+        f->line = line;
+        f->column = column;
+        return false;
+    }
+    request->fields = json_incref(request->document.root);
+    if (json_is_object(request->fields)) return true;
+    return fault_invalid(f, "", "a job must be a JSON object with a \"type\"");
+}
+
+/* Reads the body as far as is needed to know the job's type. */
+static const job_type *open_request(job_request *request, buffer *decoded, fault *f) {
+    const job_source *source = request->source;
+    const char *format = parameter_named(source, "format");
+    const char *type_name = parameter_named(source, "type");
+    text_span text = {source->body ? source->body : "", source->size};
+    if (!text_decode(text, parameter_named(source, "encoding"), decoded, &text, f)) return NULL;
+    if (!format || strcmp(format, json_format.name) == 0) {
+        if (!read_json_job(request, text, f)) return NULL;
+        return job_type_require(type_name ? type_name : option_text(request->fields, "type"), f);
+    }
+    const job_type *type;
+    if (!job_input_require(format, &type, f)) return NULL;
+    if (type_name && !(type = job_type_require(type_name, f))) return NULL;
+    request->input = job_type_input(type, format);
+    request->file = text;
+    request->fields = json_object();
+    if (request->input) return type;
+    fault_invalid(f, "/type", "a %s job cannot be made from a %s file", type->name, format);
+    return NULL;
+}
+
+static bool apply_parameters(job_request *request, const option *table, fault *f) {
+    const job_source *source = request->source;
+    if (source->parameter_count > MOST_PARAMETERS) {
+        return fault_invalid(f, "", "a request has at most %d parameters", MOST_PARAMETERS);
+    }
+    for (size_t i = 0; i < source->parameter_count; i++) {
+        const job_parameter *p = &source->parameters[i];
+        for (size_t j = 0; j < i; j++) {
+            if (strcmp(source->parameters[j].key, p->key) != 0) continue;
+            fault_invalid(f, "", "%.60s is given twice; join the items of a list with commas",
+                          p->key);
+            return fault_point_at(f, "/%s", p->key);
+        }
+        if (strcmp(p->key, "format") == 0 || strcmp(p->key, "encoding") == 0) continue;
+        if (!options_assign(table, request->fields, p->key, p->value ? p->value : "", f)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_common_options(job_request *request, fault *f) {
+    json_t *fields = request->fields;
+    const char *name = option_text(fields, "name");
+    if (name && strlen(name) > LONGEST_NAME) {
+        return fault_invalid(f, "/name", "name must be at most %d bytes long", LONGEST_NAME);
+    }
+    request->seed = (uint64_t)option_integer(fields, "seed", (int64_t)request->source->drawn_seed);
+    request->budget = (budget){
+        .time_limit = option_number(fields, "time_limit", 0),
+        .max_iterations = (uint64_t)option_integer(fields, "max_iterations", 0),
+        .threads = (int)option_integer(fields, "threads", 0),
+    };
+    return option_resolve(fields, "seed", json_integer((json_int_t)request->seed), f);
+}
+
+static int default_threads(const job_estimate *estimate, const budget *b, int cpus) {
+    int threads = estimate->useful_threads;
+    bool is_long = fmin(b->time_limit, estimate->seconds) >= LONG_JOB_SECONDS;
+    if (is_long && threads < THREADS_FOR_A_LONG_JOB) threads = THREADS_FOR_A_LONG_JOB;
+    return (int)fmax(1, fmin(fmin(threads, cpus), MOST_THREADS));
+}
+
+static bool settle(job_plan *plan, job_request *request, const option *table, fault *f) {
+    budget *b = &plan->budget;
+    *b = request->budget;
+    job_estimate estimate = plan->type->estimate(plan->problem, b);
+    if (b->threads == 0) b->threads = default_threads(&estimate, b, request->source->cpus);
+    if (!option_resolve(request->fields, "threads", json_integer(b->threads), f)) return false;
+    plan->settings = options_settings(table, request->fields);
+    plan->facts = (job_facts){
+        .type = plan->type->name,
+        .name = option_text(plan->settings, "name"),
+        .seed = request->seed,
+        .priority = (int)option_integer(request->fields, "priority", 0),
+        .seconds = b->time_limit > 0 ? fmin(b->time_limit, estimate.seconds) : estimate.seconds,
+        .plan_bytes = sizeof *plan + estimate.problem_bytes,
+        .solver_bytes = estimate.solver_bytes,
+    };
+    return plan->settings || fault_no_memory(f);
+}
+
+static bool build(job_plan *plan, job_request *request, fault *f) {
+    static const option none[] = {{0}};
+    const job_input *input = request->input;
+    const option table[] = {
+        {"type", TAKES_TEXT},
+        {.include = common_options},
+        {.include = plan->type->options},
+        {.include = input ? file_options : none},
+        {.include = input && input->options ? input->options : none},
+        {0},
+    };
+    if (!request->fields) return fault_no_memory(f);
+    if (!apply_parameters(request, table, f) ||
+        !option_resolve(request->fields, "type", json_string(plan->type->name), f) ||
+        !options_check(table, request->fields, "", f) || !read_common_options(request, f)) {
+        return false;
+    }
+    plan->problem = plan->type->prepare(request, f);
+    return plan->problem && settle(plan, request, table, f);
+}
+
+job_plan *job_plan_new(const job_source *source, run *watch, fault *f) {
+    job_plan *plan = calloc(1, sizeof *plan);
+    if (!plan) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    job_request request = {.source = source, .watch = watch, .warnings = &plan->warnings};
+    buffer decoded = {0};
+    plan->type = open_request(&request, &decoded, f);
+    bool ok = plan->type && build(plan, &request, f);
+    json_decref(request.fields);
+    json_document_free(&request.document);
+    buffer_free(&decoded);
+    if (ok) return plan;
+    job_plan_free(plan);
+    return NULL;
+}
+
+const job_facts *job_plan_facts(const job_plan *plan) {
+    return &plan->facts;
+}
+
+const warnings *job_plan_warnings(const job_plan *plan) {
+    return &plan->warnings;
+}
+
+void job_plan_write_settings(const job_plan *plan, json_writer *w, const char *key) {
+    write_tree(w, key, plan->settings);
+}
+
+void job_plan_free(job_plan *plan) {
+    if (!plan) return;
+    if (plan->problem) plan->type->release(plan->problem);
+    json_decref(plan->settings);
+    free(plan);
+}
+
+bool job_plan_suits_format(const job_plan *plan, const job_format *format, fault *f) {
+    const job_output *output = job_type_output(plan->type, format);
+    return !output || !output->suits || output->suits(plan->problem, f);
+}
+
+bool job_result_convert(const job_plan *plan, const char *result, size_t size,
+                        const job_format *format, buffer *out, fault *f) {
+    const job_output *output = job_type_output(plan->type, format);
+    bool ok = job_plan_suits_format(plan, format, f);
+    if (!output) {
+        buffer_append(out, result, size);
+    } else if (ok) {
+        json_document document;
+        ok = json_read((text_span){result, size}, job_field_is_table, NULL, &document, f) &&
+             output->write(plan->problem, document.root, out, f);
+        json_document_free(&document);
+    }
+    return ok && (!out->failed || fault_no_memory(f));
+}
