@@ -26,6 +26,10 @@ typedef struct {
     int threads;
 } budget;
 
+static inline bool budget_is_limited(const budget *b) {
+    return b->time_limit > 0 || b->max_iterations > 0;
+}
+
 typedef struct run run;
 
 /* Starts the clock, with no limits and one thread. NULL when out of memory. */

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-typedef enum { TSP_AUTO, TSP_ANNEAL, TSP_DESCENT } tsp_method;
+typedef enum { TSP_AUTO, TSP_ANNEAL, TSP_DESCENT, TSP_PARALLEL_TEMPERING } tsp_method;
 
 typedef enum { START_GREEDY, START_NEAREST_NEIGHBOR, START_RANDOM, START_GIVEN } tsp_start;
 

@@ -24,6 +24,7 @@ static const char *const method_names[] = {
     [TSP_AUTO] = "auto",
     [TSP_ANNEAL] = "anneal",
     [TSP_DESCENT] = "descent",
+    [TSP_PARALLEL_TEMPERING] = "parallel_tempering",
     NULL,
 };
 
@@ -46,8 +47,8 @@ static const option options[] = {
      "auto", .choices = method_names},
     {"moves", TAKES_LIST, "The moves to propose.", "two_opt,or_opt",
      .items = &(const option){.takes = TAKES_TEXT, .choices = move_names},
-     .only = {"method", "anneal descent"}},
-    {.include = annealing_options, .only = {"method", "auto anneal"}},
+     .only = {"method", "anneal descent parallel_tempering"}},
+    {.include = annealing_options, .only = {"method", "auto anneal parallel_tempering"}},
     {.include = stop_at_options},
     {"compute_bound", TAKES_BOOL, "Spend a small part of the budget on a Held-Karp lower bound.",
      "true"},

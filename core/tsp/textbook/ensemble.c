@@ -1,0 +1,339 @@
+/* Replicas of the tours target: single moves at random, and descent. */
+#include "core/tsp/textbook/kernels.h"
+
+#include <string.h>
+
+/* Work is counted in entries of the array written. */
+static const double WORK_SECONDS = 0.5e-9;
+enum { WORK_BETWEEN_LOOKS = 1 << 22, RECOUNT_SWEEPS = 16 };
+/* Random pairs of places seldom make a good move, so a run that has fewer than this many moves for
+ * each pair cannot rebuild a route that it has melted, and starts cooler. */
+static const double MOVES_A_PAIR_TO_MELT = 40;
+
+typedef struct {
+    ensemble ensemble;
+    const tours_target *tours;
+    walker *walkers;
+    leg_habits *habits; /* by tuning, for KERNEL_INDEPENDENT */
+} tours_ensemble;
+
+static size_t leg_count(const ring_space *s) {
+    return (size_t)(s->nowhere + 1) * (size_t)(s->nowhere + 1);
+}
+
+static void choose_temperatures(ensemble *e, const tours_target *t) {
+    const budget *limits = run_budget(e->run);
+    double stops = t->space.size, moves = e->setup.sweeps * stops;
+    if (limits->time_limit > 0) moves = limits->time_limit / t->target.sweep_seconds * stops;
+    if (limits->max_iterations) {
+        moves = fmin(limits->time_limit > 0 ? moves : INFINITY, (double)limits->max_iterations);
+    }
+    e->cold = 0.04 * t->near_gap;
+    e->hot = fmax(e->cold, (e->setup.tempered ? 0.4 : 0.8) * t->typical_gap);
+    if (e->setup.purpose != PURPOSE_MINIMIZE) return;
+    double effort = fmin(1, moves / (MOVES_A_PAIR_TO_MELT * stops * stops));
+    e->hot *= sqrt(effort);
+    e->cold = fmin(e->cold, e->hot / 4);
+}
+
+static ensemble *create(const target *base, const ensemble_setup *setup,
+                        const ensemble *predecessor, run *r, fault *f) {
+    (void)predecessor;
+    const tours_target *t = (const tours_target *)base;
+    const ring_space *s = &t->space;
+    bool independent = setup->kernel == KERNEL_INDEPENDENT;
+    uint64_t sweep = independent ? 1 : (uint64_t)s->movable;
+    tours_ensemble *self = ensemble_init(sizeof *self, base, setup, sweep, r, f);
+    if (!self) return NULL;
+    arena *memory = &self->ensemble.memory;
+    self->tours = t;
+    self->walkers = ARENA_ARRAY(memory, walker, setup->replicas);
+    bool reverses = setup->kernel <= KERNEL_BARKER && t->moves & MOVE_TWO_OPT;
+    for (int i = 0; i < setup->replicas && !memory->failed; i++) {
+        walker *w = &self->walkers[i];
+        w->kept.random = rng_new(setup->seed, (uint64_t)i);
+        w->ring.stops = ARENA_ARRAY(memory, int32_t, s->size);
+        if (reverses && !s->symmetric) w->ring.skew = ARENA_ARRAY(memory, double, s->size + 1);
+        if (setup->purpose == PURPOSE_MINIMIZE) w->best = ARENA_ARRAY(memory, int32_t, s->size);
+        if (independent) w->trial = ARENA_ARRAY(memory, int32_t, s->size);
+        if (setup->kernel == KERNEL_GIBBS) w->chances = ARENA_ARRAY(memory, double, s->size);
+        self->ensemble.replicas[i].move_seconds += WORK_SECONDS * s->size;
+    }
+    int tunings = independent ? setup->chains * setup->rungs : 0;
+    self->habits = ARENA_ARRAY(memory, leg_habits, tunings);
+    for (int i = 0; i < tunings && !memory->failed; i++) {
+        self->habits[i].weights = ARENA_ARRAY(memory, float, leg_count(s));
+        self->habits[i].counts = ARENA_ARRAY(memory, float, leg_count(s));
+        if (!memory->failed) leg_habits_adopt(s, &self->habits[i]);
+    }
+    choose_temperatures(&self->ensemble, t);
+    return ensemble_finish(&self->ensemble, f);
+}
+
+static void start_here(tours_ensemble *self, int index) {
+    walker *w = &self->walkers[index];
+    replica *at = &self->ensemble.replicas[index];
+    at->lowest = at->energy = ring_length(&self->tours->space, w->ring.stops);
+    at->settled = false;
+    w->kept.at_best = w->best != NULL;
+    w->kept.unimproved = 0;
+}
+
+static void draw_base(ensemble *e, int index) {
+    tours_ensemble *self = (tours_ensemble *)e;
+    const ring_space *s = &self->tours->space;
+    walker *w = &self->walkers[index];
+    ring_set_in_order(s, w->ring.stops);
+    rng_shuffle(&w->kept.random, w->ring.stops + s->first, s->movable);
+    ring_refresh(s, &w->ring);
+    start_here(self, index);
+}
+
+static bool place(ensemble *e, int index, const double *state, fault *f) {
+    (void)f;
+    tours_ensemble *self = (tours_ensemble *)e;
+    if (state) {
+        ring_set_route(&self->tours->space, &self->walkers[index].ring, state);
+        start_here(self, index);
+    } else {
+        draw_base(e, index);
+    }
+    return true;
+}
+
+/* The best route is copied only when the walk climbs away from it. */
+static inline int32_t take(const ring_space *s, walker *w, replica *at, ring_move m,
+                           double change) {
+    int32_t work = 0;
+    if (w->kept.at_best && change > 0) {
+        memcpy(w->best, w->ring.stops, (size_t)s->size * sizeof *w->best);
+        w->kept.at_best = false;
+        work = s->size / 4;
+    }
+    work += ring_apply(s, &w->ring, m, w->best != NULL);
+    at->energy += change;
+    if (w->best && at->energy < at->lowest) {
+        at->lowest = at->energy;
+        w->kept.at_best = true;
+    }
+    return work;
+}
+
+/* Sheds the rounding that a running sum gathers. */
+static void recount(const ring_space *s, walker *w, replica *at) {
+    w->kept.since_recount = 0;
+    at->energy = ring_length(s, w->ring.stops);
+    if (w->kept.at_best) at->lowest = at->energy;
+}
+
+/* A sampler needs the chance to stand still, or it would be periodic where every move is taken. To
+ * a search it is a wasted move, as is turning a whole symmetric tour round. */
+static inline ring_move propose(const tours_target *t, walker *w) {
+    const ring_space *s = &t->space;
+    for (;;) {
+        int variant = t->variant_count == 1 ? 0 : rng_below(&w->kept.random, t->variant_count);
+        int32_t p = rng_below(&w->kept.random, s->movable);
+        ring_move m =
+            ring_move_of(s, t->variants[variant], p, rng_below(&w->kept.random, s->movable));
+        bool mirrors = m.kind == RING_REVERSE && s->symmetric && m.length == s->size - 1;
+        if (!w->best || s->size < 4 || (m.kind != RING_NO_MOVE && !mirrors)) return m;
+    }
+}
+
+static inline int32_t single_move(const tours_target *t, walker *w, replica *at,
+                                  acceptance_rule rule, double beta) {
+    ring_move m = propose(t, w);
+    double change = ring_price(&t->space, &w->ring, m);
+    double rise = weight_rise(at->weight.table, beta, at->energy, change);
+    if (!acceptance_test(rule, rise, &w->kept.random)) return 0;
+    at->accepted++;
+    return take(&t->space, w, at, m, change);
+}
+
+/* While it learns, the chain explores by single moves: its own proposals would only teach it what
+ * it already believes. */
+static int32_t independent_move(tours_ensemble *self, int index) {
+    const ring_space *s = &self->tours->space;
+    walker *w = &self->walkers[index];
+    replica *at = &self->ensemble.replicas[index];
+    leg_habits *habits = &self->habits[ensemble_tuning(&self->ensemble, index)];
+    if (at->weight.warmup_left == 0) return tours_independent_move(s, w, at, habits);
+    double accepted = at->accepted;
+    int32_t moves = s->size * s->size;
+    for (int32_t i = 0; i < moves; i++) {
+        single_move(self->tours, w, at, ACCEPT_METROPOLIS, at->weight.beta);
+    }
+    at->accepted = accepted + (at->accepted - accepted) / moves;
+    leg_habits_observe(s, habits, w->ring.stops);
+    return 40 * moves;
+}
+
+/* The bookkeeping after a move that did some work. Returns whether the call should end. */
+static inline bool must_stop(ensemble *e, int index, uint64_t work, uint64_t *next_look) {
+    tours_ensemble *self = (tours_ensemble *)e;
+    walker *w = &self->walkers[index];
+    replica *at = &e->replicas[index];
+    if (w->kept.at_best && at->lowest <= e->setup.stop_at + 1e-12 * fabs(at->lowest)) {
+        recount(&self->tours->space, w, at);
+        if (at->lowest <= e->setup.stop_at) return true;
+    }
+    if (work < *next_look) return false;
+    *next_look = work + WORK_BETWEEN_LOOKS;
+    return run_has_ended(e->run);
+}
+
+static void finish_call(ensemble *e, int index, uint64_t moves, uint64_t work) {
+    tours_ensemble *self = (tours_ensemble *)e;
+    const ring_space *s = &self->tours->space;
+    walker *w = &self->walkers[index];
+    replica *at = &e->replicas[index];
+    w->kept.since_recount += moves;
+    if (w->kept.since_recount >= RECOUNT_SWEEPS * (uint64_t)s->size || s->problem->missing_roads) {
+        recount(s, w, at);
+    }
+    double pricing = e->target->sweep_seconds / s->size;
+    if (moves)
+        at->move_seconds =
+            (at->move_seconds + pricing + WORK_SECONDS * (double)work / (double)moves) / 2;
+}
+
+static uint64_t advance(ensemble *e, int index, uint64_t moves) {
+    tours_ensemble *self = (tours_ensemble *)e;
+    const ring_space *s = &self->tours->space;
+    walker *w = &self->walkers[index];
+    replica *at = &e->replicas[index];
+    kernel_kind kernel = e->setup.kernel;
+    acceptance_rule rule = kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+    double beta = at->weight.beta;
+    uint64_t made = 0, work = 0, next_look = WORK_BETWEEN_LOOKS;
+    at->settled = false;
+    w->kept.unimproved = 0;
+    while (made < moves) {
+        int32_t done = kernel <= KERNEL_BARKER   ? single_move(self->tours, w, at, rule, beta)
+                       : kernel == KERNEL_GIBBS  ? tours_gibbs_move(s, w, at)
+                       : kernel == KERNEL_LIFTED ? tours_lifted_move(s, w, at)
+                                                 : independent_move(self, index);
+        made++;
+        beta *= at->weight.growth;
+        if (done && must_stop(e, index, work += (uint64_t)done, &next_look)) break;
+    }
+    finish_call(e, index, made, work);
+    return made;
+}
+
+/* The next move of a scan over all of them, or none where this one has another name. */
+static inline ring_move scan_next(const tours_target *t, walker *w) {
+    static const unsigned flags[] = {MOVE_SWAP, MOVE_TWO_OPT, MOVE_OR_OPT};
+    const ring_space *s = &t->space;
+    int32_t variant = w->kept.scan_variant, p = w->kept.scan_p, q = w->kept.scan_q;
+    bool in_use = t->moves & flags[variant < VARIANT_OR_OPT ? variant : VARIANT_OR_OPT];
+    bool unordered =
+        variant == VARIANT_SWAP || (variant == VARIANT_TWO_OPT && (s->symmetric || !s->closed));
+    bool skipped = !in_use || (unordered && q < p);
+    int32_t stride = !in_use ? s->movable - q : skipped ? p - q : 1;
+    w->kept.unimproved += (uint64_t)stride;
+    w->kept.scan_q += stride;
+    if (w->kept.scan_q == s->movable) {
+        w->kept.scan_q = 0;
+        w->kept.scan_variant = (variant + 1) % VARIANT_COUNT;
+        if (w->kept.scan_variant == 0) w->kept.scan_p = (p + 1) % s->movable;
+    }
+    return skipped ? (ring_move){RING_NO_MOVE} : ring_move_of(s, variant, p, q);
+}
+
+/* A gain smaller than this could be rounding, and taking it could go on for ever. */
+static double least_gain(const ring_space *s, const walker *w, const replica *at, ring_move m) {
+    double size = fabs(at->energy) + s->problem->longest;
+    if (w->ring.skew) size += fabs(w->ring.skew[m.place]) + fabs(w->ring.skew[s->size]);
+    return s->problem->whole && size < 0x1p46 ? 0.5 : 1e-14 * size;
+}
+
+static uint64_t descend(ensemble *e, int index, uint64_t moves) {
+    tours_ensemble *self = (tours_ensemble *)e;
+    const ring_space *s = &self->tours->space;
+    walker *w = &self->walkers[index];
+    replica *at = &e->replicas[index];
+    uint64_t names = (uint64_t)s->movable * (uint64_t)s->movable * VARIANT_COUNT;
+    uint64_t made = 0, work = 0, next_look = WORK_BETWEEN_LOOKS;
+    while (made < moves && w->kept.unimproved < names) {
+        ring_move m = scan_next(self->tours, w);
+        if (m.kind == RING_NO_MOVE) continue;
+        made++;
+        double change = ring_price(s, &w->ring, m);
+        if (change >= 0 || change > -least_gain(s, w, at, m)) continue;
+        w->kept.unimproved = 0;
+        if (must_stop(e, index, work += (uint64_t)take(s, w, at, m, change), &next_look)) break;
+    }
+    at->settled = w->kept.unimproved >= names;
+    finish_call(e, index, made, work);
+    return made;
+}
+
+static void adapt(ensemble *e, bool last) {
+    (void)last;
+    tours_ensemble *self = (tours_ensemble *)e;
+    if (e->setup.kernel != KERNEL_INDEPENDENT) return;
+    for (int i = 0; i < e->setup.chains * e->setup.rungs; i++) {
+        leg_habits_adopt(&self->tours->space, &self->habits[i]);
+    }
+}
+
+static void read_state(ensemble *e, int index, state_choice which, double *state) {
+    tours_ensemble *self = (tours_ensemble *)e;
+    const walker *w = &self->walkers[index];
+    bool left_behind = which == STATE_LOWEST && !w->kept.at_best;
+    ring_get_route(&self->tours->space, left_behind ? w->best : w->ring.stops, state);
+}
+
+/* From scratch, so that routes of one length never differ by the way that led to them. */
+static void measure(ensemble *e, int index, double *values) {
+    tours_ensemble *self = (tours_ensemble *)e;
+    values[0] = ring_length(&self->tours->space, self->walkers[index].ring.stops);
+}
+
+/* A route that was never placed is all zeros. */
+static void transfer_stops(const ring_space *s, int32_t *stops, bool in_use, archive *a) {
+    ARCHIVE_ARRAY(a, stops, s->size);
+    bool sound = true, has_start = !s->closed || !in_use;
+    int32_t start = s->problem->start == TSP_ANY_STOP ? 0 : s->problem->start;
+    for (int32_t i = 0; i < s->size; i++) {
+        sound &= stops[i] >= 0 && stops[i] <= s->nowhere;
+        has_start |= stops[i] == start;
+    }
+    archive_require(a, sound && has_start);
+}
+
+static void transfer(ensemble *e, archive *a) {
+    tours_ensemble *self = (tours_ensemble *)e;
+    const ring_space *s = &self->tours->space;
+    uint32_t places = (uint32_t)s->movable + (s->movable == 0);
+    for (int i = 0; i < e->setup.replicas; i++) {
+        walker *w = &self->walkers[i];
+        bool placed = e->replicas[i].energy < INFINITY;
+        ARCHIVE_VALUE(a, w->kept);
+        transfer_stops(s, w->ring.stops, placed, a);
+        if (w->best && !w->kept.at_best) transfer_stops(s, w->best, placed, a);
+        archive_require(
+            a, (uint32_t)w->kept.traveller < places && (uint32_t)w->kept.scan_p < places &&
+                   (uint32_t)w->kept.scan_q < places &&
+                   (uint32_t)w->kept.scan_variant < VARIANT_COUNT && (w->best || !w->kept.at_best));
+        if (archive_is_restoring(a) && !a->failed) ring_refresh(s, &w->ring);
+    }
+    if (e->setup.kernel != KERNEL_INDEPENDENT) return;
+    for (int i = 0; i < e->setup.chains * e->setup.rungs; i++) {
+        ARCHIVE_ARRAY(a, self->habits[i].weights, leg_count(s));
+        ARCHIVE_ARRAY(a, self->habits[i].counts, leg_count(s));
+    }
+}
+
+const ensemble_type tours_ensembles = {
+    .create = create,
+    .place = place,
+    .draw_base = draw_base,
+    .advance = advance,
+    .descend = descend,
+    .adapt = adapt,
+    .read = read_state,
+    .measure = measure,
+    .transfer = transfer,
+};

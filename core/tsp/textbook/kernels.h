@@ -1,0 +1,58 @@
+/* kernels.h: what the parts of the tours target share, and the moves that it samples with. */
+#pragma once
+
+#include "core/mcmc/ensemble.h"
+#include "core/tsp/textbook/ring.h"
+
+/* KERNEL_INDEPENDENT learns a weight for every leg, and is of no use on more stops than this. */
+enum { TOURS_MAX_INDEPENDENT = 64 };
+
+typedef struct {
+    target target;
+    arena memory;
+    ring_space space;
+    unsigned moves;
+    /* The kinds of move in use come up equally often among these. */
+    int variant_count;
+    int variants[15];
+    double near_gap,
+        typical_gap; /* how much further a stop's next few neighbours are than its first */
+} tours_target;
+
+/* One replica. */
+typedef struct {
+    _Alignas(64) ring ring;
+    int32_t *best;   /* when minimising; stale while `at_best` */
+    int32_t *trial;  /* KERNEL_INDEPENDENT */
+    double *chances; /* KERNEL_GIBBS */
+    struct {
+        rng random;
+        bool at_best;
+        uint64_t since_recount;
+        int32_t traveller; /* KERNEL_LIFTED: the place of the stop that is on its way */
+        bool backwards;
+        int32_t scan_p, scan_q, scan_variant; /* descent: the next move to try */
+        uint64_t unimproved;
+    } kept;
+} walker;
+
+/* What KERNEL_INDEPENDENT has learned, by the leg. */
+typedef struct {
+    float *weights, *counts;
+} leg_habits;
+
+/* Each makes one move, adds it to the replica's `energy` and `accepted`, and returns its work in
+ * the units of ring_apply. */
+
+/* Lifts out a random stop and puts it back anywhere, by the weights of all the outcomes. */
+int32_t tours_gibbs_move(const ring_space *s, walker *w, replica *at);
+/* One stop keeps trading places with its neighbour on one side until it is refused. */
+int32_t tours_lifted_move(const ring_space *s, walker *w, replica *at);
+/* Builds a whole new route stop by stop, favouring the legs that were common in warm-up. */
+int32_t tours_independent_move(const ring_space *s, walker *w, replica *at, const leg_habits *h);
+
+void leg_habits_observe(const ring_space *s, leg_habits *h, const int32_t *stops);
+/* Turns what was observed into weights; with nothing observed, all legs are alike. */
+void leg_habits_adopt(const ring_space *s, leg_habits *h);
+
+extern const ensemble_type tours_ensembles;
