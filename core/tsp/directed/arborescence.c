@@ -10,23 +10,37 @@ typedef enum { SET_UNSEEN, SET_ON_TRAIL, SET_ROOTED, SET_ENTERED } set_state;
 
 typedef struct arborescence_set {
     int32_t heap;
-    int32_t from, to; /* the arc chosen to enter it */
+    int32_t arc, to; /* the arc chosen to enter it, and the node where it does */
     set_state state;
 } set;
 
-void arborescence_init(arborescence *t, int32_t count, size_t most_arcs, arena *memory) {
+void nested_sets_init(nested_sets *s, int32_t nodes, arena *memory) {
+    *s = (nested_sets){
+        .parent = ARENA_ARRAY(memory, int32_t, 2 * nodes),
+        .price = ARENA_ARRAY(memory, double, 2 * nodes),
+    };
+}
+
+void nested_sets_transfer(nested_sets *s, int32_t nodes, archive *a) {
+    directed_transfer_nodes(a, &s->count, 1, 0, 2 * nodes);
+    if (a->failed) return;
+    directed_transfer_nodes(a, s->parent, (size_t)s->count, NO_NODE, s->count);
+    ARCHIVE_ARRAY(a, s->price, s->count);
+}
+
+void arborescence_init(arborescence *t, int32_t count, int32_t most_arcs, arena *memory) {
     *t = (arborescence){
         .count = count,
         .first = ARENA_ARRAY(memory, int32_t, count + 1),
         .arcs = ARENA_ARRAY(memory, entering_arc, most_arcs),
         .entered_from = ARENA_ARRAY(memory, int32_t, count),
-        .sets.parent = ARENA_ARRAY(memory, int32_t, 2 * count),
-        .sets.price = ARENA_ARRAY(memory, double, 2 * count),
+        .most_arcs = most_arcs,
         .entries = ARENA_ARRAY(memory, entry, count),
         .work = ARENA_ARRAY(memory, set, 2 * count),
         .leader = ARENA_ARRAY(memory, int32_t, 2 * count),
         .trail = ARENA_ARRAY(memory, int32_t, count),
     };
+    nested_sets_init(&t->sets, count, memory);
 }
 
 static int32_t meld(entry *entries, int32_t a, int32_t b) {
@@ -84,7 +98,7 @@ static void choose_arc(arborescence *t, int32_t id) {
         }
         top = &t->entries[s->heap];
     }
-    s->from = t->arcs[top->arc].from;
+    s->arc = top->arc;
     s->to = s->heap;
     t->sets.price[id] = id >= t->count && top->key < 0 ? 0 : top->key;
     top->key = 0;
@@ -106,12 +120,13 @@ static void connect_to_root(arborescence *t, int32_t id) {
         choose_arc(t, id);
         t->work[id].state = SET_ON_TRAIL;
         t->trail[length++] = id;
-        id = outermost(t->leader, t->work[id].from);
+        id = outermost(t->leader, t->arcs[t->work[id].arc].from);
     }
     while (length > 0) t->work[t->trail[--length]].state = SET_ROOTED;
 }
 
 double arborescence_solve(arborescence *t, const double *penalty) {
+    t->solves++;
     t->sets.count = 0;
     for (int32_t node = 0; node < t->count; node++) {
         int32_t first = t->first[node];
@@ -129,10 +144,22 @@ double arborescence_solve(arborescence *t, const double *penalty) {
         weight += t->sets.price[id];
         const set *s = &t->work[id];
         if (s->state == SET_ENTERED) continue;
-        t->entered_from[s->to] = s->from;
+        t->entered_from[s->to] = t->arcs[s->arc].from;
+        t->arcs[s->arc].chosen_at = t->solves;
         for (int32_t inner = s->to; inner != id; inner = t->sets.parent[inner]) {
             t->work[inner].state = SET_ENTERED;
         }
     }
     return weight;
+}
+
+void arborescence_transfer(arborescence *t, archive *a) {
+    int32_t n = t->count;
+    ARCHIVE_VALUE(a, t->solves);
+    directed_transfer_nodes(a, t->first, (size_t)n + 1, 0, t->most_arcs + 1);
+    for (int32_t i = 0; !a->failed && i < t->first[n]; i++) {
+        ARCHIVE_VALUE(a, t->arcs[i]);
+        archive_require(a, t->arcs[i].from >= 0 && t->arcs[i].from < n);
+    }
+    nested_sets_transfer(&t->sets, n, a);
 }

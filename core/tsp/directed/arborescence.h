@@ -9,6 +9,7 @@
 
 typedef struct {
     int32_t from;
+    int32_t chosen_at; /* the last solve whose solution had it */
     double cost, weight;
 } entering_arc;
 
@@ -27,8 +28,10 @@ typedef struct {
      * It must be strongly connected. Solving reorders each node's arcs. */
     int32_t *first;
     entering_arc *arcs;
+    int32_t most_arcs;
 
     /* The solution. */
+    int32_t solves;
     int32_t *entered_from;
     nested_sets sets;
 
@@ -37,6 +40,10 @@ typedef struct {
     int32_t *leader, *trail;
 } arborescence;
 
-void arborescence_init(arborescence *t, int32_t count, size_t most_arcs, arena *memory);
+void nested_sets_init(nested_sets *s, int32_t nodes, arena *memory);
+void nested_sets_transfer(nested_sets *s, int32_t nodes, archive *a);
+
+void arborescence_init(arborescence *t, int32_t count, int32_t most_arcs, arena *memory);
 /* Returns the least weight. */
 double arborescence_solve(arborescence *t, const double *penalty);
+void arborescence_transfer(arborescence *t, archive *a);

@@ -1,15 +1,21 @@
 #include "core/tsp/directed/bound.h"
 
+#include "core/base/clock.h"
+#include "core/tsp/directed/climb.h"
 #include "core/tsp/directed/pricing.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* Of the arcs for each node: from the shortlist, and at most so many that were lately in use. */
 enum { ARCS_IN = 5 };
-enum { ARCS_OUT = 4 };
-enum { ARCS_PER_NODE = 2 * SHORTLIST_WIDTH + 3, NODES_PER_STEP = 8000 };
-enum { ROUNDS = 4 };
-enum { FIRST_ROUND = 20 };
+enum { ARCS_OUT = 5 };
+enum { ARCS_KEPT = 16 };
+#define ARCS_PER_NODE (ARCS_IN + ARCS_OUT + ARCS_KEPT + 2)
+enum { SOLVES = 300 };
+enum { SOLVES_REMEMBERED = 300 };
+enum { CLOSING_PASSES = 4, NODES_PER_STEP = 4000 };
+static const double TIME_SHARE = 0.15;
 
 typedef enum { STAGE_ASSIGN, STAGE_PRICE, STAGE_ASCEND, STAGE_DONE } bound_stage;
 
@@ -20,18 +26,18 @@ struct directed_bound {
     assignment assignment;
     pricing pricing;
     arborescence tree;
-    int32_t *suggested, *filled;
-    double *penalty; /* the best found */
-    double *trial,
-        *pull; /* the penalties being tried, and the running mean of the excess degrees */
-    double *excess;
+    climb climb;
+    int32_t *suggested;
+    double *round_start; /* the penalties when this round began */
     struct {
         bound_stage stage;
-        int passes, solves_left, failures;
-        double value;  /* proven */
-        double height; /* of `penalty`, on the ascent's arcs alone */
-        double stride;
+        int passes, closing_passes, climbs, round_end;
+        double value, seconds;
     } state;
+
+    /* For choosing arcs. */
+    entering_arc *chosen;
+    int32_t *first, *filled;
 };
 
 directed_bound *directed_bound_new(const tsp_problem *p, run *r) {
@@ -42,13 +48,13 @@ directed_bound *directed_bound_new(const tsp_problem *p, run *r) {
     int32_t n = b->graph.count;
     assignment_init(&b->assignment, &b->graph, memory);
     pricing_init(&b->pricing, &b->graph, memory);
-    arborescence_init(&b->tree, n, (size_t)n * ARCS_PER_NODE, memory);
+    arborescence_init(&b->tree, n, n * ARCS_PER_NODE, memory);
+    climb_init(&b->climb, &b->tree, memory);
     b->suggested = ARENA_ARRAY(memory, int32_t, n);
+    b->round_start = ARENA_ARRAY(memory, double, n);
+    b->chosen = ARENA_ARRAY(memory, entering_arc, n * ARCS_PER_NODE);
+    b->first = ARENA_ARRAY(memory, int32_t, n + 1);
     b->filled = ARENA_ARRAY(memory, int32_t, n);
-    b->penalty = ARENA_ARRAY(memory, double, n);
-    b->trial = ARENA_ARRAY(memory, double, n);
-    b->pull = ARENA_ARRAY(memory, double, n);
-    b->excess = ARENA_ARRAY(memory, double, n);
     if (memory->failed) {
         directed_bound_free(b);
         return NULL;
@@ -56,7 +62,6 @@ directed_bound *directed_bound_new(const tsp_problem *p, run *r) {
     for (int32_t node = 0; node < n; node++) b->suggested[node] = (node + 1) % n;
     b->run = r;
     b->state.value = NAN;
-    b->state.stride = 0.1;
     return b;
 }
 
@@ -67,36 +72,45 @@ static void adopt_tolls(directed_bound *b) {
     for (int32_t node = 0; node < sets->count; node++) {
         sets->parent[node] = NO_NODE;
         sets->price[node] = b->graph.enter_toll[node];
-        b->penalty[node] = -b->graph.leave_toll[node];
-        b->tree.entered_from[node] = b->assignment.previous[node];
+        b->climb.penalty[node] = b->round_start[node] = -b->graph.leave_toll[node];
     }
 }
 
-typedef void arc_visitor(directed_bound *b, int32_t from, int32_t to);
+typedef void arc_visitor(directed_bound *b, int32_t from, int32_t to, int32_t chosen_at);
 
-static void count_arc(directed_bound *b, int32_t from, int32_t to) {
+static void count_arc(directed_bound *b, int32_t from, int32_t to, int32_t chosen_at) {
+    (void)chosen_at;
     if (from != NO_NODE && to != NO_NODE) b->filled[to]++;
 }
 
-static void place_arc(directed_bound *b, int32_t from, int32_t to) {
+static void place_arc(directed_bound *b, int32_t from, int32_t to, int32_t chosen_at) {
     if (from == NO_NODE || to == NO_NODE) return;
-    entering_arc *arcs = &b->tree.arcs[b->tree.first[to]];
+    entering_arc *arcs = &b->chosen[b->first[to]];
     for (int32_t i = 0; i < b->filled[to]; i++) {
         if (arcs[i].from == from) return;
     }
-    arcs[b->filled[to]++] = (entering_arc){from, directed_cost(&b->graph, from, to)};
+    arcs[b->filled[to]++] = (entering_arc){from, chosen_at, directed_cost(&b->graph, from, to)};
 }
 
 /* A tour among the arcs connects them, and keeps the ascent from rising without end. */
 static void visit_arcs(directed_bound *b, arc_visitor *visit) {
+    const arborescence *t = &b->tree;
     const shortlist *cheapest = &b->pricing.cheapest;
-    memset(b->filled, 0, (size_t)b->graph.count * sizeof *b->filled);
-    for (int32_t node = 0; node < b->graph.count; node++) {
-        for (int i = 0; i < ARCS_IN; i++) visit(b, cheapest->in[node].node[i], node);
-        for (int i = 0; i < ARCS_OUT; i++) visit(b, node, cheapest->out[node].node[i]);
-        visit(b, b->tree.entered_from[node], node);
-        visit(b, b->assignment.previous[node], node);
-        visit(b, node, b->suggested[node]);
+    memset(b->filled, 0, (size_t)t->count * sizeof *b->filled);
+    for (int32_t node = 0; node < t->count; node++) {
+        for (int32_t i = t->first[node], kept = 0; i < t->first[node + 1] && kept < ARCS_KEPT;
+             i++) {
+            int32_t chosen_at = t->arcs[i].chosen_at;
+            if (chosen_at == 0 || t->solves - chosen_at > SOLVES_REMEMBERED) continue;
+            visit(b, t->arcs[i].from, node, chosen_at);
+            kept++;
+        }
+    }
+    for (int32_t node = 0; node < t->count; node++) {
+        for (int i = 0; i < ARCS_IN; i++) visit(b, cheapest->in[node].node[i], node, 0);
+        for (int i = 0; i < ARCS_OUT; i++) visit(b, node, cheapest->out[node].node[i], 0);
+        visit(b, b->assignment.previous[node], node, 0);
+        visit(b, node, b->suggested[node], 0);
     }
 }
 
@@ -104,100 +118,90 @@ static void choose_arcs(directed_bound *b) {
     arborescence *t = &b->tree;
     visit_arcs(b, count_arc);
     for (int32_t node = 0; node < t->count; node++) {
-        t->first[node + 1] = t->first[node] + b->filled[node];
+        b->first[node + 1] = b->first[node] + b->filled[node];
     }
     visit_arcs(b, place_arc);
-    /* Close the gaps that repeated arcs left. */
-    int32_t used = 0;
     for (int32_t node = 0; node < t->count; node++) {
-        memmove(&t->arcs[used], &t->arcs[t->first[node]],
-                (size_t)b->filled[node] * sizeof *t->arcs);
-        t->first[node] = used;
-        used += b->filled[node];
+        size_t bytes = (size_t)b->filled[node] * sizeof *t->arcs;
+        memcpy(&t->arcs[t->first[node]], &b->chosen[b->first[node]], bytes);
+        t->first[node + 1] = t->first[node] + b->filled[node];
     }
-    t->first[t->count] = used;
 }
 
-/* The bound that these penalties would give if there were no other arcs. Sets `excess`. */
-static double evaluate(directed_bound *b, const double *penalty) {
-    double height = arborescence_solve(&b->tree, penalty);
-    for (int32_t node = 0; node < b->graph.count; node++) {
-        height -= penalty[node];
-        b->excess[node] = -1;
-    }
-    for (int32_t node = 0; node < b->graph.count; node++) b->excess[b->tree.entered_from[node]]++;
-    return height;
+static void swap_penalties(directed_bound *b) {
+    double *held = b->round_start;
+    b->round_start = b->climb.penalty;
+    b->climb.penalty = held;
 }
 
-static double dot(const double *a, const double *b, int32_t count) {
-    double sum = 0;
-    for (int32_t i = 0; i < count; i++) sum += a[i] * b[i];
-    return sum;
-}
-
-/* One step of Barahona and Anbil's volume algorithm: from the best penalties, along a running
- * mean of the subgradients. Returns false when no step can help. */
-static bool climb(directed_bound *b, double upper) {
-    int32_t n = b->graph.count;
-    double norm = dot(b->pull, b->pull, n), gap = upper - b->state.height;
-    if (!(norm > 0 && gap > 0)) return false;
-    double step = b->state.stride * gap / norm;
-    for (int32_t i = 0; i < n; i++) b->trial[i] = b->penalty[i] + step * b->pull[i];
-    double height = evaluate(b, b->trial);
-    double agreement = dot(b->excess, b->pull, n), own = dot(b->excess, b->excess, n);
-    if (height > b->state.height) {
-        b->state.height = height;
-        memcpy(b->penalty, b->trial, (size_t)n * sizeof *b->penalty);
-        if (agreement >= 0) b->state.stride = fmin(2, b->state.stride * 1.3);
-        b->state.failures = 0;
-    } else if (++b->state.failures >= 5) {
-        b->state.stride *= 0.66;
-        b->state.failures = 0;
-    }
-    /* The share of the new subgradient that leaves the shortest mean, within limits. */
-    double spread = norm - 2 * agreement + own;
-    double share = fmax(0.02, fmin(0.2, spread > 0 ? (norm - agreement) / spread : 1));
-    for (int32_t i = 0; i < n; i++) b->pull[i] += share * (b->excess[i] - b->pull[i]);
-    return own > 0;
-}
-
-static void begin_round(directed_bound *b) {
+/* The last round may have risen only for want of the arcs that have now come in. If so, it is
+ * undone. */
+static void begin_round(directed_bound *b, double upper) {
+    climb *a = &b->climb;
     choose_arcs(b);
-    b->state.height = evaluate(b, b->penalty);
-    if (b->state.passes == 1) memcpy(b->pull, b->excess, (size_t)b->graph.count * sizeof *b->pull);
-    b->state.solves_left = FIRST_ROUND << (b->state.passes - 1);
+    swap_penalties(b);
+    climb_evaluate(a);
+    double before = a->state.height;
+    swap_penalties(b);
+    climb_evaluate(a);
+    if (a->state.height < before) {
+        swap_penalties(b);
+        climb_evaluate(a);
+    }
+    memcpy(b->round_start, a->penalty, (size_t)b->graph.count * sizeof *a->penalty);
+    climb_rescale(&b->climb, upper);
+    /* Rounds start short, and grow until pricing is a small part of them. */
+    int longest = 20 + b->graph.count / 20,
+        length = b->state.passes > 1 ? 5 + b->state.climbs / 2 : 0;
+    b->state.round_end = b->state.climbs + (length < longest ? length : longest);
+}
+
+static bool is_closing(const directed_bound *b) {
+    double limit = run_budget(b->run)->time_limit;
+    return b->state.climbs >= SOLVES || (limit > 0 && b->state.seconds > TIME_SHARE * limit);
 }
 
 static void ascend(directed_bound *b, double upper) {
-    if (b->state.solves_left == 0) begin_round(b);
-    for (int solves = NODES_PER_STEP / b->graph.count + 1; solves > 0; solves--) {
-        if (climb(b, upper) && --b->state.solves_left > 0) continue;
-        b->state.solves_left = 0;
-        evaluate(b, b->penalty);
+    if (b->state.climbs >= b->state.round_end) begin_round(b, upper);
+    bool closing = is_closing(b);
+    for (int left = NODES_PER_STEP / b->graph.count + 1; left > 0; left--) {
+        bool rising = !closing && b->state.climbs < b->state.round_end;
+        if (rising) b->state.climbs++;
+        if (rising && climb_step(&b->climb, upper) && b->state.climbs < b->state.round_end)
+            continue;
+        b->state.round_end = 0;
+        b->state.closing_passes += closing;
+        climb_evaluate(&b->climb);
         b->state.stage = STAGE_PRICE;
         return;
     }
 }
 
-static void price(directed_bound *b) {
-    double value;
-    if (!pricing_step(&b->pricing, b->penalty, &b->tree.sets, &value)) return;
+static void price(directed_bound *b, double upper) {
+    double value, height = b->climb.state.height;
+    if (!pricing_step(&b->pricing, b->climb.penalty, &b->tree.sets, &value)) return;
     b->state.value = fmax(b->state.value, b->graph.problem->whole ? ceil(value) : value);
-    b->state.stage = ++b->state.passes > ROUNDS ? STAGE_DONE : STAGE_ASCEND;
+    /* Until the two agree, arcs that the ascent lacks are holding the value down. */
+    bool agreed = b->state.passes++ > 0 && height - value <= 0.01 * (upper - value);
+    bool spent = is_closing(b) || (b->state.climbs > SOLVES / 4 && b->climb.state.stride < 1e-3);
+    bool done = (spent && agreed) || b->state.closing_passes >= CLOSING_PASSES;
+    b->state.stage = done ? STAGE_DONE : STAGE_ASCEND;
 }
 
 bool directed_bound_step(directed_bound *b, double upper) {
     if (b->state.value >= upper) return false;
+    double began = clock_seconds();
     switch (b->state.stage) {
     case STAGE_ASSIGN:
         if (!assignment_step(&b->assignment, b->run)) break;
         adopt_tolls(b);
         b->state.stage = STAGE_PRICE;
         break;
-    case STAGE_PRICE: price(b); break;
+    case STAGE_PRICE: price(b, upper); break;
     case STAGE_ASCEND: ascend(b, upper); break;
     case STAGE_DONE: break;
     }
+    if (b->state.passes > 0) b->state.seconds += clock_seconds() - began;
     return b->state.stage != STAGE_DONE;
 }
 
@@ -205,29 +209,15 @@ double directed_bound_value(const directed_bound *b) {
     return b->state.value;
 }
 
-static void transfer_tree(arborescence *t, archive *a) {
-    int32_t n = t->count;
-    directed_transfer_nodes(a, t->entered_from, (size_t)n, NO_NODE, n);
-    directed_transfer_nodes(a, t->first, (size_t)n + 1, 0, n * ARCS_PER_NODE + 1);
-    for (int32_t i = 0; !a->failed && i < t->first[n]; i++) {
-        directed_transfer_nodes(a, &t->arcs[i].from, 1, 0, n);
-        ARCHIVE_VALUE(a, t->arcs[i].cost);
-    }
-    directed_transfer_nodes(a, &t->sets.count, 1, 0, 2 * n);
-    if (a->failed) return;
-    directed_transfer_nodes(a, t->sets.parent, (size_t)t->sets.count, NO_NODE, t->sets.count);
-    ARCHIVE_ARRAY(a, t->sets.price, t->sets.count);
-}
-
 void directed_bound_transfer(directed_bound *b, archive *a) {
     ARCHIVE_VALUE(a, b->state);
     archive_require(a, b->state.stage <= STAGE_DONE);
     assignment_transfer(&b->assignment, a);
     pricing_transfer(&b->pricing, a);
-    transfer_tree(&b->tree, a);
+    arborescence_transfer(&b->tree, a);
+    climb_transfer(&b->climb, a);
     directed_transfer_tour(a, &b->graph, b->suggested);
-    ARCHIVE_ARRAY(a, b->penalty, b->graph.count);
-    ARCHIVE_ARRAY(a, b->pull, b->graph.count);
+    ARCHIVE_ARRAY(a, b->round_start, b->graph.count);
 }
 
 void directed_bound_free(directed_bound *b) {

@@ -1,7 +1,8 @@
 #include "core/tsp/directed/candidates.h"
 
-enum { BEST_OUT = 5 };
-enum { BEST_IN = 3 };
+enum { BEST_OUT = 8 };
+enum { KEPT = 3 };
+enum { BEST_IN = 4 };
 
 static void add(candidate_list *lists, const directed_graph *g, int32_t from, int32_t to) {
     if (from == NO_NODE || to == NO_NODE || lists[from].count == CANDIDATES_MAX) return;
@@ -17,7 +18,7 @@ static void add(candidate_list *lists, const directed_graph *g, int32_t from, in
 
 void candidates_choose(candidate_list *lists, const directed_graph *g, const shortlist *s) {
     for (int32_t node = 0; node < g->count; node++) {
-        lists[node].count = 0;
+        if (lists[node].count > KEPT) lists[node].count = KEPT;
         for (int i = 0; i < BEST_OUT; i++) add(lists, g, node, s->out[node].node[i]);
     }
     for (int i = 0; i < BEST_IN; i++) {

@@ -3,7 +3,7 @@
 
 #include "core/tsp/directed/shortlist.h"
 
-enum { CANDIDATES_MAX = 12 };
+enum { CANDIDATES_MAX = 16 };
 
 typedef struct {
     int32_t to;
@@ -15,6 +15,6 @@ typedef struct {
     candidate arcs[CANDIDATES_MAX]; /* cheapest first */
 } candidate_list;
 
-/* Fills one list for each node. */
+/* Fills one list for each node. The cheapest few that a list already has stay on it. */
 void candidates_choose(candidate_list *lists, const directed_graph *g, const shortlist *s);
 void candidates_transfer(candidate_list *lists, const directed_graph *g, archive *a);

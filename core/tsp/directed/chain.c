@@ -70,15 +70,3 @@ bool kick_chain_propose(kick_chain *c, descent *d, acceptance_rule rule, double 
     directed_tour_revert(t);
     return false;
 }
-
-double kick_chain_scale(const directed_tour *t) {
-    double mean = t->length / t->count;
-    for (int pass = 0; pass < 16; pass++) {
-        double sum = 0, ceiling = 10 * mean;
-        for (int32_t i = 0; i < t->count; i++) sum += t->cost[i] < ceiling ? t->cost[i] : ceiling;
-        bool settled = sum / t->count >= 0.8 * mean;
-        mean = sum / t->count;
-        if (settled) break;
-    }
-    return fmax(mean, 0);
-}

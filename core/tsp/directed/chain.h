@@ -17,5 +17,3 @@ void kick_chain_start(kick_chain *c, const descent *d);
  * not `current`. Returns whether it was accepted. */
 bool kick_chain_propose(kick_chain *c, descent *d, acceptance_rule rule, double temperature,
                         run *r);
-/* The mean reduced cost of the tour's arcs, with outliers held down: the scale of temperatures. */
-double kick_chain_scale(const directed_tour *t);

@@ -1,12 +1,14 @@
 #include "core/tsp/directed/cover.h"
 
+#include <string.h>
+
 typedef struct cover_cycle {
     int32_t node, size;
 } cycle;
 
 typedef struct {
     double rise;
-    directed_arc arc; /* the other new arc follows from this one */
+    int32_t from, to; /* one new arc; the other follows from it */
 } exchange;
 
 void cycle_cover_init(cycle_cover *c, const directed_graph *g, const candidate_list *candidates,
@@ -18,9 +20,12 @@ void cycle_cover_init(cycle_cover *c, const directed_graph *g, const candidate_l
         .next = ARENA_ARRAY(memory, int32_t, n),
         .previous = ARENA_ARRAY(memory, int32_t, n),
         .cost = ARENA_ARRAY(memory, double, n),
-        .replaced = ARENA_ARRAY(memory, directed_arc, n),
+        .replaced = ARENA_ARRAY(memory, replaced_arc, n),
         .is_replaced = ARENA_ARRAY(memory, bool, n),
-        .cycle_of = ARENA_ARRAY(memory, int32_t, n),
+        .order = ARENA_ARRAY(memory, int32_t, n),
+        .position = ARENA_ARRAY(memory, int32_t, n),
+        .breaks = ARENA_ARRAY(memory, uint64_t, n / 64 + 1),
+        .cycle_at = ARENA_ARRAY(memory, wchar_t, n),
         .cycles = ARENA_ARRAY(memory, cycle, n),
         .vacant = ARENA_ARRAY(memory, int32_t, n),
     };
@@ -32,11 +37,35 @@ static void set_arc(cycle_cover *c, int32_t from, int32_t to) {
     c->cost[from] = from == to ? 0 : directed_reduced(c->graph, from, to);
 }
 
+static void mark_break(cycle_cover *c, int32_t at) {
+    c->breaks[at / 64] |= (uint64_t)1 << (at % 64);
+}
+
+static int32_t next_break(const cycle_cover *c, int32_t at) {
+    int32_t word = at / 64;
+    uint64_t bits = c->breaks[word] & (UINT64_MAX << (at % 64));
+    while (bits == 0) bits = c->breaks[++word];
+    return 64 * word + __builtin_ctzll(bits);
+}
+
+static void lay_out(cycle_cover *c) {
+    int32_t n = c->graph->count;
+    memset(c->breaks, 0, (size_t)(n / 64 + 1) * sizeof *c->breaks);
+    for (int32_t first = 0, at = 0; at < n; first++) {
+        if (c->position[first] != NO_NODE) continue;
+        for (int32_t node = first; c->position[node] == NO_NODE; node = c->next[node]) {
+            c->order[at] = node;
+            c->position[node] = at++;
+        }
+        mark_break(c, at - 1);
+    }
+}
+
 void cycle_cover_load(cycle_cover *c, const int32_t *next) {
     int32_t n = c->graph->count, vacancies = 0;
     c->replaced_count = 0;
     for (int32_t node = 0; node < n; node++) {
-        c->previous[node] = NO_NODE;
+        c->previous[node] = c->position[node] = NO_NODE;
         c->is_replaced[node] = false;
     }
     for (int32_t node = 0; node < n; node++) {
@@ -58,25 +87,43 @@ void cycle_cover_load(cycle_cover *c, const int32_t *next) {
         set_arc(c, node, c->vacant[best]);
         c->vacant[best] = c->vacant[--vacancies];
     }
+    lay_out(c);
 }
 
 void cycle_cover_link(cycle_cover *c, int32_t from, int32_t to) {
     if (!c->is_replaced[from]) {
         c->is_replaced[from] = true;
-        c->replaced[c->replaced_count++] = (directed_arc){from, c->next[from]};
+        c->replaced[c->replaced_count++] = (replaced_arc){from, c->next[from], c->cost[from]};
+        mark_break(c, c->position[from]);
     }
     set_arc(c, from, to);
 }
 
-/* Returns the cycle's size. */
+static inline int32_t cycle_of(const cycle_cover *c, int32_t node) {
+    return (int32_t)c->cycle_at[c->position[node]];
+}
+
+/* Labels the cycle of a position that begins a run. Returns the cycle's size. */
 static int32_t label(cycle_cover *c, int32_t first, int32_t id) {
-    int32_t size = 0, node = first;
+    int32_t size = 0, at = first;
     do {
-        c->cycle_of[node] = id;
-        node = c->next[node];
-        size++;
-    } while (node != first);
+        int32_t last = next_break(c, at), length = last + 1 - at;
+        wmemset(c->cycle_at + at, (wchar_t)id, (size_t)length);
+        size += length;
+        at = c->position[c->next[c->order[last]]];
+    } while (at != first);
     return size;
+}
+
+static int32_t find_cycles(cycle_cover *c) {
+    int32_t n = c->graph->count, count = 0;
+    wmemset(c->cycle_at, (wchar_t)NO_NODE, (size_t)n);
+    for (int32_t at = 0; at < n; at = next_break(c, at) + 1) {
+        if (cycle_of(c, c->order[at]) != NO_NODE) continue;
+        c->cycles[count] = (cycle){c->order[at], label(c, at, count)};
+        count++;
+    }
+    return count;
 }
 
 static inline void try_exchange(const cycle_cover *c, int32_t from, int32_t to, double cost,
@@ -85,16 +132,19 @@ static inline void try_exchange(const cycle_cover *c, int32_t from, int32_t to, 
     double rise = cost - c->cost[from] - c->cost[other];
     if (rise >= best->rise) return;
     rise += directed_reduced(c->graph, other, c->next[from]);
-    if (rise < best->rise) *best = (exchange){rise, {from, to}};
+    if (rise < best->rise) *best = (exchange){rise, from, to};
 }
 
 static exchange best_by_candidates(const cycle_cover *c, cycle small) {
     exchange best = {INFINITY};
-    int32_t from = small.node, id = c->cycle_of[from];
+    /* A long cycle has many places to be joined at, and one of them will have a cheap arc. */
+    int32_t breadth = small.size > 40 ? 4 : CANDIDATES_MAX;
+    int32_t from = small.node, id = cycle_of(c, from);
     for (int32_t i = 0; i < small.size; i++, from = c->next[from]) {
         const candidate_list *list = &c->candidates[from];
-        for (const candidate *arc = list->arcs; arc < list->arcs + list->count; arc++) {
-            if (c->cycle_of[arc->to] != id) try_exchange(c, from, arc->to, arc->cost, &best);
+        int32_t tried = list->count < breadth ? list->count : breadth;
+        for (const candidate *arc = list->arcs; arc < list->arcs + tried; arc++) {
+            if (cycle_of(c, arc->to) != id) try_exchange(c, from, arc->to, arc->cost, &best);
         }
     }
     return best;
@@ -102,23 +152,19 @@ static exchange best_by_candidates(const cycle_cover *c, cycle small) {
 
 /* Tries every arc out of the cycle's first few nodes. */
 static void improve_by_rows(const cycle_cover *c, cycle small, int32_t rows, exchange *best) {
-    int32_t from = small.node, id = c->cycle_of[from];
+    int32_t from = small.node, id = cycle_of(c, from);
     for (int32_t i = 0; i < small.size && i < rows; i++, from = c->next[from]) {
         for (int32_t to = 0; to < c->graph->count; to++) {
-            if (c->cycle_of[to] == id) continue;
+            if (cycle_of(c, to) == id) continue;
             try_exchange(c, from, to, directed_reduced(c->graph, from, to), best);
         }
     }
 }
 
-void cycle_cover_patch(cycle_cover *c, int32_t thorough) {
-    int32_t n = c->graph->count, count = 0;
-    for (int32_t node = 0; node < n; node++) c->cycle_of[node] = NO_NODE;
-    for (int32_t node = 0, seen = 0; seen < n; node++) {
-        if (c->cycle_of[node] != NO_NODE) continue;
-        c->cycles[count] = (cycle){node, label(c, node, count)};
-        seen += c->cycles[count++].size;
-    }
+bool cycle_cover_patch(cycle_cover *c, int32_t thorough, double hopeless) {
+    double rise = cycle_cover_rise(c);
+    if (rise > hopeless) return false;
+    int32_t n = c->graph->count, count = find_cycles(c);
     for (int32_t left = count, least = 1, at = 0; left > 1; left--) {
         /* Cycles only grow, so one as small as the last is the smallest. Gone ones have size n. */
         cycle *small = &c->cycles[at];
@@ -132,26 +178,33 @@ void cycle_cover_patch(cycle_cover *c, int32_t thorough) {
             improve_by_rows(c, *small, thorough > 0 ? thorough : 2, &best);
             thorough -= small->size;
         }
-        int32_t from = best.arc.from, to = best.arc.to, other = c->previous[to];
-        c->cycles[c->cycle_of[to]].size += label(c, from, c->cycle_of[to]);
+        rise += best.rise;
+        if (rise > hopeless) return false;
+        int32_t other = c->previous[best.to], joined = cycle_of(c, best.to);
+        c->cycles[joined].size += label(c, c->position[small->node], joined);
         small->size = n;
-        cycle_cover_link(c, other, c->next[from]);
-        cycle_cover_link(c, from, to);
+        cycle_cover_link(c, other, c->next[best.from]);
+        cycle_cover_link(c, best.from, best.to);
     }
+    return true;
 }
 
 double cycle_cover_rise(const cycle_cover *c) {
     double rise = 0;
-    for (const directed_arc *old = c->replaced; old < c->replaced + c->replaced_count; old++) {
-        rise += c->cost[old->from] - directed_reduced(c->graph, old->from, old->to);
+    for (const replaced_arc *old = c->replaced; old < c->replaced + c->replaced_count; old++) {
+        rise += c->cost[old->from] - old->cost;
     }
     return rise;
 }
 
 void cycle_cover_undo(cycle_cover *c) {
     while (c->replaced_count > 0) {
-        directed_arc old = c->replaced[--c->replaced_count];
+        replaced_arc old = c->replaced[--c->replaced_count];
+        int32_t at = c->position[old.from];
+        if (c->position[old.to] == at + 1) c->breaks[at / 64] &= ~((uint64_t)1 << (at % 64));
         c->is_replaced[old.from] = false;
-        set_arc(c, old.from, old.to);
+        c->next[old.from] = old.to;
+        c->previous[old.to] = old.from;
+        c->cost[old.from] = old.cost;
     }
 }

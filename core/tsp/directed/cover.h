@@ -4,9 +4,12 @@
 
 #include "core/tsp/directed/candidates.h"
 
+#include <wchar.h>
+
 typedef struct {
     int32_t from, to;
-} directed_arc;
+    double cost;
+} replaced_arc;
 
 typedef struct {
     const directed_graph *graph;
@@ -15,11 +18,15 @@ typedef struct {
     double *cost; /* of the arc that leaves each node */
 
     /* The arcs that were replaced since the cover was loaded, one for each node at most. */
-    directed_arc *replaced;
+    replaced_arc *replaced;
     int32_t replaced_count;
     bool *is_replaced;
 
-    int32_t *cycle_of;
+    /* The cycles as loaded, one after another, and a bit for each position after which the cover
+     * may part from that order. Cycles are traced a whole run of positions at a time. */
+    int32_t *order, *position;
+    uint64_t *breaks;
+    wchar_t *cycle_at; /* by position; the type is for wmemset */
     struct cover_cycle *cycles;
     int32_t *vacant;
 } cycle_cover;
@@ -31,8 +38,9 @@ void cycle_cover_load(cycle_cover *c, const int32_t *next);
 /* The caller goes on linking until every node is again entered once. */
 void cycle_cover_link(cycle_cover *c, int32_t from, int32_t to);
 /* Joins the smallest cycle to another, by the cheapest exchange of two arcs, until one is left.
- * The first `thorough` nodes that it looks at try all arcs rather than their candidates. */
-void cycle_cover_patch(cycle_cover *c, int32_t thorough);
+ * The first `thorough` nodes that it looks at try all arcs rather than their candidates. Gives up,
+ * returning false, once the rise is past `hopeless`. */
+bool cycle_cover_patch(cycle_cover *c, int32_t thorough, double hopeless);
 /* How much longer the cover is than when it was loaded. */
 double cycle_cover_rise(const cycle_cover *c);
 void cycle_cover_undo(cycle_cover *c);

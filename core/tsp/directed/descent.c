@@ -219,13 +219,15 @@ void descent_run(descent *d, run *r) {
         d->queue_start = directed_tour_wrap(t, d->queue_start + 1);
         d->queue_length--;
         d->queued[node] = false;
-        if (tries % 512 == 0) ended = run_has_ended(r);
+        if (tries % 512 == 0 && run_has_ended(r)) ended = true;
         if (ended || t->cost[node] <= 0) continue;
         trial_path whole;
         whole.origin = t->position[t->next[node]];
         whole.count = 1;
         whole.stretches[0] = (stretch){0, t->count - 1};
-        deepen(d, &whole, t->cost[node], 0);
+        if (!deepen(d, &whole, t->cost[node], 0)) continue;
+        /* Most kicks are simply undone, and that tour has been searched already. */
+        ended = fabs(t->length - t->kept_length) <= 1e-13 * t->kept_length;
     }
 }
 

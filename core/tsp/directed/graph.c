@@ -69,6 +69,18 @@ void directed_to_route(const directed_graph *g, const int32_t *next, int32_t *ro
     if (g->last_stop != TSP_ANY_STOP && g->last_stop != g->first_stop) *route = g->last_stop;
 }
 
+double directed_usual(const double *costs, int32_t count) {
+    double mean = INFINITY;
+    for (int pass = 0; pass < 32; pass++) {
+        double sum = 0, ceiling = 10 * mean;
+        for (int32_t i = 0; i < count; i++) sum += costs[i] < ceiling ? costs[i] : ceiling;
+        bool settled = sum / count >= 0.8 * mean;
+        mean = sum / count;
+        if (settled) break;
+    }
+    return fmax(mean, 0);
+}
+
 static bool is_tour(const directed_graph *g, const int32_t *next) {
     int32_t node = 0;
     for (int32_t steps = 1; steps <= g->count; steps++) {

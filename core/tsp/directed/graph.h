@@ -47,6 +47,9 @@ double directed_length(const directed_graph *g, const int32_t *next);
 void directed_from_route(const directed_graph *g, const int32_t *route, int32_t *next);
 void directed_to_route(const directed_graph *g, const int32_t *next, int32_t *route);
 
+/* The mean of costs that are not negative, with missing roads and other outliers held down. */
+double directed_usual(const double *costs, int32_t count);
+
 /* Fails the archive unless `next` is one cycle through all the nodes. */
 void directed_transfer_tour(archive *a, const directed_graph *g, int32_t *next);
 /* Fails the archive unless each number is at least `lowest` and below `limit`. */

@@ -62,11 +62,8 @@ void population_found(population *p, int32_t member, workshop *w, rng *random, r
         }
     }
     cycle_cover_load(&w->cover, w->tour);
-    cycle_cover_patch(&w->cover, 0);
+    cycle_cover_patch(&w->cover, 0, INFINITY);
     descent_from(&w->descent, w->cover.next, r);
-    kick_chain c = {*random, w->nodes, w->tour};
-    kick_chain_start(&c, &w->descent);
-    for (int i = 0; i < 0 * n; i++) kick_chain_propose(&c, &w->descent, ACCEPT_METROPOLIS, 0, r);
     population_set(p, member, w->descent.tour.next);
 }
 
@@ -93,7 +90,7 @@ static const int32_t *successors(const population *p, int32_t node) {
 static double entropy_lost(const population *p, const cycle_cover *child) {
     double lost = 0;
     for (int32_t i = 0; i < child->replaced_count; i++) {
-        directed_arc old = child->replaced[i];
+        replaced_arc old = child->replaced[i];
         int32_t to = child->next[old.from], had = 0, have = 0;
         if (to == old.to) continue;
         const int32_t *all = successors(p, old.from);
@@ -121,14 +118,15 @@ static int32_t list_cycles(const population *p, int32_t mate, workshop *w) {
     return count;
 }
 
-static void make_child(const population *p, int32_t mate, int32_t first, cycle_cover *c) {
+/* Returns false if the child came to nothing. */
+static bool make_child(const population *p, int32_t mate, int32_t first, cycle_cover *c) {
     int32_t node = first;
     do {
         int32_t to = successors(p, node)[mate], displaced = c->previous[to];
         cycle_cover_link(c, node, to);
         node = displaced;
     } while (node != first);
-    cycle_cover_patch(c, 0);
+    return cycle_cover_patch(c, 0, 0);
 }
 
 int population_breed(population *p, int32_t member, int children, workshop *w, rng *random,
@@ -141,8 +139,7 @@ int population_breed(population *p, int32_t member, int children, workshop *w, r
     if (cycles < children) children = cycles;
     double best_merit = 0, noise = 1e-13 * fabs(p->length[member]);
     for (int i = 0; i < children; i++) {
-        make_child(p, mate, w->nodes[i], c);
-        double gain = -cycle_cover_rise(c);
+        double gain = make_child(p, mate, w->nodes[i], c) ? -cycle_cover_rise(c) : 0;
         double merit = gain > noise ? gain / fmax(entropy_lost(p, c), 1e-9) : 0;
         if (merit > best_merit) {
             best_merit = merit;
@@ -152,13 +149,10 @@ int population_breed(population *p, int32_t member, int children, workshop *w, r
     }
     if (chosen == NO_NODE) return children;
     make_child(p, mate, chosen, c);
-    if (0) {
-        directed_tour_load(&w->descent.tour, c->next);
-        for (int i = 0; i < c->replaced_count; i++) descent_wake(&w->descent, c->replaced[i].from);
-        descent_run(&w->descent, r);
-        population_set(p, member, w->descent.tour.next);
-    } else
-        population_set(p, member, c->next);
+    directed_tour_load(&w->descent.tour, c->next);
+    for (int32_t i = 0; i < c->replaced_count; i++) descent_wake(&w->descent, c->replaced[i].from);
+    descent_run(&w->descent, r);
+    population_set(p, member, w->descent.tour.next);
     return children;
 }
 

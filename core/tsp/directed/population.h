@@ -5,8 +5,9 @@
  * shorter; among such children, the one that costs the population the least variety wins. */
 #pragma once
 
-#include "core/tsp/directed/chain.h"
+#include "core/base/rng.h"
 #include "core/tsp/directed/cover.h"
+#include "core/tsp/directed/descent.h"
 
 /* One thread's scratch space. */
 typedef struct {

@@ -7,16 +7,17 @@
 #include "core/tsp/search.h"
 
 #include "core/tsp/directed/bound.h"
+#include "core/tsp/directed/chain.h"
 #include "core/tsp/directed/evolution.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { KICKS_PER_STEP = 256, SCHEDULED_KICKS_PER_NODE = 50, THOROUGH_ENTRIES = 1 << 19 };
-enum { OPENING_KICKS_PER_NODE = 3 };
+enum { KICKS_PER_STEP = 64 };
+enum { SCHEDULED_KICKS_PER_NODE = 50, THOROUGH_ENTRIES = 1 << 19 };
+enum { OPENING_KICKS_PER_NODE = 2 };
 enum { FIRST_POPULATION = 30 };
-static const double WARMTH = 0.5;
-static const double BOUND_SHARE = 0.15; /* of a time limit */
+enum { WARMTH = 3 };
 
 typedef enum { PHASE_PREPARE, PHASE_OPENING, PHASE_BOUND, PHASE_ANNEAL, PHASE_EVOLVE } search_phase;
 
@@ -75,7 +76,7 @@ static void start_chains(search *s) {
     descent *d = &s->workshops[0].descent;
     directed_tour_load(&d->tour, s->best);
     for (int i = 0; i < s->threads; i++) kick_chain_start(&s->chains[i], d);
-    double scale = kick_chain_scale(&d->tour);
+    double scale = directed_usual(d->tour.cost, d->tour.count);
     if (has_schedule(s->options)) {
         if (scale == 0) scale = 1e-9 * s->graph->missing / s->graph->count;
         s->state.schedule = schedule_resolve(s->options->schedule, 2 * scale, 0.1 * scale);
@@ -92,7 +93,7 @@ static void prepare(search *s) {
         offer(s, w->descent.tour.next);
     }
     cycle_cover_load(&w->cover, directed_bound_assignment(s->bound)->next);
-    cycle_cover_patch(&w->cover, 1 * THOROUGH_ENTRIES / s->graph->count);
+    cycle_cover_patch(&w->cover, 1 * THOROUGH_ENTRIES / s->graph->count, INFINITY);
     descent_from(&w->descent, w->cover.next, s->run);
     offer(s, w->descent.tour.next);
     start_chains(s);
@@ -138,7 +139,7 @@ static void run_chain(void *context, int piece, int thread) {
     kick_chain c = s->chains[piece];
     descent *d = &s->workshops[thread].descent;
     directed_tour_load(&d->tour, c.current);
-    double scale = kick_chain_scale(&d->tour), heat = 0;
+    double scale = directed_usual(d->tour.cost, d->tour.count), heat = 0;
     double enough = good_enough(s) - (directed_length(s->graph, c.current) - d->tour.length);
     uint64_t made = 0, wanted = kicks_for_chain(s, piece), accepted = 0;
     while (made < wanted && (made % 32 != 31 || !run_has_ended(s->run))) {
@@ -171,8 +172,6 @@ static bool kick(search *s) {
 
 /* Returns whether the ascent goes on. */
 static bool raise_bound(search *s) {
-    double limit = run_budget(s->run)->time_limit;
-    if (limit > 0 && run_elapsed(s->run) - s->state.phase_began > BOUND_SHARE * limit) return false;
     int passes = directed_bound_passes(s->bound);
     directed_bound_suggest(s->bound, s->best);
     bool more = directed_bound_step(s->bound, s->state.best_length);

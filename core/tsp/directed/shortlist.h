@@ -3,7 +3,7 @@
 
 #include "core/tsp/directed/graph.h"
 
-enum { SHORTLIST_WIDTH = 8 };
+enum { SHORTLIST_WIDTH = 12 };
 
 /* Lowest price first. A place that is not filled holds NO_NODE. */
 typedef struct {
