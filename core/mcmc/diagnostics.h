@@ -3,9 +3,11 @@
  * and Bürkner (2021). */
 #pragma once
 
+#include "core/base/team.h"
 #include "core/mcmc/draws.h"
 
-/* NAN marks a figure that has no value: too few draws, none that differ, or one that is NAN. */
+/* NAN marks a figure that has no value: there are too few draws, no chain moves, or a draw is not
+ * finite. Chains that each stand still, but apart, have an R-hat of INFINITY. */
 typedef struct {
     double mean, sd, mcse_mean;
     double q5, q50, q95;
@@ -17,3 +19,6 @@ typedef struct {
 /* Summarises the kept draws of one column, in O(n log n) for n of them however slowly they mix.
  * Threads may summarise one store at the same time. False when out of memory. */
 bool summarize_column(const draws *d, int column, summary *out);
+/* The same for columns 0 .. count - 1, and faster, as they share their tables. `threads` may be
+ * NULL. */
+bool summarize_columns(const draws *d, int count, team *threads, summary *out);

@@ -10,8 +10,14 @@
 
 typedef struct draws draws;
 
-/* The bytes that a store may grow to, unless that would leave a chain too few draws to judge. */
-enum { DRAWS_MAX_BYTES = 64 << 20 };
+enum {
+    /* What a store may grow to, unless that would leave too few draws to judge. */
+    DRAWS_MAX_BYTES = 64 << 20,
+    /* Draws of all chains together: it has room for the first, and never keeps more than the
+     * second, so that a summary stays a short step. */
+    DRAWS_MIN_KEPT = 1 << 12,
+    DRAWS_MAX_KEPT = 1 << 19,
+};
 
 /* How many draws of each chain a store of this shape keeps at most. */
 int64_t draws_capacity(int chains, int columns);

@@ -1,0 +1,318 @@
+/* Each chain is cut in two, so that a drift shows as a difference between halves. The halves are
+ * then filled in turn with the draws themselves, their normal scores, those of their distances from
+ * the median, and whether they lie in either tail. One sort serves all five. */
+#include "core/mcmc/diagnostics.h"
+
+#include "core/base/normal.h"
+#include "core/mcmc/autocovariance.h"
+#include "core/mcmc/ranks.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    FEWEST_FOR_RHAT = 2, /* draws in half a chain */
+    FEWEST_FOR_ESS = 6,
+    FEWEST_FOR_THREADS = 8192, /* draws of all columns */
+};
+
+/* The place of the middle draw of a chain of odd length, which is in neither half. */
+static const uint32_t NO_PLACE = UINT32_MAX;
+
+typedef struct {
+    arena memory;
+    int chains;
+    size_t kept;        /* by each chain */
+    size_t split_count; /* draws in all the halves */
+    ranked *sorted, *spare;
+    double *scores; /* of the lower half of the whole ranks; 0 until first needed */
+    autocovariance halves;
+} workspace;
+
+/* The variance within a half, and an estimate of the law's that allows for their differences. */
+typedef struct {
+    double within, overall;
+} spread;
+
+static bool workspace_init(workspace *w, const draws *d) {
+    w->chains = draws_chains(d);
+    w->kept = (size_t)draws_kept(d);
+    size_t count = w->kept * (size_t)w->chains;
+    w->split_count = w->kept / 2 * 2 * (size_t)w->chains;
+    w->sorted = ARENA_ARRAY(&w->memory, ranked, count);
+    w->spare = ARENA_ARRAY(&w->memory, ranked, count);
+    w->scores = ARENA_ARRAY(&w->memory, double, count / 2 + 1);
+    w->halves = autocovariance_new(2 * w->chains, w->kept / 2, &w->memory);
+    return !w->memory.failed;
+}
+
+static double *half_of(const workspace *w, int half) {
+    return w->halves.series + (size_t)half * w->halves.pitch;
+}
+
+/* The sums of x - origin and of its square, in four parts that do not wait for each other. */
+static inline void sum_about(const double *x, size_t count, double origin, double scale,
+                             double *sum, double *squares) {
+    double sums[4] = {0}, square_sums[4] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; k++) {
+            double y = (x[i + k] - origin) * scale;
+            sums[k] += y;
+            square_sums[k] += y * y;
+        }
+    }
+    for (; i < count; i++) {
+        double y = (x[i] - origin) * scale;
+        sums[0] += y;
+        square_sums[0] += y * y;
+    }
+    *sum += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    *squares += (square_sums[0] + square_sums[1]) + (square_sums[2] + square_sums[3]);
+}
+
+/* Takes each half's mean out of it. One that stands still becomes exactly zero. */
+static spread centre_halves(workspace *w) {
+    size_t length = w->halves.length;
+    int count = w->halves.series_count;
+    double squares = 0, mean_of_means = 0, between = 0;
+    for (int half = 0; half < count; half++) {
+        double *x = half_of(w, half), sum = 0, own_squares = 0;
+        sum_about(x, length, x[0], 1, &sum, &own_squares);
+        squares += own_squares - sum * sum / (double)length;
+        double mean = x[0] + sum / (double)length, step = mean - mean_of_means;
+        for (size_t i = 0; i < length; i++) x[i] -= mean;
+        mean_of_means += step / (half + 1);
+        between += step * (mean - mean_of_means);
+    }
+    autocovariance_reset(&w->halves);
+    double variance = squares / count / (double)length;
+    return (spread){variance * (double)length / (double)(length - 1),
+                    variance + between / (count - 1)};
+}
+
+static double rhat_of(spread s) {
+    return s.within > 0 ? sqrt(s.overall / s.within) : s.overall > 0 ? INFINITY : NAN;
+}
+
+static double correlation_at(workspace *w, spread s, size_t lag) {
+    return 1 - (s.within - autocovariance_at(&w->halves, lag)) / s.overall;
+}
+
+/* Geyer's initial monotone sequence: sums of neighbouring correlations, while they are positive,
+ * each held to at most the last. */
+static double ess_of(workspace *w, spread s) {
+    if (w->halves.length < FEWEST_FOR_ESS || !(s.within > 0)) return NAN;
+    double even = 1, odd = correlation_at(w, s, 1), least = INFINITY, sum = 0;
+    for (size_t lag = 2; lag + 2 < w->halves.length && even + odd > 0; lag += 2) {
+        least = fmin(least, even + odd);
+        sum += least;
+        even = correlation_at(w, s, lag);
+        odd = correlation_at(w, s, lag + 1);
+    }
+    double time = 2 * sum - 1 + (even > 0 || even + odd >= 0 ? even : 0);
+    double count = (double)w->split_count;
+    return count / fmax(time, 1 / log10(count));
+}
+
+/* The score of the ranks from `start` to before `end`, counted from 0, which are tied. */
+static double normal_score(workspace *w, size_t start, size_t end) {
+    size_t twice = start + end - 1, mirrored = 2 * (w->split_count - 1) - twice;
+    double sign = mirrored < twice ? -1 : 1;
+    if (mirrored < twice) twice = mirrored;
+    double unshared = 0, *score = twice % 2 ? &unshared : &w->scores[twice / 2];
+    if (*score == 0) {
+        *score = normal_quantile(((double)twice / 2 + 0.625) / ((double)w->split_count + 0.25));
+    }
+    return sign * *score;
+}
+
+static spread fill_with_scores(workspace *w, const ranked *sorted) {
+    for (size_t start = 0, end = 1; start < w->split_count; end++) {
+        while (end < w->split_count && sorted[end].key == sorted[start].key) end++;
+        double score = normal_score(w, start, end);
+        for (; start < end; start++) w->halves.series[sorted[start].place] = score;
+    }
+    return centre_halves(w);
+}
+
+/* How many of the sorted draws have a key below this one. */
+static size_t count_below(const workspace *w, uint64_t key) {
+    size_t low = 0, high = w->split_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (w->sorted[middle].key < key) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* The draws in order of their distance from the median: a merge outward from it. */
+static const ranked *fold(workspace *w, double median) {
+    size_t above = count_below(w, rank_key(median)), below = above;
+    for (size_t i = 0; i < w->split_count; i++) {
+        double down = below > 0 ? median - rank_value(w->sorted[below - 1].key) : INFINITY;
+        double up = above < w->split_count ? rank_value(w->sorted[above].key) - median : INFINITY;
+        size_t goes_down = down < up || above == w->split_count;
+        size_t at = goes_down ? below - 1 : above;
+        w->spare[i] = (ranked){rank_key(down < up ? down : up), w->sorted[at].place};
+        below -= goes_down;
+        above += 1 - goes_down;
+    }
+    return w->spare;
+}
+
+/* The ESS of whether a draw is one of the `lowest`; NAN if all are, or none. */
+static double ess_of_tail(workspace *w, size_t lowest) {
+    if (lowest == 0 || lowest == w->split_count) return NAN;
+    memset(w->halves.series, 0, (size_t)w->halves.series_count * w->halves.pitch * sizeof(double));
+    /* An event and its opposite have one ESS, so the rarer is marked. */
+    bool rare = lowest < w->split_count / 2;
+    for (size_t i = rare ? 0 : lowest; i < (rare ? lowest : w->split_count); i++) {
+        w->halves.series[w->sorted[i].place] = 1;
+    }
+    return ess_of(w, centre_halves(w));
+}
+
+static void judge_mixing(workspace *w, summary *out) {
+    size_t count = 0;
+    for (size_t i = 0; w->kept % 2 && i < w->kept * (size_t)w->chains; i++) {
+        if (w->sorted[i].place != NO_PLACE) w->sorted[count++] = w->sorted[i];
+    }
+    spread bulk = fill_with_scores(w, w->sorted);
+    out->ess_bulk = ess_of(w, bulk);
+    out->rhat = fmax(rhat_of(bulk), rhat_of(fill_with_scores(w, fold(w, out->q50))));
+
+    size_t low = count_below(w, rank_key(out->q5) + 1);
+    size_t high = count_below(w, rank_key(out->q95) + 1);
+    /* Where nearly all draws have the greatest value, the tail is those that have not. */
+    if (low == w->split_count) low = count_below(w, rank_key(out->q5));
+    out->ess_tail = fmin(ess_of_tail(w, low), high == low ? NAN : ess_of_tail(w, high));
+}
+
+/* False if a draw is not finite. */
+static bool gather(workspace *w, const draws *d, int column) {
+    size_t length = w->halves.length, second = w->kept - length;
+    bool finite = true;
+    for (int chain = 0; chain < w->chains; chain++) {
+        const double *x = draws_column(d, chain, column);
+        ranked *to = w->sorted + (size_t)chain * w->kept;
+        size_t first_place = 2 * (size_t)chain * w->halves.pitch;
+        for (size_t i = 0; i < w->kept; i++) {
+            size_t place = i < length    ? first_place + i
+                           : i >= second ? first_place + w->halves.pitch + i - second
+                                         : NO_PLACE;
+            to[i] = (ranked){rank_key(x[i]), (uint32_t)place};
+            finite &= isfinite(x[i]) != 0;
+        }
+    }
+    return finite;
+}
+
+static bool is_constant(const workspace *w) {
+    for (size_t i = 1; i < w->kept * (size_t)w->chains; i++) {
+        if (w->sorted[i].key != w->sorted[0].key) return false;
+    }
+    return true;
+}
+
+/* By a straight line between the two nearest draws, as R and numpy do. */
+static double quantile(const workspace *w, double p) {
+    size_t last = w->kept * (size_t)w->chains - 1;
+    double at = p * (double)last;
+    size_t index = (size_t)at;
+    double below = rank_value(w->sorted[index].key);
+    double above = rank_value(w->sorted[index < last ? index + 1 : last].key);
+    double share = at - (double)index;
+    return below == above ? below
+           : share == 0.5 ? (below + above) / 2
+                          : below + share * (above - below);
+}
+
+/* The sums are taken about the median and in units of the range, so that neither a large offset
+ * nor a scale such as 1e-200 costs any digits. */
+static void find_moments(workspace *w, const draws *d, int column, summary *out) {
+    size_t count = w->kept * (size_t)w->chains, length = w->halves.length;
+    double range = rank_value(w->sorted[count - 1].key) / 2 - rank_value(w->sorted[0].key) / 2;
+    double scale = ldexp(1, -ilogb(fmax(range, 0x1p-1000))), sum = 0, squares = 0;
+    for (int chain = 0; chain < w->chains; chain++) {
+        const double *x = draws_column(d, chain, column), *late = x + w->kept - length;
+        sum_about(x, w->kept, out->q50, scale, &sum, &squares);
+        double *first = half_of(w, 2 * chain), *second = half_of(w, 2 * chain + 1);
+        for (size_t i = 0; i < length; i++) {
+            first[i] = (x[i] - out->q50) * scale;
+            second[i] = (late[i] - out->q50) * scale;
+        }
+    }
+    out->mean = out->q50 + sum / (double)count / scale;
+    out->sd = sqrt((squares - sum * sum / (double)count) / (double)(count - 1)) / scale;
+    if (length >= FEWEST_FOR_ESS) out->mcse_mean = out->sd / sqrt(ess_of(w, centre_halves(w)));
+}
+
+static summary summarize(workspace *w, const draws *d, int column) {
+    summary s = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
+    size_t count = w->kept * (size_t)w->chains;
+    if (count == 0) return s;
+    bool finite = gather(w, d, column);
+    s.constant = is_constant(w);
+    if (!finite) return s;
+    if (s.constant) {
+        s.mean = s.q5 = s.q50 = s.q95 = rank_value(w->sorted[0].key);
+        s.sd = count > 1 ? 0 : NAN;
+        return s;
+    }
+    ranks_sort(w->sorted, w->spare, count);
+    s.q5 = quantile(w, 0.05);
+    s.q50 = quantile(w, 0.5);
+    s.q95 = quantile(w, 0.95);
+    find_moments(w, d, column, &s);
+    if (w->halves.length >= FEWEST_FOR_RHAT) judge_mixing(w, &s);
+    s.autocorrelation_time = (double)count * (double)draws_stride(d) / s.ess_bulk;
+    return s;
+}
+
+bool summarize_column(const draws *d, int column, summary *out) {
+    workspace w = {0};
+    bool ready = workspace_init(&w, d);
+    if (ready) *out = summarize(&w, d, column);
+    arena_free(&w.memory);
+    return ready;
+}
+
+typedef struct {
+    const draws *draws;
+    workspace *workspaces; /* by member */
+    summary *out;
+    atomic_bool failed;
+} batch;
+
+static void summarize_piece(void *context, int column, int member) {
+    batch *b = context;
+    workspace *w = &b->workspaces[member];
+    if (w->chains == 0) workspace_init(w, b->draws);
+    if (w->memory.failed) {
+        atomic_store(&b->failed, true);
+    } else {
+        b->out[column] = summarize(w, b->draws, column);
+    }
+}
+
+bool summarize_columns(const draws *d, int count, team *threads, summary *out) {
+    bool shared = threads && draws_kept(d) * draws_chains(d) * count >= FEWEST_FOR_THREADS;
+    int members = shared ? team_size(threads) : 1;
+    batch b = {.draws = d, .workspaces = calloc((size_t)members, sizeof(workspace)), .out = out};
+    if (!b.workspaces) return false;
+    if (shared) {
+        team_for(threads, count, summarize_piece, &b);
+    } else {
+        for (int column = 0; column < count; column++) summarize_piece(&b, column, 0);
+    }
+    for (int member = 0; member < members; member++) arena_free(&b.workspaces[member].memory);
+    free(b.workspaces);
+    return !atomic_load(&b.failed);
+}

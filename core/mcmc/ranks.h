@@ -1,0 +1,33 @@
+/* ranks.h: numbers put in order, in linear time. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A number, as an integer with the same order, and where it came from. */
+typedef struct __attribute__((packed, aligned(4))) {
+    uint64_t key;
+    uint32_t place;
+} ranked;
+
+/* Negating rather than inverting keeps the low bits of a whole number zero, so the sort skips them,
+ * and makes the two zeros one. Not for NAN. */
+static inline uint64_t rank_key(double x) {
+    const uint64_t sign = 1ULL << 63;
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    uint64_t negative = (uint64_t)((int64_t)bits >> 63);
+    return sign + (((bits & ~sign) ^ negative) - negative);
+}
+
+static inline double rank_value(uint64_t key) {
+    const uint64_t sign = 1ULL << 63;
+    uint64_t bits = key >= sign ? key - sign : (sign - key) | sign;
+    double x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+/* Sorts by key. `spare` has room for as many items. */
+void ranks_sort(ranked *items, ranked *spare, size_t count);
