@@ -11,7 +11,7 @@ BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libs
 	libsodium-dev zlib1g-dev libcsv-dev
 PACKAGES_run := curl
 PACKAGES_bench := python3-numpy python3-scipy
-PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis curl jq $(PACKAGES_bench)
+PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq $(PACKAGES_bench)
 PACKAGES_format := git clang-format black
 PACKAGES_lint := clang-tidy flake8 mypy shellcheck $(PACKAGES_format) $(PACKAGES_test)
 
@@ -86,7 +86,17 @@ $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@echo "CC $<"
 	@$(COMPILE) -MMD -MP -c $< -o $@
 
-$(BUILD)/libanneald.a: $(SOURCES:%.c=$(BUILD)/%.o)
+# Each migration becomes one string of a C array, a line at a time.
+$(BUILD)/migrations.c: $(sort $(wildcard migrations/sqlite/*.sql))
+	@mkdir -p $(@D)
+	@{ echo 'const char *const sqlite_migrations[] = {'; \
+		for file in $^; do sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $$file; echo ,; done; \
+		echo '0};'; } > $@
+
+$(BUILD)/migrations.o: $(BUILD)/migrations.c | $(AFTER_DEPS)
+	@$(COMPILE) -c $< -o $@
+
+$(BUILD)/libanneald.a: $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/migrations.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 

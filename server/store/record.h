@@ -1,0 +1,57 @@
+/* record.h: the small facts of one job. A record is plain data: copy it freely. */
+#pragma once
+
+#include "core/base/fault.h"
+#include "core/base/progress.h"
+
+#include <stddef.h>
+
+enum { JOB_ID_LENGTH = 32, JOB_ID_SIZE = JOB_ID_LENGTH + 1 };
+
+typedef enum {
+    JOB_QUEUED,
+    JOB_RUNNING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_CANCELED,
+    JOB_STATUSES,
+} job_status;
+
+typedef struct {
+    int64_t number; /* rises in the order of arrival */
+    char id[JOB_ID_SIZE];
+    char type[24];
+    char name[256]; /* empty for none */
+    job_status status;
+    int64_t seed;
+    int priority;
+    int cpus;
+    bool express;
+    bool cancel_requested;
+    int attempts;      /* how often it was claimed; the newest claim holds the lease */
+    int crashes;       /* of a daemon, in one of this job's threads */
+    int interruptions; /* leases lost since the last checkpoint */
+    int64_t created_at, started_at, finished_at; /* milliseconds since 1970, or 0 */
+    progress progress;
+    fault error; /* its `code` is NULL: see record_error */
+    char error_code[48];
+} job_record;
+
+static inline bool job_has_ended(const job_record *job) {
+    return job->status >= JOB_SUCCEEDED;
+}
+
+const char *job_status_name(job_status status);
+/* JOB_STATUSES for a name that is none. */
+job_status job_status_named(const char *name);
+
+void job_id_draw(char id[JOB_ID_SIZE]);
+bool job_id_is_valid(const char *text, size_t length);
+/* Evenly spread, for tables. The id must be valid. */
+uint32_t job_id_hash(const char *id);
+/* Raises FAULT_NOT_FOUND. */
+bool fault_no_job(fault *f);
+
+void record_fail(job_record *job, const fault *cause);
+/* The cause of a failed job. It borrows from the record. */
+fault record_error(const job_record *job);

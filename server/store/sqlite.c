@@ -1,0 +1,321 @@
+/* The SQLite engine: one file in WAL mode, which one daemon has to itself. */
+#include "core/base/buffer.h"
+#include "server/store/engine.h"
+#include "server/store/migrations.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    APPLICATION_ID = 0x616e6c64, /* "anld" */
+    STATEMENTS_MAX = 48,
+    BUSY_MILLISECONDS = 1000,
+    RESERVE_BYTES = 16 << 20, /* enough to move the log into the database and go on deleting */
+    SPARE_PAGES = 1024,       /* kept for reuse */
+};
+
+struct database {
+    int lock;
+    char path[PATH_MAX];
+    char reserve_path[PATH_MAX + 16];
+};
+
+struct connection {
+    database *database;
+    sqlite3 *db;
+    bool durable;
+    int statement_count;
+    struct {
+        sqlite3_stmt *prepared;
+        size_t length;
+    } statements[STATEMENTS_MAX];
+};
+
+static bool fail(connection *c, fault *f) {
+    return fault_raise(f, FAULT_STORE, "store_unavailable", "the database cannot be used: %s",
+                       sqlite3_errmsg(c->db));
+}
+
+static bool run_script(connection *c, const char *script, fault *f) {
+    return sqlite3_exec(c->db, script, NULL, NULL, NULL) == SQLITE_OK || fail(c, f);
+}
+
+/* The store has a fixed set of statements, so each is prepared once and kept. */
+static sqlite3_stmt *prepare(connection *c, const char *text) {
+    size_t length = strlen(text);
+    for (int i = 0; i < c->statement_count; i++) {
+        sqlite3_stmt *known = c->statements[i].prepared;
+        if (c->statements[i].length == length && !strcmp(sqlite3_sql(known), text)) return known;
+    }
+    if (c->statement_count == STATEMENTS_MAX) {
+        sqlite3_finalize(c->statements[--c->statement_count].prepared);
+    }
+    sqlite3_stmt *prepared = NULL;
+    sqlite3_prepare_v3(c->db, text, -1, SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
+    if (!prepared) return NULL;
+    c->statements[c->statement_count].prepared = prepared;
+    c->statements[c->statement_count++].length = length;
+    return prepared;
+}
+
+static int bind_value(sqlite3_stmt *statement, int at, const sql_value *v) {
+    switch (v->type) {
+    case SQL_INTEGER: return sqlite3_bind_int64(statement, at, v->integer);
+    case SQL_REAL: return sqlite3_bind_double(statement, at, v->real);
+    case SQL_TEXT: return sqlite3_bind_text(statement, at, v->bytes, (int)v->size, SQLITE_STATIC);
+    case SQL_BLOB: return sqlite3_bind_blob(statement, at, v->bytes, (int)v->size, SQLITE_STATIC);
+    default: return sqlite3_bind_null(statement, at);
+    }
+}
+
+static sql_value column_value(sqlite3_stmt *statement, int at) {
+    sql_value v = {.type = SQL_NULL};
+    switch (sqlite3_column_type(statement, at)) {
+    case SQLITE_INTEGER:
+        return (sql_value){.type = SQL_INTEGER, .integer = sqlite3_column_int64(statement, at)};
+    case SQLITE_FLOAT:
+        return (sql_value){.type = SQL_REAL, .real = sqlite3_column_double(statement, at)};
+    case SQLITE_TEXT:
+        v = (sql_value){.type = SQL_TEXT,
+                        .bytes = (const char *)sqlite3_column_text(statement, at)};
+        break;
+    case SQLITE_BLOB:
+        v = (sql_value){.type = SQL_BLOB, .bytes = sqlite3_column_blob(statement, at)};
+        break;
+    default: return v;
+    }
+    v.size = (size_t)sqlite3_column_bytes(statement, at);
+    return v;
+}
+
+static int execute(connection *c, const sql_query *query, fault *f) {
+    sqlite3_stmt *statement = prepare(c, query->text);
+    if (!statement) {
+        fail(c, f);
+        return -1;
+    }
+    /* To SQLite "$2" is a name, and names are numbered in the order in which they first appear. */
+    int status = SQLITE_OK, rows = 0;
+    for (int at = sqlite3_bind_parameter_count(statement); at > 0 && status == SQLITE_OK; at--) {
+        long place = strtol(sqlite3_bind_parameter_name(statement, at) + 1, NULL, 10);
+        status = bind_value(statement, at, &query->parameters[place - 1]);
+    }
+    if (status == SQLITE_OK) {
+        for (; (status = sqlite3_step(statement)) == SQLITE_ROW; rows++) {
+            if (!query->read) continue;
+            sql_value columns[SQL_COLUMNS_MAX];
+            int count = sqlite3_column_count(statement);
+            for (int at = 0; at < count; at++) columns[at] = column_value(statement, at);
+            query->read(query->context, columns);
+        }
+    }
+    if (status != SQLITE_DONE) fail(c, f);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return status == SQLITE_DONE ? rows : -1;
+}
+
+static bool run_statement(connection *c, const char *text, fault *f) {
+    return execute(c, &(sql_query){.text = text}, f) >= 0;
+}
+
+static bool read_number(connection *c, const char *text, int *number, fault *f) {
+    sqlite3_stmt *statement = prepare(c, text);
+    bool read = statement && sqlite3_step(statement) == SQLITE_ROW;
+    *number = read ? sqlite3_column_int(statement, 0) : 0;
+    if (!read) fail(c, f);
+    sqlite3_reset(statement);
+    return read;
+}
+
+static bool begin(connection *c, bool durable, fault *f) {
+    if (durable != c->durable) {
+        const char *level = durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
+        if (!run_script(c, level, f)) return false;
+        c->durable = durable;
+    }
+    return run_statement(c, "BEGIN IMMEDIATE", f);
+}
+
+static bool commit(connection *c, fault *f) {
+    return run_statement(c, "COMMIT", f);
+}
+
+static void roll_back(connection *c) {
+    fault ignored;
+    if (!sqlite3_get_autocommit(c->db)) run_statement(c, "ROLLBACK", &ignored);
+}
+
+static void now_ms(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    (void)arguments;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    sqlite3_result_int64(call, (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000);
+}
+
+static void disconnect(connection *c) {
+    for (int i = 0; i < c->statement_count; i++) sqlite3_finalize(c->statements[i].prepared);
+    sqlite3_close(c->db);
+    free(c);
+}
+
+static connection *connect_to(database *d, fault *f) {
+    connection *c = calloc(1, sizeof *c);
+    if (!c) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    c->database = d;
+    /* Debian's default would overwrite every page of a deleted value. */
+    const char *settings = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;"
+                           "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216";
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(d->path, &c->db, flags, NULL) == SQLITE_OK &&
+        sqlite3_busy_timeout(c->db, BUSY_MILLISECONDS) == SQLITE_OK &&
+        sqlite3_create_function(c->db, "now_ms", 0, SQLITE_UTF8, NULL, now_ms, NULL, NULL) ==
+            SQLITE_OK &&
+        run_script(c, settings, f)) {
+        return c;
+    }
+    fail(c, f);
+    disconnect(c);
+    return NULL;
+}
+
+static bool apply_migration(connection *c, int version, fault *f) {
+    char stamp[96];
+    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+             APPLICATION_ID, version + 1);
+    return begin(c, true, f) && run_script(c, sqlite_migrations[version], f) &&
+           run_script(c, stamp, f) && commit(c, f);
+}
+
+static bool migrate(connection *c, fault *f) {
+    int version, owner, tables, newest = 0;
+    while (sqlite_migrations[newest]) newest++;
+    if (!read_number(c, "PRAGMA user_version", &version, f) ||
+        !read_number(c, "PRAGMA application_id", &owner, f) ||
+        !read_number(c, "SELECT count(*) FROM sqlite_schema", &tables, f)) {
+        return false;
+    }
+    if (version > newest && (owner == APPLICATION_ID || tables == 0)) {
+        return fault_raise(f, FAULT_STORE, "store_too_new",
+                           "the database was written by a newer anneald: its schema is version %d, "
+                           "and this program knows versions up to %d",
+                           version, newest);
+    }
+    if (version < 0 || (owner != APPLICATION_ID && tables > 0)) {
+        return fault_raise(f, FAULT_STORE, "store_foreign",
+                           "the database belongs to another program");
+    }
+    /* In the other order, auto_vacuum would stay off. */
+    if (tables == 0 && !run_script(c, "PRAGMA auto_vacuum = INCREMENTAL", f)) return false;
+    if (!run_script(c, "PRAGMA journal_mode = WAL", f)) return false;
+    for (; version < newest; version++) {
+        if (!apply_migration(c, version, f)) return false;
+    }
+    return true;
+}
+
+/* A full disk would stop deletions too, so a file holds some room back for them. */
+static bool hold_reserve(const database *d) {
+    int file = open(d->reserve_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0) return false;
+    bool held = posix_fallocate(file, 0, RESERVE_BYTES) == 0;
+    close(file);
+    if (!held) unlink(d->reserve_path);
+    return held;
+}
+
+static void close_database(database *d) {
+    if (d->lock >= 0) close(d->lock);
+    free(d);
+}
+
+static void close_and_tidy(database *d) {
+    unlink(d->reserve_path);
+    close_database(d);
+}
+
+/* flock does not meet SQLite's own locks, so a backup can still read the file. */
+static bool lock_file(database *d, const char *address, fault *f) {
+    d->lock = open(address, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (d->lock >= 0 && realpath(address, d->path) && flock(d->lock, LOCK_EX | LOCK_NB) == 0) {
+        snprintf(d->reserve_path, sizeof d->reserve_path, "%s-reserve", d->path);
+        return true;
+    }
+    if (errno != EWOULDBLOCK) {
+        return fault_raise(f, FAULT_STORE, "store_unavailable", "the database cannot be opened: %s",
+                           strerror(errno));
+    }
+    return fault_raise(f, FAULT_STORE, "store_in_use",
+                       "the database is already in use by another anneald; stop that one, or give "
+                       "this one a file of its own with --db");
+}
+
+static database *open_database(const char *address, fault *f) {
+    database *d = calloc(1, sizeof *d);
+    if (!d) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    connection *c = lock_file(d, address, f) ? connect_to(d, f) : NULL;
+    bool ready = c && migrate(c, f);
+    if (c) disconnect(c);
+    if (!ready) {
+        close_database(d);
+        return NULL;
+    }
+    hold_reserve(d);
+    return d;
+}
+
+static bool shrink(connection *c, bool *more, fault *f) {
+    int free_pages;
+    if (!read_number(c, "PRAGMA freelist_count", &free_pages, f)) return false;
+    if (free_pages <= SPARE_PAGES) return true;
+    if (!run_script(c, "PRAGMA incremental_vacuum(256)", f)) return false;
+    int before = free_pages; /* a file that was made without auto_vacuum never shrinks */
+    if (!read_number(c, "PRAGMA freelist_count", &free_pages, f)) return false;
+    *more = free_pages < before;
+    return true;
+}
+
+static void empty_log(connection *c) {
+    sqlite3_wal_checkpoint_v2(c->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+}
+
+static void make_room(connection *c) {
+    unlink(c->database->reserve_path);
+    empty_log(c);
+}
+
+static bool recover(connection *c) {
+    empty_log(c);
+    return hold_reserve(c->database);
+}
+
+const store_engine sqlite_engine = {
+    .is_shared = false,
+    .skip_locked = "",
+    .open = open_database,
+    .close = close_and_tidy,
+    .connect = connect_to,
+    .disconnect = disconnect,
+    .execute = execute,
+    .begin = begin,
+    .commit = commit,
+    .roll_back = roll_back,
+    .shrink = shrink,
+    .make_room = make_room,
+    .recover = recover,
+};
