@@ -1,0 +1,141 @@
+/* From a request to a stored job, and from a stored job back to its plan. */
+#include "server/queue/state.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A job that is expected to take no longer may use the express worker. */
+static const double express_seconds = 0.25;
+
+enum { FINGERPRINT_SIZE = 2 * crypto_generichash_BYTES + 1 };
+
+/* Keys and values in turn, each ending in a NUL. */
+static void pack_parameters(const submission *in, buffer *out) {
+    for (size_t i = 0; i < in->parameter_count; i++) {
+        buffer_append(out, in->parameters[i].key, strlen(in->parameters[i].key) + 1);
+        buffer_append(out, in->parameters[i].value, strlen(in->parameters[i].value) + 1);
+    }
+}
+
+/* Steps *at over one parameter. False at the end. */
+static bool unpack_parameter(const buffer *packed, size_t *at, job_parameter *out) {
+    if (*at >= packed->size) return false;
+    out->key = packed->data + *at;
+    *at += strlen(out->key) + 1;
+    if (*at >= packed->size) return false;
+    out->value = packed->data + *at;
+    *at += strlen(out->value) + 1;
+    return true;
+}
+
+static void take_fingerprint(const buffer *parameters, const buffer *body,
+                             char text[FINGERPRINT_SIZE]) {
+    crypto_generichash_state state;
+    unsigned char digest[crypto_generichash_BYTES];
+    uint64_t boundary = parameters->size;
+    crypto_generichash_init(&state, NULL, 0, sizeof digest);
+    crypto_generichash_update(&state, (const unsigned char *)&boundary, sizeof boundary);
+    crypto_generichash_update(&state, (const unsigned char *)parameters->data, parameters->size);
+    crypto_generichash_update(&state, (const unsigned char *)body->data, body->size);
+    crypto_generichash_final(&state, digest, sizeof digest);
+    sodium_bin2hex(text, FINGERPRINT_SIZE, digest, sizeof digest);
+}
+
+static job_plan *build_plan(const submission *in, uint64_t seed, int cpus, run *watch, fault *f) {
+    job_source source = {.body = in->body->data ? in->body->data : "",
+                         .size = in->body->size,
+                         .parameters = in->parameters,
+                         .parameter_count = in->parameter_count,
+                         .drawn_seed = seed,
+                         .cpus = cpus};
+    return job_plan_new(&source, watch, f);
+}
+
+job_plan *queue_check(queue *q, const submission *in, fault *f) {
+    uint64_t bits;
+    randombytes_buf(&bits, sizeof bits);
+    return build_plan(in, bits >> 11, q->options.cpus, q->shutdown, f);
+}
+
+static void describe(job_record *job, const job_facts *facts, int cpus) {
+    *job = (job_record){.seed = (int64_t)facts->seed,
+                        .priority = facts->priority,
+                        .cpus = cpus,
+                        .express = facts->seconds <= express_seconds};
+    job_id_draw(job->id);
+    snprintf(job->type, sizeof job->type, "%s", facts->type);
+    snprintf(job->name, sizeof job->name, "%s", facts->name ? facts->name : "");
+}
+
+static bool admit(queue *q, const submission *in, const buffer *parameters, job_record *job,
+                  fault *f) {
+    admission_terms terms = {.max_queued = q->options.max_queued};
+    char fingerprint[FINGERPRINT_SIZE];
+    if (in->idempotency_key) {
+        take_fingerprint(parameters, in->body, fingerprint);
+        terms.idempotency_key = in->idempotency_key;
+        terms.fingerprint = fingerprint;
+        if (store_find_by_key(q->store, &terms, job, f)) return queue_get(q, job->id, job, f);
+        if (f->kind != FAULT_NOT_FOUND) return false;
+    }
+    job_plan *plan = queue_check(q, in, f);
+    if (!plan) return false;
+    describe(job, job_plan_facts(plan), q->options.cpus);
+    char id[JOB_ID_SIZE];
+    memcpy(id, job->id, sizeof id);
+    /* First, since a worker may claim the job before the insert has returned. */
+    shelf_put(&q->shelf, id, plan);
+    value_set values = {.of = {[VALUE_REQUEST] = in->body, [VALUE_PARAMETERS] = parameters}};
+    bool stored = store_insert(q->store, job, &values, &terms, f);
+    if (!stored || strcmp(job->id, id) != 0) job_plan_free(shelf_take(&q->shelf, id));
+    return stored;
+}
+
+bool queue_submit(queue *q, const submission *in, job_record *job, fault *f) {
+    buffer parameters = {0};
+    pack_parameters(in, &parameters);
+    bool stored = parameters.failed ? fault_no_memory(f) : admit(q, in, &parameters, job, f);
+    buffer_free(&parameters);
+    return stored;
+}
+
+/* The body comes last: if that is there, the job had not been deleted in between. */
+static bool read_source(queue *q, const char *id, buffer *body, buffer *parameters, fault *f) {
+    return store_read(q->store, id, VALUE_PARAMETERS, parameters, f) &&
+           store_read(q->store, id, VALUE_REQUEST, body, f) && (body->size > 0 || fault_no_job(f));
+}
+
+job_plan *queue_rebuild_plan(queue *q, const job_record *job, run *watch, fault *f) {
+    buffer body = {0}, packed = {0}, list = {0};
+    job_plan *plan = NULL;
+    if (read_source(q, job->id, &body, &packed, f)) {
+        job_parameter next;
+        for (size_t at = 0; unpack_parameter(&packed, &at, &next);) {
+            buffer_append(&list, &next, sizeof next);
+        }
+        submission in = {&body, (const job_parameter *)list.data, list.size / sizeof next};
+        if (list.failed) {
+            fault_no_memory(f);
+        } else {
+            plan = build_plan(&in, (uint64_t)job->seed, job->cpus, watch ? watch : q->shutdown, f);
+        }
+    }
+    buffer_free(&body);
+    buffer_free(&packed);
+    buffer_free(&list);
+    return plan;
+}
+
+bool queue_read_request(queue *q, const char *id, buffer *body, bool *is_json, fault *f) {
+    buffer packed = {0};
+    bool read = read_source(q, id, body, &packed, f);
+    *is_json = true;
+    job_parameter next;
+    for (size_t at = 0; unpack_parameter(&packed, &at, &next);) {
+        if (!strcmp(next.key, "format")) *is_json = !strcmp(next.value, "json");
+    }
+    buffer_free(&packed);
+    return read;
+}

@@ -1,0 +1,62 @@
+#include "server/queue/log.h"
+
+#include "server/queue/job_json.h"
+
+#include <poll.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+static atomic_int dropped_lines;
+
+static void begin_line(json_writer *w, const char *level, const char *event) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    write_object(w, NULL);
+    write_timestamp(w, "time", (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000);
+    write_string(w, "level", level);
+    write_string(w, "event", event);
+}
+
+static void end_line(json_writer *w) {
+    int dropped = atomic_exchange(&dropped_lines, 0);
+    if (dropped) write_integer(w, "dropped_lines", dropped);
+    write_object_end(w);
+    buffer *line = w->out;
+    buffer_append_text(line, "\n");
+    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+    if (line->failed || poll(&output, 1, 0) != 1 || write(output.fd, line->data, line->size) < 0) {
+        dropped_lines += dropped + 1;
+    }
+    buffer_free(line);
+}
+
+void log_event(const char *level, const char *event, const char *format, ...) {
+    char message[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    json_writer w = {.out = &(buffer){0}};
+    begin_line(&w, level, event);
+    write_string(&w, "message", message);
+    end_line(&w);
+}
+
+void log_job(const job_record *job, job_news news) {
+    bool failed = news == NEWS_STATUS && job->status == JOB_FAILED;
+    json_writer w = {.out = &(buffer){0}};
+    begin_line(&w, failed ? "warning" : "info", "job");
+    write_string(&w, "id", job->id);
+    write_string(&w, "type", job->type);
+    write_string(&w, "status", news == NEWS_DELETED ? "deleted" : job_status_name(job->status));
+    write_integer(&w, "attempts", job->attempts);
+    if (job_has_ended(job)) write_number(&w, "elapsed", job->progress.elapsed);
+    if (failed) {
+        write_string(&w, "code", job->error_code);
+        write_string(&w, "message", job->error.message);
+    }
+    end_line(&w);
+}

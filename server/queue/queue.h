@@ -1,0 +1,70 @@
+/* queue.h: takes jobs in, runs them on worker threads and says how they stand. The store has every
+ * change of status; progress and the best so far live here, in memory. Any thread may call.
+ * Functions marked "quick" only take a lock. All others may wait for the store or for a parse. */
+#pragma once
+
+#include "server/jobs/job.h"
+#include "server/store/store.h"
+
+typedef struct queue queue;
+
+/* These come on the queue's and the store's threads. They must be quick, as must all they call. */
+typedef struct {
+    void (*on_status)(void *context, const job_record *job, bool deleted); /* in order */
+    void (*on_value)(void *context, const char *id); /* what queue_read asked for is there */
+    void *context;
+} queue_listener;
+
+typedef struct {
+    const char *database;
+    int cpus;
+    int workers; /* unless it is 0, the express worker comes on top */
+    int max_queued;
+    double checkpoint_seconds;
+    queue_listener listener;
+} queue_options;
+
+/* Opens the store and takes back the jobs that were running. Once in a process. */
+queue *queue_open(const queue_options *options, fault *f);
+/* Starts the workers. */
+bool queue_start(queue *q, fault *f);
+/* Has each worker checkpoint its job, put it back and end. Returns whether all had by `deadline`;
+ * if not, the process can only exit, which loses nothing but the work since a checkpoint. */
+bool queue_stop(queue *q, double deadline);
+void queue_close(queue *q);          /* after queue_stop; accepts NULL */
+bool queue_is_ready(const queue *q); /* quick: whether new jobs can be stored */
+
+typedef struct {
+    const buffer *body;
+    const job_parameter *parameters;
+    size_t parameter_count;
+    const char *idempotency_key; /* or NULL */
+} submission;
+
+/* Checks a request, and stores nothing. */
+job_plan *queue_check(queue *q, const submission *in, fault *f);
+/* Checks a request and stores it durably, or finds the job that has its key. */
+bool queue_submit(queue *q, const submission *in, job_record *job, fault *f);
+/* Builds the plan of a stored job again. `watch` may be NULL. */
+job_plan *queue_rebuild_plan(queue *q, const job_record *job, run *watch, fault *f);
+/* The request as submitted, and whether that is a JSON job rather than a user's file. */
+bool queue_read_request(queue *q, const char *id, buffer *body, bool *is_json, fault *f);
+
+/* Quick. False if the job is not in memory: then ask queue_get. */
+bool queue_peek(queue *q, const char *id, job_record *job);
+bool queue_get(queue *q, const char *id, job_record *job, fault *f);
+/* As store_list. */
+int queue_list(queue *q, const job_filter *filter, job_record *jobs, fault *f);
+/* Quick. Shows each job that runs here, under the queue's lock. */
+void queue_visit_running(queue *q, void (*visit)(void *context, const job_record *job),
+                         void *context);
+
+/* Appends a job's result or trace, or nothing if it has none. While the job runs, its worker makes
+ * such values between steps, and only when asked. If the last one is too old for a question put at
+ * time `asked_at`, this asks for another and sets *coming: call again after on_value or on_status.
+ * With `asked_at` 0 any age will do. */
+bool queue_read(queue *q, const char *id, value_kind kind, double asked_at, buffer *out,
+                bool *coming, fault *f);
+
+bool queue_cancel(queue *q, const char *id, job_record *job, fault *f);
+bool queue_delete(queue *q, const char *id, fault *f);

@@ -1,0 +1,265 @@
+/* A worker: claims a job, steps it to its end with a checkpoint now and then, stores the outcome.
+ */
+#include "server/queue/crash.h"
+#include "server/queue/log.h"
+#include "server/queue/state.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Checkpoints are at least this many times as far apart as the last one took. */
+static const double checkpoint_spacing = 50;
+static const double first_retry_seconds = 0.1, longest_retry_seconds = 2;
+
+/* One attempt at a job. */
+typedef struct {
+    worker *worker;
+    queue *queue;
+    job_record job;
+    run *run;
+    job_plan *plan;
+    job_task *task;
+    buffer values[VALUE_KINDS];
+} attempt;
+
+void worker_cancel(worker *w) {
+    w->canceled = true;
+    if (!w->holds_off) run_end(w->run, STOP_CANCELED);
+}
+
+void worker_update_progress(const worker *w, job_record *job) {
+    progress latest = run_progress(w->run);
+    if (latest.elapsed > 0) job->progress = latest;
+}
+
+static bool is_canceled(worker *w) {
+    pthread_mutex_lock(&w->queue->lock);
+    bool canceled = w->canceled;
+    pthread_mutex_unlock(&w->queue->lock);
+    return canceled;
+}
+
+static void admit_cancel(worker *w) {
+    pthread_mutex_lock(&w->queue->lock);
+    w->holds_off = false;
+    if (w->canceled) worker_cancel(w);
+    pthread_mutex_unlock(&w->queue->lock);
+}
+
+/* From here on the queue's other threads find the job at this worker. */
+static void take_up(attempt *a) {
+    worker *w = a->worker;
+    pthread_mutex_lock(&a->queue->lock);
+    w->job = a->job;
+    w->run = a->run;
+    w->canceled = false;
+    w->holds_off = a->job.attempts > 1;
+    pthread_mutex_unlock(&a->queue->lock);
+    /* A cancel that came since the claim found no worker to tell. */
+    job_record now;
+    fault f;
+    if (queue_get(a->queue, a->job.id, &now, &f) ? now.cancel_requested
+                                                 : f.kind == FAULT_NOT_FOUND) {
+        pthread_mutex_lock(&a->queue->lock);
+        worker_cancel(w);
+        pthread_mutex_unlock(&a->queue->lock);
+    }
+}
+
+static void free_values(attempt *a) {
+    for (value_kind kind = 0; kind < VALUE_KINDS; kind++) buffer_free(&a->values[kind]);
+}
+
+static void put_down(attempt *a) {
+    pthread_mutex_lock(&a->queue->lock);
+    a->worker->run = NULL;
+    pthread_mutex_unlock(&a->queue->lock);
+    offers_withdraw(a->worker);
+    free_values(a);
+    job_task_free(a->task);
+    job_plan_free(a->plan);
+    run_free(a->run);
+}
+
+static bool prepare(attempt *a, fault *f) {
+    queue *q = a->queue;
+    buffer *checkpoint = &a->values[VALUE_CHECKPOINT];
+    if (a->job.attempts > 1 && !store_read(q->store, a->job.id, VALUE_CHECKPOINT, checkpoint, f)) {
+        return false;
+    }
+    if (checkpoint->size == 0) admit_cancel(a->worker);
+    a->plan = shelf_take(&q->shelf, a->job.id);
+    if (!a->plan) a->plan = queue_rebuild_plan(q, &a->job, a->run, f);
+    if (a->plan) a->task = job_task_new(a->plan, a->run, checkpoint->size ? checkpoint : NULL, f);
+    buffer_free(checkpoint);
+    admit_cancel(a->worker);
+    return a->task != NULL;
+}
+
+/* The solver's state, with the best so far and the trace for readers while the job is not running.
+ * False if there is nothing sound to save. */
+static bool gather_checkpoint(attempt *a, value_set *set) {
+    fault f;
+    *set = (value_set){0};
+    if (!job_task_save(a->task, &a->values[VALUE_CHECKPOINT], &f)) return false;
+    if (!job_task_write_result(a->task, &a->values[VALUE_RESULT], &f)) {
+        buffer_free(&a->values[VALUE_RESULT]);
+    }
+    write_trace_of(a->run, &a->values[VALUE_TRACE]);
+    if (run_stop_reason(a->run) != STOP_NONE) buffer_free(&a->values[VALUE_RESULT]);
+    for (value_kind kind = 0; kind < VALUE_KINDS; kind++) {
+        if (a->values[kind].size > 0 && !a->values[kind].failed) set->of[kind] = &a->values[kind];
+    }
+    worker_update_progress(a->worker, &a->job);
+    pthread_mutex_lock(&a->queue->lock);
+    a->job.interruptions = a->worker->job.interruptions = 0;
+    pthread_mutex_unlock(&a->queue->lock);
+    return true;
+}
+
+/* A checkpoint that cannot be written is skipped: the job goes on. */
+static void save_checkpoint(attempt *a) {
+    value_set set;
+    fault f;
+    if (store_is_writable(a->queue->store) && gather_checkpoint(a, &set)) {
+        store_update(a->queue->store, &a->job, &set, &f);
+    }
+    free_values(a);
+}
+
+/* Until the run ends or the queue stops. */
+static bool step_on(attempt *a, fault *f) {
+    double interval = a->queue->options.checkpoint_seconds;
+    double checkpoint_due = clock_seconds() + interval;
+    while (job_task_step(a->task, f)) {
+        if (run_has_ended(a->run) || a->queue->stopping) return true;
+        offers_serve(a->worker, a->task);
+        double started = clock_seconds();
+        if (started < checkpoint_due) continue;
+        save_checkpoint(a);
+        double now = clock_seconds();
+        checkpoint_due = now + fmax(interval, checkpoint_spacing * (now - started));
+    }
+    return false;
+}
+
+/* Tries until the store takes the outcome. Meanwhile readers get the result from memory. */
+static void store_outcome(attempt *a, value_set *set) {
+    fault f;
+    double pause = first_retry_seconds;
+    while (!store_update(a->queue->store, &a->job, set, &f) && f.kind == FAULT_STORE) {
+        buffer *result = &a->values[VALUE_RESULT];
+        if (job_has_ended(&a->job) && result->size > 0) {
+            const buffer *offered = offers_publish(a->worker, VALUE_RESULT, result, INFINITY);
+            if (offered) set->of[VALUE_RESULT] = offered;
+        }
+        if (!queue_pause(a->queue, pause)) return;
+        pause = fmin(2 * pause, longest_retry_seconds);
+    }
+}
+
+static void put_back(attempt *a, bool with_checkpoint) {
+    value_set set = {0};
+    if (with_checkpoint) gather_checkpoint(a, &set);
+    a->job.status = JOB_QUEUED;
+    store_outcome(a, &set);
+}
+
+/* `cause` is NULL unless the run broke off with a fault. */
+static void finish(attempt *a, const fault *cause) {
+    buffer *result = &a->values[VALUE_RESULT], *history = &a->values[VALUE_TRACE];
+    fault f;
+    if (!cause &&
+        (!job_task_write_result(a->task, result, &f) || (result->failed && !fault_no_memory(&f)))) {
+        cause = &f;
+        buffer_free(result);
+    }
+    write_trace_of(a->run, history);
+    if (history->failed) buffer_free(history);
+    worker_update_progress(a->worker, &a->job);
+    a->job.progress.elapsed = run_elapsed(a->run);
+    a->job.progress.iterations = run_iterations(a->run);
+    if (run_stop_reason(a->run) == STOP_CANCELED) {
+        a->job.status = JOB_CANCELED;
+    } else if (cause) {
+        record_fail(&a->job, cause);
+    } else {
+        a->job.status = JOB_SUCCEEDED;
+        a->job.progress.fraction = 1;
+    }
+    store_outcome(a, &(value_set){.of = {[VALUE_RESULT] = result, [VALUE_TRACE] = history}});
+}
+
+static void carry_out(attempt *a) {
+    fault f;
+    bool sound = prepare(a, &f) && step_on(a, &f);
+    stop_reason reason = run_stop_reason(a->run);
+    if (reason == STOP_CANCELED && !is_canceled(a->worker)) {
+        /* A shutdown cut a step short, so the last checkpoint is the one to go on from. */
+        put_back(a, false);
+    } else if (sound && reason == STOP_NONE) {
+        put_back(a, true);
+    } else if (!sound && f.kind == FAULT_STORE && ++a->job.interruptions < INTERRUPTIONS_MAX) {
+        log_event("warning", "store", "job %s could not be read: %s", a->job.id, f.message);
+        queue_pause(a->queue, longest_retry_seconds);
+        put_back(a, false);
+    } else {
+        finish(a, sound ? NULL : &f);
+    }
+}
+
+static void run_job(worker *w, const job_record *job) {
+    attempt a = {.worker = w, .queue = w->queue, .job = *job, .run = run_new()};
+    if (!a.run) {
+        queue_pause(a.queue, longest_retry_seconds);
+        put_back(&a, false);
+        return;
+    }
+    crash_blame(w->index, job->id);
+    take_up(&a);
+    carry_out(&a);
+    put_down(&a);
+    crash_blame(w->index, "");
+}
+
+static void wait_for_arrival(worker *w, uint64_t seen) {
+    queue *q = w->queue;
+    pthread_mutex_lock(&q->lock);
+    w->idle = q->arrivals == seen;
+    while (w->idle && !q->stopping) pthread_cond_wait(&w->wake, &q->lock);
+    pthread_mutex_unlock(&q->lock);
+}
+
+static void work(void *context) {
+    worker *w = context;
+    queue *q = w->queue;
+    for (bool was_woken = false; !q->stopping;) {
+        pthread_mutex_lock(&q->lock);
+        while (!q->recovered && !q->stopping) pthread_cond_wait(&q->changed, &q->lock);
+        uint64_t seen = q->arrivals;
+        pthread_mutex_unlock(&q->lock);
+        job_record job;
+        fault f;
+        if (q->stopping) return;
+        if (store_claim(q->store, w->express_only, &job, &f)) {
+            was_woken = false;
+            run_job(w, &job);
+        } else if (f.kind != FAULT_NOT_FOUND) {
+            queue_pause(q, first_retry_seconds);
+        } else {
+            /* Whoever took the express worker's job may have been woken for another. */
+            pthread_mutex_lock(&q->lock);
+            if (was_woken && w->express_only) queue_wake_worker(q, false);
+            pthread_mutex_unlock(&q->lock);
+            wait_for_arrival(w, seen);
+            was_woken = true;
+        }
+    }
+}
+
+void *worker_main(void *context) {
+    worker *w = context;
+    crash_watch_worker(w->index, work, w);
+    queue_thread_ends(w->queue);
+    return NULL;
+}
