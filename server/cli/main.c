@@ -1,6 +1,7 @@
 #include "core/base/spelling.h"
 #include "core/base/version.h"
 #include "server/cli/commands.h"
+#include "server/cli/serve.h"
 #include "server/jobs/job.h"
 
 #include <stdio.h>
@@ -11,6 +12,7 @@ static const struct command {
     const char *name, *summary;
     int (*execute)(int argc, char **argv);
 } commands[] = {
+    {"serve", "Take jobs over HTTP, store them and run them.", serve_main},
     {"run", "Run one job and print its result, with no daemon.", run_command},
     {0},
 };

@@ -1,0 +1,59 @@
+#include "server/cli/serve.h"
+
+#include "core/base/clock.h"
+#include "server/cli/commands.h"
+#include "server/cli/serve_flags.h"
+#include "server/queue/log.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Leaves a margin within the 2 s that a shutdown is promised to take. */
+static const double shutdown_seconds = 1.8;
+
+/* Threads inherit the mask, so this comes before any is started. */
+static sigset_t take_over_signals(void) {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then handled as a full disk is */
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    return stops;
+}
+
+int serve_main(int argc, char **argv) {
+    serve_settings settings;
+    fault f;
+    if (!serve_flags_read(argc, argv, &settings, &f)) {
+        fprintf(stderr, "anneald: %s\nSee `anneald serve --help`.\n", f.message);
+        return EXIT_BAD_INPUT;
+    }
+    if (settings.wants_help) {
+        serve_flags_print_help(stdout);
+        return 0;
+    }
+    sigset_t stops = take_over_signals();
+    server *s = server_start(&settings.server, &f);
+    if (!s) {
+        fprintf(stderr, "anneald: %s\n", f.message);
+        return EXIT_FAILURE;
+    }
+    printf("anneald is listening on %s\n", server_url(s));
+    if (server_made_token(s)) {
+        printf("Token for this run (set ANNEALD_TOKEN to keep one): %s\n", server_made_token(s));
+    }
+    fflush(stdout);
+
+    int signal_number;
+    sigwait(&stops, &signal_number);
+    log_event("info", "stopping", "%s", strsignal(signal_number));
+    if (!server_stop(s, clock_seconds() + shutdown_seconds)) {
+        log_event("warning", "stopped", "without waiting longer for a worker or a client");
+        _exit(0);
+    }
+    return 0;
+}

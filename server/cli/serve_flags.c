@@ -1,0 +1,188 @@
+#include "server/cli/serve_flags.h"
+
+#include "server/formats/number_text.h"
+#include "server/queue/cpus.h"
+#include "server/queue/crash.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { TEXT, COUNT, BYTES, SECONDS, TOKEN_FILE, ORIGINS } flag_type;
+
+typedef struct {
+    const char *name, *placeholder;
+    flag_type type;
+    size_t offset; /* in server_options */
+    const char *fallback;
+    double least, most;
+    const char *help;
+} flag;
+
+#define AT(member) offsetof(server_options, member)
+
+static const flag flags[] = {
+    {"host", "H", TEXT, AT(host), "127.0.0.1", .help = "address to listen on"},
+    {"port", "P", COUNT, AT(port), "8080", 0, 65535, "port; 0 picks a free one"},
+    {"db", "FILE", TEXT, AT(queue.database), "anneald.db", .help = "SQLite file, made if absent"},
+    {"workers", "N", COUNT, AT(queue.workers), NULL, 0, WORKERS_MAX,
+     "jobs that run at once (one for each usable CPU)"},
+    {"token", "TOKEN", TEXT, AT(access.token), .help = "what clients must send as Bearer"},
+    {"token-file", "FILE", TOKEN_FILE, .help = "read the token from a file"},
+    {"cors-origin", "ORIGIN", ORIGINS, .help = "admit pages from this origin; repeatable"},
+    {"max-body", "BYTES", BYTES, AT(max_body_bytes), "256M", 1, 0x1p40, "largest request"},
+    {"max-in-flight", "BYTES", BYTES, AT(max_bytes_in_flight), "512M", 1, 0x1p40,
+     "large requests and replies held at once"},
+    {"max-queued", "N", COUNT, AT(queue.max_queued), "100000", 1, 1e9, "jobs that may wait"},
+    {"max-connections", "N", COUNT, AT(max_connections), "16384", 8, 1e6, "open connections"},
+    {"client-timeout", "S", COUNT, AT(client_timeout), "60", 1, 86400,
+     "seconds that a client may be silent"},
+    {"checkpoint-interval", "S", SECONDS, AT(queue.checkpoint_seconds), "2", 0.01, 86400,
+     "least seconds between a job's checkpoints"},
+};
+enum { FLAGS = sizeof flags / sizeof *flags, FIRST_FLAG_CODE = 256 };
+
+static bool refuse(const char *source, const char *cause, fault *f) {
+    return fault_raise(f, FAULT_INVALID, "invalid_flag", "%s: %s", source, cause);
+}
+
+static bool read_number(const flag *g, const char *text, double *number, fault *f) {
+    const char *end = number_scan(text, number), *units = "KMG";
+    const char *unit = end && *end && g->type == BYTES ? strchr(units, toupper(*end)) : NULL;
+    if (unit) {
+        *number = floor(ldexp(*number, 10 * (int)(unit - units + 1)));
+        end++;
+    }
+    if (end && !*end && *number >= g->least && *number <= g->most &&
+        (g->type == SECONDS || *number == floor(*number))) {
+        return true;
+    }
+    if (g->type == BYTES) {
+        return fault_invalid(f, "", "expected a size such as 65536, 64K, 256M or 1G, not \"%s\"",
+                             text);
+    }
+    return fault_invalid(f, "", "expected %s from %.10g to %.10g, not \"%s\"",
+                         g->type == SECONDS ? "a number" : "an integer", g->least, g->most, text);
+}
+
+static bool read_token_file(serve_settings *s, const char *path, fault *f) {
+    FILE *file = fopen(path, "re");
+    if (!file) return fault_invalid(f, "", "cannot read %s: %s", path, strerror(errno));
+    char *token = s->token_from_file;
+    size_t size = fread(token, 1, sizeof s->token_from_file, file);
+    fclose(file);
+    if (size == sizeof s->token_from_file) return fault_invalid(f, "", "%s is too long", path);
+    while (size > 0 && isspace((unsigned char)token[size - 1])) size--;
+    token[size] = '\0';
+    s->server.access.token = token;
+    return true;
+}
+
+static bool add_origins(serve_settings *s, const char *list, fault *f) {
+    access_rules *rules = &s->server.access;
+    for (list += strspn(list, ", "); *list; list += strspn(list, ", ")) {
+        size_t length = strcspn(list, ", ");
+        if (rules->origin_count == CORS_ORIGINS_MAX ||
+            length >= sizeof s->origins - s->origins_size) {
+            return fault_invalid(f, "", "too many origins; the limit is %d", CORS_ORIGINS_MAX);
+        }
+        char *origin = memcpy(s->origins + s->origins_size, list, length);
+        s->origins_size += length + 1;
+        list += length;
+        if (origin[length - 1] == '/') origin[length - 1] = '\0'; /* as in an address bar */
+        const char *authority = strstr(origin, "://");
+        if (strcmp(origin, "*") != 0 && (!authority || strpbrk(authority + 3, "/*"))) {
+            return fault_invalid(
+                f, "", "expected an origin such as https://example.org, not \"%s\"", origin);
+        }
+        rules->origins[rules->origin_count++] = origin;
+    }
+    return true;
+}
+
+static bool set_flag(serve_settings *s, const flag *g, const char *text, fault *f) {
+    void *target = (char *)&s->server + g->offset;
+    double number = 0;
+    switch (g->type) {
+    case TOKEN_FILE: return read_token_file(s, text, f);
+    case ORIGINS: return add_origins(s, text, f);
+    case TEXT: *(const char **)target = text; return *text || fault_invalid(f, "", "it is empty");
+    default: break;
+    }
+    if (!read_number(g, text, &number, f)) return false;
+    if (g->type == COUNT) *(int *)target = (int)number;
+    if (g->type == BYTES) *(size_t *)target = (size_t)number;
+    if (g->type == SECONDS) *(double *)target = number;
+    return true;
+}
+
+static bool read_command_line(int argc, char **argv, serve_settings *s, bool given[FLAGS],
+                              fault *f) {
+    struct option options[FLAGS + 2] = {[FLAGS] = {"help", no_argument, NULL, 'h'}};
+    for (int i = 0; i < FLAGS; i++) {
+        options[i] = (struct option){flags[i].name, required_argument, NULL, FIRST_FLAG_CODE + i};
+    }
+    for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (code == 'h') return s->wants_help = true;
+        if (code == ':') return refuse(argv[optind - 1], "it needs a value", f);
+        if (code < FIRST_FLAG_CODE) return refuse(argv[optind - 1], "unknown flag", f);
+        const flag *g = &flags[code - FIRST_FLAG_CODE];
+        given[g - flags] = true;
+        if (!set_flag(s, g, optarg, f)) {
+            return fault_raise(f, f->kind, f->code, "--%s: %s", g->name, f->message);
+        }
+    }
+    return optind == argc || refuse(argv[optind], "serve takes only flags", f);
+}
+
+static bool read_variable(serve_settings *s, const flag *g, fault *f) {
+    char name[64];
+    snprintf(name, sizeof name, "ANNEALD_%s", g->name);
+    for (char *c = name; *c; c++) *c = *c == '-' ? '_' : (char)toupper(*c);
+    const char *text = getenv(name);
+    if (!text || !*text) text = g->fallback;
+    return !text || set_flag(s, g, text, f) || refuse(name, f->message, f);
+}
+
+static bool check_access(const access_rules *rules, fault *f) {
+    if (!rules->token) {
+        return !access_admits_origin(rules, "*") ||
+               refuse("--cors-origin", "* would let every web page in, so it needs a token", f);
+    }
+    const char *c = rules->token;
+    while (isgraph((unsigned char)*c)) c++;
+    return (!*c && c > rules->token) ||
+           refuse("the token", "it must be one word of printable ASCII", f);
+}
+
+bool serve_flags_read(int argc, char **argv, serve_settings *out, fault *f) {
+    int cpus = usable_cpus();
+    *out = (serve_settings){
+        .server.queue = {.cpus = cpus, .workers = cpus < WORKERS_MAX ? cpus : WORKERS_MAX}};
+    bool given[FLAGS] = {0};
+    if (!read_command_line(argc, argv, out, given, f)) return false;
+    if (out->wants_help) return true;
+    bool has_token = out->server.access.token != NULL;
+    for (int i = 0; i < FLAGS; i++) {
+        bool is_token = !strncmp(flags[i].name, "token", strlen("token"));
+        if (!given[i] && !(is_token && has_token) && !read_variable(out, &flags[i], f))
+            return false;
+    }
+    return check_access(&out->server.access, f);
+}
+
+void serve_flags_print_help(FILE *out) {
+    fputs("Usage: anneald serve [FLAG...]\n\n"
+          "Takes jobs over HTTP, stores them and runs them.\n\n",
+          out);
+    for (const flag *g = flags; g < flags + FLAGS; g++) {
+        int width = fprintf(out, "  --%s %s", g->name, g->placeholder);
+        fprintf(out, "%*s%s", 28 - width, "", g->help);
+        if (g->fallback) fprintf(out, " (%s)", g->fallback);
+        fputc('\n', out);
+    }
+    fputs("\nEach flag is also a variable: --max-body is ANNEALD_MAX_BODY.\n", out);
+}

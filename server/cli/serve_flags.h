@@ -1,0 +1,18 @@
+/* serve_flags.h: the daemon's settings, from the command line and the environment. */
+#pragma once
+
+#include "server/http/server.h"
+
+#include <stdio.h>
+
+typedef struct {
+    server_options server;
+    bool wants_help;
+    char token_from_file[1024];
+    char origins[4096]; /* what the access rules point into */
+    size_t origins_size;
+} serve_settings;
+
+/* A flag wins over its variable, and that over the default. */
+bool serve_flags_read(int argc, char **argv, serve_settings *out, fault *f);
+void serve_flags_print_help(FILE *out);

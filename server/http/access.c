@@ -1,0 +1,71 @@
+#include "server/http/access.h"
+
+#include <arpa/inet.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static bool names_loopback(const char *host) {
+    bool bracketed = *host == '[';
+    const char *start = host + bracketed;
+    size_t length = strcspn(start, bracketed ? "]" : ":");
+    const char *port = start + length + (start[length] == ']');
+    if (*port && (*port != ':' || port[1 + strspn(port + 1, "0123456789")])) return false;
+    char name[256];
+    if (length >= sizeof name) return false;
+    snprintf(name, sizeof name, "%.*s", (int)length, start);
+    struct in6_addr v6;
+    if (bracketed) return inet_pton(AF_INET6, name, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6);
+    struct in_addr v4;
+    if (inet_pton(AF_INET, name, &v4) == 1) return ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
+    return !strcasecmp(name, "localhost");
+}
+
+bool access_admits_origin(const access_rules *rules, const char *origin) {
+    for (int i = 0; origin && i < rules->origin_count; i++) {
+        if (!strcasecmp(origin, rules->origins[i]) || !strcmp(rules->origins[i], "*")) return true;
+    }
+    return false;
+}
+
+static bool is_own_origin(const access_rules *rules, const credentials *c) {
+    /* Behind a proxy that rewrites Host, only the browser knows that the page is ours. */
+    if (rules->token && c->fetch_site && !strcmp(c->fetch_site, "same-origin")) return true;
+    const char *authority = strstr(c->origin, "://");
+    return authority && c->host && !strcasecmp(authority + strlen("://"), c->host);
+}
+
+bool access_check_site(const access_rules *rules, const credentials *c, fault *f) {
+    if (!rules->token && c->host && !names_loopback(c->host)) {
+        return fault_raise(f, FAULT_INVALID, "foreign_host",
+                           "without a token the daemon answers only as localhost, 127.0.0.1 or "
+                           "[::1]; set ANNEALD_TOKEN to serve other names");
+    }
+    if (c->origin && !is_own_origin(rules, c) && !access_admits_origin(rules, c->origin)) {
+        return fault_raise(f, FAULT_INVALID, "foreign_origin",
+                           "pages from this origin may not call the daemon; admit them with "
+                           "--cors-origin");
+    }
+    return true;
+}
+
+/* Digests are compared, so that the time tells neither the token's bytes nor its length. */
+static bool same_secret(const char *a, const char *b) {
+    unsigned char of_a[crypto_generichash_BYTES], of_b[crypto_generichash_BYTES];
+    crypto_generichash(of_a, sizeof of_a, (const unsigned char *)a, strlen(a), NULL, 0);
+    crypto_generichash(of_b, sizeof of_b, (const unsigned char *)b, strlen(b), NULL, 0);
+    return sodium_memcmp(of_a, of_b, sizeof of_a) == 0;
+}
+
+bool access_check_token(const access_rules *rules, const credentials *c, fault *f) {
+    if (!rules->token) return true;
+    const char *scheme = "Bearer ", *given = c->authorization;
+    if (!given || strncasecmp(given, scheme, strlen(scheme)) != 0) {
+        return fault_raise(f, FAULT_INVALID, "unauthorized",
+                           "send the daemon's token in the header Authorization: Bearer TOKEN");
+    }
+    given += strlen(scheme);
+    return same_secret(given + strspn(given, " "), rules->token) ||
+           fault_raise(f, FAULT_INVALID, "unauthorized", "this is not the daemon's token");
+}

@@ -1,0 +1,24 @@
+/* access.h: who may call. A daemon without a token listens on loopback only, where the danger is a
+ * web page in the user's own browser: the page's Origin gives it away, and the Host gives away a
+ * name that was pointed at 127.0.0.1. */
+#pragma once
+
+#include "core/base/fault.h"
+
+enum { CORS_ORIGINS_MAX = 32 };
+
+typedef struct {
+    const char *token; /* or NULL */
+    const char *origins[CORS_ORIGINS_MAX];
+    int origin_count;
+} access_rules;
+
+/* A request's headers; NULL where one is absent. */
+typedef struct {
+    const char *host, *origin, *fetch_site, *authorization;
+} credentials;
+
+/* Whether pages from this origin, which may be NULL, were admitted by the operator. */
+bool access_admits_origin(const access_rules *rules, const char *origin);
+bool access_check_site(const access_rules *rules, const credentials *c, fault *f);
+bool access_check_token(const access_rules *rules, const credentials *c, fault *f);

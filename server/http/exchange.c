@@ -1,0 +1,181 @@
+#include "server/http/exchange.h"
+
+#include "server/http/documents.h"
+#include "server/http/routes.h"
+#include "server/store/timed_wait.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STREAM_BLOCK_BYTES = 2048 };
+
+const char *exchange_header(const exchange *x, const char *name) {
+    return MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, name);
+}
+
+bool exchange_go_on(exchange *x, step *next, place where) {
+    x->next = next;
+    x->next_place = where;
+    return true;
+}
+
+bool exchange_wait(exchange *x, step *next, place where, double deadline) {
+    x->deadline = deadline;
+    return exchange_go_on(x, next, where);
+}
+
+bool exchange_charge(exchange *x, size_t bytes, fault *f) {
+    if (bytes < LARGE_BYTES || bytes <= x->charged) return true;
+    service *s = x->service;
+    size_t more = bytes - x->charged, before = atomic_fetch_add(&s->bytes_in_flight, more);
+    bool is_alone = before == x->charged;
+    if (is_alone || before + more <= s->options.max_bytes_in_flight) {
+        x->charged = bytes;
+        return true;
+    }
+    s->bytes_in_flight -= more;
+    return fault_raise(f, FAULT_BUSY, "too_many_bytes",
+                       "the daemon is busy with other large requests; try again shortly");
+}
+
+void exchange_drop_body(exchange *x) {
+    buffer_free(&x->body);
+    if (x->charged > 0) x->service->bytes_in_flight -= x->charged;
+    x->charged = 0;
+}
+
+bool reply_with(exchange *x, int status, const char *media_type) {
+    x->status = status;
+    x->media_type = media_type;
+    return true;
+}
+
+json_writer reply_json(exchange *x, int status) {
+    reply_with(x, status, "application/json");
+    return (json_writer){.out = &x->reply};
+}
+
+void reply_header(exchange *x, const char *name, const char *format, ...) {
+    char value[256];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(value, sizeof value, format, args);
+    va_end(args);
+    buffer_append(&x->headers, name, strlen(name) + 1);
+    buffer_append(&x->headers, value, strlen(value) + 1);
+}
+
+void reply_problem(exchange *x, int status, const fault *f) {
+    x->next = NULL;
+    x->is_stream = false;
+    buffer_free(&x->reply);
+    buffer_free(&x->headers);
+    exchange_drop_body(x);
+    reply_with(x, status, "application/problem+json");
+    write_problem(&(json_writer){.out = &x->reply}, NULL, status, f);
+    buffer_append_text(&x->reply, "\n");
+    if (status == 429 || status == 503) reply_header(x, "Retry-After", "1");
+}
+
+static bool fault_stopping(fault *f) {
+    return fault_raise(f, FAULT_STOPPED, "shutting_down", "the daemon is shutting down");
+}
+
+static void take_step(exchange *x) {
+    step *next = x->next;
+    x->next = NULL;
+    fault f;
+    bool done = next(x, &f) && (!(x->reply.failed || x->headers.failed) || fault_no_memory(&f));
+    /* A POST has been acted on, so its reply goes out whether or not there is room. */
+    done = done && (exchange_charge(x, x->reply.size, &f) || !strcmp(x->route->method, "POST"));
+    if (done) return;
+    if (f.kind == FAULT_STOPPED && x->service->stopping) fault_stopping(&f);
+    reply_problem(x, status_of_fault(&f), &f);
+}
+
+/* After this the exchange is another thread's. */
+static void hand_over(exchange *x) {
+    if (x->next_place == ON_JOB_END || x->next_place == ON_VALUE) {
+        watcher_park(&x->watcher, &x->errand, x->deadline, x->next_place == ON_VALUE);
+    } else {
+        pool_add(x->next_place == ON_CHECKER ? x->service->checkers : x->service->clerks,
+                 &x->errand);
+    }
+}
+
+static void run_errand(void *context) {
+    exchange *x = context;
+    take_step(x);
+    if (x->next) {
+        hand_over(x);
+    } else {
+        MHD_resume_connection(x->connection);
+    }
+}
+
+enum MHD_Result exchange_handle(exchange *x) {
+    service *s = x->service;
+    x->asked_at = clock_seconds();
+    exchange_go_on(x, x->route->handle, x->route->place);
+    if (x->next_place == ON_HTTP_THREAD) take_step(x);
+    if (!x->next) return exchange_respond(x);
+    /* Counted before the flag is read: a shutdown either waits for this exchange or is seen. */
+    x->is_deferred = true;
+    s->deferred++;
+    if (s->stopping) {
+        fault f;
+        fault_stopping(&f);
+        reply_problem(x, status_of_fault(&f), &f);
+        return exchange_respond(x);
+    }
+    x->watcher = (watcher){.hub = s->hub, .connection = x->connection, .id = x->id};
+    x->errand = (errand){.run = run_errand, .context = x};
+    MHD_suspend_connection(x->connection);
+    hand_over(x);
+    return MHD_YES;
+}
+
+static void add_headers(const exchange *x, struct MHD_Response *response) {
+    if (x->media_type) MHD_add_response_header(response, "Content-Type", x->media_type);
+    /* Replies hold users' text, which no browser may take for a page. */
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    for (size_t at = 0; at < x->headers.size && !x->headers.failed;) {
+        const char *name = x->headers.data + at, *value = name + strlen(name) + 1;
+        MHD_add_response_header(response, name, value);
+        at += strlen(name) + strlen(value) + 2;
+    }
+    const access_rules *rules = &x->service->options.access;
+    if (rules->origin_count == 0) return;
+    MHD_add_response_header(response, "Vary", "Origin");
+    const char *origin = exchange_header(x, "Origin");
+    if (!access_admits_origin(rules, origin)) return;
+    MHD_add_response_header(response, "Access-Control-Allow-Origin", origin);
+    MHD_add_response_header(response, "Access-Control-Expose-Headers",
+                            "Location, ETag, Retry-After");
+}
+
+enum MHD_Result exchange_respond(exchange *x) {
+    /* For HEAD, libmicrohttpd would still send a stream's closing chunk. */
+    struct MHD_Response *response =
+        x->is_stream && !x->is_head
+            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, stream_read,
+                                                &x->watcher, NULL)
+            : MHD_create_response_from_buffer(x->reply.size, x->reply.data, MHD_RESPMEM_PERSISTENT);
+    if (!response) return MHD_NO;
+    add_headers(x, response);
+    enum MHD_Result queued = MHD_queue_response(x->connection, (unsigned)x->status, response);
+    MHD_destroy_response(response);
+    return queued;
+}
+
+void exchange_free(exchange *x) {
+    if (x->watcher.hub) stream_close(&x->watcher);
+    exchange_drop_body(x);
+    buffer_free(&x->query.job_options);
+    buffer_free(&x->headers);
+    buffer_free(&x->reply);
+    if (x->is_deferred) x->service->deferred--;
+    free(x);
+}

@@ -1,0 +1,91 @@
+/* exchange.h: one request and its reply, as a route's handler sees them.
+ *
+ * A handler is a chain of steps. Each either writes the reply, fails with a fault that becomes the
+ * problem document, or names the next step and where it is to run. Only a step that never waits may
+ * run on an HTTP thread; for any other the connection is suspended. */
+#pragma once
+
+#include "server/http/hub.h"
+#include "server/http/query.h"
+#include "server/http/server.h"
+
+#include <microhttpd.h>
+#include <stdatomic.h>
+
+/* A body or a reply of this size or more counts as bytes in flight. */
+enum { LARGE_BYTES = 1 << 20 };
+
+typedef struct exchange exchange;
+typedef bool step(exchange *x, fault *f);
+
+typedef enum {
+    ON_HTTP_THREAD,
+    ON_CLERK,   /* many threads, for short waits: commits, reads and small requests */
+    ON_CHECKER, /* few threads, for work that takes much time and memory */
+    ON_JOB_END, /* a clerk, once the job has ended or `deadline` has passed */
+    ON_VALUE,   /* the same, or once its worker has made a value */
+} place;
+
+/* What all exchanges share. */
+typedef struct {
+    server_options options;
+    queue *queue;
+    hub *hub;
+    pool *clerks, *checkers;
+    buffer openapi;
+    atomic_size_t bytes_in_flight;
+    atomic_int deferred; /* exchanges that have left the HTTP thread and are not yet complete */
+    atomic_bool stopping;
+} service;
+
+struct exchange {
+    service *service;
+    struct MHD_Connection *connection;
+    const struct route *route;
+    bool is_head;
+    char id[JOB_ID_SIZE]; /* of the job in the path, or the one just made */
+    query query;
+    buffer body;
+    double asked_at; /* when the request had arrived whole */
+
+    int status; /* 0 until there is a reply */
+    const char *media_type;
+    buffer headers; /* names and values in turn, each ending in a NUL */
+    buffer reply;
+    bool is_stream;
+    watcher watcher;
+
+    /* For exchange.c and intake.c. */
+    step *next;
+    place next_place;
+    double deadline;
+    errand errand;
+    double began_at;
+    size_t received, charged;
+    bool is_deferred;
+};
+
+/* For handlers. Those that return a bool return true, so that a step can end with them. */
+
+const char *exchange_header(const exchange *x, const char *name); /* or NULL */
+bool exchange_go_on(exchange *x, step *next, place where);
+/* For ON_JOB_END and ON_VALUE. Call watcher_prepare before looking at the job. */
+bool exchange_wait(exchange *x, step *next, place where, double deadline);
+/* Frees the request's body. */
+void exchange_drop_body(exchange *x);
+
+/* The body is what has been or will be written to x->reply. */
+bool reply_with(exchange *x, int status, const char *media_type);
+json_writer reply_json(exchange *x, int status);
+PRINTF_LIKE(3) void reply_header(exchange *x, const char *name, const char *format, ...);
+/* Replaces any reply so far. */
+void reply_problem(exchange *x, int status, const fault *f);
+
+/* For intake.c. */
+
+/* Raises this exchange's share of the bytes in flight to `bytes`, if there is room. */
+bool exchange_charge(exchange *x, size_t bytes, fault *f);
+/* Runs the route's handler. The connection is then either answered or suspended. */
+enum MHD_Result exchange_handle(exchange *x);
+enum MHD_Result exchange_respond(exchange *x);
+void exchange_free(exchange *x);

@@ -1,0 +1,331 @@
+/* One lock covers both "nothing to send, so suspend" and "here is an event, so resume", which is
+ * what keeps a wake-up from being lost. */
+#include "server/http/hub.h"
+
+#include "server/http/documents.h"
+#include "server/store/timed_wait.h"
+
+#include <math.h>
+#include <microhttpd.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double progress_seconds = 0.1, heartbeat_seconds = 10, probe_seconds = 2;
+
+enum {
+    BUCKETS = 1024,
+    MANY_JOBS = BUCKETS,     /* the list of those who watch more than one */
+    BACKLOG_BYTES = 4 << 20, /* a stream that falls further behind is ended */
+};
+
+struct hub {
+    pool *clerks;
+    queue *queue;
+    int max_watchers;
+    pthread_t ticker;
+
+    pthread_mutex_t lock; /* guards what follows and all watchers; comes before the queue's lock */
+    pthread_cond_t wake;
+    double next_due;
+    bool closed;
+    int watcher_count;
+    struct {
+        watcher *first;
+        uint64_t changes;
+    } lists[BUCKETS + 1];
+};
+
+static int list_of(const char *id) {
+    return id ? (int)(job_id_hash(id) % BUCKETS) : MANY_JOBS;
+}
+
+static bool enlist(hub *h, watcher *w, double due) {
+    if (h->closed || h->watcher_count >= h->max_watchers) return false;
+    w->link = &h->lists[list_of(w->id)].first;
+    w->next = *w->link;
+    if (w->next) w->next->link = &w->next;
+    *w->link = w;
+    h->watcher_count++;
+    double now = clock_seconds();
+    w->due = due;
+    w->probe_due = now + probe_seconds;
+    if (fmin(due, now + progress_seconds) < h->next_due) pthread_cond_signal(&h->wake);
+    return true;
+}
+
+static void delist(hub *h, watcher *w) {
+    if (!w->link) return;
+    *w->link = w->next;
+    if (w->next) w->next->link = w->link;
+    w->link = NULL;
+    h->watcher_count--;
+}
+
+/* After this the watcher may be gone. */
+static void wake_parked(hub *h, watcher *w) {
+    delist(h, w);
+    pool_add(h->clerks, w->on_wake);
+}
+
+static void wake_stream(watcher *w) {
+    if (w->suspended) MHD_resume_connection(w->connection);
+    w->suspended = false;
+}
+
+static void dismiss(hub *h, watcher *w) {
+    if (w->on_wake) {
+        w->expired = true;
+        wake_parked(h, w);
+    } else {
+        w->ending = true;
+        wake_stream(w);
+    }
+}
+
+static void send_text(watcher *w, const char *text, size_t size) {
+    if (w->ending) return;
+    buffer_append(&w->events, text, size);
+    w->ending = w->events.failed || w->events.size - w->sent > BACKLOG_BYTES;
+    w->due = clock_seconds() + heartbeat_seconds;
+    wake_stream(w);
+}
+
+typedef enum { EVENT_STATUS, EVENT_PROGRESS, EVENT_DONE, EVENT_DELETED } event_kind;
+
+typedef struct {
+    const job_record *job;
+    event_kind kind;
+    buffer text; /* written when the first listener is found */
+} event;
+
+static event status_event(const job_record *job, bool deleted) {
+    return (event){job, deleted ? EVENT_DELETED : job_has_ended(job) ? EVENT_DONE : EVENT_STATUS};
+}
+
+static void write_event(event *e) {
+    static const char *const names[] = {"status", "progress", "done", "deleted"};
+    buffer_printf(&e->text, "event: %s\n%sdata: ", names[e->kind],
+                  e->kind == EVENT_DONE ? "id: " DONE_EVENT_ID "\n" : "");
+    if (e->kind == EVENT_DELETED) {
+        buffer_printf(&e->text, "{\"id\":\"%s\"}", e->job->id);
+    } else {
+        write_job(&(json_writer){.out = &e->text}, e->job);
+    }
+    buffer_append_text(&e->text, "\n\n");
+}
+
+static void send_event(watcher *w, event *e) {
+    if (e->text.size == 0) write_event(e);
+    w->ending |= e->text.failed;
+    send_text(w, e->text.data, e->text.size);
+    w->ending |= w->id && e->kind >= EVENT_DONE;
+    wake_stream(w);
+}
+
+static bool watches(const watcher *w, const char *id) {
+    return w->id ? !strcmp(w->id, id) : !w->ids || strstr(w->ids, id);
+}
+
+static void tell_list(hub *h, int list, event *e) {
+    for (watcher *w = h->lists[list].first, *next; w; w = next) {
+        next = w->next;
+        if (!watches(w, e->job->id)) continue;
+        if (e->kind == EVENT_PROGRESS) {
+            if (w->takes_progress) send_event(w, e);
+        } else if (!w->on_wake) {
+            if (w->opening) buffer_printf(&w->heard_while_opening, "%s,", e->job->id);
+            send_event(w, e);
+        } else if (w->wants_value || e->kind >= EVENT_DONE) {
+            wake_parked(h, w);
+        }
+    }
+}
+
+static void tell(hub *h, event *e) {
+    tell_list(h, list_of(e->job->id), e);
+    tell_list(h, MANY_JOBS, e);
+    buffer_free(&e->text);
+}
+
+static void hear_status(void *context, const job_record *job, bool deleted) {
+    hub *h = context;
+    event e = status_event(job, deleted);
+    pthread_mutex_lock(&h->lock);
+    h->lists[list_of(job->id)].changes++;
+    tell(h, &e);
+    pthread_mutex_unlock(&h->lock);
+}
+
+static void hear_value(void *context, const char *id) {
+    hub *h = context;
+    pthread_mutex_lock(&h->lock);
+    h->lists[list_of(id)].changes++;
+    for (watcher *w = h->lists[list_of(id)].first, *next; w; w = next) {
+        next = w->next;
+        if (w->wants_value && watches(w, id)) wake_parked(h, w);
+    }
+    pthread_mutex_unlock(&h->lock);
+}
+
+static void tell_progress(void *context, const job_record *job) {
+    tell(context, &(event){job, EVENT_PROGRESS});
+}
+
+/* libmicrohttpd does not watch a suspended connection. */
+static bool client_has_left(watcher *w, double now) {
+    if (now < w->probe_due) return false;
+    w->probe_due = now + probe_seconds;
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(w->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+    return info && poll(&(struct pollfd){.fd = info->connect_fd, .events = POLLRDHUP}, 1, 0) == 1;
+}
+
+static void attend(hub *h, watcher *w, double now) {
+    bool parked = w->on_wake != NULL;
+    if (h->closed || (parked && now >= w->due) ||
+        ((parked || w->suspended) && client_has_left(w, now))) {
+        dismiss(h, w);
+    } else if (parked) {
+        h->next_due = fmin(h->next_due, w->due);
+    } else {
+        if (now >= w->due) send_text(w, ":\n\n", 3);
+        /* A slow reader skips reports rather than falling behind. */
+        w->takes_progress = !w->opening && w->sent == w->events.size;
+    }
+}
+
+static void *tick(void *context) {
+    hub *h = context;
+    pthread_setname_np(pthread_self(), "ticker");
+    double progress_due = 0;
+    pthread_mutex_lock(&h->lock);
+    for (;;) {
+        double now = clock_seconds();
+        bool reports = now >= progress_due;
+        if (reports) progress_due = now + progress_seconds;
+        h->next_due = h->watcher_count > 0 ? progress_due : now + heartbeat_seconds;
+        for (int list = 0; list <= MANY_JOBS; list++) {
+            for (watcher *w = h->lists[list].first, *next; w; w = next) {
+                next = w->next;
+                attend(h, w, now);
+            }
+        }
+        if (h->closed) break;
+        if (reports) queue_visit_running(h->queue, tell_progress, h);
+        wait_until(&h->wake, &h->lock, h->next_due);
+    }
+    pthread_mutex_unlock(&h->lock);
+    return NULL;
+}
+
+hub *hub_new(pool *clerks, int max_watchers) {
+    hub *h = calloc(1, sizeof *h);
+    if (!h) return NULL;
+    h->clerks = clerks;
+    h->max_watchers = max_watchers;
+    pthread_mutex_init(&h->lock, NULL);
+    timed_condition_init(&h->wake);
+    return h;
+}
+
+queue_listener hub_listener(hub *h) {
+    return (queue_listener){hear_status, hear_value, h};
+}
+
+bool hub_start(hub *h, queue *q) {
+    h->queue = q;
+    if (pthread_create(&h->ticker, NULL, tick, h) == 0) return true;
+    h->queue = NULL;
+    return false;
+}
+
+void hub_close(hub *h) {
+    pthread_mutex_lock(&h->lock);
+    h->closed = true;
+    pthread_cond_signal(&h->wake);
+    pthread_mutex_unlock(&h->lock);
+    if (h->queue) pthread_join(h->ticker, NULL);
+}
+
+void hub_free(hub *h) {
+    free(h);
+}
+
+void watcher_prepare(watcher *w) {
+    pthread_mutex_lock(&w->hub->lock);
+    w->changes_seen = w->hub->lists[list_of(w->id)].changes;
+    pthread_mutex_unlock(&w->hub->lock);
+}
+
+void watcher_park(watcher *w, errand *on_wake, double deadline, bool wants_value) {
+    hub *h = w->hub;
+    pthread_mutex_lock(&h->lock);
+    w->on_wake = on_wake;
+    w->wants_value = wants_value;
+    if (h->lists[list_of(w->id)].changes != w->changes_seen) {
+        wake_parked(h, w);
+    } else if (!enlist(h, w, deadline)) {
+        dismiss(h, w);
+    }
+    pthread_mutex_unlock(&h->lock);
+}
+
+bool stream_open(watcher *w, fault *f) {
+    pthread_mutex_lock(&w->hub->lock);
+    w->opening = true;
+    bool listed = enlist(w->hub, w, INFINITY);
+    /* Some clients and proxies show no headers until a first byte of the body has come. */
+    if (listed) send_text(w, ":\n\n", 3);
+    pthread_mutex_unlock(&w->hub->lock);
+    return listed || fault_raise(f, FAULT_STOPPED, "too_many_streams",
+                                 "the daemon has no room for another event stream now");
+}
+
+void stream_show(watcher *w, const job_record *job, bool deleted) {
+    event e = status_event(job, deleted);
+    write_event(&e);
+    pthread_mutex_lock(&w->hub->lock);
+    const buffer *heard = &w->heard_while_opening;
+    if (heard->size == 0 || !strstr(heard->data, job->id)) send_event(w, &e);
+    pthread_mutex_unlock(&w->hub->lock);
+    buffer_free(&e.text);
+}
+
+void stream_begin(watcher *w) {
+    pthread_mutex_lock(&w->hub->lock);
+    w->opening = false;
+    buffer_free(&w->heard_while_opening);
+    pthread_mutex_unlock(&w->hub->lock);
+}
+
+ssize_t stream_read(void *context, uint64_t position, char *out, size_t room) {
+    (void)position;
+    watcher *w = context;
+    pthread_mutex_lock(&w->hub->lock);
+    buffer *events = &w->events;
+    size_t size = events->size - w->sent < room ? events->size - w->sent : room;
+    bool ended = size == 0 && w->ending;
+    if (size > 0) {
+        memcpy(out, events->data + w->sent, size);
+        w->sent += size;
+    } else if (!ended) {
+        w->suspended = true;
+        MHD_suspend_connection(w->connection);
+    }
+    if (w->sent > events->size / 2) {
+        events->size -= w->sent;
+        memmove(events->data, events->data + w->sent, events->size);
+        w->sent = 0;
+    }
+    pthread_mutex_unlock(&w->hub->lock);
+    return ended ? MHD_CONTENT_READER_END_OF_STREAM : (ssize_t)size;
+}
+
+void stream_close(watcher *w) {
+    pthread_mutex_lock(&w->hub->lock);
+    delist(w->hub, w);
+    pthread_mutex_unlock(&w->hub->lock);
+    buffer_free(&w->events);
+    buffer_free(&w->heard_while_opening);
+}

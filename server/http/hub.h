@@ -1,0 +1,60 @@
+/* hub.h: the clients that wait for a job or listen to its events. None of them costs a thread: a
+ * connection is suspended until the hub has something for it. Any thread may call. */
+#pragma once
+
+#include "server/queue/pool.h"
+#include "server/queue/queue.h"
+
+#include <sys/types.h>
+
+struct MHD_Connection;
+
+typedef struct hub hub;
+
+/* The id of the `done` event, which a browser sends back when it reconnects. */
+#define DONE_EVENT_ID "done"
+
+/* One client. Start from {0} and set the first four. The hub owns the rest. */
+typedef struct watcher {
+    hub *hub;
+    struct MHD_Connection *connection;
+    const char *id;  /* the one job that it watches, or NULL for many */
+    const char *ids; /* then a text that holds their ids, or NULL for all */
+
+    struct watcher *next, **link; /* `link` points at whatever points here; NULL when not listed */
+    double due;                   /* the end of a wait, or a stream's next heartbeat */
+    double probe_due;
+
+    errand *on_wake; /* NULL for a stream */
+    uint64_t changes_seen;
+    bool wants_value;
+    bool expired; /* the wait is over: by time, as the client left, or as the daemon stops */
+
+    buffer events, heard_while_opening;
+    size_t sent;
+    bool opening, suspended, ending, takes_progress;
+} watcher;
+
+/* Woken errands go to `clerks`. NULL when out of memory. */
+hub *hub_new(pool *clerks, int max_watchers);
+queue_listener hub_listener(hub *h);
+/* Starts the thread that keeps deadlines and sends progress. */
+bool hub_start(hub *h, queue *q);
+/* Ends every wait and stream, now and from now on. */
+void hub_close(hub *h);
+void hub_free(hub *h); /* accepts NULL */
+
+/* Waiting: call watcher_prepare, look at the job, and if it is too early call watcher_park. The
+ * errand runs once the job has ended or may have; with `wants_value`, also on its next value. */
+void watcher_prepare(watcher *w);
+void watcher_park(watcher *w, errand *on_wake, double deadline, bool wants_value);
+
+/* Streaming: open, show the present state of each job, then begin. A job that has had an event in
+ * the meantime is not shown, as that event is at least as new. */
+bool stream_open(watcher *w, fault *f);
+void stream_show(watcher *w, const job_record *job, bool deleted);
+void stream_begin(watcher *w);
+/* libmicrohttpd's content reader; the context is the watcher. */
+ssize_t stream_read(void *context, uint64_t position, char *out, size_t room);
+/* Call before the connection closes. Harmless if no stream was opened. */
+void stream_close(watcher *w);

@@ -1,0 +1,154 @@
+#include "server/http/intake.h"
+
+#include "core/base/clock.h"
+#include "server/http/documents.h"
+#include "server/http/routes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The least average speed of an upload, after a start as long as the client time-out. */
+static const double slowest_bytes_per_second = 8192;
+
+static void refuse(exchange *x, const fault *f) {
+    reply_problem(x, status_of_fault(f), f);
+}
+
+static void answer_preflight(exchange *x) {
+    reply_with(x, 204, NULL);
+    reply_header(x, "Access-Control-Allow-Methods", "GET, HEAD, POST, DELETE");
+    reply_header(x, "Access-Control-Allow-Headers",
+                 "Authorization, Cache-Control, Content-Type, Idempotency-Key, If-None-Match, "
+                 "Last-Event-ID, *");
+    reply_header(x, "Access-Control-Max-Age", "7200");
+}
+
+static void refuse_route(exchange *x, const char *method, const route_match *match) {
+    fault f;
+    if (!*match->allowed) {
+        fault_raise(&f, FAULT_NOT_FOUND, "not_found",
+                    "there is no such route; /openapi.json lists them");
+        refuse(x, &f);
+        return;
+    }
+    fault_raise(&f, FAULT_INVALID, "method_not_allowed", "this route takes %s, not %.20s",
+                match->allowed, method);
+    reply_problem(x, 405, &f);
+    reply_header(x, "Allow", "%s", match->allowed);
+}
+
+static enum MHD_Result read_parameter(void *context, enum MHD_ValueKind kind, const char *key,
+                                      size_t key_size, const char *value, size_t value_size) {
+    (void)kind;
+    exchange *x = context;
+    fault f;
+    if (!value) value = "";
+    if (strlen(key) != key_size || strlen(value) != value_size) {
+        fault_raise(&f, FAULT_UNREADABLE, "invalid_parameter", "the query holds a NUL");
+    } else if (key_size + value_size == 0 ||
+               query_add(&x->query, x->route->parameters, key, value, &f)) {
+        return MHD_YES;
+    }
+    refuse(x, &f);
+    return MHD_NO;
+}
+
+/* Leaves a reply in the exchange unless the request may go to its handler. */
+static void admit(exchange *x, const char *method, const char *path) {
+    const access_rules *rules = &x->service->options.access;
+    credentials sender = {exchange_header(x, "Host"), exchange_header(x, "Origin"),
+                          exchange_header(x, "Sec-Fetch-Site"),
+                          exchange_header(x, "Authorization")};
+    x->is_head = !strcmp(method, "HEAD");
+    route_match match = route_find(x->is_head ? "GET" : method, path);
+    x->route = match.route;
+    fault f;
+    if (!access_check_site(rules, &sender, &f)) {
+        reply_problem(x, 403, &f);
+    } else if (!strcmp(method, "OPTIONS") && access_admits_origin(rules, sender.origin)) {
+        answer_preflight(x);
+    } else if (!(x->route && x->route->is_public) && !access_check_token(rules, &sender, &f)) {
+        reply_problem(x, 401, &f);
+        reply_header(x, "WWW-Authenticate", "Bearer");
+    } else if (!x->route) {
+        refuse_route(x, method, &match);
+    } else if (match.id && !job_id_is_valid(match.id, match.id_length)) {
+        fault_no_job(&f);
+        refuse(x, &f);
+    } else {
+        if (match.id) memcpy(x->id, match.id, JOB_ID_LENGTH);
+        MHD_get_connection_values_n(x->connection, MHD_GET_ARGUMENT_KIND, read_parameter, x);
+    }
+}
+
+static void refuse_size(exchange *x) {
+    fault f;
+    fault_raise(&f, FAULT_TOO_LARGE, "too_large",
+                "the body is larger than the limit of %zu bytes, which --max-body sets",
+                x->service->options.max_body_bytes);
+    refuse(x, &f);
+}
+
+/* A reply before the body has been read closes the connection, and a client that is still sending
+ * may never see it. So most refusals wait for the end of the body. */
+static enum MHD_Result begin(exchange *x, const char *method, const char *path) {
+    x->began_at = clock_seconds();
+    admit(x, method, path);
+    const char *length_text = exchange_header(x, "Content-Length");
+    uint64_t length = length_text ? strtoull(length_text, NULL, 10) : 0;
+    if (length > x->service->options.max_body_bytes) {
+        if (!x->status) refuse_size(x);
+        return exchange_respond(x);
+    }
+    /* Room is taken for all of the body or none, or several uploads could each stall half way. */
+    fault f;
+    if (!x->status && !exchange_charge(x, length, &f)) refuse(x, &f);
+    if (!x->status && length > 0) buffer_reserve(&x->body, length);
+    return x->status && exchange_header(x, "Expect") ? exchange_respond(x) : MHD_YES;
+}
+
+static enum MHD_Result receive(exchange *x, const char *data, size_t size) {
+    const server_options *limits = &x->service->options;
+    x->received += size;
+    double allowed_seconds = limits->client_timeout + x->received / slowest_bytes_per_second;
+    /* In the middle of a body there is no way to reply but to hang up. */
+    if (clock_seconds() - x->began_at > allowed_seconds) return MHD_NO;
+    if (x->received > 2 * limits->max_body_bytes + 16 * LARGE_BYTES) return MHD_NO;
+    if (x->status) return MHD_YES;
+    fault f;
+    if (x->received > limits->max_body_bytes) {
+        refuse_size(x);
+    } else if (!exchange_charge(x, x->received, &f)) {
+        refuse(x, &f);
+    } else {
+        buffer_append(&x->body, data, size);
+        if (x->body.failed && !fault_no_memory(&f)) refuse(x, &f);
+    }
+    return MHD_YES;
+}
+
+enum MHD_Result intake_request(void *context, struct MHD_Connection *connection, const char *path,
+                               const char *method, const char *version, const char *data,
+                               size_t *size, void **state) {
+    (void)version;
+    exchange *x = *state;
+    if (!x) {
+        *state = x = malloc(sizeof *x);
+        if (!x) return MHD_NO;
+        *x = (exchange){.service = context, .connection = connection};
+        return begin(x, method, path);
+    }
+    if (*size == 0) return x->status ? exchange_respond(x) : exchange_handle(x);
+    size_t given = *size;
+    *size = 0;
+    return receive(x, data, given);
+}
+
+void intake_completed(void *context, struct MHD_Connection *connection, void **state,
+                      enum MHD_RequestTerminationCode why) {
+    (void)context;
+    (void)connection;
+    (void)why;
+    if (*state) exchange_free(*state);
+    *state = NULL;
+}

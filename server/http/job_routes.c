@@ -1,0 +1,252 @@
+/* The handlers that make, show and end jobs. */
+#include "server/http/documents.h"
+#include "server/http/routes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { DEFAULT_PAGE = 50, IDEMPOTENCY_KEY_MAX = 255 };
+
+/* How long a request for the best so far waits for a worker that is in a long step. */
+static const double snapshot_patience = 0.5;
+
+static bool end_json(exchange *x) {
+    buffer_append_text(&x->reply, "\n");
+    return true;
+}
+
+static bool reply_job(exchange *x, int status, const job_record *job) {
+    json_writer w = reply_json(x, status);
+    write_job(&w, job);
+    return end_json(x);
+}
+
+static bool reply_polled_job(exchange *x, const job_record *job) {
+    reply_job(x, 200, job);
+    if (x->reply.failed) return true;
+    const Bytef *bytes = (const Bytef *)x->reply.data;
+    char tag[24];
+    snprintf(tag, sizeof tag, "\"%08lx%08lx\"", crc32_z(0, bytes, x->reply.size),
+             adler32_z(1, bytes, x->reply.size));
+    reply_header(x, "ETag", "%s", tag);
+    reply_header(x, "Cache-Control", "no-cache");
+    const char *known = exchange_header(x, "If-None-Match");
+    /* libmicrohttpd leaves out the body of a 304, and needs it to state the right length. */
+    if (known && (strstr(known, tag) || !strcmp(known, "*"))) x->status = 304;
+    return true;
+}
+
+static bool reply_job_and_result(exchange *x, const job_record *job, fault *f) {
+    buffer result = {0};
+    bool coming;
+    bool read = queue_read(x->service->queue, x->id, VALUE_RESULT, 0, &result, &coming, f) &&
+                (!result.failed || fault_no_memory(f));
+    if (read) {
+        json_writer w = reply_json(x, 200);
+        write_object(&w, NULL);
+        write_job_fields(&w, job);
+        if (result.size > 0) {
+            write_verbatim(&w, "result", result.data, result.size);
+        } else {
+            write_null(&w, "result");
+        }
+        write_object_end(&w);
+    }
+    buffer_free(&result);
+    return read && end_json(x);
+}
+
+static bool answer_when_ended(exchange *x, fault *f) {
+    job_record job;
+    watcher_prepare(&x->watcher);
+    if (!queue_get(x->service->queue, x->id, &job, f)) return false;
+    if (job_has_ended(&job)) return reply_job_and_result(x, &job, f);
+    double wait = x->query.number[QUERY_WAIT];
+    if (wait > 0 && !x->watcher.expired) {
+        return exchange_wait(x, answer_when_ended, ON_JOB_END, x->asked_at + wait);
+    }
+    return x->route->handle == submit_job ? reply_job(x, 202, &job) : reply_polled_job(x, &job);
+}
+
+static bool answer_dry_run(exchange *x, const submission *in, fault *f) {
+    job_plan *plan = queue_check(x->service->queue, in, f);
+    exchange_drop_body(x);
+    if (!plan) return false;
+    json_writer w = reply_json(x, 200);
+    write_object(&w, NULL);
+    write_string(&w, "type", job_plan_facts(plan)->type);
+    job_plan_write_settings(plan, &w, "settings");
+    write_number(&w, "estimated_seconds", job_plan_facts(plan)->seconds);
+    write_object_end(&w);
+    job_plan_free(plan);
+    return end_json(x);
+}
+
+static bool check_and_store(exchange *x, fault *f) {
+    const buffer *options = &x->query.job_options;
+    submission in = {.body = &x->body,
+                     .parameters = (const job_parameter *)options->data,
+                     .parameter_count = options->size / sizeof(job_parameter),
+                     .idempotency_key = exchange_header(x, "Idempotency-Key")};
+    if (x->query.number[QUERY_DRY_RUN] != 0) return answer_dry_run(x, &in, f);
+    job_record job;
+    if (!queue_submit(x->service->queue, &in, &job, f)) return false;
+    exchange_drop_body(x);
+    memcpy(x->id, job.id, sizeof x->id);
+    reply_header(x, "Location", "/v1/jobs/%s", job.id);
+    return x->query.text[QUERY_WAIT] ? answer_when_ended(x, f) : reply_job(x, 202, &job);
+}
+
+bool submit_job(exchange *x, fault *f) {
+    const char *key = exchange_header(x, "Idempotency-Key");
+    if (key && (!*key || strlen(key) > IDEMPOTENCY_KEY_MAX)) {
+        return fault_raise(f, FAULT_INVALID, "invalid_header",
+                           "an Idempotency-Key must have 1 to %d characters", IDEMPOTENCY_KEY_MAX);
+    }
+    return exchange_go_on(x, check_and_store, x->body.size < LARGE_BYTES ? ON_CLERK : ON_CHECKER);
+}
+
+static bool show_stored_job(exchange *x, fault *f) {
+    job_record job;
+    return queue_get(x->service->queue, x->id, &job, f) && reply_polled_job(x, &job);
+}
+
+bool show_job(exchange *x, fault *f) {
+    (void)f;
+    if (x->query.text[QUERY_WAIT]) return exchange_go_on(x, answer_when_ended, ON_CLERK);
+    job_record job;
+    if (queue_peek(x->service->queue, x->id, &job)) return reply_polled_job(x, &job);
+    return exchange_go_on(x, show_stored_job, ON_CLERK);
+}
+
+static int newest_first(const void *a, const void *b) {
+    int64_t first = ((const job_record *)a)->number, second = ((const job_record *)b)->number;
+    return (first < second) - (first > second);
+}
+
+/* As queue_list, among the jobs that `ids` names; `jobs` has room for all of them. */
+static int list_named(queue *q, const char *ids, const job_filter *filter, job_record *jobs,
+                      fault *f) {
+    int count = 0;
+    for (char id[JOB_ID_SIZE]; query_next_id(&ids, id);) {
+        if (strstr(ids, id)) continue; /* it is named again */
+        job_record *job = &jobs[count];
+        if (queue_get(q, id, job, f)) {
+            count += job->number < filter->before &&
+                     (filter->status == JOB_STATUSES || job->status == filter->status) &&
+                     (!filter->type || !strcmp(job->type, filter->type));
+        } else if (f->kind != FAULT_NOT_FOUND) {
+            return -1;
+        }
+    }
+    qsort(jobs, (size_t)count, sizeof *jobs, newest_first);
+    return count;
+}
+
+static void reply_page(exchange *x, const job_record *jobs, int count, int page) {
+    json_writer w = reply_json(x, 200);
+    write_object(&w, NULL);
+    write_array(&w, "jobs");
+    for (int i = 0; i < count && i < page; i++) write_job(&w, &jobs[i]);
+    write_array_end(&w);
+    char cursor[24];
+    if (count > page) snprintf(cursor, sizeof cursor, "%" PRId64, jobs[page - 1].number);
+    write_string(&w, "next_cursor", count > page ? cursor : NULL);
+    write_object_end(&w);
+    end_json(x);
+}
+
+bool list_jobs(exchange *x, fault *f) {
+    const query *in = &x->query;
+    const char *ids = in->text[QUERY_IDS];
+    int named = (int)in->number[QUERY_IDS];
+    int page = in->text[QUERY_LIMIT] ? (int)in->number[QUERY_LIMIT] : ids ? named : DEFAULT_PAGE;
+    job_filter filter = {
+        .status = in->text[QUERY_STATUS] ? (job_status)in->number[QUERY_STATUS] : JOB_STATUSES,
+        .type = in->text[QUERY_TYPE],
+        .before = in->text[QUERY_CURSOR] ? (int64_t)in->number[QUERY_CURSOR] : INT64_MAX,
+        .limit = page + 1, /* one more tells whether there is another page */
+    };
+    job_record *jobs = malloc((size_t)(ids ? named + 1 : filter.limit) * sizeof *jobs);
+    if (!jobs) return fault_no_memory(f);
+    queue *q = x->service->queue;
+    int count = ids ? list_named(q, ids, &filter, jobs, f) : queue_list(q, &filter, jobs, f);
+    if (count >= 0) reply_page(x, jobs, count, page);
+    free(jobs);
+    return count >= 0;
+}
+
+bool show_request(exchange *x, fault *f) {
+    bool is_json;
+    return queue_read_request(x->service->queue, x->id, &x->reply, &is_json, f) &&
+           reply_with(x, 200, is_json ? "application/json" : "text/plain");
+}
+
+/* Turns the JSON result, which is in the reply, into the format that was asked for. */
+static bool convert_result(exchange *x, fault *f) {
+    job_record job;
+    if (!queue_get(x->service->queue, x->id, &job, f)) return false;
+    const job_format *format = job_result_format(job.type, x->query.text[QUERY_FORMAT], f);
+    job_plan *plan = format ? queue_rebuild_plan(x->service->queue, &job, NULL, f) : NULL;
+    if (!plan) return false;
+    buffer result = x->reply;
+    x->reply = (buffer){0};
+    bool converted = job_result_convert(plan, result.data, result.size, format, &x->reply, f);
+    buffer_free(&result);
+    job_plan_free(plan);
+    const char *extension = format->extension + (*format->extension == '.');
+    reply_header(x, "Content-Disposition", "inline; filename=\"%s.%s\"", x->id, extension);
+    reply_header(x, "Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
+    return converted && reply_with(x, 200, format->media_type);
+}
+
+static bool refuse_result(const job_record *job, fault *f) {
+    if (job->status == JOB_FAILED) {
+        return fault_raise(f, FAULT_CONFLICT, "no_result", "the job failed: %s",
+                           job->error.message);
+    }
+    if (job_has_ended(job)) {
+        return fault_raise(f, FAULT_CONFLICT, "no_result",
+                           "the job was canceled before it had an answer");
+    }
+    return fault_raise(f, FAULT_CONFLICT, "not_ready", "the job is %s and has no answer yet",
+                       job_status_name(job->status));
+}
+
+bool show_result(exchange *x, fault *f) {
+    queue *q = x->service->queue;
+    const char *format = x->query.text[QUERY_FORMAT];
+    job_record job;
+    watcher_prepare(&x->watcher);
+    if (!queue_get(q, x->id, &job, f) || (format && !job_result_format(job.type, format, f))) {
+        return false;
+    }
+    bool coming;
+    double asked_at = x->watcher.expired ? 0 : x->asked_at;
+    if (!queue_read(q, x->id, VALUE_RESULT, asked_at, &x->reply, &coming, f)) return false;
+    if (coming) return exchange_wait(x, show_result, ON_VALUE, x->asked_at + snapshot_patience);
+    if (x->reply.size == 0 && !x->reply.failed) return refuse_result(&job, f);
+    if (format && strcmp(format, "json") != 0) return exchange_go_on(x, convert_result, ON_CHECKER);
+    return reply_with(x, 200, "application/json") && end_json(x);
+}
+
+bool show_trace(exchange *x, fault *f) {
+    job_record job;
+    bool coming;
+    return queue_get(x->service->queue, x->id, &job, f) &&
+           queue_read(x->service->queue, x->id, VALUE_TRACE, 0, &x->reply, &coming, f) &&
+           reply_with(x, 200, "application/json") && end_json(x);
+}
+
+bool cancel_job(exchange *x, fault *f) {
+    job_record job;
+    return queue_cancel(x->service->queue, x->id, &job, f) &&
+           reply_job(x, job_has_ended(&job) ? 200 : 202, &job);
+}
+
+bool delete_job(exchange *x, fault *f) {
+    return queue_delete(x->service->queue, x->id, f) && reply_with(x, 204, NULL);
+}

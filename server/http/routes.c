@@ -1,0 +1,118 @@
+#include "server/http/routes.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool show_health(exchange *x, fault *f) {
+    (void)f;
+    buffer_append_text(&x->reply, "{\"status\":\"ok\"}\n");
+    return reply_with(x, 200, "application/json");
+}
+
+static bool show_readiness(exchange *x, fault *f) {
+    if (queue_is_ready(x->service->queue)) return show_health(x, f);
+    return fault_raise(f, x->service->stopping ? FAULT_STOPPED : FAULT_STORE, "store_unavailable",
+                       "the database cannot be written; the log says why");
+}
+
+static bool show_openapi(exchange *x, fault *f) {
+    (void)f;
+    buffer_append(&x->reply, x->service->openapi.data, x->service->openapi.size);
+    return reply_with(x, 200, "application/json");
+}
+
+// clang-format off
+const route routes[] = {
+    {"POST", "/v1/jobs", submit_job, ON_HTTP_THREAD,
+     TAKES(QUERY_WAIT) | TAKES(QUERY_DRY_RUN) | TAKES(QUERY_JOB_OPTIONS),
+     .name = "submitJob", .summary = "Check a job, store it and queue it.",
+     .header = "Idempotency-Key",
+     .answers = {{202, "The job is on disk.", BODY_JSON, {"Job"}, "Location"},
+                 {200, "With `wait`, the ended job and its result. With `dry_run`, the settings.",
+                  BODY_JSON, {"Job", "DryRun"}}},
+     .problems = {404, 429, 503}},
+    {"GET", "/v1/jobs", list_jobs, ON_CLERK,
+     TAKES(QUERY_STATUS) | TAKES(QUERY_TYPE) | TAKES(QUERY_IDS) | TAKES(QUERY_LIMIT) |
+         TAKES(QUERY_CURSOR),
+     .name = "listJobs", .summary = "List jobs, newest first.",
+     .answers = {{200, "One page.", BODY_JSON, {"JobList"}}},
+     .problems = {429, 503}},
+    {"GET", "/v1/jobs/{id}", show_job, ON_HTTP_THREAD, TAKES(QUERY_WAIT),
+     .name = "getJob", .summary = "Read a job's status and progress.", .header = "If-None-Match",
+     .answers = {{200, "The job.", BODY_JSON, {"Job"}, "ETag"}, {304, "Nothing has changed."}},
+     .problems = {404, 429, 503}},
+    {"DELETE", "/v1/jobs/{id}", delete_job, ON_CLERK,
+     .name = "deleteJob", .summary = "Cancel a job and remove it.",
+     .answers = {{204, "It is gone."}},
+     .problems = {404, 503}},
+    {"GET", "/v1/jobs/{id}/request", show_request, ON_CHECKER,
+     .name = "getRequest", .summary = "Read the request as it was submitted.",
+     .answers = {{200, "The same bytes.", BODY_JSON_OR_FILE, {"JobRequest"}}},
+     .problems = {404, 429, 503}},
+    {"GET", "/v1/jobs/{id}/result", show_result, ON_CLERK, TAKES(QUERY_FORMAT),
+     .name = "getResult", .summary = "Read the result, or the best so far.",
+     .answers = {{200, "`final` is false until the job ends.", BODY_JSON_OR_FILE, {"JobResult"}}},
+     .problems = {404, 409, 429, 503}},
+    {"GET", "/v1/jobs/{id}/trace", show_trace, ON_CLERK,
+     .name = "getTrace", .summary = "Read the history of a job's progress.",
+     .answers = {{200, "Columns of equal length.", BODY_JSON, {"Trace"}}},
+     .problems = {404, 503}},
+    {"GET", "/v1/jobs/{id}/events", stream_job, ON_CLERK,
+     .name = "streamJob", .summary = "Follow a job until it ends.", .header = "Last-Event-ID",
+     .answers = {{200, "Events `status`, `progress` and last `done`, each with the job as its data.",
+                  BODY_EVENTS},
+                 {204, "The client has already had `done`."}},
+     .problems = {404, 503}},
+    {"POST", "/v1/jobs/{id}/cancel", cancel_job, ON_CLERK,
+     .name = "cancelJob", .summary = "Stop a job and keep its best so far.",
+     .answers = {{200, "The job has ended.", BODY_JSON, {"Job"}},
+                 {202, "The job is stopping.", BODY_JSON, {"Job"}}},
+     .problems = {404, 503}},
+    {"GET", "/v1/events", stream_jobs, ON_CLERK, TAKES(QUERY_IDS),
+     .name = "streamJobs", .summary = "Follow many jobs on one connection.",
+     .answers = {{200, "Events `status`, `progress`, `done` and `deleted`, without end.",
+                  BODY_EVENTS}},
+     .problems = {503}},
+    {"GET", "/openapi.json", show_openapi, ON_HTTP_THREAD,
+     .name = "getOpenApi", .summary = "Read this document.",
+     .answers = {{200, "OpenAPI 3.1.", BODY_JSON}}},
+    {"GET", "/healthz", show_health, ON_HTTP_THREAD, .is_public = true,
+     .name = "getHealth", .summary = "See whether the daemon is alive.",
+     .answers = {{200, "It is.", BODY_JSON, {"Probe"}}}},
+    {"GET", "/readyz", show_readiness, ON_HTTP_THREAD, .is_public = true,
+     .name = "getReadiness", .summary = "See whether the daemon can take jobs.",
+     .answers = {{200, "It can.", BODY_JSON, {"Probe"}}},
+     .problems = {503}},
+    {0},
+};
+// clang-format on
+
+static bool path_matches(const char *pattern, const char *path, route_match *match) {
+    match->id = NULL;
+    while (*pattern) {
+        if (*pattern == '{') {
+            match->id = path;
+            match->id_length = strcspn(path, "/");
+            path += match->id_length;
+            pattern = strchr(pattern, '}') + 1;
+        } else if (*pattern++ != *path++) {
+            return false;
+        }
+    }
+    return !*path && (!match->id || match->id_length > 0);
+}
+
+route_match route_find(const char *method, const char *path) {
+    route_match match = {0};
+    for (const route *r = routes; r->method && !match.route; r++) {
+        if (!path_matches(r->path, path, &match)) continue;
+        if (!strcmp(r->method, method)) {
+            match.route = r;
+        } else {
+            size_t used = strlen(match.allowed);
+            snprintf(match.allowed + used, sizeof match.allowed - used, "%s%s%s", used ? ", " : "",
+                     r->method, strcmp(r->method, "GET") ? "" : ", HEAD");
+        }
+    }
+    return match;
+}

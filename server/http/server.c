@@ -1,0 +1,129 @@
+#include "server/http/server.h"
+
+#include "core/base/clock.h"
+#include "server/http/intake.h"
+#include "server/http/listener.h"
+#include "server/http/routes.h"
+#include "server/queue/log.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    CLERKS = 32, /* and so the most submissions in one commit */
+    CHECKERS = 2,
+    CPUS_PER_HTTP_THREAD = 4,
+    HTTP_THREADS_MAX = 4,
+    OWN_DESCRIPTORS = 128, /* kept back from clients, mostly for the database */
+    TOKEN_BYTES = 24,
+};
+
+struct server {
+    service service;
+    listener listener;
+    struct MHD_Daemon *daemon;
+    char made_token[2 * TOKEN_BYTES + 1];
+};
+
+/* Past the limit on descriptors, new clients would hang with no reply. */
+static int connections_that_fit(int wanted) {
+    struct rlimit limit;
+    rlim_t needed = (rlim_t)wanted + OWN_DESCRIPTORS;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return wanted;
+    limit.rlim_cur = needed < limit.rlim_max ? needed : limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int descriptors = (int)limit.rlim_cur;
+    return descriptors > 2 * OWN_DESCRIPTORS ? descriptors - OWN_DESCRIPTORS : descriptors / 2;
+}
+
+static void make_token(server *s) {
+    unsigned char bytes[TOKEN_BYTES];
+    randombytes_buf(bytes, sizeof bytes);
+    s->service.options.access.token =
+        sodium_bin2hex(s->made_token, sizeof s->made_token, bytes, sizeof bytes);
+}
+
+static bool open_service(service *s, fault *f) {
+    server_options *o = &s->options;
+    o->max_connections = connections_that_fit(o->max_connections);
+    s->clerks = pool_new("clerk", CLERKS);
+    s->checkers = pool_new("checker", CHECKERS);
+    /* Clients that wait leave some connections for probes and polls. */
+    s->hub = hub_new(s->clerks, o->max_connections - o->max_connections / 8);
+    if (!s->clerks || !s->checkers || !s->hub || !write_openapi(&s->openapi, o->access.token)) {
+        return fault_no_memory(f);
+    }
+    o->queue.listener = hub_listener(s->hub);
+    s->queue = queue_open(&o->queue, f);
+    if (!s->queue) return fault_raise(f, f->kind, f->code, "%s: %s", o->queue.database, f->message);
+    return queue_start(s->queue, f) && (hub_start(s->hub, s->queue) || fault_no_memory(f));
+}
+
+static bool start_http(server *s, fault *f) {
+    const server_options *o = &s->service.options;
+    int threads = o->queue.cpus / CPUS_PER_HTTP_THREAD;
+    if (threads > HTTP_THREADS_MAX) threads = HTTP_THREADS_MAX;
+    struct MHD_OptionItem settings[] = {
+        {MHD_OPTION_LISTEN_SOCKET, s->listener.socket},
+        {MHD_OPTION_CONNECTION_LIMIT, o->max_connections},
+        {MHD_OPTION_CONNECTION_TIMEOUT, o->client_timeout},
+        {threads > 1 ? MHD_OPTION_THREAD_POOL_SIZE : MHD_OPTION_END, threads},
+        {MHD_OPTION_END},
+    };
+    s->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+                         intake_request, &s->service, MHD_OPTION_NOTIFY_COMPLETED, intake_completed,
+                         NULL, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+    return s->daemon || fault_raise(f, FAULT_FAILED, "cannot_listen", "HTTP could not be started");
+}
+
+server *server_start(const server_options *options, fault *f) {
+    server *s = sodium_init() >= 0 ? calloc(1, sizeof *s) : NULL;
+    if (!s) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    s->service.options = *options;
+    if (!listener_open(&s->listener, options->host, options->port, f)) {
+        free(s);
+        return NULL;
+    }
+    if (!s->listener.is_loopback && !options->access.token) make_token(s);
+    if (!open_service(&s->service, f) || !start_http(s, f)) {
+        server_stop(s, clock_seconds() + 1);
+        return NULL;
+    }
+    log_event("info", "started", "%s with %d workers and room for %d connections", s->listener.url,
+              options->queue.workers, s->service.options.max_connections);
+    return s;
+}
+
+const char *server_url(const server *s) {
+    return s->listener.url;
+}
+
+const char *server_made_token(const server *s) {
+    return *s->made_token ? s->made_token : NULL;
+}
+
+bool server_stop(server *s, double deadline) {
+    service *shared = &s->service;
+    shared->stopping = true;
+    /* The workers go first, so that waiting clients hear of the jobs that end or are put back. */
+    bool stopped = !shared->queue || queue_stop(shared->queue, deadline);
+    if (shared->hub) hub_close(shared->hub);
+    /* libmicrohttpd aborts if it is stopped while a connection is suspended. */
+    while (shared->deferred > 0 && clock_seconds() < deadline) usleep(1000);
+    if (!stopped || shared->deferred > 0) return false;
+    if (s->daemon) MHD_stop_daemon(s->daemon);
+    pool_free(shared->clerks);
+    pool_free(shared->checkers);
+    queue_close(shared->queue);
+    hub_free(shared->hub);
+    buffer_free(&shared->openapi);
+    free(s);
+    return true;
+}
