@@ -81,11 +81,11 @@ def peer_time(settings: Settings, instance: Instance, target: int) -> tuple[floa
 def race(settings: Settings, title: str, instances: list[Instance]) -> None:
     if not instances:
         return
+    targets = [target_length(settings, instance, settings.gap) for instance in instances]
     ratios: dict[str, float] = {}
 
     def rows() -> Iterator[list[str]]:
-        for instance in instances:
-            target = target_length(settings, instance, settings.gap)
+        for instance, target in zip(instances, targets):
             ours = time_to(settings, instance.path, target)
             row = [instance.name, f"{reference(settings, instance):,}", milliseconds(ours)]
             if settings.peers:
