@@ -1,10 +1,12 @@
 /* The job type `tsp`: the shortest route through a list of stops. */
+#include "core/tsp/search.h"
 #include "core/tsp/solver.h"
+#include "server/formats/csv_route.h"
+#include "server/formats/geojson.h"
+#include "server/formats/svg.h"
 #include "server/formats/tsplib.h"
 #include "server/jobs/annealing.h"
 #include "server/jobs/tsp_stops.h"
-
-#include "core/tsp/search.h"
 
 #include <stdlib.h>
 
@@ -274,7 +276,27 @@ static bool write_tsplib(const void *problem, const json_t *result, buffer *out,
     return write_file(problem, result, tsplib_write_tour, out, f);
 }
 
+static bool write_csv(const void *problem, const json_t *result, buffer *out, fault *f) {
+    return write_file(problem, result, csv_write_route, out, f);
+}
+
+static bool write_geojson(const void *problem, const json_t *result, buffer *out, fault *f) {
+    return write_file(problem, result, geojson_write_route, out, f);
+}
+
+static bool write_svg(const void *problem, const json_t *result, buffer *out, fault *f) {
+    return write_file(problem, result, svg_write_route, out, f);
+}
+
+static bool has_points(const void *problem, fault *f) {
+    if (((const route_problem *)problem)->stops.problem.points) return true;
+    return fault_invalid(f, "", "this format needs coordinates; give points beside the matrix");
+}
+
 static const job_output outputs[] = {
+    {{"csv", "text/csv; charset=utf-8", "csv"}, NULL, write_csv},
+    {{"geojson", "application/geo+json", "geojson"}, has_points, write_geojson},
+    {{"svg", "image/svg+xml", "svg"}, has_points, write_svg},
     {{"tsplib", "text/plain; charset=utf-8", "tour"}, NULL, write_tsplib},
     {{0}},
 };

@@ -2,6 +2,8 @@
 
 #include "core/base/rng.h"
 #include "core/base/spelling.h"
+#include "server/formats/csv_route.h"
+#include "server/formats/geojson.h"
 #include "server/formats/number_text.h"
 #include "server/formats/tsplib.h"
 
@@ -18,22 +20,9 @@ static const char *const metric_names[] = {
     NULL,
 };
 
-static const char *const constraint_names[] = {
-    "time_windows", "time_window",   "vehicles",
-    "vehicle",      "num_vehicles",  "salesmen",
-    "depots",       "capacity",      "capacities",
-    "demand",       "demands",       "service",
-    "service_time", "service_times", "pickups",
-    "deliveries",   "shipments",     "precedence",
-    "precedences",  "fixed_edges",   "skills",
-    "breaks",       "max_distance",  "max_duration",
-    "max_stops",    "constraints",   "pickups_deliveries",
-    NULL,
-};
-
 static const option constraints[] = {
     {.help = "a route here has one vehicle and no side constraints",
-     .choices = constraint_names,
+     .choices = route_constraint_names,
      .flags = REFUSED},
     {0},
 };
@@ -87,10 +76,26 @@ const option tsp_problem_options[] = {
     {0},
 };
 
-enum { INPUT_TSPLIB };
+static const char *const decimal_marks[] = {"point", "comma", NULL};
+
+static const option csv_options[] = {
+    {"id_column", TAKES_TEXT, "CSV: the heading of the ids, or none.", .flags = PROBLEM},
+    {"x_column", TAKES_TEXT, "CSV: the heading of x.", .flags = PROBLEM},
+    {"y_column", TAKES_TEXT, "CSV: the heading of y.", .flags = PROBLEM},
+    {"z_column", TAKES_TEXT, "CSV: the heading of z, or none.", .flags = PROBLEM},
+    {"lat_column", TAKES_TEXT, "CSV: the heading of the latitudes.", .flags = PROBLEM},
+    {"lon_column", TAKES_TEXT, "CSV: the heading of the longitudes.", .flags = PROBLEM},
+    {"decimal", TAKES_TEXT, "CSV: the decimal mark, where the file leaves it in doubt.",
+     .choices = decimal_marks, .flags = PROBLEM},
+    {0},
+};
+
+enum { INPUT_TSPLIB, INPUT_CSV, INPUT_GEOJSON };
 
 const job_input tsp_inputs[] = {
     [INPUT_TSPLIB] = {"tsplib", ".tsp.atsp.tsplib."},
+    [INPUT_CSV] = {"csv", ".csv.tsv.", csv_options},
+    [INPUT_GEOJSON] = {"geojson", ".geojson."},
     {0},
 };
 
@@ -158,10 +163,26 @@ static bool read_tsplib_field(const reader *r) {
     return blame(r, "tsplib");
 }
 
+static bool read_file(const reader *r) {
+    const job_request *request = r->request;
+    route_file file = {request->file, request->watch, request->warnings};
+    if (is_tsplib(r)) return tsplib_read(file.text, file.watch, r->stops, r->fault);
+    if (request->input == &tsp_inputs[INPUT_GEOJSON]) {
+        r->stops->on_globe |= r->metric < 0;
+        return geojson_read_stops(&file, r->stops, r->fault);
+    }
+    int mark = option_choice(r->fields, "decimal", decimal_marks);
+    csv_choices choices = {.decimal_mark = "\0.,"[mark + 1]};
+    for (int role = 0; role < COLUMN_ROLES; role++) {
+        choices.columns[role] = option_text(r->fields, csv_column_options[role]);
+    }
+    return csv_read_stops(&file, &choices, r->stops, r->fault);
+}
+
 static bool read_source(const reader *r) {
     job_request *request = r->request;
     r->stops->on_globe = r->metric == METRIC_HAVERSINE;
-    if (request->input) return tsplib_read(request->file, request->watch, r->stops, r->fault);
+    if (request->input) return read_file(r);
     if (has(r, "tsplib")) return read_tsplib_field(r);
     if (has(r, "random")) return draw_points(r);
     return tsp_stops_from_lists(request, r->fields, r->pointer, r->stops, r->fault);

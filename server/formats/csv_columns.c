@@ -1,0 +1,122 @@
+#include "server/formats/csv_columns.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+const char *const csv_column_options[] = {"id_column", "x_column",   "y_column",
+                                          "z_column",  "lat_column", "lon_column"};
+
+/* Each word has a space before and after it. */
+static const char *const role_words[] = {
+    [COLUMN_ID] = " id ",
+    [COLUMN_X] = " x xcoord easting ",
+    [COLUMN_Y] = " y ycoord northing ",
+    [COLUMN_Z] = " z zcoord ",
+    [COLUMN_LAT] = " lat latitude latitud latitudine breite breitengrad ",
+    [COLUMN_LON] = " lon lng long longitude longitud longitudine länge laenge längengrad ",
+};
+static const char NAME_WORDS[] = " name label ";
+static const char PLACE_WORDS[] = " stop node point city location customer site place address ";
+
+/* How strongly a heading claims a role. */
+enum { NO_CLAIM, AS_PLACE, IN_NAME, AS_NAME, AMONG_WORDS, EXACTLY, CHOSEN };
+
+enum { LONGEST_WORD = 16 };
+
+static bool is_letter(char c) {
+    return isalnum((unsigned char)c) || (unsigned char)c >= 0x80;
+}
+
+/* Words end at punctuation and where camelCase rises; a unit in brackets does not count. */
+static int match_words(const char *heading, const char *words) {
+    int count = 0, matches = 0, bracketed_matches = 0;
+    bool bracketed = false;
+    for (const char *at = heading; *at;) {
+        bracketed |= *at == '(' || *at == '[';
+        if (!is_letter(*at)) {
+            at++;
+            continue;
+        }
+        char word[LONGEST_WORD + 3] = " ";
+        int size = 1;
+        do {
+            if (size <= LONGEST_WORD) word[size++] = (char)tolower((unsigned char)*at);
+            at++;
+        } while (is_letter(*at) &&
+                 !(isupper((unsigned char)*at) && islower((unsigned char)at[-1])));
+        word[size] = ' ';
+        count += !bracketed;
+        *(bracketed ? &bracketed_matches : &matches) += strstr(words, word) != NULL;
+    }
+    if (matches && count == 1) return EXACTLY;
+    return matches || bracketed_matches ? AMONG_WORDS : NO_CLAIM;
+}
+
+static int claim(const char *heading, column_role role, const char *chosen) {
+    if (chosen) return strcasecmp(heading, chosen) == 0 ? CHOSEN : NO_CLAIM;
+    int strength = match_words(heading, role_words[role]);
+    if (strength || role != COLUMN_ID) return strength;
+    strength = match_words(heading, NAME_WORDS);
+    if (strength) return strength == EXACTLY ? AS_NAME : IN_NAME;
+    return match_words(heading, PLACE_WORDS) == EXACTLY ? AS_PLACE : NO_CLAIM;
+}
+
+static int pick(const csv_row *header, column_role role, const char *chosen, csv_columns *out) {
+    int best = NO_CLAIM;
+    out->of[role] = out->rival[role] = NO_COLUMN;
+    for (size_t column = 0; column < header->filled; column++) {
+        int strength = claim(csv_cell(header, column), role, chosen);
+        if (strength > best) {
+            best = strength;
+            out->of[role] = column;
+            out->rival[role] = NO_COLUMN;
+        } else if (strength == best && strength != NO_CLAIM) {
+            out->rival[role] = column;
+        }
+    }
+    return best;
+}
+
+static bool has_pair(const csv_columns *c, column_role a, column_role b) {
+    return c->of[a] != NO_COLUMN && c->of[b] != NO_COLUMN && c->of[a] != c->of[b];
+}
+
+bool csv_find_columns(const csv_row *header, const char *const *chosen, csv_columns *out) {
+    int strength[COLUMN_ROLES];
+    for (int role = 0; role < COLUMN_ROLES; role++) {
+        strength[role] = pick(header, (column_role)role, chosen[role], out);
+    }
+    out->id_is_label = strength[COLUMN_ID] < AMONG_WORDS;
+    bool plane_chosen = chosen[COLUMN_X] || chosen[COLUMN_Y] || chosen[COLUMN_Z];
+    if (chosen[COLUMN_LAT] || chosen[COLUMN_LON] ||
+        (!plane_chosen && has_pair(out, COLUMN_LAT, COLUMN_LON))) {
+        out->of[COLUMN_X] = out->of[COLUMN_Y] = out->of[COLUMN_Z] = NO_COLUMN;
+        return has_pair(out, COLUMN_LAT, COLUMN_LON);
+    }
+    out->of[COLUMN_LAT] = out->of[COLUMN_LON] = NO_COLUMN;
+    /* "z score" beside "x" and "y" is not a height. */
+    if (strength[COLUMN_Z] < strength[COLUMN_X]) out->of[COLUMN_Z] = NO_COLUMN;
+    return has_pair(out, COLUMN_X, COLUMN_Y);
+}
+
+bool csv_check_columns(const csv_row *header, const char *const *chosen, const csv_columns *found,
+                       fault *f) {
+    for (int role = 0; role < COLUMN_ROLES; role++) {
+        const char *option = csv_column_options[role];
+        size_t column = found->of[role], rival = found->rival[role];
+        if (column == NO_COLUMN && chosen[role] && strcmp(chosen[role], "none") != 0) {
+            fault_in_line(f, header->line, 0, "%s is \"%.60s\", but no such column can be used",
+                          option, chosen[role]);
+            return fault_point_at(f, "/%s", option);
+        }
+        if (column == NO_COLUMN || rival == NO_COLUMN || role == COLUMN_ID) continue;
+        return fault_in_line(
+            f, header->line, (int)rival + 1,
+            "both \"%.60s\" and \"%.60s\" could be the %.*s; rename one, or choose "
+            "with %s=",
+            csv_cell(header, column), csv_cell(header, rival), (int)strcspn(option, "_"), option,
+            option);
+    }
+    return true;
+}

@@ -1,0 +1,235 @@
+/* Each delimiter is tried on the first rows. A header that makes sense settles the matter; only
+ * without one is the shape of the numbers taken as a guide. */
+#include "server/formats/csv_layout.h"
+
+#include "server/formats/csv_number.h"
+#include "server/formats/number_text.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum { SAMPLE_ROWS = 40 };
+
+/* A comma comes after the delimiters whose files have commas in their numbers. */
+static const char DELIMITERS[] = "\t;|, ";
+
+typedef struct {
+    size_t count;
+    csv_row rows[SAMPLE_ROWS];
+    csv_position before[SAMPLE_ROWS + 1];
+    fault fault; /* that cut the sample short */
+} sample;
+
+static void take_sample(sample *s, csv_position from) {
+    csv_rows rows;
+    csv_open(&rows, from);
+    s->before[0] = from;
+    for (s->count = 0; s->count < SAMPLE_ROWS && csv_next(&rows, &s->rows[s->count]);) {
+        s->before[++s->count] = rows.position;
+    }
+    s->fault = rows.fault;
+    csv_close(&rows);
+}
+
+static void take_header(sample *s, size_t row, csv_layout *out) {
+    out->header = s->rows[row];
+    s->rows[row] = (csv_row){0};
+    out->data = s->before[row + 1];
+}
+
+static bool has_cell(const csv_row *row, size_t from, const char *text) {
+    for (size_t column = from; column < row->filled; column++) {
+        if (strcmp(csv_cell(row, column), text) == 0) return true;
+    }
+    return false;
+}
+
+static size_t count_numbers(const csv_row *row) {
+    size_t count = 0;
+    for (size_t column = 0; column < row->filled; column++) {
+        count += csv_is_number(csv_cell(row, column));
+    }
+    return count;
+}
+
+/* Whether the rows after this one begin with its names, or if `loosely`, at least half of them. */
+static bool heads_named_matrix(const sample *s, size_t row, bool loosely, csv_layout *out) {
+    if (row + 1 >= s->count) return false;
+    const csv_row *header = &s->rows[row], *next = &s->rows[row + 1];
+    size_t label = csv_first_filled(next), named = 0, rows = s->count - row - 1;
+    const char *corner = csv_cell(header, label);
+    /* R writes no corner above the row names. */
+    bool cornerless =
+        strcmp(corner, csv_cell(next, label)) == 0 && next->count == header->count + 1;
+    size_t first = label + !cornerless;
+    if (header->filled <= first || (!cornerless && csv_is_number(corner))) return false;
+    size_t size = header->filled - first;
+    if (rows > size) rows = size;
+    for (size_t i = 1; i <= rows; i++) {
+        named += has_cell(header, first, csv_cell(&s->rows[row + i], label));
+    }
+    if (loosely ? 2 * named < rows : named < rows || size < 2) return false;
+    *out = (csv_layout){LAYOUT_MATRIX, .size = size, .first_name = first,
+                        .first_distance = label + 1, .has_row_names = true};
+    return true;
+}
+
+static bool find_header(sample *s, const csv_choices *choices, csv_layout *out) {
+    for (size_t row = 0; row < s->count; row++) {
+        csv_columns next;
+        if (!heads_named_matrix(s, row, false, out)) {
+            if (!csv_find_columns(&s->rows[row], choices->columns, &out->columns)) continue;
+            /* A title such as "x, y of the holes" gives way to the header under it. */
+            if (row + 1 < s->count && count_numbers(&s->rows[row + 1]) == 0 &&
+                csv_find_columns(&s->rows[row + 1], choices->columns, &next)) {
+                continue;
+            }
+            out->kind = LAYOUT_POINTS;
+        }
+        take_header(s, row, out);
+        return true;
+    }
+    return false;
+}
+
+static bool is_zero_or_blank(const char *cell) {
+    return cell[strspn(cell, "0.,-")] == '\0';
+}
+
+/* Whether the rows from this one on are a square with nothing on its diagonal, as far as is seen.
+ */
+static bool is_bare_matrix(const sample *s, size_t row, size_t size) {
+    size_t rows = s->count - row;
+    if (rows > size || (rows < size && size < 4)) return false;
+    for (size_t i = 0; i < rows && size < 4; i++) {
+        if (!is_zero_or_blank(csv_cell(&s->rows[row + i], i))) return false;
+    }
+    return true;
+}
+
+typedef enum { FIRST_IS_ID, FIRST_IS_X, FIRST_IS_UNCLEAR } first_column;
+
+/* Of three columns: text or a count from 0 or 1 is an id, and a fraction is a coordinate. */
+static first_column judge_first_column(const sample *s, size_t row) {
+    bool counts = s->count - row > 3;
+    double start = 0, value = 0;
+    number_parse(csv_cell(&s->rows[row], 0), &start);
+    if (!csv_is_number(csv_cell(&s->rows[row], 0))) return FIRST_IS_ID;
+    for (size_t i = row; i < s->count; i++) {
+        const char *cell = csv_cell(&s->rows[i], 0);
+        if (strpbrk(cell, ".,-") && csv_is_number(cell)) return FIRST_IS_X;
+        counts &= number_parse(cell, &value) && value == start + (double)(i - row);
+    }
+    return counts && (start == 0 || start == 1) ? FIRST_IS_ID : FIRST_IS_UNCLEAR;
+}
+
+static bool lay_out_bare_points(const sample *s, size_t row, csv_layout *out, fault *f) {
+    size_t width = s->rows[row].filled;
+    first_column first = width == 3 ? judge_first_column(s, row) : FIRST_IS_X;
+    if (first == FIRST_IS_UNCLEAR) {
+        return fault_in_line(f, s->rows[row].line, 0,
+                             "three columns could be id, x, y or x, y, z; add a header that says");
+    }
+    size_t x = first == FIRST_IS_ID;
+    out->kind = LAYOUT_POINTS;
+    out->columns = (csv_columns){
+        {x ? 0 : NO_COLUMN, x, x + 1, x + 2 < width ? x + 2 : NO_COLUMN, NO_COLUMN, NO_COLUMN}};
+    return true;
+}
+
+static bool refuse_header(const csv_row *header, fault *f) {
+    buffer names = {0};
+    for (size_t i = 0; i < header->filled && i < 6; i++) {
+        buffer_printf(&names, "%s\"%.24s\"", i ? ", " : "", csv_cell(header, i));
+    }
+    fault_in_line(
+        f, header->line, 0,
+        "found no coordinates among the columns %s. Name them x and y, or lat and lon, "
+        "or choose with x_column= and y_column=, or lat_column= and lon_column=; a matrix "
+        "needs the same names on its rows and columns",
+        names.data ? names.data : "");
+    buffer_free(&names);
+    return false;
+}
+
+/* `row` is the first with numbers in it, and no header above it names any coordinates. */
+static bool lay_out_by_shape(sample *s, size_t row, csv_layout *out, fault *f) {
+    for (size_t above = row > 1 ? row - 2 : 0; above <= row; above++) {
+        if (s->rows[above].filled < 3 || !heads_named_matrix(s, above, true, out)) continue;
+        take_header(s, above, out);
+        return true;
+    }
+    const csv_row *first = &s->rows[row];
+    bool labelled = *csv_cell(first, 0) && !csv_is_number(csv_cell(first, 0));
+    bool headed = row > 0 && s->rows[row - 1].filled > 1 && *csv_cell(first - 1, 0) != '#';
+    size_t size = headed ? s->rows[row - 1].filled : first->filled;
+    for (size_t i = row; !headed && size > 2 && i < s->count; i++) {
+        if (s->rows[i].filled == first->count) size = first->count; /* it ends in missing roads */
+    }
+    out->data = s->before[row];
+    bool square = !labelled && is_bare_matrix(s, row, size);
+    if (square && headed && size > 3) square = is_zero_or_blank(csv_cell(first, 0));
+    if (square && (size > 2 || headed)) {
+        out->kind = LAYOUT_MATRIX;
+        out->size = size;
+        if (headed) take_header(s, row - 1, out);
+        return true;
+    }
+    if (headed) return refuse_header(first - 1, f);
+    if (size <= 3 && !square) return lay_out_bare_points(s, row, out, f);
+    return fault_in_line(
+        f, first->line, 0,
+        "without a header it is not clear what these %zu columns are; add one with "
+        "x and y, or lat and lon, or for a matrix the names of the stops",
+        size);
+}
+
+/* The first row of data by its look, or s->count. */
+static size_t first_with_numbers(const sample *s) {
+    size_t row = 0;
+    while (row < s->count &&
+           (count_numbers(&s->rows[row]) < 2 || *csv_cell(&s->rows[row], 0) == '#')) {
+        row++;
+    }
+    /* A row just above with one number may be a stop with a slip in it, and must not be lost. */
+    while (row > 0 && row < s->count && s->rows[row - 1].filled > 1 &&
+           count_numbers(&s->rows[row - 1]) == 1 && *csv_cell(&s->rows[row - 1], 0) != '#') {
+        row--;
+    }
+    return row;
+}
+
+static bool find_layout(sample *s, csv_position start, const char *delimiters,
+                        const csv_choices *choices, csv_layout *out, fault *f) {
+    for (const char *d = delimiters; *d; d++) {
+        start.delimiter = *d;
+        take_sample(s, start);
+        /* Any title splits at its spaces, so that delimiter needs numbers to go with it. */
+        if (*d == ' ' && first_with_numbers(s) == s->count) continue;
+        if (find_header(s, choices, out)) return true;
+    }
+    fault_in_line(
+        f, 1, 0,
+        "the file has no rows of stops: expected columns x and y, or lat and lon, or a matrix");
+    for (const char *d = delimiters; *d; d++) {
+        start.delimiter = *d;
+        take_sample(s, start);
+        size_t row = first_with_numbers(s);
+        if (row < s->count) return lay_out_by_shape(s, row, out, f);
+        if (*d == ' ') continue;
+        if (s->count > 1 && s->rows[0].filled > 1) refuse_header(&s->rows[0], f);
+        if (s->fault.kind != FAULT_NONE) *f = s->fault;
+    }
+    return false;
+}
+
+bool csv_find_layout(text_span text, const csv_choices *choices, csv_layout *out, fault *f) {
+    /* Excel's way of naming the delimiter: a first line "sep=;". */
+    char named[2] = {0};
+    if (strncasecmp(text.data, "sep=", 4) == 0) named[0] = text.data[4];
+    sample s = {0};
+    csv_position start = {text.data, text.data + text.size};
+    bool ok = find_layout(&s, start, *named ? named : DELIMITERS, choices, out, f);
+    for (size_t i = 0; i < SAMPLE_ROWS; i++) csv_row_free(&s.rows[i]);
+    return ok;
+}

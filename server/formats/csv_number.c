@@ -1,0 +1,148 @@
+#include "server/formats/csv_number.h"
+
+#include "server/formats/number_text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_NUMBER = 400, GROUP = 3 };
+
+static const char DIGITS[] = "0123456789";
+
+static const char *skip_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
+}
+
+/* Past the mark between two groups of digits, if one is here. */
+static const char *skip_group_mark(const char *at, char decimal_mark) {
+    if (*at == ' ' || *at == '\'' || *at == (decimal_mark == '.' ? ',' : '.')) return at + 1;
+    /* No-break spaces, wide and narrow, and the Swiss apostrophe. */
+    return skip_prefix(skip_prefix(skip_prefix(at, "\u00A0"), "\u202F"), "\u2019");
+}
+
+static bool parse_with_mark(const char *cell, char mark, double *value) {
+    if (mark == '.' && number_parse(cell, value)) return true;
+    char plain[LONGEST_NUMBER], *to = plain;
+    if (strlen(cell) >= sizeof plain) return false;
+    const char *at = skip_prefix(cell, "\u2212");
+    if (at != cell || *at == '-') *to++ = '-';
+    at += at == cell && (*at == '-' || *at == '+');
+    size_t digits = strspn(at, DIGITS);
+    bool may_group = digits >= 1 && digits <= GROUP && *at != '0';
+    for (const char *next;; at = next, digits = GROUP) {
+        to = (char *)memcpy(to, at, digits) + digits;
+        at += digits;
+        next = skip_group_mark(at, mark);
+        if (!may_group || next == at || strspn(next, DIGITS) != GROUP) break;
+    }
+    if (*at && *at != mark && *at != 'e' && *at != 'E') return false;
+    memcpy(to, at, strlen(at) + 1);
+    if (*to == mark) *to = '.';
+    return number_parse(plain, value);
+}
+
+/* What a cell comes to with each decimal mark. */
+typedef struct {
+    bool by_point, by_comma;
+    double point_value, comma_value;
+} readings;
+
+static readings readings_of(const char *cell) {
+    readings r = {0};
+    r.by_point = parse_with_mark(cell, '.', &r.point_value);
+    r.by_comma = strpbrk(cell, ".,") && parse_with_mark(cell, ',', &r.comma_value);
+    return r;
+}
+
+bool csv_is_number(const char *cell) {
+    readings r = readings_of(cell);
+    return r.by_point || r.by_comma;
+}
+
+static char mark_shown_by(const char *cell) {
+    readings r = readings_of(cell);
+    if (r.by_point == r.by_comma || !strpbrk(cell, ".,")) return 0;
+    return r.by_point ? '.' : ',';
+}
+
+static char search_for_mark(const csv_numbers *style) {
+    csv_rows rows;
+    csv_row row = {0};
+    char mark = 0;
+    csv_open(&rows, style->data);
+    while (!mark && csv_next(&rows, &row)) {
+        bool open_ended = style->column_count == 1;
+        size_t count = open_ended ? row.filled : (size_t)style->column_count;
+        for (size_t i = 0; i < count && !mark; i++) {
+            mark = mark_shown_by(
+                csv_cell(&row, open_ended ? style->columns[0] + i : style->columns[i]));
+        }
+    }
+    csv_close(&rows);
+    csv_row_free(&row);
+    return mark;
+}
+
+static bool refuse(const csv_row *row, size_t column, fault *f) {
+    const char *cell = csv_cell(row, column);
+    if (!*cell) return fault_in_line(f, row->line, (int)column + 1, "a number is missing");
+    return fault_in_line(f, row->line, (int)column + 1, "\"%.60s\" is not a number", cell);
+}
+
+static bool settle_doubt(csv_numbers *style, const csv_row *row, size_t column, fault *f) {
+    if (!style->mark && !style->searched) style->mark = search_for_mark(style);
+    style->searched = true;
+    /* Semicolons go with decimal commas, and every other delimiter with decimal points. */
+    char usual = style->data.delimiter == ';' ? ',' : '.';
+    const char *cell = csv_cell(row, column);
+    if (!style->mark && strchr(cell, usual)) style->mark = usual;
+    if (style->mark) return true;
+    return fault_in_line(f, row->line, (int)column + 1,
+                         "%s could have a decimal mark or a thousands separator; say which with "
+                         "decimal=point or decimal=comma",
+                         cell);
+}
+
+bool csv_read_number(csv_numbers *style, const csv_row *row, size_t column, double *value,
+                     fault *f) {
+    const char *cell = csv_cell(row, column);
+    if (style->mark && parse_with_mark(cell, style->mark, value)) return true;
+    readings r = readings_of(cell);
+    if (!r.by_point && !r.by_comma) return refuse(row, column, f);
+    if (style->mark) {
+        return fault_in_line(f, row->line, (int)column + 1,
+                             "%s does not fit the decimal %s of the other numbers", cell,
+                             style->mark == '.' ? "point" : "comma");
+    }
+    if (!(r.by_point && r.by_comma)) {
+        style->mark = mark_shown_by(cell);
+    } else if (!settle_doubt(style, row, column, f)) {
+        return false;
+    }
+    *value = style->mark == ',' ? r.comma_value : r.point_value;
+    return true;
+}
+
+bool csv_read_degrees(const csv_row *row, size_t column, const char *hemispheres, double *value,
+                      fault *f) {
+    const char *cell = csv_cell(row, column);
+    if (number_parse(cell, value)) return true;
+    char text[LONGEST_NUMBER];
+    if (snprintf(text, sizeof text, "%s", cell) >= LONGEST_NUMBER) return refuse(row, column, f);
+    char *first = text, *end = text + strlen(text), *letter = NULL;
+    if (end > first && strchr(hemispheres, toupper((unsigned char)end[-1]))) letter = --end;
+    if (!letter && end > first && strchr(hemispheres, toupper((unsigned char)*first)))
+        letter = first++;
+    bool negative = letter && toupper((unsigned char)*letter) == hemispheres[1];
+    while (end > first && end[-1] == ' ') end--;
+    if (end - first >= 2 && memcmp(end - 2, "\u00B0", 2) == 0) end -= 2;
+    *end = '\0';
+    first += strspn(first, " ");
+    char *comma = strchr(first, ',');
+    if (comma) *comma = '.';
+    if (!parse_with_mark(first, '.', value) || (letter && *value < 0))
+        return refuse(row, column, f);
+    if (negative) *value = -*value;
+    return true;
+}

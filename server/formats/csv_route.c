@@ -1,0 +1,166 @@
+#include "server/formats/csv_layout.h"
+
+#include "server/formats/csv_number.h"
+#include "server/formats/number_text.h"
+
+#include <string.h>
+
+typedef struct {
+    const route_file *file;
+    const csv_layout *layout;
+    stop_list *stops;
+    fault *fault;
+    csv_numbers style; /* its columns are those of x, y and z, or of lon and lat */
+    bool in_degrees;
+    size_t width;
+} point_reader;
+
+static bool blame(const point_reader *r, const csv_row *row, size_t column) {
+    r->fault->line = row->line;
+    r->fault->column = (int)column + 1;
+    return false;
+}
+
+/* A comment, or the header again where two files were joined. */
+static bool is_no_stop(const point_reader *r, const csv_row *row) {
+    const csv_row *header = &r->layout->header;
+    size_t x = r->style.columns[0], y = r->style.columns[1];
+    if (*csv_cell(row, 0) == '#') {
+        return x == 0 ? csv_cell(row, 0)[1] == ' ' || row->filled == 1
+                      : !*csv_cell(row, x) && !*csv_cell(row, y) && csv_cell(row, 0)[1] == ' ';
+    }
+    return header->filled && strcmp(csv_cell(row, y), csv_cell(header, y)) == 0;
+}
+
+static bool read_point(point_reader *r, const csv_row *row, tsp_point *point) {
+    const size_t *column = r->style.columns;
+    if (r->in_degrees) {
+        return csv_read_degrees(row, column[1], "NS", &point->y, r->fault) &&
+               csv_read_degrees(row, column[0], "EW", &point->x, r->fault);
+    }
+    return csv_read_number(&r->style, row, column[0], &point->x, r->fault) &&
+           csv_read_number(&r->style, row, column[1], &point->y, r->fault) &&
+           (!r->stops->has_height ||
+            csv_read_number(&r->style, row, column[2], &point->z, r->fault));
+}
+
+static bool read_stop(point_reader *r, const csv_row *row) {
+    if (is_no_stop(r, row)) return true;
+    if (r->width == 0) r->width = row->filled;
+    if (row->filled > r->width) {
+        return fault_in_line(r->fault, row->line, 0,
+                             "this row has %zu cells where %zu are expected; a cell with \"%c\" in "
+                             "it needs quotes",
+                             row->filled, r->width, r->layout->data.delimiter);
+    }
+    tsp_point point = {0};
+    if (!read_point(r, row, &point)) return false;
+    if (!stops_add_point(r->stops, point, r->fault)) {
+        return blame(r, row, r->style.columns[fabs(point.y) > 90]);
+    }
+    const csv_columns *columns = &r->layout->columns;
+    size_t id = columns->of[COLUMN_ID];
+    if (id == NO_COLUMN) return true;
+    bool named = columns->id_is_label
+                     ? route_file_add_label(r->file, r->stops, csv_cell(row, id), r->fault)
+                     : stops_add_id(r->stops, csv_cell(row, id), r->fault);
+    return named || blame(r, row, id);
+}
+
+static bool read_points(const route_file *file, const csv_layout *layout, char decimal_mark,
+                        stop_list *out, fault *f) {
+    const size_t *of = layout->columns.of;
+    point_reader r = {file,
+                      layout,
+                      out,
+                      f,
+                      .in_degrees = of[COLUMN_LAT] != NO_COLUMN,
+                      .width = layout->header.count};
+    out->on_globe |= r.in_degrees;
+    out->has_height = of[COLUMN_Z] != NO_COLUMN && !out->on_globe;
+    r.style = (csv_numbers){layout->data,
+                            {of[r.in_degrees ? COLUMN_LON : COLUMN_X],
+                             of[r.in_degrees ? COLUMN_LAT : COLUMN_Y], of[COLUMN_Z]},
+                            2 + out->has_height,
+                            decimal_mark};
+    for (size_t i = 0; i < layout->header.filled; i++) {
+        route_file_note_field(file, csv_cell(&layout->header, i));
+    }
+    csv_rows rows;
+    csv_row row = {0};
+    csv_open(&rows, layout->data);
+    bool ok = true;
+    while (ok && csv_next(&rows, &row)) ok = watch_allows(file->watch, f) && read_stop(&r, &row);
+    csv_close(&rows);
+    csv_row_free(&row);
+    if (rows.fault.kind != FAULT_NONE) *f = rows.fault;
+    if (!ok || rows.fault.kind != FAULT_NONE) return false;
+    return out->problem.count > 0 ||
+           fault_in_line(f, layout->header.line, 0, "there are no stops under the header");
+}
+
+static bool read_layout(const route_file *file, const csv_layout *layout,
+                        const csv_choices *choices, stop_list *out, fault *f) {
+    if (layout->kind == LAYOUT_POINTS && layout->header.filled) {
+        return csv_check_columns(&layout->header, choices->columns, &layout->columns, f) &&
+               read_points(file, layout, choices->decimal_mark, out, f);
+    }
+    for (int role = 0; role < COLUMN_ROLES; role++) {
+        if (!choices->columns[role]) continue;
+        fault_invalid(f, "", "%s would be ignored: the file %s", csv_column_options[role],
+                      layout->kind == LAYOUT_MATRIX ? "is a matrix" : "has no such header");
+        return fault_point_at(f, "/%s", csv_column_options[role]);
+    }
+    if (layout->kind == LAYOUT_MATRIX) {
+        return csv_read_matrix(file, layout, choices->decimal_mark, out, f);
+    }
+    warn_user(file->warnings, "no_header",
+              "the file has no header, so its columns are taken as %s%s",
+              layout->columns.of[COLUMN_ID] == NO_COLUMN ? "" : "id, ",
+              out->on_globe                               ? "lon, lat"
+              : layout->columns.of[COLUMN_Z] == NO_COLUMN ? "x, y"
+                                                          : "x, y, z");
+    return read_points(file, layout, choices->decimal_mark, out, f);
+}
+
+bool csv_read_stops(const route_file *file, const csv_choices *choices, stop_list *out, fault *f) {
+    csv_layout layout = {0};
+    bool ok = csv_find_layout(file->text, choices, &layout, f) &&
+              read_layout(file, &layout, choices, out, f);
+    csv_row_free(&layout.header);
+    return ok;
+}
+
+static void append_cell(buffer *out, double value) {
+    buffer_append_text(out, ",");
+    if (!isnan(value)) buffer_append_number(out, value);
+}
+
+void csv_write_route(route_view route, buffer *out) {
+    const stop_list *s = route.stops;
+    bool geographic = stops_are_geographic(s);
+    const char *axes = geographic ? ",lat,lon" : s->has_height ? ",x,y,z" : ",x,y";
+    buffer_printf(out, "order,index%s%s,leg,cumulative\r\n", s->ids.count ? ",id" : "",
+                  s->problem.points ? axes : "");
+    double so_far = 0;
+    for (int32_t i = 0; i < s->problem.count; i++) {
+        int32_t stop = route.order[i];
+        buffer_append_integer(out, i);
+        append_cell(out, stop);
+        if (s->ids.count) {
+            buffer_append_text(out, ",");
+            csv_append_text(out, id_list_name(&s->ids, stop));
+        }
+        if (s->problem.points) {
+            tsp_point at = stops_position(s, stop);
+            append_cell(out, geographic ? at.y : at.x);
+            append_cell(out, geographic ? at.x : at.y);
+            if (s->has_height) append_cell(out, at.z);
+        }
+        double leg = i < route_leg_count(route) ? route_leg(route, i) : NAN;
+        append_cell(out, leg);
+        append_cell(out, so_far);
+        buffer_append_text(out, "\r\n");
+        so_far += leg;
+    }
+}

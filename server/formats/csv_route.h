@@ -1,0 +1,16 @@
+/* csv_route.h: stops from a spreadsheet, as a list of points or a square matrix; a route to one. */
+#pragma once
+
+#include "server/formats/csv_columns.h"
+#include "server/formats/route_file.h"
+
+typedef struct {
+    const char *columns[COLUMN_ROLES]; /* headings that the user chose, or NULL */
+    char decimal_mark;                 /* '.' or ',', or 0 to go by the file */
+} csv_choices;
+
+/* Works out the delimiter and the layout from the first rows. Faults name a line, and a column by
+ * its number. */
+bool csv_read_stops(const route_file *file, const csv_choices *choices, stop_list *out, fault *f);
+/* One row for each stop, in the order of the route. */
+void csv_write_route(route_view route, buffer *out);

@@ -1,0 +1,22 @@
+/* route_file.h: what the readers of spreadsheets and maps have in common. */
+#pragma once
+
+#include "core/base/warning.h"
+#include "server/formats/stops.h"
+#include "server/formats/text.h"
+#include "server/formats/watch.h"
+
+typedef struct {
+    text_span text;
+    const run *watch; /* may be NULL */
+    warnings *warnings;
+} route_file;
+
+/* Names the newest stop by something that was not called an id, such as a customer's name. If such
+ * labels turn out to be empty or repeated, the stops are left without ids, with a warning. */
+bool route_file_add_label(const route_file *file, stop_list *s, const char *label, fault *f);
+/* A file may carry any other data, but gets a warning for a field that reads like a constraint. */
+void route_file_note_field(const route_file *file, const char *name);
+
+/* The constraints of other routing problems, by their usual names. Ends with NULL. */
+extern const char *const route_constraint_names[];

@@ -1,0 +1,8 @@
+/* svg.h: a drawing of a route. */
+#pragma once
+
+#include "server/formats/stops.h"
+
+/* One unbroken line, north or y upwards. A short route also gets dots, and a shorter one labels.
+ * Needs points; a z is left out. */
+void svg_write_route(route_view route, buffer *out);
