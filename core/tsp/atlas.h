@@ -30,13 +30,3 @@ void tsp_atlas_free(tsp_atlas *a);
 static inline tsp_edge tsp_edge_between(const tsp_atlas *a, int32_t from, int32_t to) {
     return (tsp_edge){from, to, (float)(a->scale * tsp_finite_distance(&a->problem, from, to))};
 }
-
-/* A key that sorts as the float does, with the index in its low half. */
-static inline uint64_t tsp_edge_key(float weight, int32_t index) {
-    union {
-        float weight;
-        uint32_t bits;
-    } as = {weight};
-    uint32_t ordered = as.bits ^ ((uint32_t)((int32_t)as.bits >> 31) | 0x80000000U);
-    return (uint64_t)ordered << 32 | (uint32_t)index;
-}

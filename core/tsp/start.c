@@ -2,6 +2,7 @@
  * as long as that pays, nearest neighbour walks from each to the next, and greedy ends that way. */
 #include "core/tsp/start.h"
 
+#include "core/tsp/edge_order.h"
 #include "core/tsp/nearest.h"
 
 enum { NONE = -1, JOINS_TRIED = 5, STOPS_BETWEEN_CHECKS = 512 };
@@ -58,20 +59,6 @@ static void try_join(fragments *g, int32_t from, int32_t to) {
     g->count--;
 }
 
-/* A radix sort on the top 24 bits, which is as fine as a greedy choice needs. */
-static uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, int32_t count) {
-    for (int shift = 40; shift < 64; shift += 8) {
-        int32_t starts[257] = {0};
-        for (int32_t i = 0; i < count; i++) starts[(keys[i] >> shift & 255) + 1]++;
-        for (int digit = 0; digit < 256; digit++) starts[digit + 1] += starts[digit];
-        for (int32_t i = 0; i < count; i++) spare[starts[keys[i] >> shift & 255]++] = keys[i];
-        uint64_t *sorted = spare;
-        spare = keys;
-        keys = sorted;
-    }
-    return keys;
-}
-
 static bool join_shortest_first(fragments *g, const tsp_edge *edges, int32_t count,
                                 const double *penalty) {
     arena memory = {0};
@@ -79,12 +66,12 @@ static bool join_shortest_first(fragments *g, const tsp_edge *edges, int32_t cou
     if (!keys) return false;
     for (int32_t i = 0; i < count; i++) {
         double extra = penalty ? penalty[edges[i].from] + penalty[edges[i].to] : 0;
-        keys[i] = tsp_edge_key((float)(edges[i].length + extra), i);
+        keys[i] = edge_key((float)(edges[i].length + extra), i);
     }
-    const uint64_t *sorted = sort_keys(keys, keys + count, count);
+    const uint64_t *sorted = edge_keys_sort(keys, count);
     for (int32_t i = 0; i < count; i++) {
         if (i % 65536 == 65535 && run_has_ended(g->run)) break;
-        const tsp_edge *edge = &edges[(uint32_t)sorted[i]];
+        const tsp_edge *edge = &edges[edge_index(sorted[i])];
         try_join(g, edge->from, edge->to);
     }
     arena_free(&memory);

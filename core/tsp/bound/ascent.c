@@ -41,15 +41,18 @@ static void measure_units(ascent *s, const tsp_atlas *a, float (*least)[3]) {
     }
 }
 
-ascent ascent_new(const tsp_atlas *a, int32_t most_edges, double *penalty, arena *memory) {
+ascent ascent_new(const tsp_atlas *a, int32_t most_edges, arena *memory) {
     int32_t stops = a->problem.count;
     ascent s = {.stops = stops,
+                .penalty = ARENA_ARRAY(memory, double, stops),
                 .unit = ARENA_ARRAY(memory, float, stops),
                 .direction = ARENA_ARRAY(memory, float, stops),
                 .excess = ARENA_ARRAY(memory, int8_t, stops),
                 .tree = spanning_new(stops, most_edges > stops ? most_edges : stops, memory)};
-    s.penalty = penalty;
-    if (!memory->failed) measure_units(&s, a, (float(*)[3])s.tree.crossings);
+    if (memory->failed) return s;
+    measure_units(&s, a, (float(*)[3])s.tree.crossings);
+    spanning_find(&s.tree, a->edges, a->edge_count, s.penalty, -1);
+    s.islands = islands_find(&s.tree, a->edges, memory);
     return s;
 }
 
@@ -64,10 +67,29 @@ void ascent_span(ascent *s, const tsp_edge *edges, int32_t count, int32_t skippe
     }
 }
 
+/* Leaves each island's shift, with those of the islands around it, in its `sum`. */
+static void shift_islands(ascent *s, float step, float momentum) {
+    island *list = s->islands.list;
+    int32_t mainland = s->islands.count - 1;
+    for (int32_t i = 0; i <= mainland; i++) list[i].sum = 0;
+    for (int32_t stop = 0; stop < s->stops; stop++) {
+        if (s->islands.home[stop] != mainland) list[s->islands.home[stop]].sum += s->excess[stop];
+    }
+    for (int32_t i = 0; i < mainland; i++) list[list[i].parent].sum += list[i].sum;
+    list[mainland].sum = 0;
+    for (int32_t i = mainland - 1; i >= 0; i--) {
+        float excess = (float)fmin(list[i].sum, 2);
+        list[i].direction = momentum * list[i].direction + (1 - momentum) * excess;
+        list[i].sum = list[list[i].parent].sum + 1 * step * list[i].moat * list[i].direction;
+    }
+}
+
 void ascent_climb(ascent *s, float step, float momentum) {
+    shift_islands(s, step, momentum);
     for (int32_t stop = 0; stop < s->stops; stop++) {
         s->direction[stop] =
             momentum * s->direction[stop] + (1 - momentum) * (float)s->excess[stop];
-        s->penalty[stop] += step * s->unit[stop] * s->direction[stop];
+        s->penalty[stop] +=
+            step * s->unit[stop] * s->direction[stop] + s->islands.list[s->islands.home[stop]].sum;
     }
 }

@@ -4,7 +4,7 @@
  * Penalties are in the atlas's scaled unit. */
 #pragma once
 
-#include "core/tsp/bound/spanning.h"
+#include "core/tsp/bound/islands.h"
 
 typedef struct {
     int32_t stops;
@@ -13,10 +13,11 @@ typedef struct {
     float *direction; /* the excess of edges, averaged over the last rounds */
     int8_t *excess;   /* of this round: edges at each stop, less two */
     spanning tree;
+    islands islands;
 } ascent;
 
-/* `penalty` is the caller's, to outlive the arena. Check the arena for failure. */
-ascent ascent_new(const tsp_atlas *a, int32_t most_edges, double *penalty, arena *memory);
+/* Check the arena for failure. */
+ascent ascent_new(const tsp_atlas *a, int32_t most_edges, arena *memory);
 /* Finds the tree over all stops but `skipped`, and counts the excess. */
 void ascent_span(ascent *s, const tsp_edge *edges, int32_t count, int32_t skipped);
 /* Moves the penalties by `step` units, with this share of the old direction kept. */

@@ -1,5 +1,7 @@
 #include "core/tsp/bound/spanning.h"
 
+#include "core/tsp/edge_order.h"
+
 #include <string.h>
 
 /* An edge between two parts, which are numbered from 0 in each pass. */
@@ -32,7 +34,7 @@ static int32_t merge(spanning *s, int32_t first, int32_t parts, const tsp_edge *
      * becomes a root and takes the new number, written as its complement. */
     for (int32_t part = 0; part < parts; part++) {
         if (s->lightest[part] == NO_EDGE) continue;
-        int32_t edge = (int32_t)(uint32_t)s->lightest[part], other = to[part];
+        int32_t edge = edge_index(s->lightest[part]), other = to[part];
         bool root = (s->lightest[other] == s->lightest[part]) & (part < other);
         s->joined_at[first + part] = penalized(&edges[edge], penalty);
         s->chosen[s->chosen_count] = edge;
@@ -65,20 +67,20 @@ static int32_t merge_stops(spanning *s, const tsp_edge *edges, int32_t count, co
     memset(s->lightest, 0xff, (size_t)s->stops * sizeof *s->lightest);
     for (int32_t i = 0; i < count; i++) {
         if (edges[i].from == skipped || edges[i].to == skipped) continue;
-        uint64_t key = tsp_edge_key(penalized(&edges[i], penalty), i);
+        uint64_t key = edge_key(penalized(&edges[i], penalty), i);
         offer(&s->lightest[edges[i].from], key);
         offer(&s->lightest[edges[i].to], key);
     }
     for (int32_t stop = 0; stop < s->stops; stop++) {
         if (s->lightest[stop] == NO_EDGE) continue;
-        const tsp_edge *edge = &edges[(uint32_t)s->lightest[stop]];
+        const tsp_edge *edge = &edges[edge_index(s->lightest[stop])];
         s->parent[stop] = edge->from ^ edge->to ^ stop;
     }
     int32_t parts = merge(s, 0, s->stops, edges, penalty), left = 0;
     for (int32_t i = 0; i < count; i++) {
         if (edges[i].from == skipped || edges[i].to == skipped) continue;
         struct crossing edge = {edges[i].from, edges[i].to,
-                                tsp_edge_key(penalized(&edges[i], penalty), i)};
+                                edge_key(penalized(&edges[i], penalty), i)};
         left = carry_over(s, edge, s->parent, s->stops, left);
     }
     *kept = left;

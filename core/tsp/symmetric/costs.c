@@ -5,22 +5,24 @@
 #include "core/tsp/bound/ascent.h"
 #include "core/tsp/nearest.h"
 
+#include <string.h>
+
 enum { MOST_RANKED = 32, STOPS_BETWEEN_CHECKS = 4096 };
 
 costs costs_new(const tsp_atlas *a, arena *memory) {
     const tsp_problem *p = &a->problem;
     costs c = {*p, p->count + !p->round_trip, p->round_trip ? NO_GAP : p->count, a->scale};
     c.penalty = ARENA_ARRAY(memory, double, c.nodes);
+    c.unit = ARENA_ARRAY(memory, float, c.nodes);
     c.candidates = arena_take(memory, (size_t)c.nodes, sizeof *c.candidates);
     return c;
 }
 
-static void learn_penalties(ascent *climb, const tsp_atlas *a, run *r) {
-    int rounds = 12;
-    double step = 0.2, decay = pow(0.15, 1.0 / rounds);
+static void learn_penalties(ascent *climb, const tsp_atlas *a, int rounds, bool fresh, run *r) {
+    double step = fresh ? 0.2 : 0.1, decay = pow(fresh ? 0.15 : 0.1, 1.0 / fmax(rounds, 1));
     for (int round = 0; round < rounds && !run_has_ended(r); round++) {
         ascent_span(climb, a->edges, a->edge_count, -1);
-        ascent_climb(climb, (float)step, round ? 0.3 : 0);
+        ascent_climb(climb, (float)step, !fresh ? 0.6 : round ? 0.3 : 0);
         step *= decay;
     }
     if (!run_has_ended(r)) spanning_find(&climb->tree, a->edges, a->edge_count, climb->penalty, -1);
@@ -43,52 +45,53 @@ static void list_by_stop(const ascent *climb, const tsp_atlas *a, int32_t *row_e
     }
 }
 
-/* Keeps the `most` cheapest in order, and returns how many that is now. */
-static int insert_sorted(candidate *list, int count, int most, candidate added) {
-    if (count == most && added.cost >= list[count - 1].cost) return count;
-    int i = count < most ? count++ : count - 1;
-    for (; i > 0 && list[i - 1].cost > added.cost; i--) list[i] = list[i - 1];
-    list[i] = added;
-    return count;
-}
-
 static void choose_for(costs *c, const tsp_atlas *a, int32_t stop, const candidate *row, int size) {
     candidate ranked[MOST_RANKED], *chosen = c->candidates[stop];
     int ranked_count = 0, count = 0;
     for (int i = 0; i < size; i++)
-        ranked_count = insert_sorted(ranked, ranked_count, MOST_RANKED, row[i]);
+        ranked_count = keep_cheapest(ranked, ranked_count, MOST_RANKED, row[i]);
     unsigned covered = 0;
     for (int i = 0; i < ranked_count && count < CANDIDATES; i++) {
         int32_t other = ranked[i].node;
         unsigned quadrant = a->problem.matrix ? 1U << i : 1U << tsp_quadrant(a, stop, other);
-        if (i >= 5 && (covered & quadrant)) continue;
+        if (i >= 3 && (covered & quadrant)) continue;
         covered |= quadrant;
         count =
-            insert_sorted(chosen, count, CANDIDATES, (candidate){other, cost_of(c, stop, other)});
+            keep_cheapest(chosen, count, CANDIDATES, (candidate){other, cost_of(c, stop, other)});
     }
     while (count < CANDIDATES) chosen[count++] = (candidate){stop, INFINITY};
 }
 
-bool costs_choose_candidates(costs *c, const tsp_atlas *a, run *r) {
+bool costs_refine(costs *c, const tsp_atlas *a, int rounds, bool fresh, run *r) {
     int32_t stops = a->problem.count;
     arena memory = {0};
-    ascent climb = ascent_new(a, a->edge_count, c->penalty, &memory);
+    ascent climb = ascent_new(a, a->edge_count, &memory);
     int32_t *row_end = ARENA_ARRAY(&memory, int32_t, stops + 1);
+    if (memory.failed) {
+        arena_free(&memory);
+        return false;
+    }
+    if (!fresh) memcpy(climb.penalty, c->penalty, (size_t)stops * sizeof *c->penalty);
+    learn_penalties(&climb, a, rounds, fresh, r);
+    memcpy(c->penalty, climb.penalty, (size_t)stops * sizeof *c->penalty);
+    memcpy(c->unit, climb.unit, (size_t)stops * sizeof *c->unit);
     /* Two candidates take the room of one of the tree's crossings, which it no longer needs. */
     candidate *rows = (candidate *)climb.tree.crossings;
-    bool done = !memory.failed;
-    if (done) learn_penalties(&climb, a, r);
-    if (done && !run_has_ended(r)) list_by_stop(&climb, a, row_end, rows);
+    if (!run_has_ended(r)) list_by_stop(&climb, a, row_end, rows);
     double units = 0, penalties = 0;
-    for (int32_t stop = 0, begin = 0; done && stop < stops; begin = row_end[stop++]) {
+    for (int32_t stop = 0, begin = 0; stop < stops; begin = row_end[stop++]) {
         if (stop % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(r)) break;
         choose_for(c, a, stop, rows + begin, row_end[stop] - begin);
-        units += climb.unit[stop];
+        units += c->unit[stop];
         penalties += c->penalty[stop];
     }
-    /* Any distance would do, but leaving the gap must gain enough to pay for a new edge. */
-    c->gap_distance = (1.5 * units - penalties) / stops;
-    if (c->gap != NO_GAP) choose_for(c, a, c->gap, NULL, 0);
+    c->mean_unit = units / stops;
+    if (c->gap != NO_GAP) {
+        /* Any penalty would do, but leaving the gap must gain enough to pay for a new edge. */
+        c->penalty[c->gap] = (1.5 * units + penalties) / stops;
+        c->unit[c->gap] = (float)c->mean_unit;
+        choose_for(c, a, c->gap, NULL, 0);
+    }
     arena_free(&memory);
-    return done;
+    return true;
 }

@@ -18,19 +18,32 @@ typedef struct {
     tsp_problem problem;
     int32_t nodes, gap;
     double scale;
-    double gap_distance; /* scaled; the same to every stop */
+    double mean_unit;
     double *penalty;
+    float *unit;                         /* the scaled length of a typical edge at each node */
     candidate (*candidates)[CANDIDATES]; /* cheapest first, padded with a cost of INFINITY */
 } costs;
 
-/* Fills in all but the penalties and candidates. Check the arena for failure. */
+/* Not usable until refined. Check the arena for failure. */
 costs costs_new(const tsp_atlas *a, arena *memory);
-/* False when out of memory. Gives up, leaving the costs unusable, if the run ends meanwhile. */
-bool costs_choose_candidates(costs *c, const tsp_atlas *a, run *r);
+/* Improves the penalties for so many rounds, from scratch if `fresh`, and chooses the candidates
+ * that go with them. False when out of memory. If the run ends meanwhile, they are not usable. */
+bool costs_refine(costs *c, const tsp_atlas *a, int rounds, bool fresh, run *r);
+
+static inline double scaled_distance(const costs *c, int32_t a, int32_t b) {
+    if (a == c->gap || b == c->gap) return 0;
+    return c->scale * tsp_finite_distance(&c->problem, a, b);
+}
 
 static inline float cost_of(const costs *c, int32_t a, int32_t b) {
-    double distance = a == c->gap || b == c->gap
-                          ? c->gap_distance
-                          : c->scale * tsp_finite_distance(&c->problem, a, b);
-    return (float)(distance + (c->penalty[a] + c->penalty[b]));
+    return (float)(scaled_distance(c, a, b) + (c->penalty[a] + c->penalty[b]));
+}
+
+/* Keeps the `most` cheapest in order, and returns how many that is now. */
+static inline int keep_cheapest(candidate *list, int count, int most, candidate added) {
+    if (count == most && added.cost >= list[count - 1].cost) return count;
+    int i = count < most ? count++ : count - 1;
+    for (; i > 0 && list[i - 1].cost > added.cost; i--) list[i] = list[i - 1];
+    list[i] = added;
+    return count;
 }

@@ -1,6 +1,30 @@
 #include "core/tsp/symmetric/kick.h"
 
-enum { BRIDGE = 4, TRIES = 12 };
+#include "core/tsp/edge_order.h"
+
+enum { BRIDGE = 4, TRIES = 12, NEAR_LONG_EDGES = 6, SMALLEST_POOL = 30 };
+
+typedef struct {
+    int32_t slots[BRIDGE]; /* in order */
+    int count;
+} cuts;
+
+static void add_cut(const ring *g, cuts *c, int32_t at) {
+    if (c->count == BRIDGE || at == OUTSIDE || is_pinned(g->slots[at])) return;
+    for (int i = 0; i < c->count; i++) {
+        if (c->slots[i] == at) return;
+    }
+    int i = c->count++;
+    for (; i > 0 && c->slots[i - 1] > at; i--) c->slots[i] = c->slots[i - 1];
+    c->slots[i] = at;
+}
+
+/* The edge from a slot, without its penalties. */
+static double length_at(const ring *g, int32_t at) {
+    const double *penalty = g->costs->penalty;
+    slot here = g->slots[at];
+    return here.leg - penalty[here.node] - penalty[g->slots[ring_wrap(g, at + 1)].node];
+}
 
 /* How much dearer the edge from a slot is than its node's cheapest. */
 static float waste_at(const ring *g, int32_t at) {
@@ -8,13 +32,14 @@ static float waste_at(const ring *g, int32_t at) {
     return cheapest < INFINITY ? g->slots[at].leg - cheapest : 0;
 }
 
-static int32_t first_cut(const ring *g, rng *random) {
+static int32_t wasteful_slot(const ring *g, rng *random) {
     int32_t at = rng_below(random, g->size);
-    int picks = 1;
-    if (rng_uniform(random) < 0) picks = 10;
-    for (int i = 1; i < picks; i++) {
+    int rivals = (1 << rng_below(random, 6)) - 1;
+    for (float waste = waste_at(g, at); rivals > 0; rivals--) {
         int32_t other = rng_below(random, g->size);
-        if (waste_at(g, other) > waste_at(g, at)) at = other;
+        float other_waste = waste_at(g, other);
+        at = other_waste > waste ? other : at;
+        waste = other_waste > waste ? other_waste : waste;
     }
     return at;
 }
@@ -30,58 +55,93 @@ static void wander(const ring *g, int32_t nodes[BRIDGE - 1], int steps, rng *ran
     }
 }
 
-static bool add_cut(const ring *g, int32_t *cuts, int count, int32_t at) {
-    if (at == OUTSIDE || is_pinned(g->slots[at])) return false;
-    for (int i = 0; i < count; i++) {
-        if (cuts[i] == at) return false;
-    }
-    for (; count > 0 && cuts[count - 1] > at; count--) cuts[count] = cuts[count - 1];
-    cuts[count] = at;
-    return true;
-}
-
-static bool choose_cuts(const ring *g, rng *random, int32_t cuts[BRIDGE]) {
-    int32_t at = first_cut(g, random);
-    int count = add_cut(g, cuts, 0, at);
-    int32_t from = g->slots[at].node;
-    int32_t nodes[BRIDGE - 1] = {from, from, from};
-    if (0) nodes[2] = g->slots[ring_wrap(g, at + 1)].node;
-    int steps = 50;
-    if (0) steps = steps >> rng_below(random, 0);
-    for (int tries = 0; tries < TRIES && count < BRIDGE; tries++) {
-        wander(g, nodes, tries ? 4 : steps, random);
-        for (int walk = 0; walk < BRIDGE - 1 && count < BRIDGE; walk++) {
-            if (count <= walk + 1 || tries > 1)
-                count += add_cut(g, cuts, count, g->position[nodes[walk]]);
-        }
+static int32_t cut_nearby(const ring *g, rng *random, cuts *c) {
+    int32_t at = wasteful_slot(g, random), from = g->slots[at].node;
+    int32_t nodes[BRIDGE - 1] = {from, from, g->slots[ring_wrap(g, at + 1)].node};
+    add_cut(g, c, at);
+    int steps = (int)96 >> rng_below(random, 3);
+    for (int tries = 0; tries < TRIES && c->count < BRIDGE; tries++, steps = 4) {
+        wander(g, nodes, steps, random);
+        for (int walk = 0; walk < BRIDGE - 1; walk++) add_cut(g, c, g->position[nodes[walk]]);
     }
     /* Among equal points or few roads the walks may not get far. */
-    for (int tries = 0; tries < TRIES && count < BRIDGE; tries++) {
+    for (int tries = 0; tries < TRIES && c->count < BRIDGE; tries++) {
         at = ring_wrap(g, at + 1 + rng_below(random, g->size < 50 ? g->size - 1 : 50));
-        count += add_cut(g, cuts, count, at);
+        add_cut(g, c, at);
     }
-    return count == BRIDGE;
+    return from;
 }
 
-double kick(repairer *r, rng *random) {
+void find_long_edges(const ring *g, rng *random, long_edges *found) {
+    /* The longest of each few slots will do, and makes the sort short. */
+    enum { MOST_SAMPLED = 2 * MOST_LONG_EDGES };
+    uint64_t keys[2 * MOST_SAMPLED];
+    int32_t stride = (g->size - 1) / MOST_SAMPLED + 1, count = 0;
+    for (int32_t begin = 0; begin < g->size; begin += stride, count++) {
+        keys[count] = UINT64_MAX;
+        for (int32_t at = begin; at < begin + stride && at < g->size; at++) {
+            uint64_t key = edge_key((float)-length_at(g, at), at);
+            keys[count] = key < keys[count] ? key : keys[count];
+        }
+    }
+    const uint64_t *sorted = edge_keys_sort(keys, count);
+    int32_t wanted = (int32_t)fmin(MOST_LONG_EDGES, 0.2 * g->size + 8), gap = g->costs->gap;
+    found->count = 0;
+    /* A path's free end is a long edge that costs nothing. */
+    if (gap != NO_GAP && g->position[gap] != OUTSIDE) found->nodes[found->count++] = gap;
+    for (int32_t i = 0; i < count && found->count < wanted; i++) {
+        int32_t at = ring_wrap(g, edge_index(sorted[i]) + rng_below(random, 2));
+        found->nodes[found->count++] = g->slots[at].node;
+    }
+}
+
+static int32_t longer_edge_at(const ring *g, int32_t node, rng *random) {
+    int32_t after = g->position[node], before = ring_wrap(g, after - 1);
+    bool tie = node == g->costs->gap && !is_pinned(g->slots[after]) && !is_pinned(g->slots[before]);
+    return (tie ? rng_below(random, 2) : length_at(g, after) > length_at(g, before)) ? after
+                                                                                     : before;
+}
+
+/* One long edge, and three that are near it and not much shorter. */
+static int32_t cut_long_edges(const ring *g, const long_edges *longest, rng *random, cuts *c) {
+    double u = rng_uniform(random);
+    int32_t rank = (int32_t)(u * u * longest->count / 2), pool = 2 * rank + SMALLEST_POOL;
+    int32_t at = longer_edge_at(g, longest->nodes[rank], random);
+    int32_t from = g->slots[ring_wrap(g, at + rng_below(random, 2))].node;
+    candidate near[NEAR_LONG_EDGES];
+    int found = 0;
+    for (int32_t i = 0; i < pool && i < longest->count; i++) {
+        candidate other = {longest->nodes[i],
+                           (float)scaled_distance(g->costs, from, longest->nodes[i])};
+        if (i != rank) found = keep_cheapest(near, found, NEAR_LONG_EDGES, other);
+    }
+    add_cut(g, c, at);
+    for (int tries = 0; tries < 2 * TRIES && found > 0 && c->count < BRIDGE; tries++) {
+        add_cut(g, c, longer_edge_at(g, near[rng_below(random, found)].node, random));
+    }
+    return from;
+}
+
+kicked kick(repairer *r, const long_edges *longest, rng *random) {
     ring *g = &r->ring;
-    int32_t cuts[BRIDGE], before[BRIDGE], after[BRIDGE];
-    if (!choose_cuts(g, random, cuts)) return NAN;
+    cuts c = {.count = 0};
+    kicked done = {0, longest ? cut_long_edges(g, longest, random, &c) : cut_nearby(g, random, &c)};
+    if (c.count < BRIDGE) return (kicked){NAN, done.node};
+    int32_t before[BRIDGE], after[BRIDGE];
     piece pieces[BRIDGE];
-    double rise = 0;
     for (int i = 0; i < BRIDGE; i++) {
-        int32_t next = ring_wrap(g, cuts[i] + 1);
-        int32_t end = i + 1 < BRIDGE ? cuts[i + 1] : cuts[0] + g->size;
-        pieces[BRIDGE - 1 - i] = (piece){next, end - cuts[i], false};
-        before[i] = g->slots[cuts[i]].node;
+        int32_t at = c.slots[i], next = ring_wrap(g, at + 1);
+        int32_t end = i + 1 < BRIDGE ? c.slots[i + 1] : c.slots[0] + g->size;
+        pieces[BRIDGE - 1 - i] = (piece){next, end - at, false};
+        before[i] = g->slots[at].node;
         after[i] = g->slots[next].node;
-        rise -= g->slots[cuts[i]].leg;
+        done.rise -= g->slots[at].leg;
     }
     for (int i = 0; i < BRIDGE; i++) {
-        rise += cost_of(g->costs, before[i], after[(i + 2) % BRIDGE]);
+        done.rise += cost_of(g->costs, before[i], after[(i + 2) % BRIDGE]);
         repair_later(r, before[i]);
         repair_later(r, after[i]);
     }
     ring_rearrange(g, pieces, BRIDGE);
-    return rise;
+    return done;
 }

@@ -16,7 +16,7 @@ typedef struct {
     int32_t size;
     int32_t anchor;            /* the node at the end that stays put */
     int32_t origin, backwards; /* the slot at place 0, and -1 if places count down the array */
-    reversal reversals[3 * DEEPEST];
+    reversal reversals[MOST_CUTS];
     struct {
         int32_t slot;
         float leg;
@@ -24,7 +24,7 @@ typedef struct {
     int reversal_count, cut_count;
     double best_gain;
     int best_reversals, best_cuts;
-    int breadth[4], alt_levels, alt_breadth;
+    reach reach;
 } exchange;
 
 /* A candidate, and the edge there that would be removed. */
@@ -119,7 +119,7 @@ static inline bool follow(exchange *x, int level, option o) {
         x->best_reversals = x->reversal_count;
         x->best_cuts = x->cut_count;
     }
-    if (level + 1 < x->owner->depth) extend(x, level + 1, o.loose, o.gain);
+    if (level + 1 < x->reach.depth) extend(x, level + 1, o.loose, o.gain);
     if (x->best_cuts) return true;
     mend_edge(x);
     return false;
@@ -147,7 +147,7 @@ static bool open_loop(exchange *x, int level, option loop) {
             count += added->gain > PINNED / 2;
         }
     }
-    for (int tries = x->alt_breadth; tries > 0 && take_best(options, &count, &o); tries--) {
+    for (int tries = x->reach.breadth[1]; tries > 0 && take_best(options, &count, &o); tries--) {
         reverse(x, 0, o.place - !o.after);
         reverse(x, o.place + o.after, loop.place);
         if (o.after) reverse(x, 0, loop.place);
@@ -161,7 +161,7 @@ static bool open_loop(exchange *x, int level, option loop) {
 static bool extend(exchange *x, int level, int32_t loose, double gain) {
     option options[CANDIDATES], loops[CANDIDATES], o;
     int count = 0, loop_count = 0, reversals = x->reversal_count;
-    bool with_loops = level < x->alt_levels && !x->best_cuts;
+    bool with_loops = level == 0;
     x->owner->steps++;
     const candidate *c = x->costs->candidates[loose];
     for (const candidate *end = c + CANDIDATES; c < end && gain - c->cost > x->best_gain; c++) {
@@ -178,7 +178,7 @@ static bool extend(exchange *x, int level, int32_t loose, double gain) {
         loops[loop_count].place = place;
         loop_count += free_to_join & (loops[loop_count].gain > PINNED / 2) & (place < x->size - 2);
     }
-    int breadth = level < 4 ? x->breadth[level] : 1;
+    int breadth = level < 2 ? x->reach.breadth[level] : 1;
     for (int tries = breadth; tries > 0 && take_best(options, &count, &o); tries--) {
         reverse(x, 0, o.place - 1);
         if (follow(x, level, o)) return true;
@@ -225,15 +225,14 @@ static double improve_at(exchange *x, int32_t node) {
     for (int forwards = 0; forwards < 2; forwards++) {
         option first = remove_edge(x, 0, at, forwards);
         if (is_pinned(x->slots[first.cut])) continue;
-        bool own = 0;
-        x->anchor = own ? first.loose : node;
-        x->origin = own ? at : x->position[first.loose];
-        x->backwards = forwards != own ? 0 : -1;
+        x->anchor = node;
+        x->origin = x->position[first.loose];
+        x->backwards = forwards ? 0 : -1;
         x->reversal_count = x->best_cuts = 0;
         /* Above the rounding that sums of very unequal costs can bring. */
         x->best_gain = 0x1p-40 * fabs(first.gain);
         cut_edge(x, first.cut);
-        if (extend(x, 0, own ? node : first.loose, first.gain)) {
+        if (extend(x, 0, first.loose, first.gain)) {
             carry_out(x);
             return x->best_gain;
         }
@@ -242,7 +241,7 @@ static double improve_at(exchange *x, int32_t node) {
     return 0;
 }
 
-double repair(repairer *r, uint64_t steps) {
+double repair(repairer *r, uint64_t steps, double rise) {
     exchange x;
     x.owner = r;
     x.costs = r->ring.costs;
@@ -250,15 +249,11 @@ double repair(repairer *r, uint64_t steps) {
     x.position = r->ring.position;
     x.size = r->ring.size;
     x.cut_count = 0;
-    x.breadth[0] = 5;
-    x.breadth[1] = 3;
-    x.breadth[2] = 1;
-    x.breadth[3] = 1;
-    x.alt_levels = 1;
-    x.alt_breadth = 3;
+    x.reach = r->reach;
     double gain = 0;
     for (uint64_t until = r->steps + steps; r->waiting_count > 0 && r->steps < until;) {
         gain += improve_at(&x, next_in_line(r));
+        if (gain == rise && gain != 0) break;
     }
     return gain;
 }

@@ -4,11 +4,17 @@
 
 #include "core/tsp/symmetric/ring.h"
 
-enum { DEEPEST = (MOST_CUTS - 4) / 2 };
+enum { DEEPEST = MOST_CUTS - 2 };
+
+/* How hard to look. */
+typedef struct {
+    int depth;      /* steps in one exchange, at most DEEPEST */
+    int breadth[2]; /* options tried at the first two steps; after those, one */
+} reach;
 
 typedef struct {
     ring ring;
-    int depth; /* steps in one exchange, at most DEEPEST */
+    reach reach;
     int32_t *waiting;
     int32_t head, tail, waiting_count;
     bool *is_waiting;
@@ -19,7 +25,8 @@ typedef struct {
 repairer repairer_new(const costs *c, arena *memory);
 /* Puts a node of the ring in line. */
 void repair_later(repairer *r, int32_t node);
-/* Works on waiting nodes until none is left or it has tried about `steps`. Returns the gain. */
-double repair(repairer *r, uint64_t steps);
+/* Works on waiting nodes until none is left, it has tried about `steps`, or it has gained exactly
+ * `rise`, which means that it has undone a kick. Returns the gain. */
+double repair(repairer *r, uint64_t steps, double rise);
 /* Empties the line. */
 void repair_nothing(repairer *r);

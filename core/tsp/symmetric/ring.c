@@ -5,14 +5,12 @@
 enum { BLOCK = 32 };
 
 ring ring_new(const costs *c, arena *memory) {
-    ring g = {.costs = c,
-              .slots = ARENA_ARRAY(memory, slot, c->nodes),
-              .position = ARENA_ARRAY(memory, int32_t, c->nodes),
-              .accepted = ARENA_ARRAY(memory, slot, c->nodes),
-              .changed = ARENA_ARRAY(memory, uint64_t, c->nodes / BLOCK / 64 + 1),
-              .spare = ARENA_ARRAY(memory, slot, c->nodes)};
-    if (!memory->failed) memset(g.position, 0xff, (size_t)c->nodes * sizeof *g.position);
-    return g;
+    return (ring){.costs = c,
+                  .slots = ARENA_ARRAY(memory, slot, c->nodes),
+                  .position = ARENA_ARRAY(memory, int32_t, c->nodes),
+                  .accepted = ARENA_ARRAY(memory, slot, c->nodes),
+                  .changed = ARENA_ARRAY(memory, uint64_t, c->nodes / BLOCK / 64 + 1),
+                  .spare = ARENA_ARRAY(memory, slot, c->nodes)};
 }
 
 static bool holds_an_end(const costs *c, int32_t a, int32_t b) {
@@ -23,6 +21,10 @@ static bool holds_an_end(const costs *c, int32_t a, int32_t b) {
 
 void ring_load(ring *g, const int32_t *order, int32_t begin, int32_t size) {
     const costs *c = g->costs;
+    if (g->size == 0 && size < c->nodes)
+        memset(g->position, 0xff, (size_t)c->nodes * sizeof *g->position);
+    for (int32_t i = 0; i < g->size; i++) g->position[g->slots[i].node] = OUTSIDE;
+    memset(g->changed, 0, (size_t)(g->size / BLOCK / 64 + 1) * sizeof *g->changed);
     g->size = size;
     for (int32_t i = 0, at = begin; i < size; i++, at = at + 1 == c->nodes ? 0 : at + 1) {
         g->slots[i].node = order[at];
@@ -45,11 +47,6 @@ void ring_store(const ring *g, int32_t *order, int32_t begin) {
         order[at] = g->slots[place].node;
         place = ring_wrap(g, place + direction);
     }
-}
-
-void ring_clear(ring *g) {
-    for (int32_t i = 0; i < g->size; i++) g->position[g->slots[i].node] = OUTSIDE;
-    memset(g->changed, 0, (size_t)(g->size / BLOCK / 64 + 1) * sizeof *g->changed);
 }
 
 static void mark_changed(ring *g, int32_t begin, int32_t end) {

@@ -4,7 +4,7 @@
 
 #include "core/tsp/symmetric/costs.h"
 
-enum { OUTSIDE = -1, MOST_CUTS = 104 };
+enum { OUTSIDE = -1, MOST_CUTS = 32 };
 
 /* A gain that counts this as removed is hopeless, so pinned edges need no test of their own. */
 #define PINNED (-0x1p120F)
@@ -38,8 +38,6 @@ ring ring_new(const costs *c, arena *memory);
 void ring_load(ring *g, const int32_t *order, int32_t begin, int32_t size);
 /* Writes the stretch back between the same two ends. */
 void ring_store(const ring *g, int32_t *order, int32_t begin);
-/* Leaves every node OUTSIDE, as a load expects. */
-void ring_clear(ring *g);
 
 /* Joins the pieces, which cover the ring, in this order. The longest stays where it is, so a move
  * costs the size of the rest. */

@@ -1,49 +1,68 @@
+/* Annealing in large steps: a proposal is a kick and the Lin-Kernighan repair that follows it. */
 #include "core/tsp/search.h"
 
 #include "core/tsp/start.h"
-#include "core/tsp/symmetric/kick.h"
+#include "core/tsp/symmetric/cooling.h"
+#include "core/tsp/symmetric/crew.h"
 
 #include <string.h>
+
+enum { FIRST_ROUNDS = 12, MOST_ROUNDS = 300, NODES_PER_DESCENT = 1 << 16, DESCENDED = -1 };
+static const double SECONDS_PER_KICK = 20e-6;
 
 typedef struct {
     arena memory;
     const tsp_atlas *atlas;
+    const tsp_problem *problem;
     const tsp_options *options;
     run *run;
     costs costs;
-    repairer worker;
-    bool ready, descended;
-    int32_t *order;
-    double length;
-    rng random;
+    bool has_candidates;
+    crew crew;
+    int32_t *order; /* the ring of all nodes */
+    int32_t *best;  /* a route */
+    struct {
+        double length, best_length, temperature, acceptance_rate;
+        int penalty_rounds, rounds_due;
+        int descent_level; /* or DESCENDED */
+        int32_t descent_node;
+        uint64_t round;
+        cooling cooling;
+        schedule schedule;
+    } state;
 } search;
 
+/* Small problems answer at once, and large ones get fewer kicks for each stop. */
 static uint64_t planned_kicks(const tsp_problem *p) {
-    return 600 + 4 * (uint64_t)p->count;
+    double stops = p->count;
+    return (uint64_t)fmin(fmax(9 * stops, 3.2 * pow(stops, 1.2)), 165 * pow(stops, 0.63));
 }
 
 static void estimate(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes) {
-    (void)o;
-    *seconds = 20e-6 * (double)planned_kicks(p);
-    *bytes = 120 * (size_t)p->count;
+    uint64_t scheduled =
+        isnan(o->schedule.initial + o->schedule.final) ? 0 : schedule_length(&o->schedule);
+    *seconds =
+        SECONDS_PER_KICK * (double)(scheduled ? scheduled : planned_kicks(p)) + 3e-6 * p->count;
+    *bytes = 130 * (size_t)p->count;
 }
 
-static void destroy(void *state) {
-    arena_free(&((search *)state)->memory);
+static void load_route(search *s, const int32_t *route) {
+    if (route != s->order) memcpy(s->order, route, (size_t)s->problem->count * sizeof *route);
+    if (s->costs.gap != NO_GAP) s->order[s->costs.gap] = s->costs.gap;
+    s->state.length = tsp_route_cost(s->problem, route);
 }
 
 static void *create(const tsp_problem *p, const tsp_options *o, const int32_t *route, run *r,
                     fault *f) {
+    const tsp_atlas *atlas = (const tsp_atlas *)((const char *)p - offsetof(tsp_atlas, problem));
     arena memory = {0};
     search *s = ARENA_ARRAY(&memory, search, 1);
     if (s) {
-        *s = (search){.atlas = (const tsp_atlas *)((const char *)p - offsetof(tsp_atlas, problem)),
-                      .options = o,
-                      .run = r,
-                      .random = rng_new(o->seed, 0)};
-        s->costs = costs_new(s->atlas, &memory);
-        s->worker = repairer_new(&s->costs, &memory);
-        s->order = ARENA_ARRAY(&memory, int32_t, p->count + 1);
+        *s = (search){.atlas = atlas, .problem = p, .options = o, .run = r};
+        s->costs = costs_new(atlas, &memory);
+        s->crew = crew_new(&s->costs, r, &memory);
+        s->order = ARENA_ARRAY(&memory, int32_t, s->costs.nodes);
+        s->best = ARENA_ARRAY(&memory, int32_t, p->count);
         s->memory = memory;
     }
     if (!s || memory.failed) {
@@ -51,70 +70,179 @@ static void *create(const tsp_problem *p, const tsp_options *o, const int32_t *r
         fault_no_memory(f);
         return NULL;
     }
-    memcpy(s->order, route, (size_t)p->count * sizeof *route);
-    s->order[p->count] = p->count;
-    s->length = tsp_route_cost(p, route);
+    load_route(s, route);
+    memcpy(s->best, route, (size_t)p->count * sizeof *route);
+    s->state.best_length = s->state.length;
+    s->state.acceptance_rate = NAN;
+    s->state.rounds_due = FIRST_ROUNDS;
+    s->state.cooling = cooling_new(p->count);
+    s->state.schedule = o->schedule;
     return s;
 }
 
-static void best_route(void *state, int32_t *route) {
-    search *s = state;
-    const tsp_problem *p = &s->atlas->problem;
-    int32_t nodes = s->costs.nodes, at = 0, direction = 1;
-    if (!p->round_trip) {
-        while (s->order[at] != s->costs.gap) at++;
-        if (s->order[(at + 1) % nodes] == p->end || s->order[(at + nodes - 1) % nodes] == p->start)
-            direction = nodes - 1;
+static double length_of(const search *s, const int32_t *order) {
+    const costs *c = &s->costs;
+    double length = 0;
+    for (int32_t at = 0, from = order[c->nodes - 1]; at < c->nodes; from = order[at++]) {
+        if (from != c->gap && order[at] != c->gap)
+            length += tsp_finite_distance(s->problem, from, order[at]);
     }
-    for (int32_t i = 0; i < p->count; i++) route[i] = s->order[at = (at + direction) % nodes];
+    return length;
+}
+
+/* Measures an order with true distances, and keeps it as a route if it is the best. */
+static double consider(search *s, const int32_t *order) {
+    double length = length_of(s, order);
+    if (length >= s->state.best_length) return length;
+    s->state.best_length = length;
+    int32_t nodes = s->costs.nodes, at = 0, stride = 1;
+    if (s->costs.gap != NO_GAP) {
+        while (order[at] != s->costs.gap) at++;
+        bool backwards = order[(at + 1) % nodes] == s->problem->end ||
+                         order[(at + nodes - 1) % nodes] == s->problem->start;
+        stride = backwards ? nodes - 1 : 1;
+    }
+    for (int32_t i = 0; i < s->problem->count; i++) {
+        at += stride - (at + stride >= nodes ? nodes : 0);
+        s->best[i] = order[at];
+    }
+    return length;
+}
+
+static bool steers_itself(const search *s) {
+    const schedule *given = &s->options->schedule;
+    return given->kind == SCHEDULE_AUTO && isnan(given->initial) && isnan(given->final) &&
+           given->factor == 0;
+}
+
+static bool refine_costs(search *s, fault *f) {
+    bool fresh = s->state.penalty_rounds == 0;
+    if (!costs_refine(&s->costs, s->atlas, s->state.rounds_due, fresh, s->run))
+        return fault_no_memory(f);
+    s->has_candidates = true;
+    s->state.penalty_rounds += s->state.rounds_due;
+    s->state.rounds_due = 0;
+    if (!fresh || run_has_ended(s->run)) return true;
+    double unit = s->costs.mean_unit / s->costs.scale;
+    if (!steers_itself(s))
+        s->state.schedule = schedule_resolve(s->state.schedule, unit / 2, unit / 100);
+    if (s->options->initial_tour != START_GREEDY) return true;
+    /* Under penalties the greedy route is about a third closer to the optimum. */
+    if (!tsp_start_greedy(s->atlas, s->costs.penalty, s->run, s->order, f)) return false;
+    load_route(s, s->order);
+    return true;
+}
+
+static stint whole_stint(search *s) {
+    return (stint){.size = s->costs.nodes,
+                   .enough = s->options->stop_at - s->state.length,
+                   .end_node = s->costs.nodes,
+                   .random = rng_new(s->options->seed, s->state.round++),
+                   .record = s->state.best_length - s->state.length};
+}
+
+/* Short stretches first, where moves are cheap; what is left for the whole route is little. */
+static void descend(search *s) {
+    int stretches = crew_stretches(&s->crew, s->state.descent_level);
+    stint whole = whole_stint(s);
+    if (stretches == 1 && whole.size - s->state.descent_node > 2 * NODES_PER_DESCENT) {
+        whole.end_node = s->state.descent_node + NODES_PER_DESCENT;
+    }
+    whole.first_node = s->state.descent_node;
+    crew_work(&s->crew, s->order, stretches, whole);
+    s->state.length = consider(s, s->order);
+    s->state.descent_node = stretches == 1 ? whole.end_node : 0;
+    s->state.descent_level += stretches > 1;
+    if (s->state.descent_node == whole.size) s->state.descent_level = DESCENDED;
+}
+
+static double fraction_done(const search *s) {
+    uint64_t scheduled = s->state.penalty_rounds ? schedule_length(&s->state.schedule) : 0;
+    if (!scheduled) return run_fraction(s->run, planned_kicks(s->problem));
+    return fmax(run_fraction(s->run, scheduled),
+                (double)run_iterations(s->run) / (double)scheduled);
+}
+
+/* A longer cycle can afford better penalties, and is the better for them. */
+static void begin_cycle(search *s) {
+    const cooling *c = &s->state.cooling;
+    if (!c->at_longest) load_route(s, s->best);
+    double affordable = 50 * (double)c->length / s->problem->count;
+    int rounds = (int)fmin(affordable, MOST_ROUNDS - s->state.penalty_rounds);
+    s->state.rounds_due = rounds >= FIRST_ROUNDS ? rounds : 0;
+}
+
+static void anneal(search *s) {
+    uint64_t kicks = run_iterations(s->run), scheduled = schedule_length(&s->state.schedule);
+    int32_t stops = s->problem->count;
+    double fraction = fraction_done(s);
+    /* Every fourth round is coarser, every sixteenth coarser again, and so on. */
+    int level = __builtin_ctzll(s->state.round) / 2, stretches = crew_stretches(&s->crew, level);
+    int finest = crew_stretches(&s->crew, 0);
+    stint whole = whole_stint(s);
+    double wanted = 24 * s->crew.threads + stops / 64.0 * sqrt((double)stretches / finest);
+    whole.kicks = run_allowance(
+        s->run, (uint64_t)(scheduled ? fmin(wanted, (double)(scheduled - kicks)) : wanted));
+    whole.rule = s->options->acceptance;
+    whole.large_share = stretches < finest ? 0.9 : finest > 1 ? 0.25 : 0.4;
+    whole.local_temperature = steers_itself(s);
+    whole.temperature = s->state.temperature =
+        steers_itself(s) ? cooling_temperature(&s->state.cooling, stops, kicks, fraction) *
+                               s->costs.mean_unit / s->costs.scale
+                         : schedule_temperature(&s->state.schedule, kicks, fraction);
+    round_outcome outcome = crew_work(&s->crew, s->order, stretches, whole);
+    run_count(s->run, outcome.kicks_made);
+    if (outcome.record) consider(s, outcome.record);
+    s->state.length = consider(s, s->order);
+    s->state.acceptance_rate = (double)outcome.kicks_accepted / (double)outcome.kicks_made;
 }
 
 static bool step(void *state, fault *f) {
     search *s = state;
-    if (!s->ready && !costs_choose_candidates(&s->costs, s->atlas, s->run))
-        return fault_no_memory(f);
-    s->ready = true;
-    if (run_has_ended(s->run)) return true;
-    repairer *w = &s->worker;
-    ring_load(&w->ring, s->order, 0, s->costs.nodes);
-    w->depth = s->descended ? 10 : 25;
-    for (int32_t node = 0; !s->descended && node < s->costs.nodes; node++) repair_later(w, node);
-    while (w->waiting_count > 0 && !run_has_ended(s->run)) repair(w, 10000);
-    repair_nothing(w);
-    ring_accept(&w->ring);
-    for (int32_t k = 0; s->descended && k < 50 + s->costs.nodes / 100 && !run_has_ended(s->run);
-         k++) {
-        double rise = kick(w, &s->random);
-        rise -= repair(w, 100000);
-        repair_nothing(w);
-        (rise <= 0 ? ring_accept : ring_undo)(&w->ring);
-        run_count(s->run, 1);
+    if (!s->has_candidates || s->state.rounds_due > 0) return refine_costs(s, f);
+    if (s->state.descent_level != DESCENDED) {
+        descend(s);
+        return true;
     }
-    s->descended = true;
-    ring_store(&w->ring, s->order, 0);
-    ring_clear(&w->ring);
-    best_route(s, w->waiting);
-    s->length = tsp_route_cost(&s->atlas->problem, w->waiting);
-    if (!run_has_ended(s->run) && run_fraction(s->run, planned_kicks(&s->atlas->problem)) >= 1) {
-        run_end(s->run, STOP_COMPLETED);
+    anneal(s);
+    double fraction = fraction_done(s);
+    if (fraction >= 1 && !run_has_ended(s->run)) run_end(s->run, STOP_COMPLETED);
+    if (fraction < 1 && steers_itself(s) &&
+        cooling_advance(&s->state.cooling, s->problem->count, run_iterations(s->run), fraction)) {
+        begin_cycle(s);
     }
     return true;
 }
 
 static tsp_search_status status(const void *state) {
     const search *s = state;
-    progress now = progress_in("searching");
-    now.fraction = run_fraction(s->run, planned_kicks(&s->atlas->problem));
-    now.best = now.current = s->length;
-    return (tsp_search_status){now, NAN, NAN, s->options->schedule};
+    bool annealing = s->state.descent_level == DESCENDED;
+    progress now = progress_in(annealing           ? "annealing"
+                               : s->has_candidates ? "descending"
+                                                   : "preparing");
+    now.fraction = fraction_done(s);
+    now.best = s->state.best_length;
+    now.current = s->state.length;
+    now.temperature = annealing ? s->state.temperature : NAN;
+    now.acceptance_rate = s->state.acceptance_rate;
+    return (tsp_search_status){now, NAN, NAN, s->state.schedule};
+}
+
+static void best_route(void *state, int32_t *route) {
+    const search *s = state;
+    memcpy(route, s->best, (size_t)s->problem->count * sizeof *route);
 }
 
 static void transfer(void *state, archive *a) {
     search *s = state;
-    ARCHIVE_VALUE(a, s->descended);
-    ARCHIVE_VALUE(a, s->length);
-    ARCHIVE_VALUE(a, s->random);
+    ARCHIVE_VALUE(a, s->state);
     ARCHIVE_ARRAY(a, s->order, s->costs.nodes);
+    ARCHIVE_ARRAY(a, s->best, s->problem->count);
+    ARCHIVE_ARRAY(a, s->costs.penalty, s->costs.nodes);
+}
+
+static void destroy(void *state) {
+    arena_free(&((search *)state)->memory);
 }
 
 const tsp_search tsp_symmetric_search = {estimate,   create,   step,   status,

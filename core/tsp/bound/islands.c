@@ -1,0 +1,76 @@
+#include "core/tsp/bound/islands.h"
+
+#include "core/tsp/edge_order.h"
+
+/* Stops come first, then one group for each edge of the tree, in order of length. */
+typedef struct {
+    int32_t parent, leader;
+    float height; /* the edge that made it */
+} group;
+
+static int32_t leader_of(group *groups, int32_t at) {
+    while (groups[at].leader != at) at = groups[at].leader = groups[groups[at].leader].leader;
+    return at;
+}
+
+static void link_groups(const spanning *tree, const tsp_edge *edges, group *groups,
+                        uint64_t *keys) {
+    for (int32_t i = 0; i < tree->stops + tree->chosen_count; i++) groups[i] = (group){i, i, 0};
+    for (int32_t i = 0; i < tree->chosen_count; i++) {
+        keys[i] = edge_key(edges[tree->chosen[i]].length, tree->chosen[i]);
+    }
+    const uint64_t *sorted = edge_keys_sort(keys, tree->chosen_count);
+    for (int32_t i = 0; i < tree->chosen_count; i++) {
+        tsp_edge edge = edges[edge_index(sorted[i])];
+        group *a = &groups[leader_of(groups, edge.from)], *b = &groups[leader_of(groups, edge.to)];
+        a->parent = a->leader = b->parent = b->leader = tree->stops + i;
+        groups[tree->stops + i].height = edge.length;
+    }
+}
+
+static float moat_of(const group *groups, int32_t at) {
+    return groups[groups[at].parent].height - groups[at].height;
+}
+
+static bool is_island(const group *groups, int32_t at, float typical) {
+    float moat = moat_of(groups, at);
+    return moat > 0.1 * fabsf(groups[at].height) && moat > 0.5 * typical;
+}
+
+static islands list_islands(const spanning *tree, group *groups, arena *memory) {
+    int32_t stops = tree->stops, total = stops + tree->chosen_count;
+    float typical = fabsf(groups[stops + tree->chosen_count / 2].height);
+    islands found = {.count = 1};
+    for (int32_t at = stops; at < total; at++) found.count += is_island(groups, at, typical);
+    found.list = ARENA_ARRAY(memory, island, found.count);
+    found.home = ARENA_ARRAY(memory, int32_t, stops);
+    if (memory->failed) return found;
+    /* From the top down, `leader` becomes the smallest island that holds the group. */
+    int32_t mainland = found.count - 1, next = mainland;
+    for (int32_t at = total - 1; at >= 0; at--) {
+        int32_t around = groups[at].parent == at ? mainland : groups[groups[at].parent].leader;
+        groups[at].leader = around;
+        if (at < stops) {
+            found.home[at] = around;
+        } else if (is_island(groups, at, typical)) {
+            groups[at].leader = --next;
+            found.list[next] = (island){around, moat_of(groups, at)};
+        }
+    }
+    return found;
+}
+
+islands islands_find(const spanning *tree, const tsp_edge *edges, arena *memory) {
+    arena scratch = {0};
+    group *groups = ARENA_ARRAY(&scratch, group, tree->stops + tree->chosen_count + 1);
+    uint64_t *keys = ARENA_ARRAY(&scratch, uint64_t, 2 * (size_t)tree->chosen_count);
+    islands found = {0};
+    if (scratch.failed) {
+        memory->failed = true;
+    } else {
+        link_groups(tree, edges, groups, keys);
+        found = list_islands(tree, groups, memory);
+    }
+    arena_free(&scratch);
+    return found;
+}

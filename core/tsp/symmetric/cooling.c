@@ -1,0 +1,31 @@
+#include "core/tsp/symmetric/cooling.h"
+
+#include <math.h>
+
+cooling cooling_new(int32_t stops) {
+    return (cooling){.length = 50 + (uint64_t)(0.15 * stops)};
+}
+
+bool cooling_advance(cooling *c, int32_t stops, uint64_t kicks, double fraction) {
+    if (c->is_last || kicks < c->began + c->length) return false;
+    /* Beyond this a slower cooling gains less than another try. */
+    double longest = 0.02 * stops * stops + 200, length = fmin(3 * (double)c->length, longest);
+    double share = (fraction - c->began_fraction) * length / (double)(kicks - c->began);
+    double share_after = share * fmin(3, longest / length);
+    *c = (cooling){c->cycle + 1,
+                   kicks,
+                   (uint64_t)length,
+                   fraction,
+                   .is_last = fraction + share + share_after > 1,
+                   .at_longest = length == longest};
+    return true;
+}
+
+double cooling_temperature(const cooling *c, int32_t stops, uint64_t kicks, double fraction) {
+    if (c->cycle == 0) return 0;
+    double done = c->is_last ? (fraction - c->began_fraction) / (1 - c->began_fraction)
+                             : (double)(kicks - c->began) / (double)c->length;
+    /* The more kicks each stop gets, the more disorder there is time to undo. */
+    double hottest = fmin(1, 0.2 * pow((double)c->length / stops, 0.4));
+    return hottest * fmax(0, 1 - 1.1 * done);
+}

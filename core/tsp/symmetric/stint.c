@@ -1,0 +1,65 @@
+#include "core/tsp/symmetric/stint.h"
+
+#include "core/tsp/symmetric/kick.h"
+
+/* Repair steps take about 50 ns each. */
+enum { STEPS_BETWEEN_CHECKS = 2000, MOST_STEPS_FOR_A_KICK = 50000 };
+
+void stint_descend(stint *s, repairer *r, const int32_t *order, run *watch) {
+    ring *g = &r->ring;
+    ring_load(g, order, s->begin, s->size);
+    r->reach = (reach){12, {5, 3}};
+    if (s->size == g->costs->nodes) {
+        /* By number is by place, which is kind to the cache. */
+        for (int32_t node = s->first_node; node < s->end_node; node++) repair_later(r, node);
+    }
+    for (int32_t at = 0; at < s->size && s->size < g->costs->nodes; at++) {
+        int32_t node = g->slots[at].node;
+        if (node >= s->first_node && node < s->end_node) repair_later(r, node);
+    }
+    while (r->waiting_count > 0 && s->change > s->enough && !run_has_ended(watch)) {
+        s->change -= repair(r, STEPS_BETWEEN_CHECKS, NAN) / g->costs->scale;
+    }
+    repair_nothing(r);
+}
+
+static bool accepts(stint *s, const costs *c, double rise, int32_t node) {
+    if (rise <= 0 && (s->rule == ACCEPT_METROPOLIS || s->temperature == 0)) return true;
+    double temperature = s->temperature;
+    if (s->local_temperature && c->mean_unit > 0)
+        temperature *= pow(c->unit[node] / c->mean_unit, 1);
+    return rise < temperature * acceptance_threshold(s->rule, &s->random);
+}
+
+static void keep_record(stint *s, const ring *g) {
+    for (int32_t at = 0; at < g->size; at++) s->best[at] = g->accepted[at].node;
+    s->record = s->change;
+    s->broke_record = true;
+}
+
+static void propose(stint *s, repairer *r, const long_edges *longest) {
+    ring *g = &r->ring;
+    kicked blow = kick(r, rng_uniform(&s->random) < s->large_share ? longest : NULL, &s->random);
+    if (isnan(blow.rise)) return;
+    double rise = (blow.rise - repair(r, MOST_STEPS_FOR_A_KICK, blow.rise)) / g->costs->scale;
+    repair_nothing(r);
+    if (!accepts(s, g->costs, rise, blow.node)) {
+        ring_undo(g);
+        return;
+    }
+    if (rise > 0 && s->best && s->change < s->record) keep_record(s, g);
+    ring_accept(g);
+    s->change += rise;
+    s->kicks_accepted += rise != 0;
+}
+
+void stint_anneal(stint *s, repairer *r, const int32_t *order, run *watch) {
+    ring_load(&r->ring, order, s->begin, s->size);
+    r->reach = (reach){8, {3, 2}};
+    long_edges longest;
+    find_long_edges(&r->ring, &s->random, &longest);
+    for (; s->kicks_made < s->kicks && s->change > s->enough; s->kicks_made++) {
+        if (s->kicks_made % 4 == 0 && run_has_ended(watch)) break;
+        propose(s, r, &longest);
+    }
+}
