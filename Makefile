@@ -53,6 +53,12 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(ALL_SOURCES
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter tests/unit/support/%,$(ALL_SOURCES)))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter tests/bench/%,$(ALL_SOURCES)))
 
+# A file named *.simd.c is compiled once more for each wider vector path: see core/base/simd.h.
+SIMD_PATHS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || echo $$(uname -m)-)),avx2 avx512)
+SIMD_avx2 := -mavx2 -mfma -mbmi -mbmi2
+SIMD_avx512 := $(SIMD_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
+simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,$(filter %.simd.c,$1)))
+
 .PHONY: all help deps deps-build run install clean test test-unit test-api test-address \
 	test-thread bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
 .SECONDARY:
@@ -96,7 +102,13 @@ $(BUILD)/migrations.c: $(sort $(wildcard migrations/sqlite/*.sql))
 $(BUILD)/migrations.o: $(BUILD)/migrations.c | $(AFTER_DEPS)
 	@$(COMPILE) -c $< -o $@
 
-$(BUILD)/libanneald.a: $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/migrations.o
+$(BUILD)/%.avx2.o: %.c $(BUILD)/%.o
+	@$(COMPILE) $(SIMD_avx2) -DSIMD_FOR_AVX2 -c $< -o $@
+
+$(BUILD)/%.avx512.o: %.c $(BUILD)/%.o
+	@$(COMPILE) $(SIMD_avx512) -DSIMD_FOR_AVX512 -c $< -o $@
+
+$(BUILD)/libanneald.a: $(SOURCES:%.c=$(BUILD)/%.o) $(call simd_objects,$(SOURCES)) $(BUILD)/migrations.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 

@@ -19,6 +19,7 @@ void *ensemble_init(size_t size, const target *t, const ensemble_setup *setup, u
         return NULL;
     }
     *e = (ensemble){.target = t,
+                    .calls = t->ensembles,
                     .setup = *setup,
                     .run = r,
                     .replicas = replicas,
@@ -126,7 +127,7 @@ void ensemble_transfer(ensemble **place, const target *t, run *r, archive *a) {
         copy.weight.table = NULL;
         if (archive_is_restoring(a)) e->replicas[i] = copy;
     }
-    if (!a->failed) t->ensembles->transfer(e, a);
+    if (!a->failed) ensemble_calls(e)->transfer(e, a);
 }
 
 void ensemble_free(ensemble *e) {

@@ -78,6 +78,7 @@ typedef struct {
 struct ensemble {
     /* Filled by ensemble_init. */
     const target *target;
+    const ensemble_type *calls; /* the target's; a `create` with several kinds names its choice */
     ensemble_setup setup;
     run *run; /* for run_has_ended; and for run_team, in calls that are made alone */
     replica *replicas;
@@ -159,7 +160,7 @@ static inline int ensemble_tuning(const ensemble *e, int index) {
 /* For drivers. */
 
 static inline const ensemble_type *ensemble_calls(const ensemble *e) {
-    return e->target->ensembles;
+    return e->calls;
 }
 static inline int ensemble_groups(const ensemble *e) {
     return (e->setup.replicas + e->lanes - 1) / e->lanes;

@@ -1,0 +1,95 @@
+#include "core/spin/chain.h"
+
+#include <float.h>
+
+void chain_init(chain *c, const spin_model *m, acceptance_rule rule, spin_chance chance,
+                arena *memory) {
+    *c = (chain){.model = m, .chance = chance, .draw = SIMD_CHOOSE(draw_thresholds), .rule = rule};
+    /* A vector may start at the last variable. */
+    size_t room = (size_t)m->padded + SPIN_PADDING;
+    c->values = ARENA_ARRAY(memory, int8_t, room);
+    if (!spin_is_ill_scaled(m)) c->fields = ARENA_ARRAY(memory, double, room);
+}
+
+void chain_place(chain *c, const double *state) {
+    spin_values_fill(c->model, c->values, state, &c->chance.scalar);
+    c->next = 0;
+    chain_recount(c);
+}
+
+void chain_recount(chain *c) {
+    const spin_model *m = c->model;
+    double twice = 0;
+    for (int32_t i = 0; c->fields && i < m->count; i++) {
+        c->fields[i] = spin_field(m, c->values, i);
+        twice += c->values[i] * (c->fields[i] + m->linear[i]);
+    }
+    c->energy = m->exact ? m->offset.total + twice / 2 : spin_energy(m, c->values);
+}
+
+void chain_transfer(chain *c, archive *a, int32_t sweep_moves) {
+    const spin_model *m = c->model;
+    spin_values_transfer(m, c->values, a);
+    if (c->fields && !m->exact) ARCHIVE_ARRAY(a, c->fields, m->count);
+    if (m->exact && archive_is_restoring(a)) chain_recount(c);
+    ARCHIVE_VALUE(a, c->energy);
+    ARCHIVE_VALUE(a, c->next);
+    ARCHIVE_VALUE(a, c->chance);
+    ARCHIVE_VALUE(a, c->thresholds_left);
+    ARCHIVE_VALUE(a, c->thresholds);
+    archive_require(a, c->next >= 0 && c->next < sweep_moves && c->thresholds_left >= 0 &&
+                           c->thresholds_left <= CHAIN_THRESHOLDS);
+}
+
+/* `steady` is a constant in each caller, so the usual case gets a loop without the other tests. */
+static inline __attribute__((always_inline)) uint64_t sweep(chain *c, weight *w, uint64_t moves,
+                                                            bool steady) {
+    const int32_t count = c->model->count;
+    const int ends = c->model->low + 1;
+    const int8_t *values = c->values;
+    const double *fields = c->fields;
+    double beta = w->beta;
+    int32_t i = c->next;
+    uint64_t accepted = 0;
+    for (; moves > 0; moves--, i = i + 1 < count ? i + 1 : 0) {
+        float threshold = chain_threshold(c);
+        double change = steady ? (ends - 2 * values[i]) * fields[i] : chain_change(c, i);
+        double rise = steady ? beta * change : weight_rise(w->table, beta, c->energy, change);
+        if (!steady) beta *= w->growth;
+        if (rise > threshold) continue;
+        accepted++;
+        if (!threshold_rests(threshold)) chain_flip(c, i, change);
+    }
+    c->next = i;
+    w->beta = beta;
+    return accepted;
+}
+
+uint64_t chain_sweep(chain *c, weight *w, uint64_t moves) {
+    bool steady = c->fields && !w->table && w->growth == 1 && w->beta < INFINITY;
+    return steady ? sweep(c, w, moves, true) : sweep(c, w, moves, false);
+}
+
+/* A fall that may be only the rounding of a kept field could lead round in a circle. */
+static bool is_downhill(const chain *c, int32_t i, double change) {
+    const spin_model *m = c->model;
+    if (change >= 0) return false;
+    if (m->exact || !c->fields || change < -0x1p-30 * m->widest_field) return true;
+    spin_row row = spin_row_of(m, i);
+    double size = fabs(m->linear[i]);
+    for (int32_t k = 0; k < row.count; k++) size += fabs(row.biases[k]);
+    return spin_step(m, c->values[i]) * spin_field(m, c->values, i) < -4 * DBL_EPSILON * size;
+}
+
+void chain_descend(chain *c, uint64_t moves, int32_t *quiet) {
+    int32_t i = c->next, count = c->model->count, since = *quiet;
+    for (; moves > 0; moves--, i = i + 1 < count ? i + 1 : 0) {
+        double change = chain_change(c, i);
+        since++;
+        if (!is_downhill(c, i, change)) continue;
+        chain_flip(c, i, change);
+        since = 1;
+    }
+    c->next = i;
+    *quiet = since;
+}

@@ -1,0 +1,68 @@
+/* chain.h: one replica of a spin problem, and the kernels that move it one variable at a time. */
+#pragma once
+
+#include "core/mcmc/ensemble.h"
+#include "core/spin/model.h"
+#include "core/spin/thresholds.h"
+
+enum { CHAIN_THRESHOLDS = 256 };
+
+typedef struct {
+    _Alignas(64) const spin_model *model;
+    int8_t *values;
+    double *fields; /* the local fields, kept up to date; NULL if the model is ill-scaled */
+    double energy;  /* a running sum */
+    int32_t next;   /* where the sweep stands, in moves */
+
+    spin_chance chance;
+    threshold_drawer *draw;
+    acceptance_rule rule;
+    int thresholds_left;
+    float thresholds[CHAIN_THRESHOLDS];
+} chain;
+
+/* Leaves the values at 0. Check the arena afterwards. */
+void chain_init(chain *c, const spin_model *m, acceptance_rule rule, spin_chance chance,
+                arena *memory);
+/* Takes a state, or draws one uniformly for NULL, and starts a new sweep. */
+void chain_place(chain *c, const double *state);
+/* Works out the fields and the energy afresh. */
+void chain_recount(chain *c);
+void chain_transfer(chain *c, archive *a, int32_t sweep_moves);
+
+/* Visits the variables in turn under the chain's rule, and returns how many flips it accepted. A
+ * visit that rests counts as it would have gone. *w ramps along. */
+uint64_t chain_sweep(chain *c, weight *w, uint64_t moves);
+/* The same for flips that go downhill. Counts the visits since the last one in *quiet. */
+void chain_descend(chain *c, uint64_t moves, int32_t *quiet);
+
+static inline double chain_field(const chain *c, int32_t i) {
+    return c->fields ? c->fields[i] : spin_field(c->model, c->values, i);
+}
+
+/* What flipping variable i would add to the energy. */
+static inline double chain_change(const chain *c, int32_t i) {
+    return spin_step(c->model, c->values[i]) * chain_field(c, i);
+}
+
+static inline void chain_flip(chain *c, int32_t i, double change) {
+    const spin_model *m = c->model;
+    int step = spin_step(m, c->values[i]);
+    spin_row row = spin_row_of(m, i);
+    double *fields = c->fields;
+    if (fields && m->dense) {
+        m->dense->add_scaled(fields, row.biases, step, row.count);
+    } else if (fields) {
+        for (int32_t k = 0; k < row.count; k++) fields[row.neighbours[k]] += step * row.biases[k];
+    }
+    c->energy += change;
+    c->values[i] = (int8_t)(c->values[i] + step);
+}
+
+static inline float chain_threshold(chain *c) {
+    if (c->thresholds_left == 0) {
+        c->draw(&c->chance, c->rule, c->thresholds, CHAIN_THRESHOLDS);
+        c->thresholds_left = CHAIN_THRESHOLDS;
+    }
+    return c->thresholds[--c->thresholds_left];
+}

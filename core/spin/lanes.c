@@ -1,0 +1,175 @@
+#include "core/spin/lane_sweep.h"
+#include "core/spin/problem.h"
+
+typedef struct {
+    _Alignas(64) lane_values *values;
+    int8_t *scratch; /* one replica's values */
+    int32_t next;
+    double magnetizations[SPIN_LANES];
+    spin_chance chance;
+} lane_group;
+
+typedef struct {
+    ensemble ensemble;
+    lane_model model;
+    const lane_calls *calls;
+    threshold_drawer *draw;
+    lane_group *groups;
+} lanes;
+
+/* Whether a batch's change of energy is never rounded in single precision. */
+static bool floats_are_exact(const spin_model *m) {
+    return m->exact && 2 * LANE_BATCH * m->widest_field < 0x1p24 * SPIN_GRAIN;
+}
+
+/* For a variable of a whole group. */
+static double visit_seconds(const spin_model *m) {
+    return (5e-9 + 0.5e-9 * spin_mean_degree(m)) * (floats_are_exact(m) ? 1 : 1.7);
+}
+
+bool spin_lanes_suit(const spin_model *m, const ensemble_setup *setup, int threads) {
+    bool single_flips = setup->kernel == KERNEL_METROPOLIS || setup->kernel == KERNEL_BARKER ||
+                        setup->kernel == KERNEL_GIBBS;
+    if (!single_flips || setup->tables || m->count == 0) return false;
+    /* Rounding a field may change the chance of a flip by a few parts in a million, and no more. */
+    bool precise = setup->beta * m->widest_field <= 64 && m->largest <= 0x1p10 * m->small;
+    if (!precise && !floats_are_exact(m)) return false;
+    double groups = ceil((double)setup->replicas / SPIN_LANES);
+    return ceil(groups / threads) * visit_seconds(m) <
+           ceil((double)setup->replicas / threads) * spin_visit_seconds(m);
+}
+
+static float *in_units(const double *biases, size_t count, double unit, arena *memory) {
+    float *scaled = ARENA_ARRAY(memory, float, count);
+    for (size_t k = 0; scaled && k < count; k++) scaled[k] = (float)(biases[k] / unit);
+    return scaled;
+}
+
+static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
+                        run *r, fault *f) {
+    (void)predecessor;
+    const spin_model *m = spin_model_of(t);
+    lanes *l = spin_ensemble_init(sizeof *l, &spin_lanes, t, setup, (uint64_t)m->count, r, f);
+    if (!l) return NULL;
+    ensemble *e = &l->ensemble;
+    e->lanes = SPIN_LANES;
+    e->fresh_at_zero = spin_rule_of(setup->kernel) == ACCEPT_BARKER;
+    double unit = exp2(logb(m->largest));
+    l->model = (lane_model){m, in_units(m->linear, (size_t)m->count, unit, &e->memory),
+                            in_units(m->biases, m->entries, unit, &e->memory), unit};
+    l->calls = SIMD_CHOOSE(lane_sweep);
+    l->draw = SIMD_CHOOSE(draw_thresholds);
+    l->groups = ARENA_ARRAY(&e->memory, lane_group, ensemble_groups(e));
+    for (int g = 0; g < ensemble_groups(e) && !e->memory.failed; g++) {
+        l->groups[g].values = ARENA_ARRAY(&e->memory, lane_values, m->count);
+        l->groups[g].scratch = ARENA_ARRAY(&e->memory, int8_t, m->padded);
+        l->groups[g].chance = spin_chance_new(setup->seed, g * SPIN_LANES);
+    }
+    for (int i = 0; i < setup->replicas; i++) {
+        e->replicas[i].move_seconds = visit_seconds(m) / ensemble_group_size(e, i / SPIN_LANES);
+    }
+    return ensemble_finish(e, f);
+}
+
+static lane_group *group_of(ensemble *e, int index) {
+    return &((lanes *)e)->groups[index / SPIN_LANES];
+}
+
+static void fill_lane(const spin_model *m, lane_group *g, int lane) {
+    for (int32_t i = 0; i < m->count; i++) g->values[i][lane] = g->scratch[i];
+    g->magnetizations[lane] = spin_magnetization(m, g->scratch);
+}
+
+static bool place(ensemble *e, int index, const double *state, fault *f) {
+    (void)f;
+    const spin_model *m = spin_model_of(e->target);
+    lane_group *g = group_of(e, index);
+    spin_values_fill(m, g->scratch, state, &g->chance.scalar);
+    fill_lane(m, g, index % SPIN_LANES);
+    e->replicas[index].energy = spin_energy(m, g->scratch);
+    return true;
+}
+
+static void draw_base(ensemble *e, int index) {
+    place(e, index, NULL, NULL);
+}
+
+static uint64_t advance(ensemble *e, int group, uint64_t moves) {
+    const lanes *l = (lanes *)e;
+    const spin_model *m = l->model.model;
+    lane_group *g = &l->groups[group];
+    replica *replicas = &e->replicas[group * SPIN_LANES];
+    int size = ensemble_group_size(e, group);
+    double changes[SPIN_LANES] = {0}, accepted[SPIN_LANES] = {0};
+    lane_values betas = {0};
+    bool ramps = true;
+    for (uint64_t done = 0; done < moves;) {
+        if (ramps) {
+            ramps = false;
+            for (int lane = 0; lane < size; lane++) {
+                const weight *w = &replicas[lane].weight;
+                double beta = w->growth == 1 ? w->beta : w->beta * pow(w->growth, (double)done);
+                beta *= l->model.unit;
+                betas[lane] = beta < 1e30 ? (float)beta : 1e30f;
+                ramps |= w->growth != 1;
+            }
+        }
+        int32_t count = m->count - g->next < LANE_BATCH ? m->count - g->next : LANE_BATCH;
+        if ((uint64_t)count > moves - done) count = (int32_t)(moves - done);
+        _Alignas(64) float thresholds[LANE_BATCH * SPIN_LANES];
+        lane_tally tally;
+        l->draw(&g->chance, spin_rule_of(e->setup.kernel), thresholds, count * SPIN_LANES);
+        l->calls->visit(&l->model, g->values, g->next, count, betas, thresholds, &tally);
+        for (int lane = 0; lane < SPIN_LANES; lane++) {
+            changes[lane] += tally.change[lane];
+            accepted[lane] += tally.accepted[lane];
+            g->magnetizations[lane] += tally.magnetization[lane];
+        }
+        g->next = g->next + count < m->count ? g->next + count : 0;
+        done += (uint64_t)count;
+    }
+    double energies[SPIN_LANES];
+    bool exact = floats_are_exact(m);
+    if (!exact) l->calls->recount(m, g->values, energies);
+    for (int lane = 0; lane < size; lane++) {
+        replica *at = &replicas[lane];
+        at->energy = exact ? at->energy + changes[lane] * l->model.unit : energies[lane];
+        at->accepted += e->setup.kernel == KERNEL_GIBBS ? (double)moves : accepted[lane];
+    }
+    return moves;
+}
+
+static void read(ensemble *e, int index, state_choice which, double *state) {
+    (void)which;
+    const lane_group *g = group_of(e, index);
+    for (size_t i = 0; i < e->target->state_length; i++)
+        state[i] = g->values[i][index % SPIN_LANES];
+}
+
+static void measure(ensemble *e, int index, double *values) {
+    double magnetization = group_of(e, index)->magnetizations[index % SPIN_LANES];
+    spin_quantities(e->replicas[index].energy, magnetization, values);
+}
+
+static void transfer(ensemble *e, archive *a) {
+    const spin_model *m = spin_model_of(e->target);
+    for (int index = 0; index < e->setup.replicas; index++) {
+        lane_group *g = group_of(e, index);
+        int lane = index % SPIN_LANES;
+        for (int32_t i = 0; i < m->count; i++) g->scratch[i] = (int8_t)g->values[i][lane];
+        spin_values_transfer(m, g->scratch, a);
+        if (archive_is_restoring(a)) fill_lane(m, g, lane);
+        if (lane > 0) continue;
+        ARCHIVE_VALUE(a, g->next);
+        ARCHIVE_VALUE(a, g->chance);
+        archive_require(a, g->next >= 0 && g->next < m->count);
+    }
+}
+
+const ensemble_type spin_lanes = {.create = create,
+                                  .place = place,
+                                  .draw_base = draw_base,
+                                  .advance = advance,
+                                  .read = read,
+                                  .measure = measure,
+                                  .transfer = transfer};

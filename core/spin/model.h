@@ -1,0 +1,103 @@
+/* model.h: a spin problem as the kernels read it. It stays in the user's own values, 0/1 or +-1, so
+ * that a huge bias on a variable that is 0 costs no digits. */
+#pragma once
+
+#include "core/base/archive.h"
+#include "core/base/arena.h"
+#include "core/base/rng.h"
+#include "core/spin/dense.h"
+#include "core/spin/spin.h"
+
+/* Arrays over the variables have room for a multiple of this, and are 0 past the last. */
+enum { SPIN_PADDING = 64 };
+
+/* Biases count as exact if they are multiples of this. */
+#define SPIN_GRAIN (1.0 / 16)
+
+/* A sum and what rounding has dropped from it. */
+typedef struct {
+    double total, dropped;
+} careful_sum;
+
+typedef struct {
+    int32_t start, earlier, count;
+} row_extent;
+
+typedef struct {
+    int32_t count, padded;
+    int low; /* the value that is not 1 */
+    careful_sum offset;
+    double *linear;
+    /* Sparse rows have `extents`. Dense ones are `padded` long and share a list of neighbours. */
+    row_extent *extents;
+    int32_t *neighbours;
+    double *biases;
+    size_t entries; /* of `biases` */
+    const dense_calls *dense;
+
+    double positive, negative; /* the sums of all biases of each sign */
+    double largest, small;     /* the largest bias in size, and a typical small one; 1 if none */
+    double widest_field;       /* no local field is larger in size */
+    bool exact;                /* no sum of biases is ever rounded */
+    arena memory;
+} spin_model;
+
+/* The terms that one variable is in. The `earlier` ones, with a lower variable, come first. */
+typedef struct {
+    const int32_t *neighbours;
+    const double *biases;
+    int32_t earlier, count;
+} spin_row;
+
+/* With `as_cut`, a term is bias * (x[u] * x[v] - 1) / 2. Free `memory` afterwards, also on failure.
+ */
+bool spin_model_build(spin_model *m, const spin_description *d, bool as_cut, fault *f);
+/* From scratch, and right to rounding however the biases differ in size. */
+double spin_energy(const spin_model *m, const int8_t *values);
+/* The local field: the slope of the energy in variable i. */
+double spin_field(const spin_model *m, const int8_t *values, int32_t i);
+double spin_magnetization(const spin_model *m, const int8_t *values);
+/* Copies a state, or draws one uniformly for NULL. */
+void spin_values_fill(const spin_model *m, int8_t *values, const double *state, rng *r);
+/* Saves or restores values, and requires that the restored ones are in range. */
+void spin_values_transfer(const spin_model *m, int8_t *values, archive *a);
+/* Whether no state satisfies all the couplings; true also when out of memory. */
+bool spin_is_frustrated(const spin_model *m);
+
+static inline void careful_add(careful_sum *s, double x) {
+    double total = s->total + x, taken = total - s->total;
+    s->dropped += (s->total - (total - taken)) + (x - taken);
+    s->total = total;
+}
+
+static inline spin_row spin_row_of(const spin_model *m, int32_t i) {
+    if (m->dense) return (spin_row){m->neighbours, m->biases + (size_t)i * m->padded, i, m->count};
+    row_extent at = m->extents[i];
+    return (spin_row){m->neighbours + at.start, m->biases + at.start, at.earlier, at.count};
+}
+
+/* Whether rounding in a running sum of the largest biases could drown the small ones. */
+static inline bool spin_is_ill_scaled(const spin_model *m) {
+    return !m->exact && m->largest > 0x1p28 * m->small;
+}
+
+static inline double spin_mean_degree(const spin_model *m) {
+    return m->dense ? m->count : (double)m->entries / (m->count + !m->count);
+}
+
+/* Roughly what a visit to one variable of one chain takes. */
+static inline double spin_visit_seconds(const spin_model *m) {
+    double share = spin_is_ill_scaled(m) ? 15 : m->dense ? 0.2 : 1;
+    return 2e-9 + 0.1e-9 * share * spin_mean_degree(m);
+}
+
+/* What a flip adds to a value. */
+static inline int spin_step(const spin_model *m, int value) {
+    return m->low + 1 - 2 * value;
+}
+
+/* Half the gap between the values. Between +-1 spins, a bias b is a coupling of b times its square.
+ */
+static inline double spin_half_gap(const spin_model *m) {
+    return (1 - m->low) / 2.0;
+}

@@ -1,0 +1,34 @@
+/* problem.h: what is behind a spin target, and the three kinds of ensemble that it can make. */
+#pragma once
+
+#include "core/mcmc/acceptance.h"
+#include "core/mcmc/ensemble.h"
+#include "core/spin/model.h"
+
+typedef struct {
+    target target;
+    spin_model model;
+} spin_problem;
+
+static inline const spin_model *spin_model_of(const target *t) {
+    return &((const spin_problem *)t)->model;
+}
+
+/* Samples with any kernel, one replica at a time. */
+extern const ensemble_type spin_samplers;
+/* Samples with single flips, with the replicas in the lanes of vectors. */
+extern const ensemble_type spin_lanes;
+bool spin_lanes_suit(const spin_model *m, const ensemble_setup *setup, int threads);
+/* Minimises, with vectors across the variables of one replica. */
+extern const ensemble_type spin_annealers;
+
+/* ensemble_init, with the problem's temperatures filled in. */
+void *spin_ensemble_init(size_t size, const ensemble_type *type, const target *t,
+                         const ensemble_setup *setup, uint64_t sweep_moves, run *r, fault *f);
+/* Writes the target's quantities. */
+void spin_quantities(double energy, double magnetization, double *values);
+
+static inline acceptance_rule spin_rule_of(kernel_kind kernel) {
+    /* With two values to choose from, Gibbs sampling is Barker's rule. */
+    return kernel == KERNEL_BARKER || kernel == KERNEL_GIBBS ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+}

@@ -1,0 +1,17 @@
+/* recombine.h: the best of two states. The variables in which they differ fall into regions with no
+ * term between them, so each region can be taken from whichever state has it lower. On a sparse
+ * problem this keeps every local gain of a pass that was worse as a whole. */
+#pragma once
+
+#include "core/spin/span.h"
+
+typedef struct {
+    const span_calls *calls;
+    int32_t *differences, *region;
+    int8_t *seen; /* all 0 between calls */
+} recombiner;
+
+/* Check the arena afterwards. */
+recombiner recombiner_new(const spin_model *m, arena *memory);
+/* Leaves the chain no higher than it was, nor than `other`. Returns how many values it took. */
+int32_t recombine(const recombiner *r, chain *c, const int8_t *other);

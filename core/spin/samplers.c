@@ -1,0 +1,133 @@
+#include "core/spin/cluster.h"
+#include "core/spin/independent.h"
+#include "core/spin/lifted.h"
+#include "core/spin/problem.h"
+
+typedef struct {
+    chain chain;
+    lifting lifting;
+    cluster_space clusters;
+} sampler;
+
+typedef struct {
+    ensemble ensemble;
+    sampler *samplers;
+    proposal_odds *odds; /* by tuning, then by variable */
+} samplers;
+
+static sampler *sampler_at(ensemble *e, int index) {
+    return &((samplers *)e)->samplers[index];
+}
+
+static size_t odds_count(const ensemble *e) {
+    if (e->setup.kernel != KERNEL_INDEPENDENT) return 0;
+    return (size_t)e->setup.chains * (size_t)e->setup.rungs * e->target->state_length;
+}
+
+/* The odds are relative to the conditional laws at a rung's beta, so they need no closer match. */
+static void inherit_odds(samplers *s, const ensemble *predecessor) {
+    size_t count = odds_count(&s->ensemble);
+    if (count > 0 && predecessor && odds_count(predecessor) == count &&
+        predecessor->setup.rungs == s->ensemble.setup.rungs) {
+        memcpy(s->odds, ((const samplers *)predecessor)->odds, count * sizeof *s->odds);
+    }
+}
+
+static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
+                        run *r, fault *f) {
+    const spin_model *m = spin_model_of(t);
+    kernel_kind kernel = setup->kernel;
+    int32_t moves = kernel == KERNEL_CLUSTER       ? 1
+                    : kernel == KERNEL_INDEPENDENT ? independent_sweep_moves(m)
+                                                   : m->count;
+    samplers *s = spin_ensemble_init(sizeof *s, &spin_samplers, t, setup, (uint64_t)moves, r, f);
+    if (!s) return NULL;
+    ensemble *e = &s->ensemble;
+    static const double COSTS[KERNEL_COUNT] = {
+        [KERNEL_METROPOLIS] = 2, [KERNEL_BARKER] = 2,       [KERNEL_GIBBS] = 2,
+        [KERNEL_LIFTED] = 8,     [KERNEL_INDEPENDENT] = 25, [KERNEL_CLUSTER] = 8};
+    e->fresh_at_zero = spin_rule_of(kernel) == ACCEPT_BARKER || kernel == KERNEL_CLUSTER;
+    s->samplers = ARENA_ARRAY(&e->memory, sampler, setup->replicas);
+    s->odds = ARENA_ARRAY(&e->memory, proposal_odds, odds_count(e));
+    for (int i = 0; i < setup->replicas && !e->memory.failed; i++) {
+        sampler *at = &s->samplers[i];
+        chain_init(&at->chain, m, spin_rule_of(kernel), spin_chance_new(setup->seed, i),
+                   &e->memory);
+        if (kernel == KERNEL_LIFTED) at->lifting.order = ARENA_ARRAY(&e->memory, int32_t, m->count);
+        if (kernel == KERNEL_CLUSTER) {
+            at->clusters.parents = ARENA_ARRAY(&e->memory, int32_t, m->count);
+            at->clusters.changes = ARENA_ARRAY(&e->memory, double, m->count);
+        }
+        e->replicas[i].move_seconds *= COSTS[kernel];
+    }
+    if (!e->memory.failed) inherit_odds(s, predecessor);
+    return ensemble_finish(e, f);
+}
+
+static bool place(ensemble *e, int index, const double *state, fault *f) {
+    (void)f;
+    sampler *s = sampler_at(e, index);
+    chain_place(&s->chain, state);
+    if (s->lifting.order) lifting_reset(&s->lifting, &s->chain);
+    e->replicas[index].energy = s->chain.energy;
+    return true;
+}
+
+static void draw_base(ensemble *e, int index) {
+    place(e, index, NULL, NULL);
+}
+
+static uint64_t accepted_in(ensemble *e, int index, weight *w, uint64_t moves) {
+    sampler *s = sampler_at(e, index);
+    switch (e->setup.kernel) {
+    case KERNEL_LIFTED: return lifted_moves(&s->lifting, &s->chain, w, moves);
+    case KERNEL_INDEPENDENT: {
+        size_t first = (size_t)ensemble_tuning(e, index) * e->target->state_length;
+        return independent_moves(((samplers *)e)->odds + first, &s->chain, w, moves);
+    }
+    case KERNEL_CLUSTER:
+        for (uint64_t k = 0; k < moves; k++) cluster_move(&s->clusters, &s->chain, w->beta);
+        return moves;
+    case KERNEL_GIBBS: chain_sweep(&s->chain, w, moves); return moves;
+    default: return chain_sweep(&s->chain, w, moves);
+    }
+}
+
+static uint64_t advance(ensemble *e, int index, uint64_t moves) {
+    replica *at = &e->replicas[index];
+    chain *c = &sampler_at(e, index)->chain;
+    weight w = at->weight;
+    if (c->model->count == 0) return moves;
+    at->accepted += (double)accepted_in(e, index, &w, moves);
+    if (!c->model->exact) chain_recount(c);
+    at->energy = c->energy;
+    return moves;
+}
+
+static void read(ensemble *e, int index, state_choice which, double *state) {
+    (void)which;
+    const chain *c = &sampler_at(e, index)->chain;
+    for (int32_t i = 0; i < c->model->count; i++) state[i] = c->values[i];
+}
+
+static void measure(ensemble *e, int index, double *values) {
+    const chain *c = &sampler_at(e, index)->chain;
+    spin_quantities(c->energy, spin_magnetization(c->model, c->values), values);
+}
+
+static void transfer(ensemble *e, archive *a) {
+    for (int i = 0; i < e->setup.replicas; i++) {
+        sampler *s = sampler_at(e, i);
+        chain_transfer(&s->chain, a, (int32_t)e->sweep_moves);
+        if (s->lifting.order) lifting_transfer(&s->lifting, &s->chain, a);
+    }
+    ARCHIVE_ARRAY(a, ((samplers *)e)->odds, odds_count(e));
+}
+
+const ensemble_type spin_samplers = {.create = create,
+                                     .place = place,
+                                     .draw_base = draw_base,
+                                     .advance = advance,
+                                     .read = read,
+                                     .measure = measure,
+                                     .transfer = transfer};

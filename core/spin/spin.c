@@ -1,0 +1,128 @@
+#include "core/spin/spin.h"
+
+#include "core/spin/problem.h"
+#include "core/spin/scale.h"
+#include "core/spin/transitions.h"
+
+#include <stdlib.h>
+
+static const char *const quantity_names[] = {"energy", "magnetization", "abs_magnetization"};
+
+void spin_quantities(double energy, double magnetization, double *values) {
+    values[0] = energy;
+    values[1] = magnetization;
+    values[2] = fabs(magnetization);
+}
+
+static double energy_of(const target *t, const double *state) {
+    const spin_model *m = spin_model_of(t);
+    int8_t few[4 * SPIN_PADDING], *values = m->count <= (int)sizeof few ? few : malloc(m->count);
+    if (!values) return INFINITY;
+    spin_values_fill(m, values, state, NULL);
+    double energy = spin_energy(m, values);
+    if (values != few) free(values);
+    return energy;
+}
+
+/* Single flips slow down as a problem without frustration orders, and cluster moves do not. On a
+ * ladder the hot rungs see to that, and single flips have the vectors. */
+static kernel_kind choose_kernel(const target *t, unsigned allowed, double beta, bool tempered) {
+    static const double ORDERING = 1.2; /* beta times a spin's couplings; 1 in mean-field theory */
+    const spin_model *m = spin_model_of(t);
+    double half_gap = spin_half_gap(m);
+    double couplings =
+        2 * half_gap * half_gap * (m->positive - m->negative) / (m->count + !m->count);
+    if (allowed & KERNEL_BIT(KERNEL_CLUSTER) && !tempered && beta * couplings > ORDERING &&
+        !spin_is_frustrated(m)) {
+        return KERNEL_CLUSTER;
+    }
+    return (kernel_kind)__builtin_ctz(allowed);
+}
+
+static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
+                        run *r, fault *f) {
+    const ensemble_type *type = &spin_samplers;
+    if (setup->purpose == PURPOSE_MINIMIZE) {
+        type = &spin_annealers;
+    } else if (spin_lanes_suit(spin_model_of(t), setup, run_budget(r)->threads)) {
+        type = &spin_lanes;
+    }
+    return type->create(t, setup, predecessor, r, f);
+}
+
+void *spin_ensemble_init(size_t size, const ensemble_type *type, const target *t,
+                         const ensemble_setup *setup, uint64_t sweep_moves, run *r, fault *f) {
+    ensemble *e = ensemble_init(size, t, setup, sweep_moves, r, f);
+    if (!e) return NULL;
+    e->calls = type;
+    temperature_range range = spin_range_by_biases(spin_model_of(t));
+    e->hot = range.hot;
+    e->cold = range.cold;
+    return e;
+}
+
+static const target_type spin_type = {.energy_of = energy_of,
+                                      .choose_kernel = choose_kernel,
+                                      .state_at = spin_state_at,
+                                      .list_transitions = spin_list_transitions};
+static const ensemble_type spin_ensembles = {.create = create};
+
+static void describe(spin_problem *p) {
+    const spin_model *m = &p->model;
+    unsigned single_flips = KERNEL_BIT(KERNEL_METROPOLIS) | KERNEL_BIT(KERNEL_BARKER) |
+                            KERNEL_BIT(KERNEL_GIBBS) | KERNEL_BIT(KERNEL_LIFTED);
+    unsigned tables = single_flips | KERNEL_BIT(KERNEL_INDEPENDENT);
+    /* Clusters treat 0/1 variables as spins, whose fields would lose the small biases. */
+    bool clusters = m->low != 0 || !spin_is_ill_scaled(m);
+    double offset = m->offset.total + m->offset.dropped, total = m->positive - m->negative;
+    double slack = m->exact ? 0 : 0x1p-40 * (total + fabs(offset));
+    double sweep_seconds = 2e-8 + m->count * spin_visit_seconds(m);
+    p->target = (target){
+        .type = &spin_type,
+        .ensembles = &spin_ensembles,
+        .state_length = (size_t)m->count,
+        .quantity_count = 3,
+        .quantity_names = quantity_names,
+        .kernels = tables | (clusters ? KERNEL_BIT(KERNEL_CLUSTER) : 0),
+        .ramp_kernels = single_flips,
+        .table_kernels = tables,
+        .single_state = m->count == 0,
+        .log_base_mass = m->count * M_LN2,
+        .energy_floor = offset + (m->low == 0 ? m->negative : -total) - slack,
+        .energy_ceiling = offset + (m->low == 0 ? m->positive : total) + slack,
+        .state_count = m->count <= SPIN_MOST_LISTED ? (int64_t)1 << m->count : 0,
+        .sweep_seconds = sweep_seconds,
+        .replica_bytes = 4096 + 24 * (size_t)m->count,
+        .anneal_sweeps = fmin(200.0 * m->count + 1, fmax(200, 1 / sweep_seconds)),
+        .warmup_sweeps = 500,
+    };
+}
+
+static target *problem_new(const spin_description *d, bool as_cut, fault *f) {
+    spin_problem *p = calloc(1, sizeof *p);
+    if (!p) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    if (!spin_model_build(&p->model, d, as_cut, f)) {
+        spin_target_free(&p->target);
+        return NULL;
+    }
+    describe(p);
+    return &p->target;
+}
+
+target *spin_target_new(const spin_description *d, fault *f) {
+    return problem_new(d, false, f);
+}
+
+target *spin_maxcut_new(int32_t count, const spin_term *edges, size_t edge_count, fault *f) {
+    return problem_new(&(spin_description){SPIN_PLUS_MINUS, count, 0, NULL, edges, edge_count},
+                       true, f);
+}
+
+void spin_target_free(target *t) {
+    if (!t) return;
+    arena_free(&((spin_problem *)t)->model.memory);
+    free(t);
+}
