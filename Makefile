@@ -11,7 +11,8 @@ BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libs
 	libsodium-dev zlib1g-dev libcsv-dev
 PACKAGES_run := curl
 PACKAGES_bench := python3-numpy python3-scipy
-PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq $(PACKAGES_bench)
+PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq \
+	$(PACKAGES_bench)
 PACKAGES_format := git clang-format black
 PACKAGES_lint := clang-tidy flake8 mypy shellcheck $(PACKAGES_format) $(PACKAGES_test)
 
@@ -36,14 +37,16 @@ export UBSAN_OPTIONS ?= exitcode=66:print_stacktrace=1
 export TSAN_OPTIONS ?= exitcode=66:halt_on_error=1
 
 # Warnings are errors with CI's compiler and flags, or with WERROR=1. Elsewhere a new warning
-# should not stop a user's build.
-WERROR ?= $(if $(filter 12-x86_64-file,$(shell $(CC) -dumpversion)-$(shell uname -m)-$(origin CFLAGS)),1)
+# should not stop a user's build. Sanitizers make gcc warn falsely, so their builds never stop.
+TOOLCHAIN = $(shell $(CC) -dumpversion)-$(shell uname -m)-$(origin CFLAGS)
+WERROR ?= $(if $(filter 12-x86_64-file,$(TOOLCHAIN)),1)
+STRICTNESS = $(if $(SANITIZE),$(SANITIZE_$(SANITIZE)),$(if $(filter 1,$(WERROR)),-Werror))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wno-format-nonliteral -Wno-missing-field-initializers
 # No fused multiply-add unless the code asks for it: a seed gives the same run on every path.
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD) -pthread -ffp-contract=off -fno-math-errno
 SOURCE_FLAGS = $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(shell pkg-config --cflags $(LIBRARIES))
-COMPILE = $(CC) $(SOURCE_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) $(SANITIZE_$(SANITIZE)) $(CFLAGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(STRICTNESS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZE_$(SANITIZE)) $(LDFLAGS) -Wl,--as-needed
 LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm $(LDLIBS)
 
@@ -93,13 +96,13 @@ $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@$(COMPILE) -MMD -MP -c $< -o $@
 
 # Each migration becomes one string of a C array, a line at a time.
-$(BUILD)/migrations.c: $(sort $(wildcard migrations/sqlite/*.sql))
+$(BUILD)/migrations.c: $(sort $(wildcard migrations/sqlite/*.sql)) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@{ echo 'const char *const sqlite_migrations[] = {'; \
 		for file in $^; do sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $$file; echo ,; done; \
 		echo '0};'; } > $@
 
-$(BUILD)/migrations.o: $(BUILD)/migrations.c | $(AFTER_DEPS)
+$(BUILD)/migrations.o: $(BUILD)/migrations.c
 	@$(COMPILE) -c $< -o $@
 
 $(BUILD)/%.avx2.o: %.c $(BUILD)/%.o
