@@ -32,10 +32,13 @@ static int edits_between(const char *a, int a_size, const char *b, int b_size) {
 void spelling_offer(spelling *s, const char *name) {
     int typed_size = (int)strnlen(s->typed, LONGEST), size = (int)strnlen(name, LONGEST);
     int edits = edits_between(s->typed, typed_size, name, size), shorter = least(typed_size, size);
-    bool slip = edits <= 1 + size / 4 && edits < size;
+    bool slip = edits <= 1 + (size + same(*s->typed, *name)) / 4 && edits < size;
     /* "latitude" for "lat", or "iterations" for "max_iterations". */
     bool part = shorter >= 3 && (strcasestr(s->typed, name) || strcasestr(name, s->typed));
-    int cost = edits + (slip ? 0 : part ? FAR : 2 * FAR);
+    int foreign = 0; /* letters that the name lacks break a tie: "lng" is "lon", not "lat" */
+    for (int i = 0; i < typed_size; i++)
+        foreign += !strchr(name, tolower((unsigned char)s->typed[i]));
+    int cost = (edits + (slip ? 0 : part ? FAR : 2 * FAR)) * FAR + foreign;
     if (s->nearest && cost >= s->cost) return;
     *s = (spelling){s->typed, name, slip || part, cost};
 }

@@ -39,7 +39,7 @@ static void take_header(sample *s, size_t row, csv_layout *out) {
 
 static bool has_cell(const csv_row *row, size_t from, const char *text) {
     for (size_t column = from; column < row->filled; column++) {
-        if (strcmp(csv_cell(row, column), text) == 0) return true;
+        if (strcasecmp(csv_cell(row, column), text) == 0) return true;
     }
     return false;
 }
@@ -50,6 +50,13 @@ static size_t count_numbers(const csv_row *row) {
         count += csv_is_number(csv_cell(row, column));
     }
     return count;
+}
+
+static bool column_has_numbers(const sample *s, size_t from_row, size_t column) {
+    for (size_t row = from_row; row < s->count; row++) {
+        if (csv_is_number(csv_cell(&s->rows[row], column))) return true;
+    }
+    return false;
 }
 
 /* Whether the rows after this one begin with its names, or if `loosely`, at least half of them. */
@@ -64,6 +71,11 @@ static bool heads_named_matrix(const sample *s, size_t row, bool loosely, csv_la
     size_t first = label + !cornerless;
     if (header->filled <= first || (!cornerless && csv_is_number(corner))) return false;
     size_t size = header->filled - first;
+    /* Columns of notes after the square. */
+    while (s->count < SAMPLE_ROWS && size > rows && !column_has_numbers(s, row + 1, label + size) &&
+           column_has_numbers(s, row + 1, label + rows)) {
+        size--;
+    }
     if (rows > size) rows = size;
     for (size_t i = 1; i <= rows; i++) {
         named += has_cell(header, first, csv_cell(&s->rows[row + i], label));
@@ -74,16 +86,21 @@ static bool heads_named_matrix(const sample *s, size_t row, bool loosely, csv_la
     return true;
 }
 
+/* A title such as "x, y of the holes" gives way to a header under it. */
+static bool has_header_below(const sample *s, size_t row, const csv_choices *choices) {
+    csv_layout unused;
+    while (++row < s->count && count_numbers(&s->rows[row]) == 0) {
+        if (csv_find_columns(&s->rows[row], choices->columns, &unused.columns)) return true;
+        if (heads_named_matrix(s, row, false, &unused)) return true;
+    }
+    return false;
+}
+
 static bool find_header(sample *s, const csv_choices *choices, csv_layout *out) {
     for (size_t row = 0; row < s->count; row++) {
-        csv_columns next;
         if (!heads_named_matrix(s, row, false, out)) {
             if (!csv_find_columns(&s->rows[row], choices->columns, &out->columns)) continue;
-            /* A title such as "x, y of the holes" gives way to the header under it. */
-            if (row + 1 < s->count && count_numbers(&s->rows[row + 1]) == 0 &&
-                csv_find_columns(&s->rows[row + 1], choices->columns, &next)) {
-                continue;
-            }
+            if (has_header_below(s, row, choices)) continue;
             out->kind = LAYOUT_POINTS;
         }
         take_header(s, row, out);

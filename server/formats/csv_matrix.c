@@ -50,6 +50,10 @@ static bool find_stop(matrix_reader *r, const csv_row *row, size_t *stop) {
     }
     const char *name = csv_cell(row, l->first_distance - 1);
     int32_t found = id_list_find(&r->stops->ids, name);
+    if (found < 0 && *stop < l->size &&
+        strcasecmp(name, id_list_name(&r->stops->ids, (int32_t)*stop)) == 0) {
+        found = (int32_t)*stop;
+    }
     if (found < 0 || r->has_row[found]) {
         return fault_in_line(r->fault, row->line, (int)l->first_distance, "the row \"%.60s\" %s",
                              name, found < 0 ? "has no column of that name" : "is repeated");
@@ -62,7 +66,9 @@ static bool find_stop(matrix_reader *r, const csv_row *row, size_t *stop) {
 static bool read_row(matrix_reader *r, const csv_row *row) {
     size_t n = r->layout->size, first = r->layout->first_distance, from;
     if (!find_stop(r, row, &from)) return false;
-    bool is_long = row->filled > first + n, is_short = row->count < first + n;
+    const csv_layout *l = r->layout;
+    size_t notes = l->header.filled ? l->header.filled - l->first_name - n : 0;
+    bool is_long = row->filled > first + n + notes, is_short = row->count < first + n;
     if (is_long || (is_short && r->short_row.kind == FAULT_NONE)) {
         fault_in_line(is_long ? r->fault : &r->short_row, row->line, 0,
                       "this row has %zu distances, but the matrix has %zu columns",

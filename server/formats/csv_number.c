@@ -124,25 +124,52 @@ bool csv_read_number(csv_numbers *style, const csv_row *row, size_t column, doub
     return true;
 }
 
+static const char *skip_spaces(const char *at) {
+    return at + strspn(at, " ");
+}
+
+/* Past the sign for degrees, minutes or seconds, if that is here. */
+static const char *skip_unit(const char *at, int part) {
+    static const char *const signs[][3] = {
+        {"\u00B0", "\u00BA", ""}, {"'", "\u2032", "\u2019"}, {"\"", "\u2033", "''"}};
+    const char *end = at;
+    for (int i = 0; i < 3 && end == at; i++) end = skip_prefix(at, signs[part][i]);
+    return end;
+}
+
+static const char *skip_hemisphere(const char *at, const char *hemispheres, int *sign) {
+    if (*sign || !*at || !strchr(hemispheres, toupper((unsigned char)*at))) return at;
+    *sign = toupper((unsigned char)*at) == hemispheres[0] ? 1 : -1;
+    return skip_spaces(at + 1);
+}
+
+static bool parse_degrees(const char *at, const char *hemispheres, double *value) {
+    int sign = 0;
+    const char *after_minus = skip_prefix(skip_prefix(at, "\u2212"), "-");
+    if (after_minus != at) sign = -1;
+    at = skip_hemisphere(after_minus, hemispheres, &sign);
+    double sum = 0, unit = 1, amount;
+    for (int part = 0; part == 0 || (part < 3 && isdigit((unsigned char)*at)); part++) {
+        const char *end = *at == '-' ? NULL : number_scan(at, &amount);
+        if (!end || (part > 0 && amount >= 60)) return false;
+        sum += amount / unit;
+        unit *= 60;
+        end = skip_spaces(end);
+        at = skip_spaces(skip_unit(end, part));
+        if (at == end) break;
+    }
+    at = skip_hemisphere(at, hemispheres, &sign);
+    *value = sign < 0 ? -sum : sum;
+    return *at == '\0';
+}
+
 bool csv_read_degrees(const csv_row *row, size_t column, const char *hemispheres, double *value,
                       fault *f) {
     const char *cell = csv_cell(row, column);
     if (number_parse(cell, value)) return true;
     char text[LONGEST_NUMBER];
     if (snprintf(text, sizeof text, "%s", cell) >= LONGEST_NUMBER) return refuse(row, column, f);
-    char *first = text, *end = text + strlen(text), *letter = NULL;
-    if (end > first && strchr(hemispheres, toupper((unsigned char)end[-1]))) letter = --end;
-    if (!letter && end > first && strchr(hemispheres, toupper((unsigned char)*first)))
-        letter = first++;
-    bool negative = letter && toupper((unsigned char)*letter) == hemispheres[1];
-    while (end > first && end[-1] == ' ') end--;
-    if (end - first >= 2 && memcmp(end - 2, "\u00B0", 2) == 0) end -= 2;
-    *end = '\0';
-    first += strspn(first, " ");
-    char *comma = strchr(first, ',');
+    char *comma = strchr(text, ',');
     if (comma) *comma = '.';
-    if (!parse_with_mark(first, '.', value) || (letter && *value < 0))
-        return refuse(row, column, f);
-    if (negative) *value = -*value;
-    return true;
+    return parse_degrees(text, hemispheres, value) || refuse(row, column, f);
 }

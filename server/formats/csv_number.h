@@ -7,7 +7,7 @@
 
 typedef struct {
     csv_position data; /* the first row of numbers */
-    size_t columns[3]; /* that hold numbers; all from columns[0] on if there are none more */
+    size_t columns[3]; /* that hold numbers; with a count of 1, all from that one on */
     int column_count;
     char mark; /* the decimal mark, '.' or ','; 0 while it is not known */
     bool searched;
@@ -16,7 +16,8 @@ typedef struct {
 /* Faults name the row's line and the cell's column. */
 bool csv_read_number(csv_numbers *style, const csv_row *row, size_t column, double *value,
                      fault *f);
-/* Degrees are never grouped, and may have a degree sign and one of `hemispheres`, "NS" or "EW". */
+/* Degrees are never grouped. They may have minutes and seconds, and one of `hemispheres`, "NS" or
+ * "EW". */
 bool csv_read_degrees(const csv_row *row, size_t column, const char *hemispheres, double *value,
                       fault *f);
 /* Whether it is a number in any style. */

@@ -4,6 +4,7 @@
 #include "server/formats/number_text.h"
 
 #include <string.h>
+#include <strings.h>
 
 typedef struct {
     const route_file *file;
@@ -13,6 +14,8 @@ typedef struct {
     csv_numbers style; /* its columns are those of x, y and z, or of lon and lat */
     bool in_degrees;
     size_t width;
+    bool id_is_label;
+    tsp_point sum; /* of the stops so far */
 } point_reader;
 
 static bool blame(const point_reader *r, const csv_row *row, size_t column) {
@@ -44,6 +47,33 @@ static bool read_point(point_reader *r, const csv_row *row, tsp_point *point) {
             csv_read_number(&r->style, row, column[2], &point->z, r->fault));
 }
 
+static bool is_called_total(const csv_row *row) {
+    static const char *const words[] = {"total", "grand total", "sum", "gesamt"};
+    for (size_t column = 0; column < row->filled; column++) {
+        for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+            if (strncasecmp(csv_cell(row, column), words[i], strlen(words[i])) == 0) return true;
+        }
+    }
+    return false;
+}
+
+/* A spreadsheet's row of sums. A stop may be called Total too, so the numbers must agree. */
+static bool is_total(const point_reader *r, const csv_row *row, tsp_point point) {
+    const double rounding = 1e-3;
+    return r->stops->problem.count > 1 && fabs(point.x - r->sum.x) <= rounding * fabs(point.x) &&
+           fabs(point.y - r->sum.y) <= rounding * fabs(point.y) && is_called_total(row);
+}
+
+static bool read_id(point_reader *r, const csv_row *row) {
+    size_t column = r->layout->columns.of[COLUMN_ID];
+    if (column == NO_COLUMN) return true;
+    const char *id = csv_cell(row, column);
+    r->id_is_label |= r->stops->problem.count == 1 && !*id; /* a column that was never filled in */
+    bool named = r->id_is_label ? route_file_add_label(r->file, r->stops, id, r->fault)
+                                : stops_add_id(r->stops, id, r->fault);
+    return named || blame(r, row, column);
+}
+
 static bool read_stop(point_reader *r, const csv_row *row) {
     if (is_no_stop(r, row)) return true;
     if (r->width == 0) r->width = row->filled;
@@ -55,16 +85,13 @@ static bool read_stop(point_reader *r, const csv_row *row) {
     }
     tsp_point point = {0};
     if (!read_point(r, row, &point)) return false;
-    if (!stops_add_point(r->stops, point, r->fault)) {
-        return blame(r, row, r->style.columns[fabs(point.y) > 90]);
+    if (is_total(r, row, point)) {
+        warn_user(r->file->warnings, "total_row", "line %d is a total, not a stop", row->line);
+        return true;
     }
-    const csv_columns *columns = &r->layout->columns;
-    size_t id = columns->of[COLUMN_ID];
-    if (id == NO_COLUMN) return true;
-    bool named = columns->id_is_label
-                     ? route_file_add_label(r->file, r->stops, csv_cell(row, id), r->fault)
-                     : stops_add_id(r->stops, csv_cell(row, id), r->fault);
-    return named || blame(r, row, id);
+    r->sum = (tsp_point){r->sum.x + point.x, r->sum.y + point.y, 0};
+    if (stops_add_point(r->stops, point, r->fault)) return read_id(r, row);
+    return blame(r, row, r->style.columns[fabs(point.y) > 90]);
 }
 
 static bool read_points(const route_file *file, const csv_layout *layout, char decimal_mark,
@@ -75,7 +102,8 @@ static bool read_points(const route_file *file, const csv_layout *layout, char d
                       out,
                       f,
                       .in_degrees = of[COLUMN_LAT] != NO_COLUMN,
-                      .width = layout->header.count};
+                      .width = layout->header.count,
+                      .id_is_label = layout->columns.id_is_label};
     out->on_globe |= r.in_degrees;
     out->has_height = of[COLUMN_Z] != NO_COLUMN && !out->on_globe;
     r.style = (csv_numbers){layout->data,

@@ -16,14 +16,22 @@ typedef struct {
     tsp_metric metric;
     tsp_rounding rounding;
     int axes;
+    tsp_point speeds; /* of a diffractometer's three motors, for XRAY only */
 } weight_type;
 
 static const weight_type weight_types[] = {
-    {"EUC_2D", METRIC_EUCLIDEAN, ROUND_NEAREST, 2}, {"EUC_3D", METRIC_EUCLIDEAN, ROUND_NEAREST, 3},
-    {"MAN_2D", METRIC_MANHATTAN, ROUND_NEAREST, 2}, {"MAN_3D", METRIC_MANHATTAN, ROUND_NEAREST, 3},
-    {"MAX_2D", METRIC_CHEBYSHEV, ROUND_NEAREST, 2}, {"MAX_3D", METRIC_CHEBYSHEV, ROUND_NEAREST, 3},
-    {"CEIL_2D", METRIC_EUCLIDEAN, ROUND_UP, 2},     {"ATT", METRIC_TSPLIB_ATT, ROUND_NONE, 2},
-    {"GEO", METRIC_TSPLIB_GEO, ROUND_NONE, 2},      {"EXPLICIT", METRIC_MATRIX, ROUND_NONE, 0},
+    {"EUC_2D", METRIC_EUCLIDEAN, ROUND_NEAREST, 2},
+    {"EUC_3D", METRIC_EUCLIDEAN, ROUND_NEAREST, 3},
+    {"MAN_2D", METRIC_MANHATTAN, ROUND_NEAREST, 2},
+    {"MAN_3D", METRIC_MANHATTAN, ROUND_NEAREST, 3},
+    {"MAX_2D", METRIC_CHEBYSHEV, ROUND_NEAREST, 2},
+    {"MAX_3D", METRIC_CHEBYSHEV, ROUND_NEAREST, 3},
+    {"CEIL_2D", METRIC_EUCLIDEAN, ROUND_UP, 2},
+    {"ATT", METRIC_TSPLIB_ATT, ROUND_NONE, 2},
+    {"GEO", METRIC_TSPLIB_GEO, ROUND_NONE, 2},
+    {"EXPLICIT", METRIC_MATRIX, ROUND_NONE, 0},
+    {"XRAY1", METRIC_MATRIX, ROUND_NONE, 3, {1, 1, 1}},
+    {"XRAY2", METRIC_MATRIX, ROUND_NONE, 3, {1.25, 1.5, 1.15}},
 };
 
 /* Which cells of each row are listed. A triangle by columns is the other triangle by rows. */
@@ -158,7 +166,7 @@ static bool read_dimension(reader *r) {
 
 static bool refuse_word(reader *r, const char *what, const spelling *s) {
     return refuse(r, "%s \"%s\" is not supported; %s %s%s", what, s->typed,
-                  s->close ? "did you mean" : "the nearest that is, is", s->nearest,
+                  s->close ? "did you mean" : "the nearest valid name is", s->nearest,
                   s->close ? "?" : "");
 }
 
@@ -278,7 +286,7 @@ static bool read_matrix(reader *r) {
     size_t n = (size_t)p->count, done = 0;
     size_t total = (size_t)(l->lower + l->upper) * (n * (n - 1) / 2) + l->diagonal * n;
     if (!begin_section(r, p->matrix != NULL, total)) return false;
-    if (r->weights->metric != METRIC_MATRIX) {
+    if (r->weights->axes) {
         return refuse(r, "%s needs EDGE_WEIGHT_TYPE EXPLICIT, not %s", r->keyword,
                       r->weights->name);
     }
@@ -345,6 +353,27 @@ static bool read_entry(reader *r, const char *after_keyword) {
     return refuse_word(r, "the TSPLIB keyword", &s);
 }
 
+/* The time of the slowest motor, in hundredths. The first turns in a circle. */
+static bool tabulate_xray(reader *r) {
+    enum { MOST_POSITIONS = 5000 };
+    tsp_problem *p = &r->stops->problem;
+    size_t n = (size_t)p->count;
+    if (n > MOST_POSITIONS) return refuse(r, "XRAY is limited to %d nodes", MOST_POSITIONS);
+    p->matrix = malloc(n * n * sizeof *p->matrix);
+    if (!p->matrix) return fault_no_memory(r->fault);
+    tsp_point speeds = r->weights->speeds;
+    for (size_t i = 0; i < n && watch_allows(r->watch, r->fault); i++) {
+        for (size_t j = 0; j < n; j++) {
+            tsp_point step = tsp_step(p->points[i], p->points[j]);
+            double turn = fmin(fabs(step.x), fabs(fabs(step.x) - 360));
+            tsp_point times = {turn / speeds.x, step.y / speeds.y, step.z / speeds.z};
+            p->matrix[i * n + j] =
+                tsp_round(ROUND_NEAREST, 100 * tsp_norm(METRIC_CHEBYSHEV, times));
+        }
+    }
+    return watch_allows(r->watch, r->fault);
+}
+
 bool tsplib_read(text_span text, const run *watch, stop_list *out, fault *f) {
     reader r = {text, text.data, watch, out, f};
     for (r.at = skip_space(r.at); *r.at; r.at = skip_space(r.at)) {
@@ -356,25 +385,12 @@ bool tsplib_read(text_span text, const run *watch, stop_list *out, fault *f) {
         return refuse(&r, "the file has a NUL byte; if it is UTF-16, add encoding=utf-16le");
     }
     if (!r.weights) return refuse(&r, "the file has no EDGE_WEIGHT_TYPE");
-    bool needs_matrix = r.weights->metric == METRIC_MATRIX;
+    bool needs_matrix = r.weights->axes == 0;
     if (needs_matrix ? !out->problem.matrix : !r.has_coordinates) {
         return refuse(&r, "the file has no %s_SECTION",
                       needs_matrix ? "EDGE_WEIGHT" : "NODE_COORD");
     }
     out->problem.metric = r.weights->metric;
     out->problem.rounding = r.weights->rounding;
-    return true;
-}
-
-void tsplib_write_tour(route_view route, buffer *out) {
-    const stop_list *s = route.stops;
-    buffer_printf(out, "NAME : %s.tour\nCOMMENT : %s", *s->title ? s->title : "route",
-                  s->problem.round_trip ? "Length = " : "Open path, length = ");
-    buffer_append_number(out, tsp_route_length(&s->problem, route.order));
-    buffer_printf(out, "\nTYPE : TOUR\nDIMENSION : %d\nTOUR_SECTION\n", s->problem.count);
-    for (int32_t i = 0; i < s->problem.count; i++) {
-        buffer_append_integer(out, route.order[i] + !s->numbered_from_zero);
-        buffer_append_text(out, "\n");
-    }
-    buffer_append_text(out, "-1\nEOF\n");
+    return r.weights->speeds.x == 0 || tabulate_xray(&r);
 }

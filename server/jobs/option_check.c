@@ -57,26 +57,24 @@ static bool refuse(fault *f, const char *code, const place *at, buffer *message)
     return false;
 }
 
-static void append_suggestion(buffer *out, const char *typed, const char *const *names) {
+/* Lists all the names too if `with_all`, or if none is close. */
+static void append_suggestion(buffer *out, const char *typed, const char *const *names,
+                              bool with_all) {
     spelling s = {.typed = typed};
     for (int i = 0; names[i]; i++) spelling_offer(&s, names[i]);
-    if (s.close) {
-        buffer_printf(out, "; did you mean %s?", s.nearest);
-    } else if (s.nearest) {
-        buffer_append_text(out, "; expected ");
-        append_alternatives(out, names);
-    }
+    if (!s.nearest) return;
+    buffer_printf(out, s.close ? "; did you mean %s?" : "; the nearest valid name is %s.",
+                  s.nearest);
+    if (!names[1] || (s.close && !with_all)) return;
+    buffer_append_text(out, " Expected ");
+    append_alternatives(out, names);
 }
 
 bool fault_unknown_choice(fault *f, const char *pointer, const char *what, const char *text,
                           const char *const *choices) {
     buffer message = {0};
     buffer_printf(&message, "unknown %s \"%.60s\"", what, text);
-    append_suggestion(&message, text, choices);
-    if (!message.failed && message.data[message.size - 1] == '?') {
-        buffer_append_text(&message, " It may be ");
-        append_alternatives(&message, choices);
-    }
+    append_suggestion(&message, text, choices, true);
     return refuse(f, "invalid_value", &(place){.key = pointer}, &message);
 }
 
@@ -160,7 +158,7 @@ static bool refuse_unknown(const option_rows *rows, const json_t *object, const 
     buffer_append_text(&message, "unknown field \"");
     append_name(&message, at);
     buffer_append_text(&message, "\"");
-    append_suggestion(&message, at->key, names);
+    append_suggestion(&message, at->key, names, false);
     return refuse(f, "unknown_field", at, &message);
 }
 

@@ -1,0 +1,151 @@
+"""Stops from spreadsheets, as they are really saved."""
+
+import pytest
+from pytest import approx
+from routes import warning_codes
+
+PLACES = "id,lat,lon\n007,60,10.5\nMüller,60.25,-11.5\nc,-61,12\n"
+PLANE = "id,x,y\na,0,0\nb,1500.5,0\nc,1500.5,-2000\n"
+MATRIX = ",a,b,c\na,0,1.5,9\nb,9,0,2\nc,4,,0\n"
+
+
+def route(daemon, text, **query):
+    """The ids and legs of the path from the first row to the last."""
+    result = daemon.solve(text, format="csv", start=0, end=2, **query)
+    return result["ids"], approx(result["legs"], rel=1e-12)
+
+
+def in_german(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize("clean", [PLACES, PLANE, MATRIX], ids=["places", "plane", "matrix"])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r").rstrip(),
+        lambda text: text.replace(",", "\t").encode("utf-16"),
+        lambda text: text.replace(",", " | "),
+        lambda text: "sep=;\n" + in_german(text),
+        lambda text: "Tour, Monday;;\n;;\n" + in_german(text).replace("\n", ";;\n;;\n\n"),
+        lambda text: "Stops by x, y and name\n" + text,
+        lambda text: "".join(f",{line}\n" for line in text.splitlines()),
+        lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
+    ],
+)
+def test_a_saved_file_reads_as_the_clean_one(daemon, clean, save):
+    ids, legs = route(daemon, clean)
+    assert route(daemon, save(clean)) == (ids, legs.expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'LON,Note,Latitude,Stop ID\n10.5,,60,007\n-11.5,"a, ""b""\nc",60.25,Müller\n12,5" pipe,-61,c',
+        'name,lat (deg),lng\n="007",60,10.5\nMüller,"60,25","−11,5"\nc,-61,12\n',
+        "stop_id,stop_lat,stop_lon\n007,60° N,10°30'E\nMüller,N 60°15'0\",11.5 W\nc,61S,12\n",
+        PLACES.replace("c,", "id,lat,lon\n# second van\nc,"),
+        PLACES + "Total,59.25,11\n",
+    ],
+)
+def test_headings_and_degrees(daemon, text):
+    ids, legs = route(daemon, PLACES)
+    assert ids == ["007", "Müller", "c"]
+    assert route(daemon, text) == (ids, legs.expected)
+
+
+@pytest.mark.parametrize(
+    "text, query",
+    [
+        ("X (mm);Y (mm)\n0;0\n1.500;0\n1.500;2.000,0\n", {}),
+        ('x,y\n0,0\n"1,500",0\n"1,500","2,000.0"\n', {}),
+        ("x;y\n0;0\n1 500;0\n1'500;2\u00a0000\n", {}),
+        ("x;y\n0;0\n1.500;0\n1.500;2.000\n", {"decimal": "comma"}),
+        ("x,y,z\n0,0,0\n0,0,1500\n0,2000,1500\n", {}),
+        ("x,y,z score\n0,0,1\n1500,0,2\n1500,2000,3\n", {}),
+        ("a,b,x\n0,0,7\n1500,0,7\n1500,2000,7\n", {"x_column": "a", "y_column": "B"}),
+        ("0,0\n1500,0\n1500,2000\n", {}),
+        ("0   0\n1500   0\n 1500 2000\n", {}),
+        ("0,1500,9e9\n7,0,2000\n7,7,0\n", {}),
+    ],
+)
+def test_numbers_and_bare_files(daemon, text, query):
+    assert route(daemon, text, **query) == (None, [1500, 2000])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from/to,a,b,c\nc,4,n/a,-\na,-,1.5,9\nb,9,-,2\n",
+        '"a","b","c"\n"a",0,1.5,9\n"b",9,0,2\n"c",4,NA,0\n',
+        "a,b,c\n0,1.5,9\n9,0,2\n4,inf,0\n",
+        ",a,b,c,note\nA,0,1.5,9,new\nB,9,0,2,\nC,4,,0,\n",
+        ",a,b,c\na\nb,1.5\nc,9,2\n",
+        ",a,b,c\na,,1.5,9\nb,,,2\nc,,,\n",
+    ],
+)
+def test_layouts_of_a_matrix(daemon, text):
+    assert route(daemon, text) == (["a", "b", "c"], [1.5, 2])
+
+
+def test_a_matrix_of_stops_called_x_y_and_z(daemon):
+    text = MATRIX.replace("a", "x").replace("b", "y").replace("c", "z")
+    assert daemon.solve(text, format="csv")["length"] == 7.5
+
+
+def test_in_a_query_an_id_wins(daemon):
+    text = "id,x,y\n2,0,0\n0,1,0\n7,2,5\n"
+    assert daemon.solve(text, format="csv", start=0)["tour"][0] == 1
+    by_index = daemon.solve(text, format="csv", start=1, initial_tour="7,0,9")
+    assert by_index["tour"][0] == 1 and warning_codes(by_index) == ["stops_dropped"]
+    assert by_index["settings"]["start"] == 1
+
+
+def test_another_encoding_is_named(daemon):
+    saved = PLACES.encode("cp1252")
+    assert "encoding=windows-1252" in daemon.refusal(saved, format="csv")["detail"]
+    assert route(daemon, saved, encoding="windows-1252")[0][1] == "Müller"
+
+
+@pytest.mark.parametrize(
+    "text, code",
+    [
+        ("name,x,y\nBaker,0,0\nBaker,1,1\n", "no_ids"),
+        ("x,y,Time window\n0,0,9-11\n1,1,\n", "ignored_field"),
+        ("a,0,0\nb,1,1\n", "no_header"),
+    ],
+)
+def test_warnings(daemon, text, code):
+    assert warning_codes(daemon.solve(text, format="csv")) == [code]
+
+
+@pytest.mark.parametrize(
+    "text, line, cause",
+    [
+        ("", 1, "no rows"),
+        ("x,y\n", 1, "no stops"),
+        (PLANE.replace("b,1500.5", "b,about 5"), 3, '"about 5" is not a number'),
+        (PLANE.replace("b,1500.5", "b,"), 3, "missing"),
+        (PLANE.replace("b,1500.5", "b,1500,5"), 3, "needs quotes"),
+        (PLANE.replace("b,", '"b,'), 3, "never closed"),
+        (PLANE.replace("b,", '"b,').replace("c,", '"c",'), 3, "never closed"),
+        (PLANE.replace("c,", "a,"), 4, '"a" is repeated'),
+        (PLANE[:-7], 4, "missing"),
+        (PLACES.replace("60.25", "120"), 3, "swapped"),
+        ("x;y\n0;0\n1.500;2.000\n", 3, "decimal=point or decimal=comma"),
+        ("x;y\n0;0,5\n1.5;2\n", 3, "decimal comma"),
+        ("from_lat,from_lon,to_lat,to_lon\n1,2,3,4\n", 1, "lat_column="),
+        ("east,north\n1,2\n3,4\n5,6\n", 1, '"east", "north"'),
+        ("5,1,2\n9,3,4\n7,5,6\n8,7,8\n", 1, "id, x, y or x, y, z"),
+        ("1,oops\n3,4\n5,6\n", 1, '"oops" is not a number'),
+        (MATRIX.replace("0,2", "0"), 3, "2 distances"),
+        (MATRIX.replace("0,2", "0,2,7"), 3, "4 distances"),
+        (MATRIX.replace("\nb", "\nd"), 3, '"d" has no column'),
+        (MATRIX[:-7], 3, 'none for stop 2 ("c")'),
+        (b"PK\x03\x04\x00\x00", 1, "save a workbook as CSV"),
+    ],
+)
+def test_refusal_names_the_line(daemon, text, line, cause):
+    problem = daemon.refusal(text, format="csv")
+    assert problem["line"] == line and cause in problem["detail"], problem

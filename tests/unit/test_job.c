@@ -1,0 +1,135 @@
+/* Jobs through their interface: checkpoints, and readers given damaged files. */
+#include "core/base/rng.h"
+#include "server/jobs/job.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static job_plan *plan_of(const char *body, const char *key, const char *value, fault *f) {
+    job_source source = {body, strlen(body), &(job_parameter){key, value}, 1, 7, 1};
+    return job_plan_new(&source, NULL, f);
+}
+
+static job_plan *long_route(const char *seed) {
+    fault f = {0};
+    job_plan *plan = plan_of("{\"type\": \"tsp\", \"random\": {\"cities\": 300}, "
+                             "\"max_iterations\": 3000, \"compute_bound\": false}",
+                             "seed", seed, &f);
+    if (!plan) fail_msg("%s", f.message);
+    return plan;
+}
+
+/* Steps until some iterations are made, and saves. */
+static buffer checkpoint_of(const job_plan *plan) {
+    fault f = {0};
+    buffer checkpoint = {0};
+    run *r = run_new();
+    job_task *task = job_task_new(plan, r, NULL, &f);
+    while (run_iterations(r) == 0) assert_true(job_task_step(task, &f));
+    assert_false(run_has_ended(r));
+    assert_true(job_task_save(task, &checkpoint, &f));
+    job_task_free(task);
+    run_free(r);
+    return checkpoint;
+}
+
+/* The result, less its time. */
+static json_t *finish(const job_plan *plan, const buffer *checkpoint, bool should_resume) {
+    fault f = {0};
+    buffer text = {0};
+    run *r = run_new();
+    job_task *task = job_task_new(plan, r, checkpoint, &f);
+    assert_non_null(task);
+    assert_int_equal(run_iterations(r) > 0, should_resume);
+    do {
+        assert_true(job_task_step(task, &f));
+    } while (!run_has_ended(r));
+    assert_true(job_task_write_result(task, &text, &f));
+    json_t *result = json_loads(text.data, 0, NULL);
+    assert_int_equal(json_object_del(result, "elapsed"), 0);
+    buffer_free(&text);
+    job_task_free(task);
+    run_free(r);
+    return result;
+}
+
+static void assert_finishes_as(const json_t *expected, const job_plan *plan,
+                               const buffer *checkpoint, bool should_resume) {
+    json_t *result = finish(plan, checkpoint, should_resume);
+    assert_true(json_equal(result, expected));
+    json_decref(result);
+}
+
+static void test_only_a_whole_checkpoint_of_the_same_job_is_resumed(void **state) {
+    (void)state;
+    job_plan *plan = long_route("1"), *other = long_route("2");
+    buffer own = checkpoint_of(plan), foreign = checkpoint_of(other);
+    json_t *expected = finish(plan, NULL, false);
+    assert_finishes_as(expected, plan, &own, true);
+    assert_finishes_as(expected, plan, &foreign, false);
+    own.size--;
+    assert_finishes_as(expected, plan, &own, false);
+    own.size++;
+    own.data[own.size / 2] ^= 1;
+    assert_finishes_as(expected, plan, &own, false);
+    json_decref(expected);
+    buffer_free(&own);
+    buffer_free(&foreign);
+    job_plan_free(plan);
+    job_plan_free(other);
+}
+
+static void damage(char *text, rng *r) {
+    static const char slips[] = ",;\"\n -.019ex[]{}:#\xC3";
+    int32_t size = (int32_t)strlen(text);
+    if (size == 0) return;
+    int32_t at = rng_below(r, size), lost = rng_below(r, size - at) / 4 + 1;
+    if (rng_below(r, 2)) {
+        text[at] = slips[rng_below(r, sizeof slips)];
+    } else {
+        memmove(text + at, text + at + lost, (size_t)(size - at - lost) + 1);
+    }
+}
+
+static void test_a_damaged_file_is_read_or_refused_with_a_cause(void **state) {
+    (void)state;
+    static const job_parameter files[] = {
+        {"csv", "Title\nid;lat;lon\n\"a\nb\";52,5;13°4'E\nc;-1;2\n"},
+        {"csv", "name,x,y\na,\"1,500\",2.5\nb,3,4\nTotal,1503,6.5\n"},
+        {"csv", ",a,b,c\na,0,1,\nb,2,0,3\nc,4,NA,0\n"},
+        {"csv", "0,1,2,3\n1,0,2,3\n1,2,0,3\n1,2,3,0\n"},
+        {"tsplib", "DIMENSION:2\nEDGE_WEIGHT_TYPE:GEO\nNODE_COORD_SECTION\n1 0 0\n2 3 4\nEOF"},
+        {"tsplib", "DIMENSION:3\nEDGE_WEIGHT_TYPE:EXPLICIT\nEDGE_WEIGHT_FORMAT:UPPER_ROW\n"
+                   "EDGE_WEIGHT_SECTION\n1 2 3\nDISPLAY_DATA_SECTION\n1 0 0\n2 1 1\n3 2 2"},
+        {"geojson", "{\"type\":\"FeatureCollection\",\"features\":[{\"type\":\"Feature\",\"id\":1,"
+                    "\"geometry\":{\"type\":\"Point\",\"coordinates\":[1,2]}}]}"},
+        {"json", "{\"type\":\"tsp\",\"matrix\":[[0,1],[2,null]],\"points\":[{\"id\":\"a\"},"
+                 "{\"id\":\"b\"}],\"end\":\"a\",\"initial_tour\":[1]}"},
+    };
+    rng r = rng_new(4, 0);
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        for (int trial = 0; trial < 2000; trial++) {
+            char *text = strdup(files[i].value);
+            for (int slips = trial % 4; slips > 0; slips--) damage(text, &r);
+            fault f = {0};
+            job_plan *plan = plan_of(text, "format", files[i].key, &f);
+            bool refused = (f.kind == FAULT_INVALID || f.kind == FAULT_UNREADABLE) && *f.message;
+            if (!plan && (!refused || trial == 0)) fail_msg("%s: %s", text, f.message);
+            job_plan_free(plan);
+            free(text);
+        }
+    }
+}
+
+int main(void) {
+    jobs_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_only_a_whole_checkpoint_of_the_same_job_is_resumed),
+        cmocka_unit_test(test_a_damaged_file_is_read_or_refused_with_a_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,126 @@
+/* Reading and writing JSON. */
+#include "core/base/rng.h"
+#include "server/formats/json_reader.h"
+#include "server/formats/json_writer.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static bool is_table(const char *path) {
+    return strcmp(path, "m") == 0 || strcmp(path, "t.m") == 0;
+}
+
+static text_span span_of(const char *text) {
+    return (text_span){text, strlen(text)};
+}
+
+static void assert_same_table(json_document *a, json_document *b, const char *path) {
+    number_table left, right;
+    fault f = {0}, g = {0};
+    assert_int_equal(json_document_take_table(a, json_at_path(a->root, path), "/m", &left, &f),
+                     json_document_take_table(b, json_at_path(b->root, path), "/m", &right, &g));
+    assert_string_equal(f.message, g.message);
+    assert_int_equal(left.rows, right.rows);
+    for (size_t row = 0; row < left.rows; row++) {
+        assert_int_equal(number_table_width(&left, row), number_table_width(&right, row));
+        for (size_t i = 0; i < number_table_width(&left, row); i++) {
+            double x = number_table_row(&left, row)[i], y = number_table_row(&right, row)[i];
+            assert_true(x == y || (isnan(x) && isnan(y)));
+        }
+    }
+    number_table_free(&left);
+    number_table_free(&right);
+}
+
+static void test_lifting_a_table_changes_no_value_and_no_error(void **state) {
+    (void)state;
+    static const char whole[] =
+        "{\"a\": \"[[\\\"\", \"m\": [[1, -2.5e3],\n [null, 0.1], []],\n"
+        "\"t\": {\"m\": [[123456789012345678901]]}, \"z\": [{\"m\": [[4]]}]}";
+    static const char slips[] = "[]{},:\"\\ \n0.e-n";
+    rng r = rng_new(3, 0);
+    int lifted = 0, refused = 0;
+    for (int trial = 0; trial < 20000; trial++) {
+        char text[sizeof whole];
+        memcpy(text, whole, sizeof text);
+        for (int i = 0; i < trial % 3; i++) {
+            text[rng_below(&r, sizeof text - 1)] = slips[rng_below(&r, sizeof slips)];
+        }
+        json_document fast, plain;
+        fault f = {0}, g = {0};
+        bool ok = json_read(span_of(text), is_table, NULL, &fast, &f);
+        assert_int_equal(ok, json_read(span_of(text), NULL, NULL, &plain, &g));
+        if (strcmp(f.message, g.message) != 0 || f.line != g.line || f.column != g.column) {
+            fail_msg("%s\n%d:%d %s\n%d:%d %s", text, f.line, f.column, f.message, g.line, g.column,
+                     g.message);
+        }
+        if (ok) assert_same_table(&fast, &plain, "m");
+        if (ok) assert_same_table(&fast, &plain, "t.m");
+        lifted += fast.table_count == 2;
+        refused += !ok;
+        json_document_free(&fast);
+        json_document_free(&plain);
+    }
+    assert_true(lifted > 5000 && refused > 5000);
+}
+
+static void test_a_tree_may_not_outgrow_its_text(void **state) {
+    (void)state;
+    buffer text = {0};
+    buffer_append_text(&text, "[");
+    for (int i = 0; i < 500000; i++) buffer_append_text(&text, "{},");
+    buffer_append_text(&text, "{}]");
+    json_document document;
+    fault f = {0};
+    assert_false(json_read(span_of(text.data), NULL, NULL, &document, &f));
+    assert_int_equal(f.kind, FAULT_TOO_LARGE);
+    json_document_free(&document);
+    buffer_free(&text);
+}
+
+static void test_reading_stops_when_canceled(void **state) {
+    (void)state;
+    run *watch = run_new();
+    run_end(watch, STOP_CANCELED);
+    json_document document;
+    fault f = {0};
+    assert_false(json_read(span_of("{\"m\": [[1]]}"), is_table, watch, &document, &f));
+    assert_int_equal(f.kind, FAULT_STOPPED);
+    json_document_free(&document);
+    run_free(watch);
+}
+
+static void test_the_writer_gives_strict_json(void **state) {
+    (void)state;
+    buffer out = {0};
+    json_writer w = {.out = &out};
+    write_object(&w, NULL);
+    write_string(&w, "a\"", "\\\n\x01\xC3\xA9\xC3(\xED\xA0\x80");
+    write_array(&w, "b");
+    write_number(&w, NULL, NAN);
+    write_number(&w, NULL, 0.1);
+    write_integer(&w, NULL, INT64_MIN);
+    write_array_end(&w);
+    write_string(&w, "c", NULL);
+    write_object_end(&w);
+    assert_string_equal(out.data,
+                        "{\"a\\\"\":\"\\\\\\n\\u0001\xC3\xA9\\ufffd(\\ufffd\\ufffd\\ufffd\","
+                        "\"b\":[null,0.1,-9223372036854775808],\"c\":null}");
+    buffer_free(&out);
+}
+
+int main(void) {
+    json_reader_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_lifting_a_table_changes_no_value_and_no_error),
+        cmocka_unit_test(test_a_tree_may_not_outgrow_its_text),
+        cmocka_unit_test(test_reading_stops_when_canceled),
+        cmocka_unit_test(test_the_writer_gives_strict_json),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
