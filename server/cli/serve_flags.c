@@ -1,5 +1,6 @@
 #include "server/cli/serve_flags.h"
 
+#include "core/base/spelling.h"
 #include "server/formats/number_text.h"
 #include "server/queue/cpus.h"
 #include "server/queue/crash.h"
@@ -47,6 +48,16 @@ enum { FLAGS = sizeof flags / sizeof *flags, FIRST_FLAG_CODE = 256 };
 
 static bool refuse(const char *source, const char *cause, fault *f) {
     return fault_raise(f, FAULT_INVALID, "invalid_flag", "%s: %s", source, cause);
+}
+
+static bool refuse_flag(const char *word, fault *f) {
+    char name[64]; /* without its value, which may be a token */
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    spelling guess = {.typed = name + strspn(name, "-")};
+    for (int i = 0; i < FLAGS; i++) spelling_offer(&guess, flags[i].name);
+    if (!guess.close) return refuse(name, "unknown flag", f);
+    return fault_raise(f, FAULT_INVALID, "invalid_flag", "%s: unknown flag; did you mean --%s?",
+                       name, guess.nearest);
 }
 
 static bool read_number(const flag *g, const char *text, double *number, fault *f) {
@@ -128,7 +139,9 @@ static bool read_command_line(int argc, char **argv, serve_settings *s, bool giv
     for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (code == 'h') return s->wants_help = true;
         if (code == ':') return refuse(argv[optind - 1], "it needs a value", f);
-        if (code < FIRST_FLAG_CODE) return refuse(argv[optind - 1], "unknown flag", f);
+        if (code < FIRST_FLAG_CODE) {
+            return refuse_flag(optopt ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1], f);
+        }
         const flag *g = &flags[code - FIRST_FLAG_CODE];
         given[g - flags] = true;
         if (!set_flag(s, g, optarg, f)) {

@@ -42,7 +42,7 @@ static bool reply_polled_job(exchange *x, const job_record *job) {
 static bool reply_job_and_result(exchange *x, const job_record *job, fault *f) {
     buffer result = {0};
     bool coming;
-    bool read = queue_read(x->service->queue, x->id, VALUE_RESULT, 0, &result, &coming, f) &&
+    bool read = queue_read(x->service->queue, job, VALUE_RESULT, 0, &result, &coming, f) &&
                 (!result.failed || fault_no_memory(f));
     if (read) {
         json_writer w = reply_json(x, 200);
@@ -226,7 +226,7 @@ bool show_result(exchange *x, fault *f) {
     }
     bool coming;
     double asked_at = x->watcher.expired ? 0 : x->asked_at;
-    if (!queue_read(q, x->id, VALUE_RESULT, asked_at, &x->reply, &coming, f)) return false;
+    if (!queue_read(q, &job, VALUE_RESULT, asked_at, &x->reply, &coming, f)) return false;
     if (coming) return exchange_wait(x, show_result, ON_VALUE, x->asked_at + snapshot_patience);
     if (x->reply.size == 0 && !x->reply.failed) return refuse_result(&job, f);
     if (format && strcmp(format, "json") != 0) return exchange_go_on(x, convert_result, ON_CHECKER);
@@ -237,7 +237,7 @@ bool show_trace(exchange *x, fault *f) {
     job_record job;
     bool coming;
     return queue_get(x->service->queue, x->id, &job, f) &&
-           queue_read(x->service->queue, x->id, VALUE_TRACE, 0, &x->reply, &coming, f) &&
+           queue_read(x->service->queue, &job, VALUE_TRACE, 0, &x->reply, &coming, f) &&
            reply_with(x, 200, "application/json") && end_json(x);
 }
 

@@ -96,8 +96,9 @@ server *server_start(const server_options *options, fault *f) {
         server_stop(s, clock_seconds() + 1);
         return NULL;
     }
-    log_event("info", "started", "%s with %d workers and room for %d connections", s->listener.url,
-              options->queue.workers, s->service.options.max_connections);
+    log_event("info", "started", "%s with %d worker%s and room for %d connections", s->listener.url,
+              options->queue.workers, options->queue.workers == 1 ? "" : "s",
+              s->service.options.max_connections);
     return s;
 }
 

@@ -80,12 +80,14 @@ static bool read_trace(queue *q, const char *id, buffer *out, fault *f) {
     return true;
 }
 
-bool queue_read(queue *q, const char *id, value_kind kind, double asked_at, buffer *out,
+bool queue_read(queue *q, const job_record *job, value_kind kind, double asked_at, buffer *out,
                 bool *coming, fault *f) {
+    const char *id = job->id;
     *coming = false;
     if (kind == VALUE_TRACE) return read_trace(q, id, out, f);
     pthread_mutex_lock(&q->lock);
-    worker *w = makers[kind] ? queue_worker_on(q, id) : NULL;
+    /* A worker still has its last offer for a moment after the job has ended. */
+    worker *w = makers[kind] && job->status == JOB_RUNNING ? queue_worker_on(q, id) : NULL;
     offer *o = w ? w->offers[kind] : NULL;
     if (w && asked_at > (o ? o->fresh_until : 0)) {
         w->wanted |= 1U << kind;

@@ -63,7 +63,7 @@ void queue_visit_running(queue *q, void (*visit)(void *context, const job_record
  * such values between steps, and only when asked. If the last one is too old for a question put at
  * time `asked_at`, this asks for another and sets *coming: call again after on_value or on_status.
  * With `asked_at` 0 any age will do. */
-bool queue_read(queue *q, const char *id, value_kind kind, double asked_at, buffer *out,
+bool queue_read(queue *q, const job_record *job, value_kind kind, double asked_at, buffer *out,
                 bool *coming, fault *f);
 
 bool queue_cancel(queue *q, const char *id, job_record *job, fault *f);
