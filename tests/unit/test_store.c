@@ -1,0 +1,252 @@
+/* The store through its interface alone, so that the same suite can run over any engine. */
+#include "server/store/store.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+typedef struct {
+    char folder[64], path[96];
+    store *store;
+    int news_count;
+} fixture;
+
+static void count_news(void *context, const job_record *job, job_news news) {
+    (void)job;
+    (void)news;
+    ((fixture *)context)->news_count++;
+}
+
+static store *reopen(fixture *x, double lease_seconds) {
+    store_close(x->store);
+    fault f;
+    x->store = store_open(&(store_options){x->path, lease_seconds, count_news, NULL, x}, &f);
+    if (!x->store) fail_msg("%s", f.message);
+    return x->store;
+}
+
+static int set_up(void **state) {
+    static fixture x;
+    x = (fixture){.folder = "/tmp/anneald-store-XXXXXX"};
+    if (!mkdtemp(x.folder)) return -1;
+    snprintf(x.path, sizeof x.path, "%s/jobs.db", x.folder);
+    reopen(&x, 60);
+    *state = &x;
+    return 0;
+}
+
+static int tear_down(void **state) {
+    fixture *x = *state;
+    store_close(x->store);
+    return unlink(x->path) || rmdir(x->folder);
+}
+
+static job_record new_job(int priority, bool express) {
+    job_record job = {.type = "tsp", .priority = priority, .express = express, .cpus = 1};
+    job_id_draw(job.id);
+    return job;
+}
+
+static bool insert(store *s, job_record *job) {
+    fault f;
+    return store_insert(s, job, &(value_set){0}, &(admission_terms){.max_queued = 1000}, &f);
+}
+
+static job_record add(store *s, int priority, bool express) {
+    job_record job = new_job(priority, express);
+    assert_true(insert(s, &job));
+    return job;
+}
+
+static job_record claim(store *s, bool express_only) {
+    job_record job;
+    fault f;
+    assert_true(store_claim(s, express_only, &job, &f));
+    return job;
+}
+
+static job_record get(store *s, const char *id) {
+    job_record job;
+    fault f;
+    assert_true(store_get(s, id, &job, &f));
+    return job;
+}
+
+static buffer pattern(size_t size) {
+    buffer b = {0};
+    for (uint32_t word = (uint32_t)size; b.size < size; word++) buffer_append(&b, &word, 4);
+    b.size = size;
+    return b;
+}
+
+static void assert_value(store *s, const char *id, value_kind kind, const buffer *expected) {
+    buffer read = {0};
+    fault f;
+    assert_true(store_read(s, id, kind, &read, &f));
+    assert_int_equal(read.size, expected->size);
+    assert_true(read.size == 0 || !memcmp(read.data, expected->data, read.size));
+    buffer_free(&read);
+}
+
+static void claims_go_by_priority_then_age(void **state) {
+    store *s = ((fixture *)*state)->store;
+    job_record low = add(s, -1, true), old = add(s, 0, false), young = add(s, 0, false),
+               high = add(s, 7, false), none;
+    fault f;
+    assert_int_equal(claim(s, true).number, low.number);
+    assert_false(store_claim(s, true, &none, &f));
+    assert_int_equal(f.kind, FAULT_NOT_FOUND);
+    assert_int_equal(claim(s, false).number, high.number);
+    assert_int_equal(claim(s, false).number, old.number);
+    assert_int_equal(claim(s, false).number, young.number);
+}
+
+static void an_outcome_reads_back_exactly(void **state) {
+    store *s = ((fixture *)*state)->store;
+    add(s, 0, false);
+    job_record job = claim(s, false);
+    job.progress = (progress){"x", 1, 0.1 + 0.2, UINT64_C(1) << 60, -3, NAN, 1e-300, 0};
+    fault f;
+    fault_in_line(&f, 3, 9, "no tour");
+    record_fail(&job, &f);
+    assert_true(store_update(s, &job, NULL, &f));
+    job_record read = get(reopen(*state, 60), job.id);
+    const progress *p = &read.progress;
+    assert_true(p->fraction == 1 && p->elapsed == 0.1 + 0.2 && p->best == -3 && isnan(p->current));
+    assert_true(p->temperature == 1e-300 && p->iterations == UINT64_C(1) << 60);
+    fault cause = record_error(&read);
+    assert_true(read.status == JOB_FAILED && read.finished_at >= read.started_at);
+    assert_true(cause.kind == FAULT_INVALID && cause.line == 3 && cause.column == 9);
+    assert_string_equal(cause.code, "invalid_file");
+    assert_string_equal(cause.message, "no tour");
+}
+
+static void values_of_any_size_are_replaced_whole(void **state) {
+    store *s = ((fixture *)*state)->store;
+    add(s, 0, false);
+    job_record job = claim(s, false);
+    fault f;
+    const size_t sizes[] = {1, 2 << 20, (512 << 10) + 1, 0, 512 << 10};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        buffer value = pattern(sizes[i]);
+        assert_true(store_update(s, &job, &(value_set){.of[VALUE_CHECKPOINT] = &value}, &f));
+        assert_true(store_update(s, &job, NULL, &f));
+        assert_value(s, job.id, VALUE_CHECKPOINT, &value);
+        buffer_free(&value);
+    }
+    job.status = JOB_SUCCEEDED;
+    assert_true(store_update(s, &job, NULL, &f));
+    assert_value(s, job.id, VALUE_CHECKPOINT, &(buffer){0});
+}
+
+static void a_worker_that_lost_its_lease_cannot_write(void **state) {
+    store *s = ((fixture *)*state)->store;
+    fault f;
+    add(s, 0, false);
+    job_record held = claim(s, false);
+    s = reopen(*state, -1); /* from here on a lease has run out as soon as it is given */
+    add(s, 0, false);
+    job_record stale = claim(s, false);
+    assert_true(store_take_back(s, false, NULL, &f));
+    assert_int_equal(get(s, held.id).status, JOB_RUNNING);
+    job_record fresh = claim(s, false);
+    assert_true(fresh.number == stale.number && fresh.attempts == 2);
+
+    buffer late = pattern(1 << 20), right = pattern(10);
+    stale.status = fresh.status = JOB_SUCCEEDED;
+    assert_false(store_update(s, &stale, &(value_set){.of[VALUE_RESULT] = &late}, &f));
+    assert_int_equal(f.kind, FAULT_CONFLICT);
+    assert_true(store_update(s, &fresh, &(value_set){.of[VALUE_RESULT] = &right}, &f));
+    assert_false(store_update(s, &fresh, &(value_set){.of[VALUE_RESULT] = &late}, &f));
+    assert_value(s, fresh.id, VALUE_RESULT, &right);
+    buffer_free(&late);
+    buffer_free(&right);
+}
+
+static void kills_fail_a_job_in_the_end_but_orderly_stops_never(void **state) {
+    store *s = reopen(*state, -1);
+    fault f;
+    job_record job = add(s, 0, false);
+    for (int i = 0; i < INTERRUPTIONS_MAX; i++) {
+        job = claim(s, false);
+        job.status = JOB_QUEUED;
+        assert_true(store_update(s, &job, NULL, &f));
+        claim(s, false);
+        assert_true(store_take_back(s, false, "another job", &f));
+    }
+    job = get(s, job.id);
+    assert_int_equal(job.status, JOB_FAILED);
+    assert_string_equal(job.error_code, "interrupted");
+}
+
+enum { THREADS = 8, JOBS_EACH = 25 };
+
+typedef struct {
+    store *store;
+    int64_t claimed[JOBS_EACH];
+} racer;
+
+static void *insert_and_claim(void *context) {
+    racer *r = context;
+    for (int i = 0; i < JOBS_EACH; i++) {
+        job_record job = new_job(i % 3, false);
+        fault f;
+        if (insert(r->store, &job) && store_claim(r->store, false, &job, &f)) {
+            r->claimed[i] = job.number;
+        }
+    }
+    return NULL;
+}
+
+static void threads_never_claim_the_same_job(void **state) {
+    fixture *x = *state;
+    pthread_t threads[THREADS];
+    racer racers[THREADS];
+    for (int t = 0; t < THREADS; t++) {
+        racers[t] = (racer){.store = x->store};
+        assert_int_equal(pthread_create(&threads[t], NULL, insert_and_claim, &racers[t]), 0);
+    }
+    for (int t = 0; t < THREADS; t++) pthread_join(threads[t], NULL);
+    int times_claimed[THREADS * JOBS_EACH + 1] = {0};
+    for (int t = 0; t < THREADS; t++) {
+        for (int i = 0; i < JOBS_EACH; i++) times_claimed[racers[t].claimed[i]]++;
+    }
+    for (int n = 1; n <= THREADS * JOBS_EACH; n++) assert_int_equal(times_claimed[n], 1);
+    assert_int_equal(x->news_count, 2 * THREADS * JOBS_EACH);
+}
+
+static void a_key_is_honoured_even_when_the_queue_is_full(void **state) {
+    store *s = ((fixture *)*state)->store;
+    job_record first = new_job(0, false), second = new_job(0, false);
+    value_set none = {0};
+    fault f;
+    assert_true(store_insert(s, &first, &none, &(admission_terms){"key", "a", 1}, &f));
+    assert_false(store_insert(s, &second, &none, &(admission_terms){"other", "a", 1}, &f));
+    assert_int_equal(f.kind, FAULT_BUSY);
+    assert_false(store_insert(s, &second, &none, &(admission_terms){"key", "b", 1}, &f));
+    assert_int_equal(f.kind, FAULT_INVALID);
+    assert_true(store_insert(s, &second, &none, &(admission_terms){"key", "a", 1}, &f));
+    assert_string_equal(second.id, first.id);
+}
+
+#define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        STORE_TEST(claims_go_by_priority_then_age),
+        STORE_TEST(an_outcome_reads_back_exactly),
+        STORE_TEST(values_of_any_size_are_replaced_whole),
+        STORE_TEST(a_worker_that_lost_its_lease_cannot_write),
+        STORE_TEST(kills_fail_a_job_in_the_end_but_orderly_stops_never),
+        STORE_TEST(threads_never_claim_the_same_job),
+        STORE_TEST(a_key_is_honoured_even_when_the_queue_is_full),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
