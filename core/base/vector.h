@@ -98,6 +98,19 @@ static inline unsigned vector_unequal_bits(const int8_t *a, const int8_t *b) {
 #endif
 }
 
+/* Bit k says whether lane k is odd. */
+static inline unsigned vector_odd_bits(u32v x) {
+#if VECTOR_BYTES == 64
+    return _mm512_test_epi32_mask((__m512i)x, _mm512_set1_epi32(1));
+#elif VECTOR_BYTES == 32
+    return (unsigned)_mm256_movemask_ps((__m256)(x << 31));
+#elif defined(__x86_64__)
+    return (unsigned)_mm_movemask_ps((__m128)(x << 31));
+#else
+    return (x[0] & 1) | (x[1] & 1) << 1 | (x[2] & 1) << 2 | (x[3] & 1) << 3;
+#endif
+}
+
 /* Whether a mask holds in any lane. */
 static inline int vector_any(i32v mask) {
 #if VECTOR_BYTES == 64

@@ -34,7 +34,7 @@ static uint64_t fit_ramp(const stretch *s, uint64_t first, weight *w) {
     if (plan->moves_per_step > 1 && (plan->factor != 0 || plan->kind == SCHEDULE_LOGARITHMIC)) {
         return least(length, plan->moves_per_step - move % plan->moves_per_step);
     }
-    if (!(e->target->ramp_kernels & KERNEL_BIT(e->setup.kernel))) {
+    if (s->pass->by_sweep || !(e->target->ramp_kernels & KERNEL_BIT(e->setup.kernel))) {
         return least(length, e->sweep_moves - move % e->sweep_moves);
     }
     for (; length > 1; length /= 2) {

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t planned;  /* 0 to go by the clock alone */
     double deadline;   /* 0 to go by the count alone */
     int least_steps;   /* for a caller that wants to look at the replicas this often */
+    bool by_sweep;     /* the temperature is held for each sweep */
 
     /* Start from 0. */
     uint64_t moves;

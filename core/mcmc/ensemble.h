@@ -128,6 +128,9 @@ struct ensemble_type {
      * the neighbours in turn rather than at random; on a continuous target it is the gradient
      * polish. It may return early as `advance` may, and when all have settled. */
     uint64_t (*descend)(ensemble *e, int group, uint64_t moves);
+    /* Optional, when minimising. Moves every replica to a state that is made of the best parts of
+     * all of them and of the state that the last such call made, and so is no higher than any. */
+    void (*recombine)(ensemble *e);
     /* Optional. Called between sweeps, at ever longer intervals of a warm-up, to pool what the
      * chains have learned; and with `last` as the warm-up ends, to fix the tunings. */
     void (*adapt)(ensemble *e, bool last);

@@ -220,6 +220,10 @@ static void start_annealing(minimize_solver *s) {
     const budget *limits = run_budget(s->run);
     cooling *c = &s->at.cooling;
     *c = (cooling){.schedule = schedule_resolve(s->options->schedule, e->hot, e->cold)};
+    if (s->method == MINIMIZE_AUTO && s->target->recombines) {
+        c->schedule = pass_reheating(&s->at.pass, c->schedule);
+        c->by_sweep = true;
+    }
     s->at.phase = ANNEALING;
     if (s->method == MINIMIZE_ANNEAL) {
         s->at.schedule = c->schedule;
@@ -291,9 +295,20 @@ static void temper(minimize_solver *s) {
 
 static void descend(minimize_solver *s) {
     if (!descent_step(s->ensemble)) return;
-    harvest(s, &s->found);
-    if (s->method == MINIMIZE_AUTO && pass_next(&s->at.pass, s->target, s->options, s->run)) {
-        s->at.phase = CREATING;
+    bool reheats = s->method == MINIMIZE_AUTO && s->target->recombines;
+    /* Until replicas are placed again they keep their lowest states, which cost time to read. */
+    if (!reheats || s->found.capacity > 1) harvest(s, &s->found);
+    if (reheats && !s->at.pass.recombined) {
+        ensemble_calls(s->ensemble)->recombine(s->ensemble);
+        s->at.pass.recombined = true;
+    } else if (s->method == MINIMIZE_AUTO &&
+               pass_next(&s->at.pass, s->target, s->options, s->run, best_energy(s))) {
+        if (s->at.pass.depth > 0) {
+            start_annealing(s);
+        } else {
+            if (reheats) harvest(s, &s->found);
+            s->at.phase = CREATING;
+        }
     } else if (s->tempered.tempering && budget_is_limited(run_budget(s->run))) {
         s->at.phase = TEMPERING;
     } else if (best_energy(s) > s->options->stop_at) {

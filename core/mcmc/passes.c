@@ -2,43 +2,75 @@
 
 static const double FEWEST_SWEEPS = 8;
 
+static const double FIRST_REHEATING_SWEEPS = 16, REHEATING_GROWTH = 1.2;
+enum { GAINING_DEPTH = 3, DEEPEST = 4 };
+static const double DEPTH_STEP = 0.075; /* of the range of log temperature */
+/* Cooling evenly leaves most time for the freezing near the hot end. Past this ratio between the
+ * ends, a problem has several scales that each need their time. */
+static const double WIDEST_LINEAR_RANGE = 20;
+
 /* In a hunt for `stop_at`, a pass much longer than was needed is the greater waste. */
-static double growth(const minimize_options *o) {
+static double growth(const target *t, const minimize_options *o) {
+    if (t->recombines) return REHEATING_GROWTH;
     return o->stop_at > -INFINITY ? 2 : 4;
 }
 
 static double first_sweeps(const target *t, const minimize_options *o) {
     double sweeps = t->anneal_sweeps;
-    while (sweeps >= FEWEST_SWEEPS * growth(o)) sweeps /= growth(o);
+    if (t->recombines) return fmin(sweeps, FIRST_REHEATING_SWEEPS);
+    while (sweeps >= FEWEST_SWEEPS * growth(t, o)) sweeps /= growth(t, o);
     return sweeps;
 }
 
 /* A given start is polished before it is melted, and on a smooth energy that may be enough. */
 pass pass_first(const target *t, const minimize_options *o) {
-    return (pass){.sweeps = o->init || t->continuous ? 0 : first_sweeps(t, o)};
+    return (pass){.sweeps = o->init || t->continuous ? 0 : first_sweeps(t, o), .record = INFINITY};
 }
 
-bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r) {
+static int next_depth(const pass *last, double record) {
+    if (record < last->record)
+        return last->number == 0 || last->depth >= GAINING_DEPTH - 1 ? GAINING_DEPTH
+                                                                     : last->depth + 2;
+    return last->depth > 0 ? last->depth - 1 : DEEPEST;
+}
+
+bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r, double record) {
     pass last = *p;
-    *p = (pass){last.number + 1, last.sweeps * growth(o), run_fraction(r, 0), false};
+    *p = (pass){.number = last.number + 1,
+                .sweeps = last.sweeps * growth(t, o),
+                .began = run_fraction(r, 0),
+                .depth = t->recombines ? next_depth(&last, record) : 0,
+                .record = record,
+                .spent = last.spent + last.sweeps};
+    if (t->recombines) p->sweeps = round(p->sweeps);
     if (last.sweeps == 0) {
         p->sweeps = first_sweeps(t, o);
         return true;
     }
-    if (!budget_is_limited(run_budget(r))) return last.sweeps < t->anneal_sweeps;
+    if (!budget_is_limited(run_budget(r))) {
+        return (t->recombines ? p->spent : last.sweeps) < t->anneal_sweeps;
+    }
     /* When the next but one would not fit, the next takes all the room that is left. */
     double room = (1 - p->began) / fmax(p->began - last.began, 1e-12);
-    p->fills = room < growth(o) * (1 + growth(o));
+    p->fills = room < growth(t, o) * (1 + growth(t, o));
     if (p->fills) p->sweeps = fmax(1, last.sweeps * room);
     return true;
 }
 
+schedule pass_reheating(const pass *p, schedule range) {
+    if (!(range.final > 0 && range.initial > range.final)) return range;
+    range.initial *= pow(range.final / range.initial, DEPTH_STEP * p->depth);
+    if (range.initial < WIDEST_LINEAR_RANGE * range.final) range.kind = SCHEDULE_LINEAR;
+    return range;
+}
+
 int pass_replicas(const pass *p, const target *t, int threads) {
-    if (p->sweeps == 0) return 1;
+    if (p->sweeps == 0 && !t->recombines) return 1;
     if (!t->type->annealing_replicas) return threads;
     return t->type->annealing_replicas(t, p->sweeps, threads);
 }
 
 double pass_fraction(const pass *p, const target *t, const minimize_options *o, double within) {
-    return fmin(1, p->sweeps / t->anneal_sweeps * (1 + (growth(o) - 1) * within) / growth(o));
+    if (t->recombines) return fmin(1, (p->spent + within * p->sweeps) / t->anneal_sweeps);
+    return fmin(1, p->sweeps / t->anneal_sweeps * (1 + (growth(t, o) - 1) * within) / growth(t, o));
 }

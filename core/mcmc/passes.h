@@ -1,5 +1,9 @@
-/* passes.h: how MINIMIZE_AUTO spends its budget. A pass is an annealing from a random start and
- * then a descent. Passes grow by a fixed factor, so an answer comes early and little is wasted. */
+/* passes.h: how MINIMIZE_AUTO spends its budget. A pass is an annealing and then a descent. Passes
+ * grow by a fixed factor, so an answer comes early and little is wasted.
+ *
+ * As a rule each starts afresh. But where the target recombines, a pass that is worse as a whole
+ * still leaves its local gains. Passes then grow slowly, and start from the best state, only partly
+ * melted. While they gain nothing they start ever hotter, until one starts afresh. */
 #pragma once
 
 #include "core/mcmc/minimize.h"
@@ -10,11 +14,20 @@ typedef struct {
     double sweeps; /* of each replica; 0 if the pass is only a descent */
     double began;  /* as a fraction of the run's budget */
     bool fills;    /* it takes what is left of the budget, however many sweeps that is */
+
+    /* For a target that recombines. */
+    int depth;       /* how many steps below the hot end it starts; at 0 it starts afresh */
+    double record;   /* the least energy before it */
+    double spent;    /* the sweeps before it */
+    bool recombined; /* its descent has been followed by a recombination */
 } pass;
 
 pass pass_first(const target *t, const minimize_options *o);
-/* Turns a pass that is over into the next. False when the plan is done. */
-bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r);
+/* Turns a pass that is over, with this least energy so far, into the next. False when the plan is
+ * done. */
+bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r, double record);
+/* The part of a resolved range that a pass of a target that recombines goes down. */
+schedule pass_reheating(const pass *p, schedule range);
 /* How many replicas make it side by side. */
 int pass_replicas(const pass *p, const target *t, int threads);
 /* The fraction of the plan for a run without limits that is done, `within` this pass. */

@@ -96,6 +96,9 @@ struct target {
     /* A state is its own number, so a sample counts the visits to each. */
     bool has_frequencies;
 
+    /* Its ensembles have `recombine`, so a search gains from many short passes. */
+    bool recombines;
+
     /* For default budgets, estimates and the length of steps. */
     double sweep_seconds;  /* one sweep of one replica, roughly; never measured by a clock */
     size_t replica_bytes;  /* roughly */

@@ -1,11 +1,13 @@
 #include "core/spin/problem.h"
 #include "core/spin/recombine.h"
+#include "core/spin/scale.h"
 
 enum {
     LEAST_FOR_SPANS = 32, /* variables */
     /* Each span reads its thresholds from a random place in a pool, of which it renews a few. */
     POOL = 2048,
     RENEWED = 32,
+    QUENCH_SWEEPS = 2,
     /* Sweeps after which kept fields that are not exact are worked out afresh. */
     RECOUNT_SWEEPS = 4096,
 };
@@ -16,13 +18,11 @@ typedef struct {
     uint32_t renewals;
     uint64_t since_recount; /* moves */
     int32_t quiet;          /* visits of a descent since its last flip */
-    bool has_minimum, recombined;
 } annealer_progress;
 
 typedef struct {
     chain chain;
     int8_t *lowest;
-    int8_t *minimum; /* where the last descent ended */
     recombiner recombiner;
     annealer_progress at;
 } annealer;
@@ -30,17 +30,28 @@ typedef struct {
 typedef struct {
     ensemble ensemble;
     annealer *annealers;
-    const span_calls *spans; /* NULL to go one variable at a time */
+    int8_t *recombined; /* what the last recombination made, if `has_recombined` */
+    bool has_recombined;
+    int quench_sweeps; /* made by `prepare` */
 } annealers;
 
 static annealer *annealer_at(ensemble *e, int index) {
     return &((annealers *)e)->annealers[index];
 }
 
+static bool uses_spans(const chain *c) {
+    return c->fields && c->model->count >= LEAST_FOR_SPANS;
+}
+
 static void renew_pool(annealer *a, float *first, int count) {
-    chain *c = &a->chain;
-    c->draw(&c->chance, c->rule, first, count);
-    for (int k = 0; k < count; k++) first[k] = threshold_rests(first[k]) ? 0 : first[k];
+    a->chain.draw(&a->chain.chance, a->chain.rule, first, count);
+    /* Rests slow the search, and a quarter of them is enough to break up cycles. */
+    for (int block = 0; block < count; block += 4) {
+        uint32_t bits[4];
+        memcpy(bits, &first[block], sizeof bits);
+        for (int k = 0; k < 4; k++) bits[k] &= k == 0 ? ~0u : ~1u;
+        memcpy(&first[block], bits, sizeof bits);
+    }
 }
 
 static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
@@ -51,16 +62,15 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
         spin_ensemble_init(sizeof *s, &spin_annealers, t, setup, (uint64_t)m->count, r, f);
     if (!s) return NULL;
     ensemble *e = &s->ensemble;
-    if (m->count >= LEAST_FOR_SPANS && !spin_is_ill_scaled(m)) s->spans = SIMD_CHOOSE(spin_spans);
+    s->recombined = ARENA_ARRAY(&e->memory, int8_t, m->padded);
     s->annealers = ARENA_ARRAY(&e->memory, annealer, setup->replicas);
     for (int i = 0; i < setup->replicas && !e->memory.failed; i++) {
         annealer *a = &s->annealers[i];
         chain_init(&a->chain, m, spin_rule_of(setup->kernel), spin_chance_new(setup->seed, i),
                    &e->memory);
         a->lowest = ARENA_ARRAY(&e->memory, int8_t, m->padded);
-        a->minimum = ARENA_ARRAY(&e->memory, int8_t, m->padded);
         a->recombiner = recombiner_new(m, &e->memory);
-        if (s->spans) renew_pool(a, a->at.pool, sizeof a->at.pool / sizeof(float));
+        if (uses_spans(&a->chain)) renew_pool(a, a->at.pool, sizeof a->at.pool / sizeof(float));
     }
     return ensemble_finish(e, f);
 }
@@ -90,7 +100,6 @@ static bool place(ensemble *e, int index, const double *state, fault *f) {
     chain_place(&a->chain, state);
     a->at.quiet = 0;
     a->at.since_recount = 0;
-    a->at.has_minimum = false;
     e->replicas[index].lowest = INFINITY;
     e->replicas[index].settled = false;
     note_lowest(e, index);
@@ -107,35 +116,32 @@ static int32_t stretch_of(const chain *c, uint64_t most) {
     return (uint64_t)left < most ? left : (int32_t)most;
 }
 
-static int32_t anneal_spans(const span_calls *spans, annealer *a, weight *w, int32_t moves) {
+static int32_t anneal_spans(annealer *a, weight *w, int32_t moves) {
     chain *c = &a->chain;
-    int32_t flips = 0;
-    while (moves > 0) {
-        int32_t count = moves < SPAN_LENGTH ? moves : SPAN_LENGTH;
-        renew_pool(a, &a->at.pool[a->at.renewals++ % ((POOL + SPAN_LENGTH) / RENEWED) * RENEWED],
-                   RENEWED);
-        const float *thresholds = &a->at.pool[rng_below(&c->chance.scalar, POOL)];
-        flips += spans->anneal(c, c->next, count, fmin(1 / w->beta, 1e300), thresholds);
+    int32_t accepted = 0;
+    for (int32_t count; moves > 0; moves -= count) {
+        count = span_length(c, (uint64_t)moves);
+        uint32_t oldest = a->at.renewals++ % ((POOL + SPAN_LENGTH) / RENEWED);
+        renew_pool(a, &a->at.pool[oldest * RENEWED], RENEWED);
+        accepted +=
+            c->spans->visit(c, count, w->beta, &a->at.pool[rng_below(&c->chance.scalar, POOL)]);
         if (w->growth != 1) w->beta *= pow(w->growth, count);
-        c->next = (c->next + count) % c->model->count;
-        moves -= count;
     }
-    return flips;
+    return accepted;
 }
 
 static uint64_t advance(ensemble *e, int index, uint64_t moves) {
-    const span_calls *spans = ((annealers *)e)->spans;
     annealer *a = annealer_at(e, index);
     chain *c = &a->chain;
     replica *at = &e->replicas[index];
     weight w = at->weight;
     uint64_t done = 0;
-    at->settled = a->at.recombined = false;
+    at->settled = false;
     a->at.quiet = 0;
     while (done < moves && c->model->count > 0) {
         int32_t count = stretch_of(c, moves - done);
         at->accepted +=
-            spans ? anneal_spans(spans, a, &w, count) : (double)chain_sweep(c, &w, (uint64_t)count);
+            spans ? anneal_spans(a, &w, count) : (double)chain_sweep(c, &w, (uint64_t)count);
         done += (uint64_t)count;
         a->at.since_recount += (uint64_t)count;
         if (!c->model->exact && a->at.since_recount > RECOUNT_SWEEPS * e->sweep_moves) {
@@ -147,52 +153,82 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     return moves;
 }
 
-static void descend_spans(const span_calls *spans, annealer *a, int32_t moves) {
+static void descend_spans(annealer *a, int32_t moves) {
     static const float DOWNHILL[SPAN_LENGTH + SPAN_OVERRUN] = {[0 ... SPAN_LENGTH - 1] = -1};
     chain *c = &a->chain;
-    double doubt = c->model->exact ? 0 : 0x1p-40 * c->model->widest_field;
-    while (moves > 0) {
-        int32_t count = moves < SPAN_LENGTH ? moves : SPAN_LENGTH;
-        a->at.quiet = spans->anneal(c, c->next, count, doubt, DOWNHILL) ? 0 : a->at.quiet + count;
-        c->next = (c->next + count) % c->model->count;
-        moves -= count;
+    double least_fall = c->model->exact ? SPIN_GRAIN / 2 : 0x1p-44 * c->model->widest_field;
+    for (int32_t count; moves > 0; moves -= count) {
+        count = span_length(c, (uint64_t)moves);
+        a->at.quiet = c->spans->visit(c, count, 1 / least_fall, DOWNHILL) ? 0 : a->at.quiet + count;
+    }
+}
+
+static void descend_chain(annealer *a, int32_t moves) {
+    if (uses_spans(&a->chain)) {
+        descend_spans(a, moves);
+    } else {
+        chain_descend(&a->chain, (uint64_t)moves, &a->at.quiet);
     }
 }
 
 static uint64_t descend(ensemble *e, int index, uint64_t moves) {
-    const span_calls *spans = ((annealers *)e)->spans;
     annealer *a = annealer_at(e, index);
-    chain *c = &a->chain;
-    int32_t count = c->model->count;
+    int32_t count = a->chain.model->count;
     uint64_t done = 0;
     while (done < moves && a->at.quiet < count) {
-        uint64_t to_settle = (uint64_t)(count - a->at.quiet);
-        int32_t stretch = stretch_of(c, moves - done < to_settle ? moves - done : to_settle);
-        if (spans) {
-            descend_spans(spans, a, stretch);
-        } else {
-            chain_descend(c, (uint64_t)stretch, &a->at.quiet);
-        }
+        int32_t stretch = stretch_of(&a->chain, moves - done);
+        descend_chain(a, stretch);
         done += (uint64_t)stretch;
-        if (a->at.quiet >= count && a->at.has_minimum && !a->at.recombined) {
-            a->at.recombined = true;
-            if (recombine(&a->recombiner, c, a->minimum) > 0) a->at.quiet = 0;
-        }
     }
     note_lowest(e, index);
     e->replicas[index].settled = a->at.quiet >= count;
-    if (e->replicas[index].settled) {
-        memcpy(a->minimum, c->values, (size_t)count);
-        a->at.has_minimum = true;
-        c->next = 0;
-    }
     return done;
+}
+
+static bool prepare(ensemble *e, bool *ready, fault *f) {
+    (void)f;
+    annealers *s = (annealers *)e;
+    chain *c = &s->annealers[0].chain;
+    if (s->quench_sweeps == 0) chain_place(c, NULL);
+    descend_chain(s->annealers, c->model->count);
+    *ready = ++s->quench_sweeps >= QUENCH_SWEEPS;
+    if (*ready) {
+        temperature_range range = spin_range_near_minimum(c, (temperature_range){e->hot, e->cold});
+        e->hot = range.hot;
+        e->cold = range.cold;
+    }
+    return true;
+}
+
+static void recombine_with_last(void *context, int index, int member) {
+    (void)member;
+    annealers *s = context;
+    recombine(&s->annealers[index].recombiner, &s->annealers[index].chain, s->recombined);
+}
+
+static void recombine_all(ensemble *e) {
+    annealers *s = (annealers *)e;
+    annealer *first = &s->annealers[0];
+    if (s->has_recombined) {
+        ensemble_spread(e, 4 * e->sweep_moves, e->setup.replicas, recombine_with_last, s);
+    }
+    for (int i = 1; i < e->setup.replicas; i++) {
+        recombine(&first->recombiner, &first->chain, s->annealers[i].chain.values);
+    }
+    memcpy(s->recombined, first->chain.values, e->target->state_length);
+    s->has_recombined = true;
+    for (int i = 0; i < e->setup.replicas; i++) {
+        if (i > 0) chain_copy(&s->annealers[i].chain, &first->chain);
+        s->annealers[i].at.quiet = 0;
+        e->replicas[i].settled = false;
+        note_lowest(e, i);
+    }
 }
 
 static void read(ensemble *e, int index, state_choice which, double *state) {
     const annealer *a = annealer_at(e, index);
     const int8_t *values = which == STATE_LOWEST ? a->lowest : a->chain.values;
-    for (size_t i = 0; i < e->target->state_length; i++) state[i] = values[i];
+    spin_values_read(a->chain.model, values, state);
 }
 
 static void measure(ensemble *e, int index, double *values) {
@@ -202,21 +238,26 @@ static void measure(ensemble *e, int index, double *values) {
 
 static void transfer(ensemble *e, archive *a) {
     const spin_model *m = spin_model_of(e->target);
+    annealers *s = (annealers *)e;
+    spin_values_transfer(m, s->recombined, a);
+    ARCHIVE_VALUE(a, s->has_recombined);
+    ARCHIVE_VALUE(a, s->quench_sweeps);
     for (int i = 0; i < e->setup.replicas; i++) {
         annealer *one = annealer_at(e, i);
         chain_transfer(&one->chain, a, (int32_t)e->sweep_moves);
         spin_values_transfer(m, one->lowest, a);
-        spin_values_transfer(m, one->minimum, a);
         ARCHIVE_VALUE(a, one->at);
         archive_require(a, one->at.quiet >= 0);
     }
 }
 
 const ensemble_type spin_annealers = {.create = create,
+                                      .prepare = prepare,
                                       .place = place,
                                       .draw_base = draw_base,
                                       .advance = advance,
                                       .descend = descend,
+                                      .recombine = recombine_all,
                                       .read = read,
                                       .measure = measure,
                                       .transfer = transfer};

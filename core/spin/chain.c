@@ -1,10 +1,13 @@
 #include "core/spin/chain.h"
 
+#include "core/spin/span.h"
+
 #include <float.h>
 
 void chain_init(chain *c, const spin_model *m, acceptance_rule rule, spin_chance chance,
                 arena *memory) {
     *c = (chain){.model = m, .chance = chance, .draw = SIMD_CHOOSE(draw_thresholds), .rule = rule};
+    c->spans = SIMD_CHOOSE(spin_spans);
     /* A vector may start at the last variable. */
     size_t room = (size_t)m->padded + SPIN_PADDING;
     c->values = ARENA_ARRAY(memory, int8_t, room);
@@ -27,6 +30,13 @@ void chain_recount(chain *c) {
     c->energy = m->exact ? m->offset.total + twice / 2 : spin_energy(m, c->values);
 }
 
+void chain_copy(chain *c, const chain *from) {
+    size_t count = (size_t)c->model->count;
+    memcpy(c->values, from->values, count);
+    if (c->fields) memcpy(c->fields, from->fields, count * sizeof *c->fields);
+    c->energy = from->energy;
+}
+
 void chain_transfer(chain *c, archive *a, int32_t sweep_moves) {
     const spin_model *m = c->model;
     spin_values_transfer(m, c->values, a);
@@ -41,22 +51,15 @@ void chain_transfer(chain *c, archive *a, int32_t sweep_moves) {
                            c->thresholds_left <= CHAIN_THRESHOLDS);
 }
 
-/* `steady` is a constant in each caller, so the usual case gets a loop without the other tests. */
-static inline __attribute__((always_inline)) uint64_t sweep(chain *c, weight *w, uint64_t moves,
-                                                            bool steady) {
+static uint64_t sweep_singly(chain *c, weight *w, uint64_t moves) {
     const int32_t count = c->model->count;
-    const int ends = c->model->low + 1;
-    const int8_t *values = c->values;
-    const double *fields = c->fields;
     double beta = w->beta;
     int32_t i = c->next;
     uint64_t accepted = 0;
-    for (; moves > 0; moves--, i = i + 1 < count ? i + 1 : 0) {
+    for (; moves > 0; moves--, i = i + 1 < count ? i + 1 : 0, beta *= w->growth) {
         float threshold = chain_threshold(c);
-        double change = steady ? (ends - 2 * values[i]) * fields[i] : chain_change(c, i);
-        double rise = steady ? beta * change : weight_rise(w->table, beta, c->energy, change);
-        if (!steady) beta *= w->growth;
-        if (rise > threshold) continue;
+        double change = chain_change(c, i);
+        if (weight_rise(w->table, beta, c->energy, change) > threshold) continue;
         accepted++;
         if (!threshold_rests(threshold)) chain_flip(c, i, change);
     }
@@ -65,9 +68,22 @@ static inline __attribute__((always_inline)) uint64_t sweep(chain *c, weight *w,
     return accepted;
 }
 
+static uint64_t sweep_spans(chain *c, double beta, uint64_t moves) {
+    _Alignas(64) float thresholds[SPAN_LENGTH + 2 * SPAN_OVERRUN];
+    uint64_t accepted = 0;
+    for (int32_t count; moves > 0; moves -= (uint64_t)count) {
+        count = span_length(c, moves);
+        int32_t drawn = (count + 15) / 16 * 16;
+        c->draw(&c->chance, c->rule, thresholds, drawn);
+        memset(&thresholds[drawn], 0, SPAN_OVERRUN * sizeof *thresholds);
+        accepted += (uint64_t)c->spans->visit(c, count, beta, thresholds);
+    }
+    return accepted;
+}
+
 uint64_t chain_sweep(chain *c, weight *w, uint64_t moves) {
-    bool steady = c->fields && !w->table && w->growth == 1 && w->beta < INFINITY;
-    return steady ? sweep(c, w, moves, true) : sweep(c, w, moves, false);
+    bool spans = c->fields && !w->table && w->growth == 1 && spin_has_long_classes(c->model);
+    return spans ? sweep_spans(c, w->beta, moves) : sweep_singly(c, w, moves);
 }
 
 /* A fall that may be only the rounding of a kept field could lead round in a circle. */

@@ -7,6 +7,8 @@
 
 enum { CHAIN_THRESHOLDS = 256 };
 
+typedef struct span_calls span_calls;
+
 typedef struct {
     _Alignas(64) const spin_model *model;
     int8_t *values;
@@ -15,6 +17,7 @@ typedef struct {
     int32_t next;   /* where the sweep stands, in moves */
 
     spin_chance chance;
+    const span_calls *spans;
     threshold_drawer *draw;
     acceptance_rule rule;
     int thresholds_left;
@@ -28,6 +31,8 @@ void chain_init(chain *c, const spin_model *m, acceptance_rule rule, spin_chance
 void chain_place(chain *c, const double *state);
 /* Works out the fields and the energy afresh. */
 void chain_recount(chain *c);
+/* Takes the state of another chain of the same model. */
+void chain_copy(chain *c, const chain *from);
 void chain_transfer(chain *c, archive *a, int32_t sweep_moves);
 
 /* Visits the variables in turn under the chain's rule, and returns how many flips it accepted. A

@@ -22,7 +22,7 @@ typedef struct {
 } lane_tally;
 
 typedef struct {
-    /* Makes visits number `first` to `first + count - 1` of a sweep, at most LANE_BATCH. The betas
+    /* Visits `count` variables from `first` on, at most LANE_BATCH. The betas
      * are per unit, and there is a row of thresholds for each visit. */
     void (*visit)(const lane_model *m, lane_values *values, int32_t first, int32_t count,
                   const lane_values betas, const float *thresholds, lane_tally *tally);

@@ -4,17 +4,13 @@
 
 static void visit(const lane_model *m, lane_values *values, int32_t first, int32_t count,
                   const lane_values betas, const float *thresholds, lane_tally *tally) {
-    const spin_model model = *m->model;
-    const float ends = (float)(model.low + 1);
-    const int32_t evens = (model.count + 1) / 2;
+    const spin_model *model = m->model;
+    const float ends = (float)(model->low + 1);
     f32v changes[VECTOR_PARTS] = {0}, steps[VECTOR_PARTS] = {0};
     i32v accepted[VECTOR_PARTS] = {0};
-    for (int32_t turn = first; turn < first + count; turn++, thresholds += SPIN_LANES) {
-        /* Even variables, then odd ones: next numbers are often neighbours, and would have to wait
-         * for each other. */
-        int32_t i = turn < evens ? 2 * turn : 2 * (turn - evens) + 1;
-        spin_row row = spin_row_of(&model, i);
-        const float *biases = m->biases + (row.biases - model.biases);
+    for (int32_t i = first; i < first + count; i++, thresholds += SPIN_LANES) {
+        spin_row row = spin_row_of(model, i);
+        const float *biases = m->biases + (row.biases - model->biases);
         f32v fields[VECTOR_PARTS];
         FOR_PARTS(part) fields[part] = (f32v){0} + m->linear[i];
         for (int32_t k = 0; k < row.count; k++) {

@@ -142,8 +142,10 @@ static uint64_t advance(ensemble *e, int group, uint64_t moves) {
 static void read(ensemble *e, int index, state_choice which, double *state) {
     (void)which;
     const lane_group *g = group_of(e, index);
-    for (size_t i = 0; i < e->target->state_length; i++)
-        state[i] = g->values[i][index % SPIN_LANES];
+    const spin_model *m = spin_model_of(e->target);
+    for (int32_t i = 0; i < m->count; i++) {
+        state[i] = g->values[m->order.places[i]][index % SPIN_LANES];
+    }
 }
 
 static void measure(ensemble *e, int index, double *values) {

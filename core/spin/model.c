@@ -39,24 +39,28 @@ static void fill_sparse(spin_model *m, const spin_description *d, double scale) 
     row_extent *rows = m->extents = ARENA_ARRAY(&m->memory, row_extent, m->count);
     int32_t *neighbours = m->neighbours = ARENA_ARRAY(&m->memory, int32_t, m->entries);
     double *biases = m->biases = ARENA_ARRAY(&m->memory, double, m->entries);
-    int32_t *place = ARENA_ARRAY(&m->memory, int32_t, m->count);
+    int32_t *scratch = ARENA_ARRAY(&m->memory, int32_t, m->count);
+    m->memory.failed = m->memory.failed || !spin_order_find(&m->order, d, scratch, neighbours);
     if (m->memory.failed) return;
 
-    const spin_term *end = d->terms ? d->terms + d->term_count : NULL;
-    for (const spin_term *t = d->terms; t != end; t++) rows[t->u].count++, rows[t->v].count++;
-    for (int32_t i = 1; i < m->count; i++) rows[i].start = rows[i - 1].start + rows[i - 1].count;
-    for (const spin_term *t = d->terms; t != end; t++) {
-        if (t->u == t->v) {
-            add_loop(m, t->u, scale * t->bias);
+    for (int32_t i = 0, start = 0; i < m->count; i++) {
+        rows[i].start = start;
+        start += scratch[i];
+        scratch[i] = 0;
+    }
+    const int32_t *places = m->order.places;
+    for (size_t k = 0; k < d->term_count; k++) {
+        int32_t i = places[d->terms[k].u], j = places[d->terms[k].v], later = i > j ? i : j;
+        if (i == j) {
+            add_loop(m, i, scale * d->terms[k].bias);
             continue;
         }
-        row_extent *row = &rows[t->u > t->v ? t->u : t->v];
-        int32_t at = row->start + row->earlier++;
-        neighbours[at] = t->u > t->v ? t->v : t->u;
-        biases[at] = scale * t->bias;
+        int32_t at = rows[later].start + rows[later].earlier++;
+        neighbours[at] = i + j - later;
+        biases[at] = scale * d->terms[k].bias;
     }
     for (int32_t i = 0; i < m->count; i++) {
-        merge_repeats(m, i, place);
+        merge_repeats(m, i, scratch);
         for (int32_t at = rows[i].start, last = at + rows[i].earlier; at < last; at++) {
             row_extent *row = &rows[neighbours[at]];
             int32_t mirror = row->start + row->count++;
@@ -74,7 +78,7 @@ static void fill_dense(spin_model *m, const spin_description *d, double scale) {
     double *matrix = m->biases = ARENA_ARRAY(&m->memory, double, m->entries);
     if (m->memory.failed) return;
 
-    for (int32_t i = 0; i < m->count; i++) m->neighbours[i] = i;
+    for (int32_t i = 0; i < m->count; i++) m->neighbours[i] = m->order.places[i] = i;
     /* A page that is read before it is written would fault twice. */
     for (size_t at = 0; at < m->entries; at += 512) matrix[at] = 0;
     for (const spin_term *t = d->terms; t != d->terms + d->term_count; t++) {
@@ -169,13 +173,14 @@ bool spin_model_build(spin_model *m, const spin_description *d, bool as_cut, fau
     m->padded = (d->count + SPIN_PADDING - 1) / SPIN_PADDING * SPIN_PADDING;
     m->offset.total = d->offset;
     m->linear = ARENA_ARRAY(&m->memory, double, m->padded);
-    if (m->memory.failed) return fault_no_memory(f);
-    for (int32_t i = 0; d->linear && i < d->count; i++) m->linear[i] = d->linear[i];
+    m->order.places = ARENA_ARRAY(&m->memory, int32_t, m->count);
 
     double pairs = (double)d->count * d->count / 2;
     bool dense = d->count >= LEAST_DENSE && (double)d->term_count >= DENSE_SHARE * pairs;
     (dense ? fill_dense : fill_sparse)(m, d, as_cut ? 0.5 : 1);
     if (m->memory.failed) return fault_no_memory(f);
+    for (int32_t i = 0; d->linear && i < d->count; i++)
+        m->linear[m->order.places[i]] += d->linear[i];
     take_measures(m);
     if (as_cut) offset_cut(m);
     if (!(m->positive - m->negative + fabs(m->offset.total) <= LARGEST_TOTAL)) {
@@ -231,12 +236,17 @@ double spin_magnetization(const spin_model *m, const int8_t *values) {
 
 void spin_values_fill(const spin_model *m, int8_t *values, const double *state, rng *r) {
     uint64_t bits = 0;
+    const int32_t *places = m->order.places;
     int count = m->count, low = m->low;
     for (int32_t i = 0; i < count; i++, bits >>= 1) {
         if (!state && i % 64 == 0) bits = rng_bits(r);
         int is_one = state ? state[i] == 1 : (int)(bits & 1);
-        values[i] = (int8_t)(low + is_one * (1 - low));
+        values[places[i]] = (int8_t)(low + is_one * (1 - low));
     }
+}
+
+void spin_values_read(const spin_model *m, const int8_t *values, double *state) {
+    for (int32_t i = 0; i < m->count; i++) state[i] = values[m->order.places[i]];
 }
 
 void spin_values_transfer(const spin_model *m, int8_t *values, archive *a) {

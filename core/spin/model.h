@@ -1,12 +1,13 @@
 /* model.h: a spin problem as the kernels read it. It stays in the user's own values, 0/1 or +-1, so
- * that a huge bias on a variable that is 0 costs no digits. */
+ * that a huge bias on a variable that is 0 costs no digits. Variables are numbered by their
+ * place in `order`; only states are in the user's order. */
 #pragma once
 
 #include "core/base/archive.h"
 #include "core/base/arena.h"
 #include "core/base/rng.h"
 #include "core/spin/dense.h"
-#include "core/spin/spin.h"
+#include "core/spin/order.h"
 
 /* Arrays over the variables have room for a multiple of this, and are 0 past the last. */
 enum { SPIN_PADDING = 64 };
@@ -27,6 +28,7 @@ typedef struct {
     int32_t count, padded;
     int low; /* the value that is not 1 */
     careful_sum offset;
+    spin_order order;
     double *linear;
     /* Sparse rows have `extents`. Dense ones are `padded` long and share a list of neighbours. */
     row_extent *extents;
@@ -59,6 +61,7 @@ double spin_field(const spin_model *m, const int8_t *values, int32_t i);
 double spin_magnetization(const spin_model *m, const int8_t *values);
 /* Copies a state, or draws one uniformly for NULL. */
 void spin_values_fill(const spin_model *m, int8_t *values, const double *state, rng *r);
+void spin_values_read(const spin_model *m, const int8_t *values, double *state);
 /* Saves or restores values, and requires that the restored ones are in range. */
 void spin_values_transfer(const spin_model *m, int8_t *values, archive *a);
 /* Whether no state satisfies all the couplings; true also when out of memory. */
@@ -81,6 +84,12 @@ static inline bool spin_is_ill_scaled(const spin_model *m) {
     return !m->exact && m->largest > 0x1p28 * m->small;
 }
 
+/* Whether every variable is in a class of `order`, and those are long enough for vectors. */
+static inline bool spin_has_long_classes(const spin_model *m) {
+    int classes = m->order.class_count;
+    return classes > 0 && m->order.class_ends[classes - 1] == m->count && m->count >= 4 * classes;
+}
+
 static inline double spin_mean_degree(const spin_model *m) {
     return m->dense ? m->count : (double)m->entries / (m->count + !m->count);
 }
@@ -88,7 +97,7 @@ static inline double spin_mean_degree(const spin_model *m) {
 /* Roughly what a visit to one variable of one chain takes. */
 static inline double spin_visit_seconds(const spin_model *m) {
     double share = spin_is_ill_scaled(m) ? 15 : m->dense ? 0.2 : 1;
-    return 2e-9 + 0.1e-9 * share * spin_mean_degree(m);
+    return (spin_has_long_classes(m) ? 1e-9 : 3e-9) + 0.1e-9 * share * spin_mean_degree(m);
 }
 
 /* What a flip adds to a value. */

@@ -1,9 +1,9 @@
 #include "core/spin/recombine.h"
 
 recombiner recombiner_new(const spin_model *m, arena *memory) {
-    return (recombiner){
-        SIMD_CHOOSE(spin_spans), ARENA_ARRAY(memory, int32_t, m->padded + SPAN_OVERRUN),
-        ARENA_ARRAY(memory, int32_t, m->padded + 1), ARENA_ARRAY(memory, int8_t, m->padded)};
+    return (recombiner){ARENA_ARRAY(memory, int32_t, m->padded + SPAN_OVERRUN),
+                        ARENA_ARRAY(memory, int32_t, m->padded + 1),
+                        ARENA_ARRAY(memory, int8_t, m->padded)};
 }
 
 /* Lists the region around `first`, and finds what flipping all of it would add to the energy. */
@@ -33,7 +33,7 @@ static int32_t trace_region(const recombiner *r, const chain *c, const int8_t *o
 }
 
 int32_t recombine(const recombiner *r, chain *c, const int8_t *other) {
-    int32_t count = r->calls->differences(c, other, r->differences), taken = 0;
+    int32_t count = c->spans->differences(c, other, r->differences), taken = 0;
     for (int32_t k = 0; k < count; k++) {
         if (r->seen[r->differences[k]]) continue;
         double change;

@@ -6,7 +6,6 @@
 #include "core/spin/span.h"
 
 typedef struct {
-    const span_calls *calls;
     int32_t *differences, *region;
     int8_t *seen; /* all 0 between calls */
 } recombiner;

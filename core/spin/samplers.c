@@ -44,7 +44,7 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
     if (!s) return NULL;
     ensemble *e = &s->ensemble;
     static const double COSTS[KERNEL_COUNT] = {
-        [KERNEL_METROPOLIS] = 2, [KERNEL_BARKER] = 2,       [KERNEL_GIBBS] = 2,
+        [KERNEL_METROPOLIS] = 1, [KERNEL_BARKER] = 1,       [KERNEL_GIBBS] = 1,
         [KERNEL_LIFTED] = 8,     [KERNEL_INDEPENDENT] = 25, [KERNEL_CLUSTER] = 8};
     e->fresh_at_zero = spin_rule_of(kernel) == ACCEPT_BARKER || kernel == KERNEL_CLUSTER;
     s->samplers = ARENA_ARRAY(&e->memory, sampler, setup->replicas);
@@ -107,7 +107,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
 static void read(ensemble *e, int index, state_choice which, double *state) {
     (void)which;
     const chain *c = &sampler_at(e, index)->chain;
-    for (int32_t i = 0; i < c->model->count; i++) state[i] = c->values[i];
+    spin_values_read(c->model, c->values, state);
 }
 
 static void measure(ensemble *e, int index, double *values) {

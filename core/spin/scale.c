@@ -1,16 +1,63 @@
 #include "core/spin/scale.h"
 
-#include <math.h>
+enum { SAMPLED = 48 };
 
-enum { SAMPLED_ROWS = 64 };
+/* The hot end goes by a typical size and the cold end by a small one. Found by trial. */
+static const double HOT_PER_FIELD = 0.9, COLD_PER_FIELD = 0.15;
+static const double HOT_PER_COST = 0.5, COLD_PER_COST = 0.2;
 
-temperature_range spin_range_by_biases(const spin_model *m) {
-    double squares = 0, rows = 0, half_gap = spin_half_gap(m);
-    for (int32_t i = 0; i < m->count; i += m->count / SAMPLED_ROWS | 1, rows++) {
-        spin_row row = spin_row_of(m, i);
-        for (int32_t k = 0; k < row.count; k++) squares += pow(row.biases[k] / m->largest, 2);
+typedef struct {
+    int count;
+    double sorted[SAMPLED], squares; /* in units of the largest bias, so that nothing overflows */
+} sizes;
+
+static void add_size(sizes *s, double size) {
+    int k = s->count++;
+    for (; k > 0 && s->sorted[k - 1] > size; k--) s->sorted[k] = s->sorted[k - 1];
+    s->sorted[k] = size;
+    s->squares += size * size;
+}
+
+static double typical_size(const sizes *s) {
+    return sqrt(s->squares / s->count);
+}
+
+static double small_size(const sizes *s) {
+    return s->sorted[s->count / 10];
+}
+
+static int32_t stride_of(const spin_model *m) {
+    return m->count / SAMPLED + 1;
+}
+
+/* A spin glass freezes near the typical size of such a field. */
+temperature_range spin_range_by_couplings(const spin_model *m) {
+    sizes fields = {0};
+    for (int32_t i = 0; i < m->count; i += stride_of(m)) {
+        spin_row row = spin_row_of(m, m->order.places[i]);
+        double squares = 0;
+        for (int32_t k = 0; k < row.count; k++) {
+            double bias = row.biases[k] / m->largest;
+            squares += bias * bias;
+        }
+        if (squares > 0) add_size(&fields, sqrt(squares));
     }
-    double typical = m->largest * half_gap * half_gap * sqrt(squares / fmax(rows, 1));
-    if (typical == 0) typical = m->largest;
-    return (temperature_range){typical * 0.8, typical * 0.16};
+    if (fields.count == 0) return (temperature_range){m->largest, m->small / 8};
+    double unit = m->largest * spin_half_gap(m) * spin_half_gap(m);
+    return (temperature_range){HOT_PER_FIELD * unit * typical_size(&fields),
+                               COLD_PER_FIELD * unit * small_size(&fields)};
+}
+
+temperature_range spin_range_near_minimum(const chain *c, temperature_range range) {
+    const spin_model *m = c->model;
+    sizes costs = {0};
+    for (int32_t i = 0; i < m->count; i += stride_of(m)) {
+        double cost = chain_change(c, m->order.places[i]);
+        if (cost > 0x1p-20 * m->small) add_size(&costs, cost / m->largest);
+    }
+    if (costs.count == 0) return range;
+    range.hot = fmin(range.hot, HOT_PER_COST * m->largest * typical_size(&costs));
+    range.cold = fmin(range.cold, COLD_PER_COST * m->largest * small_size(&costs));
+    range.cold = fmin(range.cold, range.hot / 5);
+    return range;
 }

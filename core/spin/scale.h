@@ -1,10 +1,15 @@
-/* scale.h: the temperatures between which a spin problem freezes. */
+/* scale.h: the temperatures between which a spin problem freezes, from a sample of its variables.
+ */
 #pragma once
 
-#include "core/spin/model.h"
+#include "core/spin/chain.h"
 
 typedef struct {
     double hot, cold;
 } temperature_range;
 
-temperature_range spin_range_by_biases(const spin_model *m);
+/* From the size of the fields that the couplings make in a random state. */
+temperature_range spin_range_by_couplings(const spin_model *m);
+/* That, lowered to suit what flips cost near a local minimum: penalty terms make a random state's
+ * fields far larger than any that a good state has. */
+temperature_range spin_range_near_minimum(const chain *c, temperature_range by_couplings);

@@ -1,21 +1,28 @@
-/* span.h: the annealing kernel. Vectors test a span of variables against their thresholds, and only
- * those that pass are looked at singly: tested again, since a neighbour may have flipped, and
- * flipped. One that a flip in the same span sets free has to wait for the next sweep, which bends
- * the law a little; so this is for minimising only. */
+/* span.h: single flips with vectors across the variables of one chain. A vector tests many against
+ * their thresholds, and only those that flip are handled singly.
+ *
+ * Within the classes of order.h this is exactly the sweep of chain.h. Outside them, a variable that
+ * a flip just before it has set free may have to wait for the next sweep. That bends the law a
+ * little, which only minimising can allow. */
 #pragma once
 
 #include "core/spin/chain.h"
 
-enum { SPAN_LENGTH = 512, SPAN_OVERRUN = 16 };
+enum { SPAN_LENGTH = 1024, SPAN_OVERRUN = 16 };
 
-typedef struct {
-    /* Visits `count` variables from `first` on, at most SPAN_LENGTH, and returns how many it
-     * flipped. The chain must keep fields. It reads up to SPAN_OVERRUN thresholds too many. */
-    int32_t (*anneal)(chain *c, int32_t first, int32_t count, double temperature,
-                      const float *thresholds);
+struct span_calls {
+    /* Makes the chain's next `count` visits, at most `span_length` of them, and returns how many
+     * it accepted. The chain must keep fields. It reads up to SPAN_OVERRUN thresholds too many. */
+    int32_t (*visit)(chain *c, int32_t count, double beta, const float *thresholds);
     /* Lists the variables in which the chain differs from `other`, and returns how many. The list
      * needs room for the model's `padded` and SPAN_OVERRUN more. */
     int32_t (*differences)(const chain *c, const int8_t *other, int32_t *list);
-} span_calls;
+};
 
 SIMD_DECLARE(const span_calls, spin_spans);
+
+/* How many of `wanted` moves the next call can make. */
+static inline int32_t span_length(const chain *c, uint64_t wanted) {
+    int32_t left = c->model->count - c->next, most = left < SPAN_LENGTH ? left : SPAN_LENGTH;
+    return wanted < (uint64_t)most ? (int32_t)wanted : most;
+}

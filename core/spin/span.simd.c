@@ -2,48 +2,91 @@
 
 #include "core/base/vector.h"
 
-static int32_t anneal(chain *c, int32_t first, int32_t count, double temperature,
-                      const float *thresholds) {
-    const spin_model *m = c->model;
-    const int ends = m->low + 1;
-    int8_t *values = c->values;
-    double *fields = c->fields;
-    /* Half the change of a flip is (middle - value) * field. */
-    const double middle = ends / 2.0, limit = temperature / 2;
-    int32_t list[SPAN_LENGTH + SPAN_OVERRUN], listed = 0;
-    for (int32_t block = 0; block < count; block += BLOCK_FLOATS) {
-        unsigned bits = 0;
-        _Pragma("GCC unroll 8") for (int k = 0; k < BLOCK_FLOATS; k += VECTOR_DOUBLES) {
-            int32_t i = first + block + k;
-            f64v half = (middle - vector_from_bytes(&values[i])) * *(f64v *)&fields[i];
-            bits |= vector_less_bits(half, limit * vector_from_floats(&thresholds[block + k])) << k;
-        }
-        listed += vector_list_bits(bits, block, &list[listed]);
-    }
-    while (listed > 0 && list[listed - 1] >= count) listed--;
+enum { MIXED_LENGTH = 32 }; /* variables outside the classes that are tested at once */
 
+/* Lists, counting from `first`, the variables that are to flip, and returns how many. */
+static int32_t find_flips(const chain *c, int32_t first, int32_t count, double beta,
+                          const float *thresholds, int32_t *list, int32_t *accepted) {
+    const int8_t *values = c->values + first;
+    const double *fields = c->fields + first;
+    const double middle = (c->model->low + 1) / 2.0; /* a flip adds 2 * (middle - value) */
+    int32_t listed = 0, taken = 0;
+    for (int32_t block = 0; block < count; block += BLOCK_FLOATS) {
+        unsigned takes = 0, rests = 0;
+        _Pragma("GCC unroll 8") for (int k = 0; k < BLOCK_FLOATS; k += VECTOR_DOUBLES) {
+            int32_t i = block + k;
+            f64v half = (middle - vector_from_bytes(&values[i])) * *(const f64v *)&fields[i];
+            takes |= vector_less_bits(half * (2 * beta), vector_from_floats(&thresholds[i])) << k;
+        }
+        FOR_PARTS(part) {
+            int k = part * VECTOR_FLOATS;
+            rests |= vector_odd_bits(*(const u32v *)&thresholds[block + k]) << k;
+        }
+        if (count - block < BLOCK_FLOATS) takes &= (1u << (count - block)) - 1;
+        taken += __builtin_popcount(takes);
+        listed += vector_list_bits(takes & ~rests, block, &list[listed]);
+    }
+    *accepted += taken;
+    return listed;
+}
+
+/* No two of them are neighbours. */
+static void flip_apart(chain *c, int32_t first, const int32_t *list, int32_t listed) {
+    const spin_model *m = c->model;
     const row_extent *extents = m->extents;
     const int32_t *neighbours = m->neighbours;
     const double *biases = m->biases;
-    double energy = c->energy;
-    int32_t flips = 0;
+    const int ends = m->low + 1;
+    int8_t *values = c->values;
+    double *fields = c->fields, energy = c->energy;
     for (int32_t k = 0; k < listed; k++) {
-        int32_t i = first + list[k];
-        double step = ends - 2 * values[i], change = step * fields[i];
-        if (!(change < temperature * thresholds[list[k]])) continue;
-        flips++;
-        energy += change;
-        values[i] = (int8_t)(ends - values[i]);
-        if (extents) {
-            for (int32_t at = extents[i].start, end = at + extents[i].count; at < end; at++) {
-                fields[neighbours[at]] += step * biases[at];
-            }
-        } else {
-            m->dense->add_scaled(fields, biases + (size_t)i * m->padded, step, m->count);
+        int32_t i = first + list[k], value = values[i];
+        double step = ends - 2 * value;
+        energy += step * fields[i];
+        values[i] = (int8_t)(ends - value);
+        size_t at = (size_t)extents[i].start, end = at + (size_t)extents[i].count;
+        for (; at + 2 <= end; at += 2) {
+            fields[neighbours[at]] += step * biases[at];
+            fields[neighbours[at + 1]] += step * biases[at + 1];
         }
+        if (at < end) fields[neighbours[at]] += step * biases[at];
     }
     c->energy = energy;
-    return flips;
+}
+
+/* Returns how many no longer passed. */
+static int32_t flip_with_care(chain *c, int32_t first, const int32_t *list, int32_t listed,
+                              double beta, const float *thresholds) {
+    int32_t refused = 0;
+    for (int32_t k = 0; k < listed; k++) {
+        double change = chain_change(c, first + list[k]);
+        if (beta * change < thresholds[list[k]]) {
+            chain_flip(c, first + list[k], change);
+        } else {
+            refused++;
+        }
+    }
+    return refused;
+}
+
+static int32_t visit(chain *c, int32_t count, double beta, const float *thresholds) {
+    const spin_order *order = &c->model->order;
+    int32_t list[SPAN_LENGTH + SPAN_OVERRUN], accepted = 0, first = c->next, end = first + count;
+    if (beta > 1e300) beta = 1e300;
+    for (int class = 0; first < end; thresholds += count, first += count) {
+        while (class < order->class_count && order->class_ends[class] <= first) class ++;
+        bool apart = class < order->class_count;
+        int32_t border = apart ? order->class_ends[class] : first + MIXED_LENGTH;
+        count = (border < end ? border : end) - first;
+        int32_t listed = find_flips(c, first, count, beta, thresholds, list, &accepted);
+        if (apart) {
+            flip_apart(c, first, list, listed);
+        } else {
+            accepted -= flip_with_care(c, first, list, listed, beta, thresholds);
+        }
+    }
+    c->next = end < c->model->count ? end : 0;
+    return accepted;
 }
 
 static int32_t differences(const chain *c, const int8_t *other, int32_t *list) {
@@ -56,4 +99,4 @@ static int32_t differences(const chain *c, const int8_t *other, int32_t *list) {
     return listed;
 }
 
-const span_calls SIMD_NAME(spin_spans) = {anneal, differences};
+const span_calls SIMD_NAME(spin_spans) = {visit, differences};

@@ -55,7 +55,7 @@ void *spin_ensemble_init(size_t size, const ensemble_type *type, const target *t
     ensemble *e = ensemble_init(size, t, setup, sweep_moves, r, f);
     if (!e) return NULL;
     e->calls = type;
-    temperature_range range = spin_range_by_biases(spin_model_of(t));
+    temperature_range range = spin_range_by_couplings(spin_model_of(t));
     e->hot = range.hot;
     e->cold = range.cold;
     return e;
@@ -91,9 +91,10 @@ static void describe(spin_problem *p) {
         .energy_floor = offset + (m->low == 0 ? m->negative : -total) - slack,
         .energy_ceiling = offset + (m->low == 0 ? m->positive : total) + slack,
         .state_count = m->count <= SPIN_MOST_LISTED ? (int64_t)1 << m->count : 0,
+        .recombines = true,
         .sweep_seconds = sweep_seconds,
         .replica_bytes = 4096 + 24 * (size_t)m->count,
-        .anneal_sweeps = fmin(200.0 * m->count + 1, fmax(200, 1 / sweep_seconds)),
+        .anneal_sweeps = fmin(1000.0 * m->count + 1, fmax(500, 1 / sweep_seconds)),
         .warmup_sweeps = 500,
     };
 }
