@@ -140,8 +140,8 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     a->at.quiet = 0;
     while (done < moves && c->model->count > 0) {
         int32_t count = stretch_of(c, moves - done);
-        at->accepted +=
-            spans ? anneal_spans(a, &w, count) : (double)chain_sweep(c, &w, (uint64_t)count);
+        at->accepted += uses_spans(c) ? anneal_spans(a, &w, count)
+                                      : (double)chain_sweep(c, &w, (uint64_t)count);
         done += (uint64_t)count;
         a->at.since_recount += (uint64_t)count;
         if (!c->model->exact && a->at.since_recount > RECOUNT_SWEEPS * e->sweep_moves) {
