@@ -82,13 +82,15 @@ static bool has_pair(const csv_columns *c, column_role a, column_role b) {
     return c->of[a] != NO_COLUMN && c->of[b] != NO_COLUMN && c->of[a] != c->of[b];
 }
 
-bool csv_find_columns(const csv_row *header, const char *const *chosen, csv_columns *out) {
+bool csv_find_columns(const csv_row *header, const csv_choices *choices, csv_columns *out) {
+    const char *const *chosen = choices->columns;
     int strength[COLUMN_ROLES];
     for (int role = 0; role < COLUMN_ROLES; role++) {
         strength[role] = pick(header, (column_role)role, chosen[role], out);
     }
     out->id_is_label = strength[COLUMN_ID] < AMONG_WORDS;
-    bool plane_chosen = chosen[COLUMN_X] || chosen[COLUMN_Y] || chosen[COLUMN_Z];
+    bool plane_chosen = chosen[COLUMN_X] || chosen[COLUMN_Y] ||
+                        (choices->in_plane && has_pair(out, COLUMN_X, COLUMN_Y));
     if (chosen[COLUMN_LAT] || chosen[COLUMN_LON] ||
         (!plane_chosen && has_pair(out, COLUMN_LAT, COLUMN_LON))) {
         out->of[COLUMN_X] = out->of[COLUMN_Y] = out->of[COLUMN_Z] = NO_COLUMN;

@@ -26,9 +26,15 @@ typedef struct {
 /* The options that pick each column by its heading: "id_column" and so on. */
 extern const char *const csv_column_options[COLUMN_ROLES];
 
-/* Whether the row is a header with coordinates. `chosen` has the user's heading, or NULL, for each
- * role. */
-bool csv_find_columns(const csv_row *header, const char *const *chosen, csv_columns *out);
+/* What the user said about the file. */
+typedef struct {
+    const char *columns[COLUMN_ROLES]; /* headings, or NULL */
+    char decimal_mark;                 /* '.' or ',', or 0 to go by the file */
+    bool in_plane;                     /* by the metric, so x and y win over lat and lon */
+} csv_choices;
+
+/* Whether the row is a header with coordinates. */
+bool csv_find_columns(const csv_row *header, const csv_choices *choices, csv_columns *out);
 /* Refuses a choice that is in doubt, or a chosen heading that is not there. */
 bool csv_check_columns(const csv_row *header, const char *const *chosen, const csv_columns *found,
                        fault *f);

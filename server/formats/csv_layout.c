@@ -80,7 +80,7 @@ static bool heads_named_matrix(const sample *s, size_t row, bool loosely, csv_la
     for (size_t i = 1; i <= rows; i++) {
         named += has_cell(header, first, csv_cell(&s->rows[row + i], label));
     }
-    if (loosely ? 2 * named < rows : named < rows || size < 2) return false;
+    if (loosely ? 2 * named < rows : named < rows || (size < 2 && *corner)) return false;
     *out = (csv_layout){LAYOUT_MATRIX, .size = size, .first_name = first,
                         .first_distance = label + 1, .has_row_names = true};
     return true;
@@ -90,7 +90,7 @@ static bool heads_named_matrix(const sample *s, size_t row, bool loosely, csv_la
 static bool has_header_below(const sample *s, size_t row, const csv_choices *choices) {
     csv_layout unused;
     while (++row < s->count && count_numbers(&s->rows[row]) == 0) {
-        if (csv_find_columns(&s->rows[row], choices->columns, &unused.columns)) return true;
+        if (csv_find_columns(&s->rows[row], choices, &unused.columns)) return true;
         if (heads_named_matrix(s, row, false, &unused)) return true;
     }
     return false;
@@ -99,7 +99,7 @@ static bool has_header_below(const sample *s, size_t row, const csv_choices *cho
 static bool find_header(sample *s, const csv_choices *choices, csv_layout *out) {
     for (size_t row = 0; row < s->count; row++) {
         if (!heads_named_matrix(s, row, false, out)) {
-            if (!csv_find_columns(&s->rows[row], choices->columns, &out->columns)) continue;
+            if (!csv_find_columns(&s->rows[row], choices, &out->columns)) continue;
             if (has_header_below(s, row, choices)) continue;
             out->kind = LAYOUT_POINTS;
         }

@@ -4,11 +4,6 @@
 #include "server/formats/csv_columns.h"
 #include "server/formats/route_file.h"
 
-typedef struct {
-    const char *columns[COLUMN_ROLES]; /* headings that the user chose, or NULL */
-    char decimal_mark;                 /* '.' or ',', or 0 to go by the file */
-} csv_choices;
-
 /* Works out the delimiter and the layout from the first rows. Faults name a line, and a column by
  * its number. */
 bool csv_read_stops(const route_file *file, const csv_choices *choices, stop_list *out, fault *f);

@@ -84,18 +84,43 @@ static void append_name(buffer *out, const stop_list *s, int32_t stop, int most)
     }
 }
 
+static void append_point(buffer *out, const char *lead, double x, double y) {
+    buffer_append_text(out, lead);
+    buffer_append_number(out, to_hundredths(x));
+    buffer_append_text(out, ",");
+    buffer_append_number(out, y);
+}
+
+/* How far to shift the end of a leg that is shorter round the back of the globe; else 0. */
+static double wrap_of(const view *v, route_view route, int32_t leg) {
+    if (isnan(v->west_edge)) return 0;
+    double span = unwrapped(v, route_stop(route, leg + 1)).x - unwrapped(v, route.order[leg]).x;
+    return fabs(span) > 180 ? copysign(360 * v->x_scale, -span) : 0;
+}
+
 static void draw_line(const view *v, route_view route, buffer *out) {
     const tsp_problem *p = &route.stops->problem;
+    int32_t legs = route_leg_count(route);
+    bool wraps = false;
+    for (int32_t i = 0; i < legs && !wraps; i++) wraps = wrap_of(v, route, i) != 0;
+    const char *shape = p->round_trip ? "polygon" : "polyline";
     buffer_printf(out,
                   "<%s fill=\"none\" stroke=\"#1f5fa8\" stroke-width=\"%.2g\" "
-                  "stroke-linejoin=\"round\" points=\"",
-                  p->round_trip ? "polygon" : "polyline", fmin(2, 0.15 * SIDE / sqrt(p->count)));
-    for (int32_t i = 0; i < p->count; i++) {
-        tsp_point at = on_page(v, route.order[i]);
-        if (i > 0) buffer_append_text(out, " ");
-        buffer_append_number(out, at.x);
-        buffer_append_text(out, ",");
-        buffer_append_number(out, at.y);
+                  "stroke-linejoin=\"round\" %s",
+                  wraps ? "path" : shape, fmin(2, 0.15 * SIDE / sqrt(p->count)),
+                  wraps ? "d=\"M" : "points=\"");
+    tsp_point from = on_page(v, route.order[0]);
+    append_point(out, "", from.x, from.y);
+    /* A polygon closes itself. */
+    for (int32_t i = 0; i < (wraps ? legs : p->count - 1); i++) {
+        tsp_point to = on_page(v, route_stop(route, i + 1));
+        double shift = wrap_of(v, route, i);
+        if (shift != 0) {
+            append_point(out, " ", to.x + shift, to.y);
+            append_point(out, " M", from.x - shift, from.y);
+        }
+        append_point(out, " ", to.x, to.y);
+        from = to;
     }
     buffer_append_text(out, "\"/>\n");
 }
@@ -103,7 +128,7 @@ static void draw_line(const view *v, route_view route, buffer *out) {
 /* The first stop is larger, and red. */
 static void draw_dots(const view *v, route_view route, buffer *out) {
     int32_t count = route.stops->problem.count;
-    double radius = fmin(4, 0.1 * SIDE / sqrt(count));
+    double radius = fmin(4, 0.06 * SIDE / sqrt(count));
     for (int32_t i = count - 1; i >= 0; i--) {
         tsp_point at = on_page(v, route.order[i]);
         buffer_printf(out, "<circle cx=\"%g\" cy=\"%g\" r=\"%.2g\" fill=\"%s\"><title>", at.x, at.y,

@@ -3,6 +3,6 @@
 
 #include "server/formats/stops.h"
 
-/* One unbroken line, north or y upwards. A short route also gets dots, and a shorter one labels.
- * Needs points; a z is left out. */
+/* One line, north or y upwards, broken only at the edge of a map of the world. A short route also
+ * gets dots, and a shorter one labels. Needs points; a z is left out. */
 void svg_write_route(route_view route, buffer *out);

@@ -266,7 +266,7 @@ static bool read_points(reader *r) {
     tsp_problem *p = &r->stops->problem;
     bool display = r->keyword[0] == 'D';
     if (!begin_section(r, !display && r->has_coordinates, (size_t)p->count)) return false;
-    tsp_point *points = malloc(((size_t)p->count + 1) * sizeof *points);
+    tsp_point *points = calloc((size_t)p->count + 1, sizeof *points);
     if (!points) return fault_no_memory(r->fault);
     bool ok = read_nodes(r, points, display ? 2 : r->weights->axes);
     if (ok && !r->has_coordinates) {

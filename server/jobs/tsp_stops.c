@@ -172,7 +172,8 @@ static bool read_file(const reader *r) {
         return geojson_read_stops(&file, r->stops, r->fault);
     }
     int mark = option_choice(r->fields, "decimal", decimal_marks);
-    csv_choices choices = {.decimal_mark = "\0.,"[mark + 1]};
+    csv_choices choices = {.decimal_mark = "\0.,"[mark + 1],
+                           .in_plane = r->metric >= 0 && !r->stops->on_globe};
     for (int role = 0; role < COLUMN_ROLES; role++) {
         choices.columns[role] = option_text(r->fields, csv_column_options[role]);
     }

@@ -42,7 +42,7 @@ def test_a_saved_file_reads_as_the_clean_one(daemon, clean, save):
 @pytest.mark.parametrize(
     "text",
     [
-        'LON,Note,Latitude,Stop ID\n10.5,,60,007\n-11.5,"a, ""b""\nc",60.25,Müller\n12,5" pipe,-61,c',
+        'LON,N,Latitude,Stop ID\n10.5,,60,007\n-11.5,"a, ""b""\nc",60.25,Müller\n12,5" pin,-61,c',
         'name,lat (deg),lng\n="007",60,10.5\nMüller,"60,25","−11,5"\nc,-61,12\n',
         "stop_id,stop_lat,stop_lon\n007,60° N,10°30'E\nMüller,N 60°15'0\",11.5 W\nc,61S,12\n",
         PLACES.replace("c,", "id,lat,lon\n# second van\nc,"),
@@ -65,6 +65,7 @@ def test_headings_and_degrees(daemon, text):
         ("x,y,z\n0,0,0\n0,0,1500\n0,2000,1500\n", {}),
         ("x,y,z score\n0,0,1\n1500,0,2\n1500,2000,3\n", {}),
         ("a,b,x\n0,0,7\n1500,0,7\n1500,2000,7\n", {"x_column": "a", "y_column": "B"}),
+        ("x,y,lat,lon\n0,0,1,1\n1500,0,2,2\n1500,2000,3,3\n", {"metric": "euclidean"}),
         ("0,0\n1500,0\n1500,2000\n", {}),
         ("0   0\n1500   0\n 1500 2000\n", {}),
         ("0,1500,9e9\n7,0,2000\n7,7,0\n", {}),

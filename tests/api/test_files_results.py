@@ -69,6 +69,13 @@ def test_svg_has_y_upwards_and_keeps_the_proportions(daemon):
     assert line.get("points") == "30,280 1030,280 1030,30"
 
 
+def test_svg_does_not_draw_a_leg_across_the_whole_world(daemon):
+    equator = [[lon, 0] for lon in (-150, -50, 50, 150)]
+    _, reply = export(daemon, "svg", points=equator, metric="haversine", start=3, end=2)
+    line = ElementTree.fromstring(reply.body).find("{*}path")
+    assert line.get("d") == "M1030,30 1230,30 M-170,30 30,30 363.33,30 696.67,30"
+
+
 def test_a_bare_matrix_cannot_be_drawn(daemon):
     _, reply = export(daemon, "svg", matrix=[[0, 1], [1, 0]])
     assert "needs coordinates" in reply.problem(422)["detail"]

@@ -188,6 +188,7 @@ def test_stop_at_and_max_iterations(daemon):
         {"method": "anneal", "schedule": {"kind": "linear", "final": 0}, "max_iterations": 5000},
         {"method": "anneal", "schedule": {"kind": "logarithmic"}, "max_iterations": 5000},
         {"method": "anneal", "schedule": {"factor": 0.9, "moves_per_step": 50}, "moves": ["swap"]},
+        {"method": "parallel_tempering", "max_iterations": 5000},
         {"method": "descent", "initial_tour": "random", "end": 3, "metric": "manhattan"},
         {"initial_tour": [5, 4, 3], "start": 2, "time_limit": None, "name": "again"},
     ],

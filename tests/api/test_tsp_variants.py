@@ -52,7 +52,7 @@ def test_every_method_against_brute_force(daemon, kind):
     for shape in SHAPES:
         fields, matrix = make_problem(kind, draw.randint(4, 7), draw)
         best = shortest(matrix, *shape)
-        for method in "auto", "anneal", "descent":
+        for method in "auto", "anneal", "descent", "parallel_tempering":
             options = {"method": method, "seed": 1, "max_iterations": 20000}
             result = attempt(daemon, request_for(fields, *shape, **options))
             exact = method != "descent"
