@@ -1,6 +1,8 @@
 /* The job type `tsp`: the shortest route through a list of stops. */
+#include "core/mcmc/minimize.h"
 #include "core/tsp/search.h"
 #include "core/tsp/solver.h"
+#include "core/tsp/textbook/tours.h"
 #include "server/formats/csv_route.h"
 #include "server/formats/geojson.h"
 #include "server/formats/svg.h"
@@ -129,6 +131,14 @@ static bool read_warm_start(job_request *request, route_problem *p, fault *f) {
     return true;
 }
 
+/* The driver would refuse a schedule that cools, but only once the job had reached a worker. */
+static bool check_ladder(const route_problem *p, fault *f) {
+    if (p->options.method != TSP_PARALLEL_TEMPERING) return true;
+    target tours = tours_target_outline(&p->stops.problem);
+    minimize_options o = {.method = MINIMIZE_PARALLEL_TEMPERING, .schedule = p->options.schedule};
+    return minimize_check(&tours, &o, f);
+}
+
 static void *prepare(job_request *request, fault *f) {
     route_problem *p = calloc(1, sizeof *p);
     if (!p) {
@@ -136,7 +146,7 @@ static void *prepare(job_request *request, fault *f) {
         return NULL;
     }
     if (read_options(request, p, f) && tsp_stops_read(request, request->fields, "", &p->stops, f) &&
-        read_warm_start(request, p, f)) {
+        read_warm_start(request, p, f) && check_ladder(p, f)) {
         return p;
     }
     release(p);

@@ -69,6 +69,7 @@ OPTIONS = [
     ({"schedule": {"initial": 1, "final": 2}}, "/schedule/final", "above initial"),
     ({"schedule": {"final": 0}}, "/schedule/final", "above 0"),
     ({"schedule": {"moves_per_step": 5}}, "/schedule/moves_per_step", "without a factor"),
+    ({"method": "parallel_tempering", "schedule": {"factor": 0.5}}, "/schedule", "does not cool"),
     ({"ids": ["a"]}, "/ids", "1 names for 4 stops"),
     ({"ids": list("abca")}, "/ids/3", "repeated"),
     ({"start": 4}, "/start", "0 to 3"),
