@@ -8,14 +8,11 @@
 #include <string.h>
 
 /* Of the arcs for each node: from the shortlist, and at most so many that were lately in use. */
-enum { ARCS_IN = 5 };
-enum { ARCS_OUT = 5 };
-enum { ARCS_KEPT = 16 };
-#define ARCS_PER_NODE (ARCS_IN + ARCS_OUT + ARCS_KEPT + 2)
-enum { SOLVES = 300 };
-enum { SOLVES_REMEMBERED = 300 };
+enum { ARCS_IN = 5, ARCS_OUT = 5, ARCS_KEPT = 16 };
+enum { ARCS_PER_NODE = ARCS_IN + ARCS_OUT + ARCS_KEPT + 2 };
+enum { MOST_CLIMBS = 300, SOLVES_REMEMBERED = 300 };
 enum { CLOSING_PASSES = 4, NODES_PER_STEP = 4000 };
-static const double TIME_SHARE = 0.15;
+static const double TIME_SHARE = 0.15, LAST_STRIDE = 1e-3;
 
 typedef enum { STAGE_ASSIGN, STAGE_PRICE, STAGE_ASCEND, STAGE_DONE } bound_stage;
 
@@ -158,7 +155,7 @@ static void begin_round(directed_bound *b, double upper) {
 
 static bool is_closing(const directed_bound *b) {
     double limit = run_budget(b->run)->time_limit;
-    return b->state.climbs >= SOLVES || (limit > 0 && b->state.seconds > TIME_SHARE * limit);
+    return b->state.climbs >= MOST_CLIMBS || (limit > 0 && b->state.seconds > TIME_SHARE * limit);
 }
 
 static void ascend(directed_bound *b, double upper) {
@@ -183,7 +180,8 @@ static void price(directed_bound *b, double upper) {
     b->state.value = fmax(b->state.value, b->graph.problem->whole ? ceil(value) : value);
     /* Until the two agree, arcs that the ascent lacks are holding the value down. */
     bool agreed = b->state.passes++ > 0 && height - value <= 0.01 * (upper - value);
-    bool spent = is_closing(b) || (b->state.climbs > SOLVES / 4 && b->climb.state.stride < 1e-3);
+    bool spent =
+        is_closing(b) || (b->state.climbs > MOST_CLIMBS / 4 && b->climb.state.stride < LAST_STRIDE);
     bool done = (spent && agreed) || b->state.closing_passes >= CLOSING_PASSES;
     b->state.stage = done ? STAGE_DONE : STAGE_ASCEND;
 }

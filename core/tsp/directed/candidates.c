@@ -1,8 +1,6 @@
 #include "core/tsp/directed/candidates.h"
 
-enum { BEST_OUT = 8 };
-enum { KEPT = 3 };
-enum { BEST_IN = 4 };
+enum { KEPT = 3, BEST_OUT = 8, BEST_IN = 4 };
 
 static void add(candidate_list *lists, const directed_graph *g, int32_t from, int32_t to) {
     if (from == NO_NODE || to == NO_NODE || lists[from].count == CANDIDATES_MAX) return;

@@ -2,12 +2,10 @@
 
 #include <string.h>
 
-static const double FIRST_STRIDE = 0.1;
-static const double STRIDE_GROWTH = 1.3;
-static const double STRIDE_DECAY = 0.66;
-static const double LEAST_SHARE = 0.02;
-static const double MOST_SHARE = 0.2;
+/* The stride grows after a good step, and decays after a few bad ones. */
+static const double FIRST_STRIDE = 0.1, STRIDE_GROWTH = 1.3, STRIDE_DECAY = 0.66;
 enum { PATIENCE = 4 };
+static const double LEAST_SHARE = 0.02, MOST_SHARE = 0.2;
 
 void climb_init(climb *a, arborescence *tree, arena *memory) {
     int32_t n = tree->count;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { LONG_CYCLE = 40, LONG_CYCLE_BREADTH = 4 };
+
 typedef struct cover_cycle {
     int32_t node, size;
 } cycle;
@@ -138,7 +140,7 @@ static inline void try_exchange(const cycle_cover *c, int32_t from, int32_t to, 
 static exchange best_by_candidates(const cycle_cover *c, cycle small) {
     exchange best = {INFINITY};
     /* A long cycle has many places to be joined at, and one of them will have a cheap arc. */
-    int32_t breadth = small.size > 40 ? 4 : CANDIDATES_MAX;
+    int32_t breadth = small.size > LONG_CYCLE ? LONG_CYCLE_BREADTH : CANDIDATES_MAX;
     int32_t from = small.node, id = cycle_of(c, from);
     for (int32_t i = 0; i < small.size; i++, from = c->next[from]) {
         const candidate_list *list = &c->candidates[from];

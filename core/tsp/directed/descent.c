@@ -2,16 +2,14 @@
 
 #include <stdlib.h>
 
-enum { DEPTH = 6 };
-enum { BREADTH_MAX = 8 };
-#define BREADTH(level) (level == 0 ? 4 : level == 1 ? 2 : 1)
+enum { FIRST_BREADTH = 4, BREADTH_MAX = 8 };
 
-/* How a path H .. T changes, with x and y the nodes at two indices and primes for the node before
- * (x') or after (x"). */
+/* How a path H .. T changes, with x and y the nodes at two indices, and x- and x+ the nodes
+ * before and after x. */
 typedef enum {
-    SWAP_PARTS,   /* H .. x', y .. T, x .. y' */
-    REVERSE_TAIL, /* H .. x, T .. x" */
-    REVERSE_HEAD, /* x" .. T, x .. H */
+    SWAP_PARTS,   /* H .. x-, y .. T, x .. y- */
+    REVERSE_TAIL, /* H .. x, T .. x+ */
+    REVERSE_HEAD, /* x+ .. T, x .. H */
 } move_kind;
 
 typedef struct {
@@ -47,12 +45,8 @@ void descent_init(descent *d, const directed_graph *g, const candidate_list *can
     directed_tour_init(&d->tour, g, memory);
 }
 
-/* The tour's running sum of skews, continued past the end of its array. */
 static inline double skew_at(const level *l, int32_t offset) {
-    const directed_tour *t = l->tour;
-    int32_t at = l->path->origin + offset;
-    bool wraps = at >= t->count;
-    return t->skew_before[wraps ? at - t->count : at] + t->skew_before[wraps ? t->count : 0];
+    return directed_tour_skew_before(l->tour, l->path->origin + offset);
 }
 
 static void survey(level *l) {
@@ -167,21 +161,49 @@ static void make_move(trial_path *p, const trial_path *source, move m, int32_t l
     }
 }
 
+/* Fills in a level with the best closing move, and up to `breadth` others that leave a gain. */
+static void list_moves(level *l, const descent *d, const trial_path *path, double gain,
+                       int breadth) {
+    l->tour = &d->tour;
+    l->path = path;
+    l->closing.gain = 0;
+    l->open_count = 0;
+    l->breadth = breadth;
+    survey(l);
+    const candidate_list *list = &d->candidates[l->tail];
+    for (const candidate *c = list->arcs; c < list->arcs + list->count && c->cost < gain; c++) {
+        place x = locate(l, c->to);
+        consider_swaps(l, d->candidates, c->to, x, gain - c->cost);
+        consider_reversals(l, c, x, gain);
+    }
+}
+
+static void cut_after(trial_path *p, const directed_tour *t, int32_t node) {
+    p->origin = t->position[t->next[node]];
+    p->count = 1;
+    p->stretches[0] = (stretch){0, t->count - 1};
+}
+
+bool descent_wander(descent *d, int32_t node, int moves, rng *random) {
+    trial_path paths[2];
+    cut_after(&paths[0], &d->tour, node);
+    int made = 0;
+    for (; made < moves; made++) {
+        level l;
+        list_moves(&l, d, &paths[made % 2], d->tour.graph->missing / 2, BREADTH_MAX);
+        if (l.open_count == 0) break;
+        move m = l.open[rng_below(random, l.open_count)];
+        make_move(&paths[(made + 1) % 2], &paths[made % 2], m, d->tour.count - 1);
+    }
+    if (made > 0) descent_apply(d, &paths[made % 2]);
+    return made > 0;
+}
+
 /* Returns whether it improved the tour. */
 static bool deepen(descent *d, const trial_path *path, double gain, int depth) {
+    int breadth = depth < 2 ? FIRST_BREADTH >> depth : 1;
     level l;
-    l.tour = &d->tour;
-    l.path = path;
-    l.closing.gain = 0;
-    l.open_count = 0;
-    l.breadth = depth + 1 < DEPTH ? BREADTH(depth) : 0;
-    survey(&l);
-    const candidate_list *list = &d->candidates[l.tail];
-    for (const candidate *c = list->arcs; c < list->arcs + list->count && c->cost < gain; c++) {
-        place x = locate(&l, c->to);
-        consider_swaps(&l, d->candidates, c->to, x, gain - c->cost);
-        consider_reversals(&l, c, x, gain);
-    }
+    list_moves(&l, d, path, gain, depth + 1 < d->depth ? breadth : 0);
     trial_path moved;
     if (l.closing.gain > 0) {
         make_move(&moved, path, l.closing, d->tour.count - 1);
@@ -222,12 +244,10 @@ void descent_run(descent *d, run *r) {
         if (tries % 512 == 0 && run_has_ended(r)) ended = true;
         if (ended || t->cost[node] <= 0) continue;
         trial_path whole;
-        whole.origin = t->position[t->next[node]];
-        whole.count = 1;
-        whole.stretches[0] = (stretch){0, t->count - 1};
+        cut_after(&whole, t, node);
         if (!deepen(d, &whole, t->cost[node], 0)) continue;
         /* Most kicks are simply undone, and that tour has been searched already. */
-        ended = fabs(t->length - t->kept_length) <= 1e-13 * t->kept_length;
+        ended = fabs(t->length - t->kept_length) <= DIRECTED_ROUNDING * t->kept_length;
     }
 }
 

@@ -19,35 +19,46 @@ static rng stream(const evolution *e, int piece) {
     return rng_new(e->seed, FIRST_STREAM + e->state.streams + (uint64_t)piece);
 }
 
-static void found_member(void *context, int piece, int thread) {
-    evolution *e = context;
+/* The members of one step, and the task that runs beside them. */
+typedef struct {
+    evolution *evolution;
+    side_task *beside;
+    void *context;
+    int children;
+} batch;
+
+static void work_on_member(void *context, int piece, int thread) {
+    const batch *b = context;
+    evolution *e = b->evolution;
+    if (b->beside && piece-- == 0) {
+        b->beside(b->context);
+        return;
+    }
+    population *p = &e->population;
+    workshop *w = &e->workshops[thread];
     rng random = stream(e, piece);
-    population_found(&e->population, e->state.founded + piece, &e->workshops[thread], &random,
-                     e->run);
+    if (e->state.founded < p->size) {
+        population_found(p, e->state.founded + piece, w, &random, e->run);
+        run_count(e->run, 1);
+    } else if (!run_has_ended(e->run)) {
+        int tried = population_breed(p, e->state.bred + piece, b->children, w, &random, e->run);
+        run_count(e->run, (uint64_t)tried);
+    }
 }
 
-static void breed_member(void *context, int piece, int thread) {
-    evolution *e = context;
-    rng random = stream(e, piece);
-    int tried = population_breed(&e->population, e->state.bred + piece, e->children,
-                                 &e->workshops[thread], &random, e->run);
-    run_count(e->run, (uint64_t)tried);
-}
-
-/* Runs a step's worth of the members from `*done` on, each with up to `children` iterations. */
-static int32_t run_batch(evolution *e, team_task *task, int32_t *done, int32_t nodes,
-                         int children) {
+/* Takes a step's worth of the members from `*done` on, as far as max_iterations allows. */
+static void run_batch(batch b, int32_t *done, int32_t nodes) {
+    evolution *e = b.evolution;
     team *threads = run_team(e->run);
-    int32_t batch = (nodes / e->graph->count + 1) * team_size(threads);
-    if (batch > e->population.size - *done) batch = e->population.size - *done;
-    int32_t allowed = (int32_t)run_allowance(e->run, (uint64_t)batch * (uint64_t)children);
-    if (allowed == 0) return 0;
-    e->children = allowed < children ? allowed : children;
-    batch = allowed / e->children;
-    team_for(threads, batch, task, e);
-    e->state.streams += (uint64_t)batch;
-    *done += batch;
-    return batch;
+    int32_t count = (nodes / e->graph->count + 1) * team_size(threads);
+    if (count > e->population.size - *done) count = e->population.size - *done;
+    int32_t allowed = (int32_t)run_allowance(e->run, (uint64_t)count * (uint64_t)b.children);
+    if (allowed == 0) return;
+    if (allowed < b.children) b.children = allowed;
+    count = allowed / b.children;
+    team_for(threads, count + (b.beside != NULL), work_on_member, &b);
+    e->state.streams += (uint64_t)count;
+    *done += count;
 }
 
 static int32_t extreme_member(const evolution *e, double sign) {
@@ -73,11 +84,10 @@ static void judge_generation(evolution *e) {
     e->state.generation++;
 }
 
-bool evolution_step(evolution *e) {
+bool evolution_step(evolution *e, side_task *beside, void *context) {
     population *p = &e->population;
     if (e->state.founded < p->size) {
-        run_count(e->run,
-                  (uint64_t)run_batch(e, found_member, &e->state.founded, NODES_FOUNDED, 1));
+        run_batch((batch){e, beside, context, 1}, &e->state.founded, NODES_FOUNDED);
         return true;
     }
     if (e->state.bred == 0) {
@@ -85,11 +95,13 @@ bool evolution_step(evolution *e) {
         e->state.streams++;
         population_begin_generation(p, &random);
     }
-    run_batch(e, breed_member, &e->state.bred, NODES_BRED, CHILDREN);
+    run_batch((batch){e, beside, context, CHILDREN}, &e->state.bred, NODES_BRED);
     if (e->state.bred < p->size) return true;
     e->state.bred = 0;
     judge_generation(e);
-    return e->state.idle_generations < PATIENCE;
+    /* On a few matrices, tiny gains would go on for thousands of generations. */
+    int32_t lifespan = 60 + e->graph->count / 8;
+    return e->state.idle_generations < PATIENCE && e->state.generation < lifespan;
 }
 
 const int32_t *evolution_best(const evolution *e) {

@@ -50,6 +50,13 @@ double directed_length(const directed_graph *g, const int32_t *next) {
     return length;
 }
 
+bool directed_is_stranded(const directed_graph *g, const int32_t *next) {
+    for (int32_t node = 0; g->problem->missing_roads && node < g->count; node++) {
+        if (directed_cost(g, node, next[node]) >= g->missing) return true;
+    }
+    return false;
+}
+
 void directed_from_route(const directed_graph *g, const int32_t *route, int32_t *next) {
     int32_t joint = g->count - 1;
     int32_t first = g->problem->round_trip ? g->node_of[route[0]] : joint, last = first;

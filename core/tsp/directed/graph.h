@@ -44,6 +44,8 @@ const double *directed_row(const directed_graph *g, int32_t from, double *scratc
 
 /* A tour is held as `next`: the node that follows each node. */
 double directed_length(const directed_graph *g, const int32_t *next);
+/* Whether the tour uses a missing road. */
+bool directed_is_stranded(const directed_graph *g, const int32_t *next);
 void directed_from_route(const directed_graph *g, const int32_t *route, int32_t *next);
 void directed_to_route(const directed_graph *g, const int32_t *next, int32_t *route);
 

@@ -2,14 +2,10 @@
 
 #include <string.h>
 
-void workshop_init(workshop *w, const directed_graph *g, const candidate_list *candidates,
-                   arena *memory) {
-    descent_init(&w->descent, g, candidates, memory);
-    cycle_cover_init(&w->cover, g, candidates, memory);
-    w->nodes = ARENA_ARRAY(memory, int32_t, g->count);
-    w->tour = ARENA_ARRAY(memory, int32_t, g->count);
-    w->seen = ARENA_ARRAY(memory, bool, g->count);
-}
+/* How often a founder's walk passes over the cheapest arc that is free. */
+static const double WHIM = 0.2;
+/* In units of the usual reduced cost of a tour's arc. */
+static const double SLACK = 5;
 
 bool population_reset(population *p, const directed_graph *g, int32_t size) {
     population_free(p);
@@ -55,16 +51,13 @@ void population_found(population *p, int32_t member, workshop *w, rng *random, r
             for (int k = 0; k < list->count; k++) {
                 if (w->seen[list->arcs[k].to] || list->arcs[k].to == w->nodes[i]) continue;
                 to = list->arcs[k].to;
-                if (rng_uniform(random) >= 0.2) break;
+                if (rng_uniform(random) >= WHIM) break;
             }
             if (to != NO_NODE) w->seen[to] = true;
             node = w->tour[node] = to;
         }
     }
-    cycle_cover_load(&w->cover, w->tour);
-    cycle_cover_patch(&w->cover, 0, INFINITY);
-    descent_from(&w->descent, w->cover.next, r);
-    population_set(p, member, w->descent.tour.next);
+    population_set(p, member, workshop_complete(w, w->tour, 0, random, r));
 }
 
 void population_begin_generation(population *p, rng *random) {
@@ -118,15 +111,23 @@ static int32_t list_cycles(const population *p, int32_t mate, workshop *w) {
     return count;
 }
 
-/* Returns false if the child came to nothing. */
-static bool make_child(const population *p, int32_t mate, int32_t first, cycle_cover *c) {
+/* Returns false if the child was given up for rising by more than `slack`. */
+static bool make_child(const population *p, int32_t mate, int32_t first, double slack,
+                       cycle_cover *c) {
     int32_t node = first;
     do {
         int32_t to = successors(p, node)[mate], displaced = c->previous[to];
         cycle_cover_link(c, node, to);
         node = displaced;
     } while (node != first);
-    return cycle_cover_patch(c, 0, 0);
+    return cycle_cover_patch(c, 0, slack);
+}
+
+/* A longer child ranks below any shorter one, but a descent may yet make it pay. */
+static double merit(const population *p, const cycle_cover *child, double noise) {
+    double gain = -cycle_cover_rise(child);
+    if (fabs(gain) <= noise) return -INFINITY;
+    return gain > 0 ? gain / fmax(entropy_lost(p, child), 1e-9) : gain;
 }
 
 int population_breed(population *p, int32_t member, int children, workshop *w, rng *random,
@@ -137,22 +138,25 @@ int population_breed(population *p, int32_t member, int children, workshop *w, r
     int32_t cycles = list_cycles(p, mate, w), chosen = NO_NODE;
     rng_shuffle(random, w->nodes, cycles);
     if (cycles < children) children = cycles;
-    double best_merit = 0, noise = 1e-13 * fabs(p->length[member]);
+    double slack = SLACK * directed_usual(c->cost, p->graph->count), best = -INFINITY;
     for (int i = 0; i < children; i++) {
-        double gain = make_child(p, mate, w->nodes[i], c) ? -cycle_cover_rise(c) : 0;
-        double merit = gain > noise ? gain / fmax(entropy_lost(p, c), 1e-9) : 0;
-        if (merit > best_merit) {
-            best_merit = merit;
+        bool made = make_child(p, mate, w->nodes[i], slack, c);
+        double score = made ? merit(p, c, 1e-9 * slack) : -INFINITY;
+        if (score > best) {
+            best = score;
             chosen = w->nodes[i];
         }
         cycle_cover_undo(c);
     }
     if (chosen == NO_NODE) return children;
-    make_child(p, mate, chosen, c);
-    directed_tour_load(&w->descent.tour, c->next);
-    for (int32_t i = 0; i < c->replaced_count; i++) descent_wake(&w->descent, c->replaced[i].from);
-    descent_run(&w->descent, r);
-    population_set(p, member, w->descent.tour.next);
+    make_child(p, mate, chosen, slack, c);
+    descent *d = &w->descent;
+    directed_tour_load(&d->tour, c->next);
+    for (int32_t i = 0; i < c->replaced_count; i++) descent_wake(d, c->replaced[i].from);
+    descent_run(d, r);
+    if (directed_length(p->graph, d->tour.next) < p->length[member]) {
+        population_set(p, member, d->tour.next);
+    }
     return children;
 }
 

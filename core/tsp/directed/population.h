@@ -1,21 +1,13 @@
 /* population.h: tours that improve one another by Nagata's edge assembly crossover.
  *
  * The arcs in which two tours differ fall into alternating cycles. A child is one parent with the
- * other's arcs along one such cycle, patched into a tour again. It replaces that parent if it is
- * shorter; among such children, the one that costs the population the least variety wins. */
+ * other's arcs along one such cycle, patched into a tour again. It replaces that parent, after a
+ * descent, if it is shorter; among such children, the one that gains most for the variety it costs
+ * wins. */
 #pragma once
 
 #include "core/base/rng.h"
-#include "core/tsp/directed/cover.h"
-#include "core/tsp/directed/descent.h"
-
-/* One thread's scratch space. */
-typedef struct {
-    descent descent;
-    cycle_cover cover;
-    int32_t *nodes, *tour;
-    bool *seen;
-} workshop;
+#include "core/tsp/directed/workshop.h"
 
 typedef struct {
     const directed_graph *graph;
@@ -27,9 +19,6 @@ typedef struct {
     double *length;
     double *entropy; /* of an arc that so many members have */
 } population;
-
-void workshop_init(workshop *w, const directed_graph *g, const candidate_list *candidates,
-                   arena *memory);
 
 /* Discards any members and makes room for `size`. False when out of memory. */
 bool population_reset(population *p, const directed_graph *g, int32_t size);

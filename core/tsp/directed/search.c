@@ -1,25 +1,25 @@
 /* search.c: method `auto` on an asymmetric matrix.
  *
  * The assignment problem gives tolls, candidates and, patched, a first tour. Chains of kicks make
- * that good quickly. The Held-Karp ascent then gives the bound and better candidates, and
- * populations of growing size recombine local optima. If the user gave a schedule, the chains
- * follow it for the whole budget instead. */
+ * that good quickly, and a small population makes it very good. The Held-Karp ascent then gives
+ * the bound and better candidates for a larger population, and for ever larger ones while a limit
+ * has room. If the user gave a schedule, the chains follow it for the whole budget instead. */
 #include "core/tsp/search.h"
 
 #include "core/tsp/directed/bound.h"
-#include "core/tsp/directed/chain.h"
+#include "core/tsp/directed/chains.h"
 #include "core/tsp/directed/evolution.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { KICKS_PER_STEP = 64 };
-enum { SCHEDULED_KICKS_PER_NODE = 50, THOROUGH_ENTRIES = 1 << 19 };
-enum { OPENING_KICKS_PER_NODE = 2 };
-enum { FIRST_POPULATION = 30 };
-enum { WARMTH = 3 };
+/* Of the matrix, that patching the assignment may read. */
+enum { THOROUGH_ENTRIES = 1 << 19 };
+enum { SHALLOW = 3, DEEP = 6, DEEP_WITHOUT_ROADS = 8 };
+_Static_assert(2 * DEEP_WITHOUT_ROADS < PATH_STRETCHES, "a path must hold its moves");
+enum { FIRST_POPULATION = 16 };
 
-typedef enum { PHASE_PREPARE, PHASE_OPENING, PHASE_BOUND, PHASE_ANNEAL, PHASE_EVOLVE } search_phase;
+typedef enum { PHASE_PREPARE, PHASE_KICK, PHASE_EVOLVE } search_phase;
 
 typedef struct {
     const tsp_options *options;
@@ -28,35 +28,27 @@ typedef struct {
     directed_bound *bound;
     const directed_graph *graph;
     candidate_list *candidates;
-    int threads;
     workshop *workshops; /* one for each thread */
-    kick_chain *chains;  /* likewise */
-    uint64_t step_kicks; /* for all the chains together */
+    kick_chains chains;
     evolution evolution;
     int32_t *best;
     struct {
         search_phase phase;
-        double best_length, last_length, temperature, acceptance_rate;
-        double phase_began, annealing_began; /* seconds; share of the budget */
-        uint64_t kicks;                      /* by each chain, in this phase */
-        schedule schedule;
-        bool best_admitted;
+        double best_length;
+        bool bound_is_final;
+        int passes_seen; /* the bound's, when the candidates were last chosen */
+        int populations; /* that have run their course */
+        bool population_is_alive, best_admitted;
+        double population_began; /* seconds */
     } state;
 } search;
-
-static bool has_schedule(const tsp_options *o) {
-    const schedule *s = &o->schedule;
-    return s->kind != SCHEDULE_AUTO || !isnan(s->initial) || !isnan(s->final) || s->factor != 0;
-}
 
 static bool has_limit(const run *r) {
     return run_budget(r)->time_limit > 0 || run_budget(r)->max_iterations > 0;
 }
 
-static void enter_phase(search *s, search_phase phase) {
-    s->state.phase = phase;
-    s->state.phase_began = run_elapsed(s->run);
-    s->state.kicks = 0;
+static double lower_bound(const search *s) {
+    return s->options->compute_bound ? directed_bound_value(s->bound) : NAN;
 }
 
 static void offer(search *s, const int32_t *next) {
@@ -66,203 +58,151 @@ static void offer(search *s, const int32_t *next) {
     memcpy(s->best, next, (size_t)s->graph->count * sizeof *next);
 }
 
-/* The length at which there is no reason to go on. */
-static double good_enough(const search *s) {
-    return fmax(s->options->stop_at,
-                s->options->compute_bound ? directed_bound_value(s->bound) : NAN);
+/* Touches nothing that kicks or populations read, so it may run beside them. */
+static void raise_bound(void *self) {
+    search *s = self;
+    directed_bound_suggest(s->bound, s->best);
+    s->state.bound_is_final = !directed_bound_step(s->bound, s->state.best_length);
 }
 
-static void start_chains(search *s) {
-    descent *d = &s->workshops[0].descent;
-    directed_tour_load(&d->tour, s->best);
-    for (int i = 0; i < s->threads; i++) kick_chain_start(&s->chains[i], d);
-    double scale = directed_usual(d->tour.cost, d->tour.count);
-    if (has_schedule(s->options)) {
-        if (scale == 0) scale = 1e-9 * s->graph->missing / s->graph->count;
-        s->state.schedule = schedule_resolve(s->options->schedule, 2 * scale, 0.1 * scale);
-    }
+static void update_candidates(search *s) {
+    if (directed_bound_passes(s->bound) == s->state.passes_seen) return;
+    s->state.passes_seen = directed_bound_passes(s->bound);
+    candidates_choose(s->candidates, s->graph, directed_bound_shortlist(s->bound));
 }
 
 static void prepare(search *s) {
     directed_bound_step(s->bound, INFINITY);
     if (directed_bound_passes(s->bound) == 0) return;
+    update_candidates(s);
     workshop *w = &s->workshops[0];
-    candidates_choose(s->candidates, s->graph, directed_bound_shortlist(s->bound));
     if (s->options->initial_tour == START_GIVEN) {
         descent_from(&w->descent, s->best, s->run);
         offer(s, w->descent.tour.next);
     }
-    cycle_cover_load(&w->cover, directed_bound_assignment(s->bound)->next);
-    cycle_cover_patch(&w->cover, 1 * THOROUGH_ENTRIES / s->graph->count, INFINITY);
-    descent_from(&w->descent, w->cover.next, s->run);
-    offer(s, w->descent.tour.next);
-    start_chains(s);
-    enter_phase(s, has_schedule(s->options) ? PHASE_BOUND : PHASE_OPENING);
+    const int32_t *assigned = directed_bound_assignment(s->bound)->next;
+    int32_t thorough = THOROUGH_ENTRIES / s->graph->count;
+    offer(s, workshop_complete(w, assigned, thorough, &s->chains.each[0].random, s->run));
+    kick_chains_start(&s->chains, s->best);
+    s->state.phase = PHASE_KICK;
 }
 
-/* The kicks that each chain makes in this phase; 0 if a limit of the run decides. */
-static uint64_t planned_kicks(const search *s) {
-    uint64_t nodes = (uint64_t)s->graph->count;
-    if (s->state.phase == PHASE_OPENING) return OPENING_KICKS_PER_NODE * nodes;
-    uint64_t length = schedule_length(&s->state.schedule);
-    return length > 0 || has_limit(s->run) ? length : SCHEDULED_KICKS_PER_NODE * nodes;
+/* The bound waits for a good tour, unless a limit is near. */
+static bool bound_is_due(const search *s) {
+    if (s->state.phase == PHASE_PREPARE || s->state.bound_is_final) return false;
+    if (s->state.populations > 0) return true;
+    if (!s->options->compute_bound) return false;
+    if (kick_chains_are_scheduled(s->options)) return kick_chains_fraction(&s->chains) > 0.02;
+    return run_fraction(s->run, 0) > 0.6;
 }
 
-static double annealed_fraction(const search *s, uint64_t kicks) {
-    uint64_t planned = planned_kicks(s);
-    if (planned > 0) return (double)kicks / (double)planned;
-    double began = s->state.annealing_began;
-    return began < 1 ? (run_fraction(s->run, 0) - began) / (1 - began) : 1;
+static void kick(search *s) {
+    bool more = kick_chains_step(&s->chains, fmax(s->options->stop_at, lower_bound(s)));
+    for (int i = 0; i < s->chains.count; i++) offer(s, s->chains.each[i].best);
+    if (!more) s->state.phase = PHASE_EVOLVE;
 }
 
-static double temperature(const search *s, const directed_tour *t, uint64_t kicks, double scale) {
-    if (s->state.phase == PHASE_ANNEAL) {
-        return schedule_temperature(&s->state.schedule, kicks, annealed_fraction(s, kicks));
+static int32_t population_size(const search *s) {
+    if (s->state.populations == 0) return FIRST_POPULATION;
+    double last = s->evolution.population.size, size = 3 * last;
+    if (s->state.populations == 1) {
+        /* Small problems can afford many members, and large ones need them. */
+        double n = s->graph->count;
+        size = fmax(fmin(100, 5000 / n), fmin(50, 26 + n / 50));
     }
-    /* While a missing road is in use, the lengths of the real ones must not hold the chain back. */
-    bool stranded = s->graph->problem->missing_roads && t->length > s->graph->missing / 2;
-    return stranded ? s->graph->problem->longest : WARMTH * scale;
+    /* No more than can live out their lives in the time that is left. */
+    double limit = run_budget(s->run)->time_limit, now = run_elapsed(s->run);
+    if (limit > 0)
+        size = fmin(size, 0.8 * last * (limit - now) / (now - s->state.population_began));
+    return (int32_t)fmin(POPULATION_MAX, fmax(FIRST_POPULATION, size));
 }
 
-static uint64_t kicks_for_chain(const search *s, int chain) {
-    return (s->step_kicks + (uint64_t)(s->threads - 1 - chain)) / (uint64_t)s->threads;
-}
-
-typedef struct {
-    search *search;
-    _Atomic uint64_t made, accepted;
-} kicking;
-
-static void run_chain(void *context, int piece, int thread) {
-    kicking *k = context;
-    search *s = k->search;
-    kick_chain c = s->chains[piece];
-    descent *d = &s->workshops[thread].descent;
-    directed_tour_load(&d->tour, c.current);
-    double scale = directed_usual(d->tour.cost, d->tour.count), heat = 0;
-    double enough = good_enough(s) - (directed_length(s->graph, c.current) - d->tour.length);
-    uint64_t made = 0, wanted = kicks_for_chain(s, piece), accepted = 0;
-    while (made < wanted && (made % 32 != 31 || !run_has_ended(s->run))) {
-        heat = temperature(s, &d->tour, s->state.kicks + made++, scale);
-        double before = c.best_length;
-        accepted += kick_chain_propose(&c, d, s->options->acceptance, heat, s->run);
-        if (c.best_length < before && c.best_length <= enough) break;
-    }
-    memcpy(c.current, d->tour.next, (size_t)s->graph->count * sizeof *c.current);
-    s->chains[piece] = c;
-    if (piece == 0) s->state.temperature = heat;
-    k->made += made;
-    k->accepted += accepted;
-}
-
-/* Returns whether the phase has kicks left. */
-static bool kick(search *s) {
-    uint64_t planned = planned_kicks(s), each = KICKS_PER_STEP;
-    if (planned > 0 && each > planned - s->state.kicks) each = planned - s->state.kicks;
-    s->step_kicks = run_allowance(s->run, each * (uint64_t)s->threads);
-    kicking k = {s};
-    team_for(run_team(s->run), s->threads, run_chain, &k);
-    run_count(s->run, k.made);
-    s->state.kicks += each;
-    s->state.acceptance_rate = k.made > 0 ? (double)k.accepted / (double)k.made : NAN;
-    s->state.last_length = directed_length(s->graph, s->chains[0].current);
-    for (int i = 0; i < s->threads; i++) offer(s, s->chains[i].best);
-    return planned == 0 || s->state.kicks < planned;
-}
-
-/* Returns whether the ascent goes on. */
-static bool raise_bound(search *s) {
-    int passes = directed_bound_passes(s->bound);
-    directed_bound_suggest(s->bound, s->best);
-    bool more = directed_bound_step(s->bound, s->state.best_length);
-    if (directed_bound_passes(s->bound) > passes) {
-        candidates_choose(s->candidates, s->graph, directed_bound_shortlist(s->bound));
-    }
-    return more;
-}
-
-static bool begin_population(search *s, int32_t size, fault *f) {
-    enter_phase(s, PHASE_EVOLVE);
+static bool begin_population(search *s, fault *f) {
+    int32_t size = population_size(s);
+    s->state.population_began = run_elapsed(s->run);
+    s->state.population_is_alive = true;
     s->state.best_admitted = false;
-    s->state.temperature = s->state.acceptance_rate = s->state.last_length = NAN;
     return evolution_begin(&s->evolution, size) || fault_no_memory(f);
 }
 
-/* Three times the last, or as many as can live out their lives in the time that is left. */
-static int32_t next_population(const search *s) {
-    double limit = run_budget(s->run)->time_limit, now = run_elapsed(s->run), growth = 3;
-    if (limit > 0) growth = fmin(growth, 0.8 * (limit - now) / (now - s->state.phase_began));
-    return (int32_t)fmin(POPULATION_MAX, fmax(10, growth * s->evolution.population.size));
-}
-
-static bool evolve(search *s, fault *f) {
+static void evolve(search *s) {
     evolution *e = &s->evolution;
-    bool alive = evolution_step(e);
+    bool bound_beside = team_size(run_team(s->run)) > 1 && !s->state.bound_is_final;
+    bool alive = evolution_step(e, bound_beside ? raise_bound : NULL, s);
     const int32_t *fittest = evolution_best(e);
-    if (!fittest) return true;
-    offer(s, fittest);
-    if (alive) return true;
+    if (fittest) offer(s, fittest);
+    if (alive) return;
     /* The best tour joins late, or it would take the population over. */
     if (!s->state.best_admitted && s->state.best_length < directed_length(s->graph, fittest)) {
         s->state.best_admitted = true;
         evolution_admit(e, s->best);
-        return true;
+        return;
     }
-    if (has_limit(s->run)) return begin_population(s, next_population(s), f);
-    run_end(s->run, STOP_COMPLETED);
-    return true;
+    s->state.population_is_alive = false;
+    s->state.populations++;
+}
+
+static bool is_complete(const search *s) {
+    if (s->state.phase != PHASE_EVOLVE || bound_is_due(s)) return false;
+    if (kick_chains_are_scheduled(s->options)) return true;
+    return !has_limit(s->run) &&
+           s->state.populations >= (directed_is_stranded(s->graph, s->best) ? 3 : 2);
+}
+
+/* Shallow descents reach a good tour soonest; deep ones find the last gains, and scarce roads. */
+static void set_depth(search *s) {
+    int depth = s->state.populations > 0 || kick_chains_are_scheduled(s->options) ? DEEP : SHALLOW;
+    if (s->graph->problem->missing_roads) depth = DEEP_WITHOUT_ROADS;
+    for (int i = 0; i < s->chains.count; i++) s->workshops[i].descent.depth = depth;
 }
 
 static bool step(void *self, fault *f) {
     search *s = self;
-    switch (s->state.phase) {
-    case PHASE_PREPARE: prepare(s); break;
-    case PHASE_OPENING:
-        if (!kick(s)) enter_phase(s, PHASE_BOUND);
-        break;
-    case PHASE_BOUND:
-        if (raise_bound(s)) break;
-        if (!has_schedule(s->options)) return begin_population(s, FIRST_POPULATION, f);
-        s->state.annealing_began = run_fraction(s->run, 0);
-        enter_phase(s, PHASE_ANNEAL);
-        break;
-    case PHASE_ANNEAL:
-        if (!kick(s) && !run_has_ended(s->run)) run_end(s->run, STOP_COMPLETED);
-        break;
-    case PHASE_EVOLVE: return evolve(s, f);
+    set_depth(s);
+    if (s->state.phase == PHASE_PREPARE) {
+        prepare(s);
+    } else if (bound_is_due(s)) {
+        raise_bound(s);
+    } else if (s->state.phase == PHASE_KICK) {
+        kick(s);
+    } else {
+        if (!s->state.population_is_alive && !begin_population(s, f)) return false;
+        evolve(s);
     }
+    update_candidates(s);
+    /* A last step that reaches `stop_at` or the bound is for the solver to announce. */
+    bool reached = s->state.best_length <= fmax(s->options->stop_at, lower_bound(s));
+    if (is_complete(s) && !reached) run_end(s->run, STOP_COMPLETED);
     return true;
 }
 
 /* With no limit to measure by, the generations that a population will live can only be guessed. */
 static double fraction_done(const search *s) {
-    if (s->state.phase == PHASE_ANNEAL && planned_kicks(s) > 0) {
-        return fmax(run_fraction(s->run, 0), annealed_fraction(s, s->state.kicks));
-    }
+    if (s->state.phase == PHASE_PREPARE) return run_fraction(s->run, 0);
+    if (kick_chains_are_scheduled(s->options)) return kick_chains_fraction(&s->chains);
     if (has_limit(s->run)) return run_fraction(s->run, 0);
-    if (s->state.phase != PHASE_EVOLVE) return has_schedule(s->options) ? 0 : 0.1 * s->state.phase;
-    double expected = 10 + s->graph->count / 20.0;
-    return 1 - 0.7 * exp(-2 * s->evolution.state.generation / expected);
+    double age = s->state.population_is_alive ? s->evolution.state.generation : 0;
+    double lived = 1 - exp(-age / (5 + s->graph->count / 30.0));
+    return fmin(1, (s->state.populations + lived) / 2);
 }
 
 static tsp_search_status status(const void *self) {
     static const char *const names[] = {
-        [PHASE_PREPARE] = "preparing", [PHASE_OPENING] = "annealing",  [PHASE_BOUND] = "bounding",
-        [PHASE_ANNEAL] = "annealing",  [PHASE_EVOLVE] = "recombining",
-    };
+        [PHASE_PREPARE] = "preparing", [PHASE_KICK] = "annealing", [PHASE_EVOLVE] = "recombining"};
     const search *s = self;
-    tsp_search_status result = {
-        .progress = progress_in(names[s->state.phase]),
-        .lower_bound = s->options->compute_bound ? directed_bound_value(s->bound) : NAN,
-        .last_length = s->state.phase == PHASE_ANNEAL ? s->state.last_length : NAN,
-        .schedule = s->state.schedule,
-    };
-    result.progress.fraction = fraction_done(s);
-    result.progress.best = s->state.best_length;
-    result.progress.current = s->state.last_length;
-    result.progress.temperature = s->state.temperature;
-    result.progress.acceptance_rate = s->state.acceptance_rate;
-    return result;
+    progress now = progress_in(bound_is_due(s) ? "bounding" : names[s->state.phase]);
+    now.fraction = fraction_done(s);
+    now.best = s->state.best_length;
+    bool scheduled = kick_chains_are_scheduled(s->options);
+    if (s->state.phase == PHASE_KICK || (scheduled && s->state.phase != PHASE_PREPARE)) {
+        const kick_chain *first = &s->chains.each[0];
+        now.current = directed_length(s->graph, first->current);
+        now.temperature = first->temperature;
+        if (first->proposed > 0)
+            now.acceptance_rate = (double)first->accepted / (double)first->proposed;
+    }
+    return (tsp_search_status){now, lower_bound(s), scheduled ? now.current : NAN,
+                               s->chains.state.schedule};
 }
 
 static void best_route(void *self, int32_t *route) {
@@ -278,12 +218,7 @@ static void transfer(void *self, archive *a) {
     directed_bound_transfer(s->bound, a);
     if (s->state.phase == PHASE_PREPARE) return;
     candidates_transfer(s->candidates, s->graph, a);
-    for (kick_chain *c = s->chains; c < s->chains + s->threads; c++) {
-        ARCHIVE_VALUE(a, c->random);
-        ARCHIVE_VALUE(a, c->best_length);
-        directed_transfer_tour(a, s->graph, c->current);
-        directed_transfer_tour(a, s->graph, c->best);
-    }
+    kick_chains_transfer(&s->chains, a);
     evolution_transfer(&s->evolution, a);
 }
 
@@ -296,54 +231,44 @@ static void destroy(void *self) {
     free(s);
 }
 
-static bool allocate(search *s) {
+static bool set_up(search *s, const tsp_problem *p, const tsp_options *o, run *r) {
+    *s = (search){.options = o, .run = r, .bound = directed_bound_new(p, r)};
+    if (!s->bound) return false;
+    const directed_graph *g = s->graph = directed_bound_graph(s->bound);
     arena *memory = &s->memory;
-    int32_t n = s->graph->count;
-    s->best = ARENA_ARRAY(memory, int32_t, n);
-    s->candidates = ARENA_ARRAY(memory, candidate_list, n);
-    s->workshops = ARENA_ARRAY(memory, workshop, s->threads);
-    s->chains = ARENA_ARRAY(memory, kick_chain, s->threads);
-    for (int i = 0; i < s->threads && !memory->failed; i++) {
-        workshop_init(&s->workshops[i], s->graph, s->candidates, memory);
-        s->chains[i] = (kick_chain){
-            .random = rng_new(s->options->seed, 1 + (uint64_t)i),
-            .current = ARENA_ARRAY(memory, int32_t, n),
-            .best = ARENA_ARRAY(memory, int32_t, n),
-        };
+    int threads = team_size(run_team(r));
+    s->best = ARENA_ARRAY(memory, int32_t, g->count);
+    s->candidates = ARENA_ARRAY(memory, candidate_list, g->count);
+    s->workshops = ARENA_ARRAY(memory, workshop, threads);
+    for (int i = 0; i < threads && !memory->failed; i++) {
+        workshop_init(&s->workshops[i], g, s->candidates, memory);
     }
+    kick_chains_init(&s->chains, g, o, s->workshops, r, memory);
+    s->evolution = (evolution){.graph = g, .workshops = s->workshops, .run = r, .seed = o->seed};
     return !memory->failed;
 }
 
 static void *create(const tsp_problem *p, const tsp_options *o, const int32_t *route, run *r,
                     fault *f) {
-    search *s = calloc(1, sizeof *s);
-    if (s) {
-        *s = (search){.options = o, .run = r, .threads = team_size(run_team(r))};
-        s->bound = directed_bound_new(p, r);
-        if (s->bound) s->graph = directed_bound_graph(s->bound);
-    }
-    if (!s || !s->bound || !allocate(s)) {
+    search *s = malloc(sizeof *s);
+    if (!s || !set_up(s, p, o, r)) {
         destroy(s);
         fault_no_memory(f);
         return NULL;
     }
-    s->evolution =
-        (evolution){.graph = s->graph, .workshops = s->workshops, .run = r, .seed = o->seed};
     directed_from_route(s->graph, route, s->best);
     s->state.best_length = directed_length(s->graph, s->best);
-    s->state.last_length = s->state.temperature = s->state.acceptance_rate = NAN;
-    s->state.schedule = o->schedule;
     return s;
 }
 
 static void estimate(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes) {
     double n = p->count;
-    *seconds = 1e-4 * n + 4e-7 * n * n;
+    *seconds = 1.8e-4 * n + 3e-7 * n * n;
     if (o->schedule.factor != 0) {
-        schedule guess = schedule_resolve(o->schedule, 20, 1);
-        *seconds = 1e-5 * (double)schedule_length(&guess);
+        schedule guess = schedule_resolve(o->schedule, 25, 1);
+        *seconds = 2e-5 * (double)schedule_length(&guess);
     }
-    *bytes = (size_t)p->count * (2000 + 2 * sizeof(int32_t) * POPULATION_MAX);
+    *bytes = (size_t)p->count * (3000 + 2 * sizeof(int32_t) * POPULATION_MAX);
 }
 
 const tsp_search tsp_directed_search = {

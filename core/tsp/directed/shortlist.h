@@ -3,7 +3,7 @@
 
 #include "core/tsp/directed/graph.h"
 
-enum { SHORTLIST_WIDTH = 12 };
+enum { SHORTLIST_WIDTH = 8 };
 
 /* Lowest price first. A place that is not filled holds NO_NODE. */
 typedef struct {

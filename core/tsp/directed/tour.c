@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double ROUNDING = 1e-12;
-
 void directed_tour_init(directed_tour *t, const directed_graph *g, arena *memory) {
     int32_t n = g->count;
     *t = (directed_tour){
@@ -131,7 +129,7 @@ bool directed_tour_is_improved_by(const directed_tour *t, const trial_path *p) {
         gain += removed;
         magnitude += fabs(removed) + fabs(g->leave_toll[tail]) + fabs(g->enter_toll[head]);
     }
-    return gain > ROUNDING * magnitude;
+    return gain > DIRECTED_ROUNDING * magnitude;
 }
 
 void directed_tour_apply(directed_tour *t, const trial_path *p) {

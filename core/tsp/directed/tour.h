@@ -4,6 +4,9 @@
 
 #include "core/tsp/directed/graph.h"
 
+/* Lengths that differ by a smaller share than this are taken as equal. */
+static const double DIRECTED_ROUNDING = 1e-13;
+
 typedef struct {
     const directed_graph *graph;
     int32_t count;
@@ -26,7 +29,7 @@ typedef struct {
     int32_t first, last;
 } stretch;
 
-enum { PATH_STRETCHES = 32 };
+enum { PATH_STRETCHES = 20 };
 
 /* All the nodes, as stretches of the tour. A node's index is its place along the path. */
 typedef struct {
@@ -44,6 +47,12 @@ void directed_tour_revert(directed_tour *t);
 
 static inline int32_t directed_tour_wrap(const directed_tour *t, int32_t position) {
     return position < t->count ? position : position - t->count;
+}
+
+/* The running sum of skews, continued into a second lap. */
+static inline double directed_tour_skew_before(const directed_tour *t, int32_t position) {
+    int32_t lap = position < t->count ? 0 : t->count;
+    return t->skew_before[position - lap] + t->skew_before[lap];
 }
 
 static inline int32_t trial_path_node(const trial_path *p, const directed_tour *t, int32_t offset) {

@@ -1,30 +1,23 @@
-#include "core/tsp/directed/chain.h"
+#include "core/tsp/directed/kick.h"
 
-#include <string.h>
-
-enum { CUTS = 4 };
+static const double BRIDGE_SHARE = 0.1;
+enum { MOST_MOVES = 7, CUTS = 4 };
 enum { WALK_STEPS = 6 };
-
-void kick_chain_start(kick_chain *c, const descent *d) {
-    size_t bytes = (size_t)d->tour.count * sizeof *c->best;
-    memcpy(c->current, d->tour.next, bytes);
-    memcpy(c->best, d->tour.next, bytes);
-    c->best_length = d->tour.length;
-}
+enum { LONGEST_REVERSAL = 30 };
 
 /* Half the time any node; else one drawn roughly in proportion to its arc's cost, which sends
  * kicks to where the tour still uses a missing road. */
 static int32_t first_cut(const directed_tour *t, rng *random) {
     int32_t node = rng_below(random, t->count);
-    if (rng_uniform(random) < 0.5) return node;
+    if (rng_below(random, 2)) return node;
     double left = 4 * rng_uniform(random) * t->length / t->count;
-    for (int32_t steps = 0; steps < t->count && (left -= t->cost[node]) > 0; steps++) {
+    for (int32_t steps = 0; steps < t->count && left > t->cost[node]; steps++) {
+        left -= t->cost[node];
         node = t->next[node];
     }
     return node;
 }
 
-/* A node that competes with this one for a successor. */
 static int32_t rival(const descent *d, int32_t node, rng *random) {
     const directed_tour *t = &d->tour;
     const candidate_list *list = &d->candidates[node];
@@ -32,9 +25,9 @@ static int32_t rival(const descent *d, int32_t node, rng *random) {
     return t->order[directed_tour_wrap(t, t->position[wanted] + t->count - 1)];
 }
 
-static void kick(descent *d, rng *random) {
+static void double_bridge(descent *d, int32_t node, rng *random) {
     const directed_tour *t = &d->tour;
-    int32_t node = first_cut(t, random), n = t->count;
+    int32_t n = t->count;
     trial_path p = {.origin = t->position[t->next[node]], .count = CUTS};
     int32_t cuts[CUTS] = {n - 1}; /* offsets, from high to low */
     for (int count = 1, tries = 0; count < CUTS; tries++) {
@@ -47,26 +40,18 @@ static void kick(descent *d, rng *random) {
         for (int i = count++; i > at; i--) cuts[i] = cuts[i - 1];
         cuts[at] = offset;
     }
-    /* The four parts in the opposite order, each in its own direction. */
+    /* The four parts, in the opposite order. Short ones may be turned round as well. */
     for (int i = 0; i < CUTS; i++) {
-        p.stretches[i] = (stretch){i + 1 < CUTS ? cuts[i + 1] + 1 : 0, cuts[i]};
+        stretch s = {i + 1 < CUTS ? cuts[i + 1] + 1 : 0, cuts[i]};
+        bool reversed = s.last - s.first < LONGEST_REVERSAL && rng_below(random, 2);
+        p.stretches[i] = reversed ? (stretch){s.last, s.first} : s;
     }
     descent_apply(d, &p);
 }
 
-bool kick_chain_propose(kick_chain *c, descent *d, acceptance_rule rule, double temperature,
-                        run *r) {
-    directed_tour *t = &d->tour;
-    kick(d, &c->random);
-    descent_run(d, r);
-    if (t->length < c->best_length - 1e-12 * fabs(c->best_length)) {
-        c->best_length = t->length;
-        memcpy(c->best, t->next, (size_t)t->count * sizeof *c->best);
-    }
-    if (t->length - t->kept_length <= temperature * acceptance_threshold(rule, &c->random)) {
-        directed_tour_keep(t);
-        return true;
-    }
-    directed_tour_revert(t);
-    return false;
+void directed_kick(descent *d, rng *random) {
+    int32_t node = first_cut(&d->tour, random);
+    bool wandered = rng_uniform(random) >= BRIDGE_SHARE &&
+                    descent_wander(d, node, 1 + rng_below(random, MOST_MOVES), random);
+    if (!wandered) double_bridge(d, node, random);
 }
