@@ -3,6 +3,7 @@
 #include "server/http/routes.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +11,9 @@
 
 enum { DEFAULT_PAGE = 50, IDEMPOTENCY_KEY_MAX = 255 };
 
-/* How long a request for the best so far waits for a worker that is in a long step. */
-static const double snapshot_patience = 0.5;
+/* How long a request for the best so far waits for the worker: briefly while the job is being
+ * prepared, and longer once there should be an answer, which may be large. */
+static const double early_patience = 0.25, later_patience = 3;
 
 static bool end_json(exchange *x) {
     buffer_append_text(&x->reply, "\n");
@@ -227,7 +229,9 @@ bool show_result(exchange *x, fault *f) {
     bool coming;
     double asked_at = x->watcher.expired ? 0 : x->asked_at;
     if (!queue_read(q, &job, VALUE_RESULT, asked_at, &x->reply, &coming, f)) return false;
-    if (coming) return exchange_wait(x, show_result, ON_VALUE, x->asked_at + snapshot_patience);
+    bool is_early = isnan(job.progress.best) && job.progress.iterations == 0;
+    double deadline = x->asked_at + (is_early ? early_patience : later_patience);
+    if (coming) return exchange_wait(x, show_result, ON_VALUE, deadline);
     if (x->reply.size == 0 && !x->reply.failed) return refuse_result(&job, f);
     if (format && strcmp(format, "json") != 0) return exchange_go_on(x, convert_result, ON_CHECKER);
     return reply_with(x, 200, "application/json") && end_json(x);

@@ -9,6 +9,10 @@
 
 /* Checkpoints are at least this many times as far apart as the last one took. */
 static const double checkpoint_spacing = 50;
+/* For a guess at what the first one will take. */
+static const double saved_bytes_per_second = 2e8;
+/* At a shutdown, a larger checkpoint leaves no time to write the best so far beside it. */
+enum { LARGE_CHECKPOINT_BYTES = 8 << 20 };
 static const double first_retry_seconds = 0.1, longest_retry_seconds = 2;
 
 /* One attempt at a job. */
@@ -102,7 +106,8 @@ static bool gather_checkpoint(attempt *a, value_set *set) {
     fault f;
     *set = (value_set){0};
     if (!job_task_save(a->task, &a->values[VALUE_CHECKPOINT], &f)) return false;
-    if (!job_task_write_result(a->task, &a->values[VALUE_RESULT], &f)) {
+    bool hurried = a->queue->stopping && a->values[VALUE_CHECKPOINT].size > LARGE_CHECKPOINT_BYTES;
+    if (!hurried && !job_task_write_result(a->task, &a->values[VALUE_RESULT], &f)) {
         buffer_free(&a->values[VALUE_RESULT]);
     }
     write_trace_of(a->run, &a->values[VALUE_TRACE]);
@@ -130,7 +135,8 @@ static void save_checkpoint(attempt *a) {
 /* Until the run ends or the queue stops. */
 static bool step_on(attempt *a, fault *f) {
     double interval = a->queue->options.checkpoint_seconds;
-    double checkpoint_due = clock_seconds() + interval;
+    double guess = (double)job_plan_facts(a->plan)->solver_bytes / saved_bytes_per_second;
+    double checkpoint_due = clock_seconds() + fmax(interval, checkpoint_spacing * guess);
     while (job_task_step(a->task, f)) {
         if (run_has_ended(a->run) || a->queue->stopping) return true;
         offers_serve(a->worker, a->task);

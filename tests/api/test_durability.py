@@ -64,7 +64,7 @@ def test_after_sigterm_a_job_ends_as_if_it_had_never_stopped(start_daemon):
 
 def test_after_kill_9_a_job_keeps_its_last_checkpoint_even_if_canceled_at_once(start_daemon):
     daemon = start_daemon("--checkpoint-interval", 0.01)
-    job_id = start_endless(daemon)
+    job_id = daemon.submit(ENDLESS | {"random": {"cities": 300}})
     eventually(lambda: run_sql(daemon.database, "SELECT 1 FROM job_values WHERE kind = 'result'"))
     daemon.kill()
 

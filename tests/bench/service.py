@@ -48,9 +48,9 @@ class Connection:
         return json.loads(self.ask("POST", f"/v1/jobs{query}", json.dumps(request).encode()))
 
     def start(self, request: dict[str, Any]) -> str:
-        """The path of a new job, once it is searching."""
+        """The path of a new job, once it has a tour."""
         path = f"/v1/jobs/{self.submit(request)['id']}"
-        while not json.loads(self.ask("GET", path))["progress"]["iterations"]:
+        while not json.loads(self.ask("GET", path))["progress"]["best"]:
             time.sleep(0.01)
         return path
 
@@ -88,18 +88,20 @@ def median_seconds(action: Callable[[], object], times: int) -> float:
     return statistics.median(seconds_of(action) for _ in range(times))
 
 
-def serving_cpu(pid: int) -> float:
-    """CPU seconds of all threads but the workers, to the nanosecond."""
+def thread_cpu(pid: int, workers: bool = False) -> float:
+    """CPU seconds of the workers' threads, or of all others, to the nanosecond."""
     threads = Path(f"/proc/{pid}/task").iterdir()
-    others = (thread for thread in threads if "worker" not in (thread / "comm").read_text())
-    return 1e-9 * sum(int((thread / "schedstat").read_text().split()[0]) for thread in others)
+    chosen = (
+        thread for thread in threads if ("worker" in (thread / "comm").read_text()) == workers
+    )
+    return 1e-9 * sum(int((thread / "schedstat").read_text().split()[0]) for thread in chosen)
 
 
 def cpu_per_get(pid: int, connection: Connection, path: str, times: int = 4000) -> float:
-    before = serving_cpu(pid)
+    before = thread_cpu(pid)
     for _ in range(times):
         connection.ask("GET", path)
-    return (serving_cpu(pid) - before) / times
+    return (thread_cpu(pid) - before) / times
 
 
 def polling(daemon: Daemon, bare_binary: Path) -> Rows:
@@ -196,16 +198,18 @@ def watching(daemon: Daemon) -> Rows:
     connection = Connection(daemon.port)
 
     def solver_seconds(watched: bool) -> float:
+        before = thread_cpu(daemon.process.pid, workers=True)
         path = connection.start(LONG_JOB | {"time_limit": None, "max_iterations": 30000})
         while watched and b'"running"' in connection.ask("GET", path):
             connection.ask("GET", f"{path}/result")
             time.sleep(0.01)
-        return float(json.loads(connection.ask("GET", f"{path}?wait=60"))["result"]["elapsed"])
+        connection.ask("GET", f"{path}?wait=60")
+        return thread_cpu(daemon.process.pid, workers=True) - before
 
     rounds = [(solver_seconds(False), solver_seconds(True)) for _ in range(3)]
     alone, watched = map(min, zip(*rounds))
     slowdown = f"{100 * (watched / alone - 1):.1f}"
-    yield "20,000 cities, slowed by fetching the best every 10 ms, %", slowdown
+    yield "20,000 cities, worker's extra CPU when its best is fetched every 10 ms, %", slowdown
 
 
 def stopping(daemon: Daemon) -> Rows:
