@@ -287,25 +287,26 @@ bool summarize_column(const draws *d, int column, summary *out) {
 typedef struct {
     const draws *draws;
     workspace *workspaces; /* by member */
+    int first;
     summary *out;
     atomic_bool failed;
 } batch;
 
-static void summarize_piece(void *context, int column, int member) {
+static void summarize_piece(void *context, int piece, int member) {
     batch *b = context;
     workspace *w = &b->workspaces[member];
     if (w->chains == 0) workspace_init(w, b->draws);
     if (w->memory.failed) {
         atomic_store(&b->failed, true);
     } else {
-        b->out[column] = summarize(w, b->draws, column);
+        b->out[piece] = summarize(w, b->draws, b->first + piece);
     }
 }
 
-bool summarize_columns(const draws *d, int count, team *threads, summary *out) {
+bool summarize_columns(const draws *d, int first, int count, team *threads, summary *out) {
     bool shared = threads && draws_kept(d) * draws_chains(d) * count >= FEWEST_FOR_THREADS;
     int members = shared ? team_size(threads) : 1;
-    batch b = {.draws = d, .workspaces = calloc((size_t)members, sizeof(workspace)), .out = out};
+    batch b = {d, calloc((size_t)members, sizeof(workspace)), first, out};
     if (!b.workspaces) return false;
     if (shared) {
         team_for(threads, count, summarize_piece, &b);

@@ -19,6 +19,6 @@ typedef struct {
 /* Summarises the kept draws of one column, in O(n log n) for n of them however slowly they mix.
  * Threads may summarise one store at the same time. False when out of memory. */
 bool summarize_column(const draws *d, int column, summary *out);
-/* The same for columns 0 .. count - 1, and faster, as they share their tables. `threads` may be
- * NULL. */
-bool summarize_columns(const draws *d, int count, team *threads, summary *out);
+/* The same for `count` columns from `first`, and faster, as they share their tables. `threads` may
+ * be NULL. */
+bool summarize_columns(const draws *d, int first, int count, team *threads, summary *out);

@@ -44,7 +44,7 @@ ensemble *ensemble_finish(ensemble *e, fault *f) {
     return NULL;
 }
 
-static double move_seconds(const ensemble *e) {
+double ensemble_move_seconds(const ensemble *e) {
     double seconds = 0;
     for (int i = 0; i < e->setup.replicas; i++) seconds += e->replicas[i].move_seconds;
     return fmax(seconds, 1e-11);
@@ -52,7 +52,7 @@ static double move_seconds(const ensemble *e) {
 
 uint64_t ensemble_step_moves(const ensemble *e) {
     double threads = fmin(run_budget(e->run)->threads, ensemble_groups(e));
-    return (uint64_t)fmax(1, STEP_SECONDS * threads / move_seconds(e));
+    return (uint64_t)fmax(1, STEP_SECONDS * threads / ensemble_move_seconds(e));
 }
 
 uint64_t ensemble_allowance(const ensemble *e, uint64_t wanted) {
@@ -63,7 +63,7 @@ uint64_t ensemble_allowance(const ensemble *e, uint64_t wanted) {
 
 void ensemble_spread(const ensemble *e, uint64_t moves, int pieces, team_task *task,
                      void *context) {
-    if (pieces > 1 && (double)moves * move_seconds(e) >= WORTH_THREADS_SECONDS) {
+    if (pieces > 1 && (double)moves * ensemble_move_seconds(e) >= WORTH_THREADS_SECONDS) {
         team_for(run_team(e->run), pieces, task, context);
     } else {
         for (int piece = 0; piece < pieces; piece++) task(context, piece, 0);

@@ -69,7 +69,8 @@ typedef struct {
     /* The cost of a move of late, from counts and never from a clock. Drivers size steps by it. It
      * starts as the target's sweep_seconds / sweep_moves, and may be left so. */
     double move_seconds;
-    /* Only ever added to. `accepted` may add up probabilities, as NUTS does. */
+    /* The ensemble only adds to these, and the driver may reset them. `accepted` may add up
+     * probabilities, as NUTS does. */
     double accepted;
     uint64_t divergences;
     uint64_t undefined; /* proposals refused because E was NAN */
@@ -178,6 +179,8 @@ static inline double ensemble_log_weight(const ensemble *e, int index, double be
     double share = weight_base_share(beta, e->setup.base_fades_at);
     return (share > 0 ? share * at->log_base : 0) - (beta > 0 ? beta * at->energy : 0);
 }
+/* The cost of one move of every replica. */
+double ensemble_move_seconds(const ensemble *e);
 /* How many moves of every replica make one step of a solver: a few milliseconds, and at least 1. */
 uint64_t ensemble_step_moves(const ensemble *e);
 /* How many of `wanted` moves of every replica max_iterations allows. At 0 it ends the run. */
@@ -196,7 +199,7 @@ typedef struct {
 double ensemble_acceptance_since(const ensemble *e, acceptance_meter *last);
 /* `prepare`, or ready at once where there is none. */
 bool ensemble_prepare(ensemble *e, bool *ready, fault *f);
-/* Saves *e, which may be NULL; or restores it, replacing what was there. The `table` of a restored
- * weight is NULL. */
-void ensemble_transfer(ensemble **e, const target *t, run *r, archive *a);
+/* Saves *place, which may be NULL; or restores it, replacing what was there. The `table` of a
+ * restored weight is NULL. */
+void ensemble_transfer(ensemble **place, const target *t, run *r, archive *a);
 void ensemble_free(ensemble *e); /* accepts NULL */

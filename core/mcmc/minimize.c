@@ -48,7 +48,7 @@ static minimize_method method_of(const minimize_options *o) {
     return o->method == MINIMIZE_AUTO && steered ? MINIMIZE_ANNEAL : o->method;
 }
 
-static bool is_worth_listing(const target *t, const minimize_options *o) {
+bool minimize_lists_states(const target *t, const minimize_options *o) {
     return method_of(o) == MINIMIZE_AUTO && t->state_count > 0 && t->type->energy_of &&
            (t->has_frequencies || (double)t->state_count * t->sweep_seconds <= LISTING_SECONDS);
 }
@@ -78,7 +78,7 @@ bool minimize_check(const target *t, const minimize_options *o, fault *f) {
 solver_estimate minimize_estimate(const target *t, const minimize_options *o) {
     double sweeps = t->anneal_sweeps;
     int replicas = 1, threads = 1;
-    if (is_worth_listing(t, o)) {
+    if (minimize_lists_states(t, o)) {
         sweeps = (double)t->state_count;
     } else if (method_of(o) == MINIMIZE_AUTO) {
         replicas = pass_replicas(&(pass){.sweeps = sweeps}, t, 1);
@@ -111,7 +111,8 @@ minimize_solver *minimize_solver_new(const target *t, const minimize_options *o,
     *s = made;
     s->memory = memory;
     uint64_t states = (uint64_t)t->state_count;
-    s->at.phase = is_worth_listing(t, o) && run_allowance(r, states) == states ? LISTING : CREATING;
+    s->at.phase =
+        minimize_lists_states(t, o) && run_allowance(r, states) == states ? LISTING : CREATING;
     s->at.seeds = rng_new(o->seed, 0);
     s->at.schedule = o->schedule;
     s->at.last_energy = NAN;
@@ -245,9 +246,8 @@ static void start_annealing(minimize_solver *s) {
 static bool place(minimize_solver *s, fault *f) {
     ensemble *e = s->ensemble;
     const double *start = s->at.pass.number == 0 ? s->options->init : NULL;
-    for (double spent = 0; s->at.placed < e->setup.replicas;
-         spent += 4 * s->target->sweep_seconds) {
-        if (spent > STEP_SECONDS) return true;
+    for (int count = 0; s->at.placed < e->setup.replicas; count++) {
+        if (4 * count * s->target->sweep_seconds > STEP_SECONDS) return true;
         if (!ensemble_calls(e)->place(e, s->at.placed, start, f)) return false;
         s->at.placed++;
     }

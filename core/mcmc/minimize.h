@@ -42,6 +42,8 @@ typedef struct minimize_solver minimize_solver;
 
 /* Refuses options that make no sense for the target, with a pointer into the request. */
 bool minimize_check(const target *t, const minimize_options *o, fault *f);
+/* Whether it will look at every state, and so end soon whatever the time limit. */
+bool minimize_lists_states(const target *t, const minimize_options *o);
 solver_estimate minimize_estimate(const target *t, const minimize_options *o);
 
 /* Returns at once: all the work is in the steps. */

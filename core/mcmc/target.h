@@ -12,6 +12,7 @@
  * each spin, the stops in order, the constrained parameters. Equal states have equal numbers. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -93,7 +94,8 @@ struct target {
     double energy_floor, energy_ceiling;
     /* The number of states if `state_at` can list them, else 0. */
     int64_t state_count;
-    /* A state is its own number, so a sample counts the visits to each. */
+    /* A state is its own number and the first quantity, so a sample counts the visits to each.
+     * Some state's energy is then `energy_floor` itself. */
     bool has_frequencies;
 
     /* Its ensembles have `recombine`, so a search gains from many short passes. */
@@ -105,3 +107,9 @@ struct target {
     double anneal_sweeps;  /* sweeps of one replica that give a good minimum by default */
     int64_t warmup_sweeps; /* the default warm-up of a plain chain */
 };
+
+/* Whether a state of this energy has no weight. The margin is for the rounding of a running sum. */
+static inline bool target_forbids(const target *t, double energy) {
+    double margin = 1e-6 * (fabs(t->energy_ceiling) + fabs(t->energy_floor));
+    return energy == INFINITY || energy > t->energy_ceiling + margin;
+}

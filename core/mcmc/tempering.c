@@ -20,7 +20,7 @@ typedef struct {
     int *holders;      /* by rung */
     journey *journeys; /* by replica */
     gap_record *gaps;
-} chain;
+} climber;
 
 struct tempering {
     arena memory;
@@ -28,7 +28,7 @@ struct tempering {
     int per_chain;
     ladder ladder;
     double log_z[LADDER_MAX_RUNGS];
-    chain *chains;
+    climber *chains;
 };
 
 void bridge_merge(bridge *into, const bridge *other) {
@@ -40,7 +40,7 @@ double bridge_log_ratio(const bridge *b) {
     return moments_log_total(&b->from_lower) - moments_log_total(&b->from_upper);
 }
 
-static void put_on_rung(tempering *t, chain *c, int index, int rung) {
+static void put_on_rung(tempering *t, climber *c, int index, int rung) {
     weight *w = &t->ensemble->replicas[index].weight;
     w->rung = rung;
     w->beta = t->ladder.betas[rung];
@@ -51,7 +51,7 @@ static void put_on_rung(tempering *t, chain *c, int index, int rung) {
 static void find_holders(tempering *t) {
     ensemble *e = t->ensemble;
     for (int i = 0; i < e->setup.replicas; i++) {
-        chain *c = &t->chains[i / t->per_chain];
+        climber *c = &t->chains[i / t->per_chain];
         if (i % t->per_chain == 0) memset(c->holders, -1, (size_t)t->ladder.count * sizeof(int));
         put_on_rung(t, c, i, e->replicas[i].weight.rung);
     }
@@ -60,7 +60,7 @@ static void find_holders(tempering *t) {
 static tempering *allocate(ensemble *e) {
     arena memory = {0};
     tempering *t = ARENA_ARRAY(&memory, tempering, 1);
-    chain *chains = ARENA_ARRAY(&memory, chain, e->setup.chains);
+    climber *chains = ARENA_ARRAY(&memory, climber, e->setup.chains);
     int per_chain = e->setup.replicas / e->setup.chains;
     for (int i = 0; i < e->setup.chains && !memory.failed; i++) {
         chains[i].state.random = rng_new(e->setup.seed, ~(uint64_t)i);
@@ -108,7 +108,7 @@ static double gain_across(const tempering *t, int index, int gap) {
            ensemble_log_weight(e, index, t->ladder.betas[gap]);
 }
 
-static bool offer(chain *c, int gap, double rise) {
+static bool offer(climber *c, int gap, double rise) {
     double chance = acceptance_probability(ACCEPT_METROPOLIS, rise);
     /* No placing of the rungs would help a state that has no weight, so it is not counted. */
     if (isfinite(rise)) {
@@ -118,7 +118,7 @@ static bool offer(chain *c, int gap, double rise) {
     return chance == 1 || rng_uniform(&c->state.random) < chance;
 }
 
-static void swap_neighbours(tempering *t, chain *c) {
+static void swap_neighbours(tempering *t, climber *c) {
     for (int gap = c->state.odd_turn; gap < t->ladder.count - 1; gap += 2) {
         int hotter = c->holders[gap], colder = c->holders[gap + 1];
         if (!offer(c, gap, gain_across(t, colder, gap) - gain_across(t, hotter, gap))) continue;
@@ -128,7 +128,7 @@ static void swap_neighbours(tempering *t, chain *c) {
     c->state.odd_turn = !c->state.odd_turn;
 }
 
-static void hop(tempering *t, chain *c, int index) {
+static void hop(tempering *t, climber *c, int index) {
     bool cooling = c->state.odd_turn;
     int rung = t->ensemble->replicas[index].weight.rung, gap = cooling ? rung : rung - 1;
     if (gap >= 0 && gap < t->ladder.count - 1) {
@@ -142,30 +142,30 @@ static void hop(tempering *t, chain *c, int index) {
     c->state.odd_turn = !cooling;
 }
 
-void tempering_move(tempering *t, int number) {
+void tempering_move(tempering *t, int chain) {
     ensemble *e = t->ensemble;
-    chain *c = &t->chains[number];
+    climber *c = &t->chains[chain];
     if (t->ladder.betas[0] == 0 && c->holders[0] >= 0 && !e->fresh_at_zero) {
         ensemble_calls(e)->draw_base(e, c->holders[0]);
     }
     if (t->per_chain == 1) {
-        hop(t, c, number);
+        hop(t, c, chain);
     } else {
         swap_neighbours(t, c);
     }
-    int first = number * t->per_chain;
+    int first = chain * t->per_chain;
     int hottest = c->holders[0], coldest = c->holders[t->ladder.count - 1];
     if (coldest >= 0) journey_update(&c->journeys[coldest - first], false, true);
     if (hottest >= 0)
         c->state.round_trips += journey_update(&c->journeys[hottest - first], true, false);
 }
 
-int tempering_replica(const tempering *t, int number, int rung) {
-    return t->chains[number].holders[rung];
+int tempering_replica(const tempering *t, int chain, int rung) {
+    return t->chains[chain].holders[rung];
 }
 
-void tempering_add_to_bridges(const tempering *t, int number, bridge *bridges) {
-    const int *holders = t->chains[number].holders;
+void tempering_add_to_bridges(const tempering *t, int chain, bridge *bridges) {
+    const int *holders = t->chains[chain].holders;
     for (int gap = 0; gap < t->ladder.count - 1; gap++) {
         moments_add(&bridges[gap].from_lower, gain_across(t, holders[gap], gap) / 2, 0);
         double gain = gain_across(t, holders[gap + 1], gap);
@@ -184,8 +184,8 @@ void tempering_refusals(const tempering *t, double *refusals) {
     }
 }
 
-int64_t tempering_round_trips(const tempering *t, int number) {
-    return t->chains[number].state.round_trips;
+int64_t tempering_round_trips(const tempering *t, int chain) {
+    return t->chains[chain].state.round_trips;
 }
 
 void tempering_forget(tempering *t) {

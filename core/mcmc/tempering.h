@@ -54,7 +54,8 @@ int64_t tempering_round_trips(const tempering *t, int chain);
 /* Starts the refusals and round trips from 0. */
 void tempering_forget(tempering *t);
 
-/* Saves *t, which may be NULL; or restores it onto a restored ensemble, replacing what was there.
+/* Saves *place, which may be NULL; or restores it onto a restored ensemble, replacing what was
+ * there.
  */
-void tempering_transfer(tempering **t, ensemble *e, archive *a);
+void tempering_transfer(tempering **place, ensemble *e, archive *a);
 void tempering_free(tempering *t); /* accepts NULL */

@@ -1,0 +1,290 @@
+/* Replicas of a finite target. A sweep is one move. */
+#include "core/finite/space.h"
+
+#include "core/mcmc/acceptance.h"
+#include "core/mcmc/lifting.h"
+
+/* A chain that could never stay put might be periodic, and a thinned sample of it would miss
+ * states. Such a chain proposes to stay once in this many moves. */
+enum { PAUSE_EVERY = 8 };
+/* The part of a learned proposal that stays uniform, so that no state is out of reach. */
+static const double UNIFORM_SHARE = 0.1;
+
+typedef struct {
+    _Alignas(64) struct {
+        rng random;
+        int32_t state, best;
+        bool down;          /* KERNEL_LIFTED */
+        int32_t next_offer; /* descent */
+        int32_t unimproved;
+    } kept;
+    double *law;     /* KERNEL_GIBBS: running sums over the support */
+    double law_beta; /* what they are for; NAN when they are stale */
+} chain;
+
+/* KERNEL_INDEPENDENT. Both are by state, and the second holds running sums. */
+typedef struct {
+    double *visits, *proposal;
+} habit;
+
+typedef struct {
+    ensemble ensemble;
+    const finite_space *space;
+    bool pauses;
+    chain *chains;
+    habit *habits; /* by tuning */
+} finite_ensemble;
+
+/* An index, with the chance that it adds to the running sums. */
+static int32_t pick(const double *sums, int32_t count, rng *r) {
+    double point = sums[count - 1] * rng_uniform(r);
+    int32_t low = 0;
+    for (int32_t left = count; left > 1; left -= left / 2) {
+        low += sums[low + left / 2 - 1] <= point ? left / 2 : 0;
+    }
+    return low;
+}
+
+static double picking_weight(const double *sums, int32_t index) {
+    return sums[index] - (index ? sums[index - 1] : 0);
+}
+
+static void adopt(const finite_space *s, habit *h) {
+    double visits = 0, total = 0;
+    for (int32_t i = 0; i < s->count; i++) visits += h->visits[i];
+    double prior = (1 + UNIFORM_SHARE * visits) / s->support_count;
+    for (int32_t i = 0; i < s->count; i++) {
+        h->proposal[i] = total += s->energies[i] < INFINITY ? h->visits[i] + prior : 0;
+        h->visits[i] /= 2;
+    }
+}
+
+typedef struct {
+    int64_t state;
+    double staying;
+} stay_count;
+
+static void count_staying(void *context, int64_t to, double probability) {
+    stay_count *c = context;
+    if (to == c->state) c->staying += probability;
+}
+
+static bool never_stays(const finite_space *s, const ensemble_setup *setup) {
+    if (setup->kernel != KERNEL_METROPOLIS || s->target.fixed_law) return false;
+    stay_count c = {0};
+    for (int32_t i = 0; i < s->support_count && c.staying < 1e-9; i++) {
+        c.state = s->support[i];
+        s->target.type->list_transitions(&s->target, setup->kernel, setup->beta, c.state,
+                                         count_staying, &c);
+    }
+    return c.staying < 1e-9;
+}
+
+static int habit_count(const ensemble_setup *setup) {
+    return setup->kernel == KERNEL_INDEPENDENT ? setup->chains * setup->rungs : 0;
+}
+
+static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
+                        run *r, fault *f) {
+    (void)predecessor;
+    const finite_space *s = (const finite_space *)t;
+    finite_ensemble *self = ensemble_init(sizeof *self, t, setup, 1, r, f);
+    if (!self) return NULL;
+    ensemble *e = &self->ensemble;
+    self->space = s;
+    self->pauses = setup->purpose != PURPOSE_MINIMIZE && never_stays(s, setup);
+    self->chains = ARENA_ARRAY(&e->memory, chain, setup->replicas);
+    self->habits = ARENA_ARRAY(&e->memory, habit, habit_count(setup));
+    for (int i = 0; i < setup->replicas && !e->memory.failed; i++) {
+        self->chains[i].kept.random = rng_new(setup->seed, (uint64_t)i);
+        self->chains[i].law_beta = NAN;
+        if (setup->kernel != KERNEL_GIBBS) continue;
+        self->chains[i].law = ARENA_ARRAY(&e->memory, double, s->support_count);
+        if (setup->tempered) e->replicas[i].move_seconds += 8e-9 * s->support_count;
+    }
+    for (int i = 0; i < habit_count(setup) && !e->memory.failed; i++) {
+        self->habits[i].visits = ARENA_ARRAY(&e->memory, double, s->count);
+        self->habits[i].proposal = ARENA_ARRAY(&e->memory, double, s->count);
+        if (!e->memory.failed) adopt(s, &self->habits[i]);
+    }
+    e->fresh_at_zero = setup->kernel == KERNEL_GIBBS;
+    if (s->lowest_gap > 0) {
+        e->hot = t->energy_ceiling - t->energy_floor;
+        e->cold = fmax(s->lowest_gap / 10, 1e-9 * e->hot);
+    }
+    return ensemble_finish(e, f);
+}
+
+static void move_to(const finite_space *s, chain *c, replica *at, int32_t state) {
+    c->kept.state = state;
+    at->energy = s->energies[state];
+    if (at->energy > at->lowest) return;
+    at->lowest = at->energy;
+    c->kept.best = state;
+}
+
+static void start_at(finite_ensemble *self, int index, int32_t state) {
+    replica *at = &self->ensemble.replicas[index];
+    at->lowest = INFINITY;
+    at->settled = false;
+    self->chains[index].kept.unimproved = 0;
+    move_to(self->space, &self->chains[index], at, state);
+}
+
+static void draw_base(ensemble *e, int index) {
+    finite_ensemble *self = (finite_ensemble *)e;
+    const finite_space *s = self->space;
+    start_at(self, index,
+             s->support[rng_below(&self->chains[index].kept.random, s->support_count)]);
+}
+
+static bool place(ensemble *e, int index, const double *state, fault *f) {
+    (void)f;
+    if (state) {
+        start_at((finite_ensemble *)e, index, (int32_t)state[0]);
+    } else {
+        draw_base(e, index);
+    }
+    return true;
+}
+
+/* Each kernel returns the state that it accepted, or REFUSED. */
+enum { REFUSED = -1 };
+
+static int32_t hastings_move(const finite_ensemble *self, chain *c, const weight *w, double beta) {
+    const finite_space *s = self->space;
+    const ensemble_setup *setup = &self->ensemble.setup;
+    rng *random = &c->kept.random;
+    int32_t from = c->kept.state;
+    if (self->pauses && rng_below(random, PAUSE_EVERY) == 0) return from;
+    int32_t offer = s->matrix
+                        ? pick(s->running_rows + (size_t)from * (size_t)s->count, s->count, random)
+                        : rng_below(random, finite_offer_count(s));
+    int32_t to = finite_offered_state(s, from, offer);
+    double rise = setup->purpose == PURPOSE_MINIMIZE
+                      ? finite_rise(s, NULL, beta, from, to)
+                      : finite_hastings_rise(s, w->table, beta, from, to);
+    acceptance_rule rule = setup->kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+    return acceptance_test(rule, rise, random) ? to : REFUSED;
+}
+
+static int32_t gibbs_move(const finite_space *s, chain *c, const weight *w) {
+    if (c->law_beta != w->beta) finite_running_weights(s, w->table, w->beta, c->law);
+    c->law_beta = w->beta;
+    return s->support[pick(c->law, s->support_count, &c->kept.random)];
+}
+
+static int32_t lifted_move(const finite_space *s, chain *c, const weight *w) {
+    int32_t to = finite_step(s, c->kept.state, c->kept.down);
+    double rise = finite_rise(s, w->table, w->beta, c->kept.state, to);
+    bool taken = acceptance_test(ACCEPT_METROPOLIS, rise, &c->kept.random);
+    c->kept.down = lifting_turn(c->kept.down, taken, s->count, &c->kept.random);
+    return taken ? to : REFUSED;
+}
+
+static int32_t independent_move(const finite_space *s, chain *c, const weight *w, habit *h) {
+    int32_t from = c->kept.state, to = pick(h->proposal, s->count, &c->kept.random);
+    double rise = finite_rise(s, w->table, w->beta, from, to);
+    if (isfinite(rise))
+        rise += log(picking_weight(h->proposal, to) / picking_weight(h->proposal, from));
+    bool taken = acceptance_test(ACCEPT_METROPOLIS, rise, &c->kept.random);
+    if (w->warmup_left > 0) h->visits[taken ? to : from]++;
+    return taken ? to : REFUSED;
+}
+
+static bool is_low_enough(const ensemble *e, const replica *at) {
+    return e->setup.purpose == PURPOSE_MINIMIZE && at->lowest <= e->setup.stop_at;
+}
+
+static uint64_t advance(ensemble *e, int index, uint64_t moves) {
+    finite_ensemble *self = (finite_ensemble *)e;
+    const finite_space *s = self->space;
+    chain *c = &self->chains[index];
+    replica *at = &e->replicas[index];
+    const weight *w = &at->weight;
+    double beta = w->beta;
+    uint64_t made = 0;
+    at->settled = false;
+    c->kept.unimproved = 0;
+    for (; made < moves && !is_low_enough(e, at); made++, beta *= w->growth) {
+        int32_t to;
+        switch (e->setup.kernel) {
+        case KERNEL_GIBBS: to = gibbs_move(s, c, w); break;
+        case KERNEL_LIFTED: to = lifted_move(s, c, w); break;
+        case KERNEL_INDEPENDENT:
+            to = independent_move(s, c, w, &self->habits[ensemble_tuning(e, index)]);
+            break;
+        default: to = hastings_move(self, c, w, beta);
+        }
+        if (to == REFUSED) continue;
+        at->accepted++;
+        move_to(s, c, at, to);
+    }
+    return made;
+}
+
+static uint64_t descend(ensemble *e, int index, uint64_t moves) {
+    finite_ensemble *self = (finite_ensemble *)e;
+    const finite_space *s = self->space;
+    chain *c = &self->chains[index];
+    replica *at = &e->replicas[index];
+    int32_t offers = finite_offer_count(s);
+    uint64_t made = 0;
+    while (made < moves && c->kept.unimproved < offers && !is_low_enough(e, at)) {
+        int32_t offer = c->kept.next_offer, to = finite_offered_state(s, c->kept.state, offer);
+        c->kept.next_offer = (offer + 1) % offers;
+        c->kept.unimproved++;
+        if (to == OFF_THE_PATH || finite_offer_chance(s, c->kept.state, offer) == 0) continue;
+        made++;
+        if (s->energies[to] >= at->energy) continue;
+        move_to(s, c, at, to);
+        c->kept.unimproved = 0;
+    }
+    at->settled = c->kept.unimproved >= offers;
+    return made;
+}
+
+static void adapt(ensemble *e, bool last) {
+    (void)last;
+    finite_ensemble *self = (finite_ensemble *)e;
+    for (int i = 0; i < habit_count(&e->setup); i++) adopt(self->space, &self->habits[i]);
+    for (int i = 0; i < e->setup.replicas; i++) self->chains[i].law_beta = NAN; /* a new table */
+}
+
+static void read_state(ensemble *e, int index, state_choice which, double *state) {
+    const chain *c = &((finite_ensemble *)e)->chains[index];
+    state[0] = which == STATE_LOWEST ? c->kept.best : c->kept.state;
+}
+
+static void measure(ensemble *e, int index, double *values) {
+    read_state(e, index, STATE_CURRENT, values);
+    if (!e->target->fixed_law) values[1] = e->replicas[index].energy;
+}
+
+static void transfer(ensemble *e, archive *a) {
+    finite_ensemble *self = (finite_ensemble *)e;
+    uint32_t count = (uint32_t)self->space->count;
+    for (int i = 0; i < e->setup.replicas; i++) {
+        chain *c = &self->chains[i];
+        ARCHIVE_VALUE(a, c->kept);
+        archive_require(a, (uint32_t)c->kept.state < count && (uint32_t)c->kept.best < count &&
+                               (uint32_t)c->kept.next_offer <
+                                   (uint32_t)finite_offer_count(self->space));
+    }
+    for (int i = 0; i < habit_count(&e->setup); i++) {
+        ARCHIVE_ARRAY(a, self->habits[i].visits, count);
+        ARCHIVE_ARRAY(a, self->habits[i].proposal, count);
+    }
+}
+
+const ensemble_type finite_ensembles = {
+    .create = create,
+    .place = place,
+    .draw_base = draw_base,
+    .advance = advance,
+    .descend = descend,
+    .adapt = adapt,
+    .read = read_state,
+    .measure = measure,
+    .transfer = transfer,
+};

@@ -1,0 +1,256 @@
+#include "core/mcmc/multicanonical.h"
+
+#include "core/base/rng.h"
+#include "core/mcmc/acceptance.h"
+#include "core/mcmc/tempering.h"
+
+#include <string.h>
+
+enum { KNOTS = 4097, BISECTIONS = 30 };
+/* The known range ends where fewer visits than this lie beyond. */
+static const double TRUSTED_VISITS = 12;
+/* Past it the weight goes on as it went over this much of log k. */
+static const double SLOPE_BASE = 2;
+/* A round trip reaches the outer this much of the visits at both ends. */
+static const double END_SHARE = 0.03;
+
+/* The visits to the energies nearest one knot. */
+typedef struct {
+    double count, energy_sum;
+} bin;
+
+typedef struct {
+    _Alignas(64) rng random;
+    journey journey;
+    int64_t round_trips;
+    bin window[KNOTS];
+} wanderer;
+
+typedef struct {
+    double steepest;
+    bool two_sided, frozen;
+    int windows;
+    int low, high;         /* the known range, in knots */
+    int cold_end, hot_end; /* of a round trip */
+    double costs[KNOTS];
+    bin visits[KNOTS];
+    /* The log of the visits that all windows would have made to a share 1 of the states there. */
+    double log_exposure[KNOTS];
+} knowledge;
+
+struct multicanonical {
+    arena memory;
+    ensemble *ensemble;
+    energy_table table;
+    wanderer *chains;
+    knowledge known;
+    double log_share[KNOTS], from_below[KNOTS], from_above[KNOTS]; /* scratch */
+};
+
+static multicanonical *allocate(ensemble *e) {
+    arena memory = {0};
+    multicanonical *m = ARENA_ARRAY(&memory, multicanonical, 1);
+    wanderer *chains = ARENA_ARRAY(&memory, wanderer, e->setup.replicas);
+    if (memory.failed) {
+        arena_free(&memory);
+        return NULL;
+    }
+    double floor = e->target->energy_floor, range = e->target->energy_ceiling - floor;
+    m->memory = memory;
+    m->ensemble = e;
+    m->chains = chains;
+    m->table =
+        (energy_table){floor, (KNOTS - 1) / (range > 1e-290 ? range : 1), KNOTS, m->known.costs};
+    for (int i = 0; i < e->setup.replicas; i++) {
+        chains[i].random = rng_new(e->setup.seed, ~(uint64_t)i);
+        e->replicas[i].weight.table = &m->table;
+    }
+    return m;
+}
+
+multicanonical *multicanonical_new(ensemble *e, double steepest, bool two_sided, fault *f) {
+    multicanonical *m = allocate(e);
+    if (!m) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    m->known.steepest = steepest;
+    m->known.two_sided = two_sided;
+    m->known.low = KNOTS;
+    m->known.high = m->known.cold_end = -1;
+    for (int k = 0; k < KNOTS; k++) m->known.log_exposure[k] = -INFINITY;
+    return m;
+}
+
+static double place_of(const multicanonical *m, double energy) {
+    return fmin(KNOTS - 1, fmax(0, (energy - m->table.first_energy) * m->table.knots_per_energy));
+}
+
+void multicanonical_observe(multicanonical *m, int chain) {
+    wanderer *c = &m->chains[chain];
+    double energy = m->ensemble->replicas[chain].energy;
+    if (energy == INFINITY) return;
+    int knot = (int)(place_of(m, energy) + 0.5);
+    c->round_trips +=
+        journey_update(&c->journey, knot >= m->known.hot_end, knot <= m->known.cold_end);
+    if (m->known.frozen) return;
+    c->window[knot].count++;
+    c->window[knot].energy_sum += energy;
+}
+
+/* The cost where the visits to a knot really fell. */
+static double bin_cost(const multicanonical *m, int knot) {
+    bin b = m->known.visits[knot];
+    return b.count > 0 ? energy_table_cost(&m->table, b.energy_sum / b.count)
+                       : m->known.costs[knot];
+}
+
+/* The log of this window's visits over its unknown normaliser: the value at which the window, by
+ * its share of the exposure, accounts for just the visits that it made. */
+static double window_log_scale(multicanonical *m, double count) {
+    const knowledge *known = &m->known;
+    if (known->windows == 0) return log(count);
+    double *odds = m->from_below, *visits = m->from_above;
+    int seen = 0;
+    for (int k = 0; k < KNOTS; k++) {
+        if (known->visits[k].count == 0) continue;
+        visits[seen] = known->visits[k].count;
+        odds[seen++] = known->log_exposure[k] + bin_cost(m, k);
+    }
+    double low = log(count) - 60, high = log(count) + 60;
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = (low + high) / 2, explained = 0;
+        for (int k = 0; k < seen; k++) explained += visits[k] / (1 + exp(odds[k] - middle));
+        *(explained < count ? &low : &high) = middle;
+    }
+    return low;
+}
+
+/* The knot, coming from one end, at which the visits add up to enough. */
+static int trusted_end(const knowledge *known, int from, int step, double enough) {
+    int knot = from;
+    for (double visits = 0; knot + step >= 0 && knot + step < KNOTS; knot += step) {
+        visits += known->visits[knot].count;
+        if (visits >= enough) break;
+    }
+    return knot;
+}
+
+/* log k for the states from one end, continued past `edge`, the known range's end on that side. */
+static void count_states(const multicanonical *m, int from, int step, int edge, int far_edge,
+                         double *log_k) {
+    double total = -INFINITY, steepest = m->known.steepest / m->table.knots_per_energy;
+    for (int k = from; k >= 0 && k < KNOTS; k += step)
+        log_k[k] = total = log_add(total, m->log_share[k]);
+    int base = edge;
+    while (base != far_edge && log_k[base] < log_k[edge] + SLOPE_BASE) base += step;
+    double slope = base == edge ? steepest : (log_k[base] - log_k[edge]) / ((base - edge) * step);
+    for (int k = from; k != edge; k += step) {
+        log_k[k] = log_k[edge] - fmin(slope, steepest) * (edge - k) * step;
+    }
+}
+
+static void set_costs(multicanonical *m) {
+    knowledge *known = &m->known;
+    double *costs = known->costs, steepest = known->steepest / m->table.knots_per_energy;
+    count_states(m, 0, 1, known->low, known->high, m->from_below);
+    if (known->two_sided) count_states(m, KNOTS - 1, -1, known->high, known->low, m->from_above);
+    for (int k = 0; k < KNOTS; k++) {
+        costs[k] =
+            known->two_sided ? -log_add(-m->from_below[k], -m->from_above[k]) : m->from_below[k];
+    }
+    for (int k = 1; k < KNOTS; k++) costs[k] = fmax(costs[k], costs[k - 1] - steepest);
+    for (int k = KNOTS - 2; k >= 0; k--) costs[k] = fmax(costs[k], costs[k + 1] - steepest);
+}
+
+/* Also scales the costs so that the next window's normaliser should be 1. */
+static void set_ends(multicanonical *m) {
+    double *expected = m->from_below, total = -INFINITY;
+    for (int k = 0; k < KNOTS; k++)
+        expected[k] = total = log_add(total, m->log_share[k] - bin_cost(m, k));
+    int knot = 0;
+    while (knot < KNOTS - 1 && expected[knot] < total + log(END_SHARE)) knot++;
+    m->known.cold_end = knot;
+    while (knot < KNOTS - 1 && expected[knot] < total + log1p(-END_SHARE)) knot++;
+    m->known.hot_end = knot;
+    for (int k = 0; k < KNOTS; k++) m->known.costs[k] += total;
+}
+
+double multicanonical_learn(multicanonical *m) {
+    knowledge *known = &m->known;
+    double count = 0, outside = 0, all = 0;
+    for (int i = 0; i < m->ensemble->setup.replicas; i++) {
+        wanderer *c = &m->chains[i];
+        for (int k = 0; k < KNOTS; k++) {
+            known->visits[k].count += c->window[k].count;
+            known->visits[k].energy_sum += c->window[k].energy_sum;
+            count += c->window[k].count;
+            if (k < known->low || k > known->high) outside += c->window[k].count;
+        }
+        memset(c->window, 0, sizeof c->window);
+        c->round_trips = 0;
+    }
+    if (count == 0) return 1;
+    double scale = window_log_scale(m, count);
+    for (int k = 0; k < KNOTS; k++) {
+        double visits = known->visits[k].count;
+        known->log_exposure[k] = log_add(known->log_exposure[k], scale - bin_cost(m, k));
+        m->log_share[k] = visits > 0 ? log(visits) - known->log_exposure[k] : -INFINITY;
+        all += visits;
+    }
+    known->windows++;
+    known->low = trusted_end(known, 0, 1, fmin(TRUSTED_VISITS, all / 4));
+    known->high = trusted_end(known, KNOTS - 1, -1, fmin(TRUSTED_VISITS, all / 4));
+    set_costs(m);
+    set_ends(m);
+    return outside / count;
+}
+
+/* From the lowest known energy down, the table becomes the law at `steepest` itself. The factor to
+ * that law is then greatest at an energy that is really visited, as rejection needs. */
+void multicanonical_freeze(multicanonical *m) {
+    knowledge *known = &m->known;
+    known->frozen = true;
+    if (m->ensemble->setup.purpose != PURPOSE_SAMPLE) return;
+    int from = KNOTS - 1;
+    if (known->windows > 0) {
+        bin lowest = known->visits[known->low];
+        from = (int)ceil(place_of(m, lowest.energy_sum / lowest.count) - 1e-6);
+    }
+    double slope = known->steepest / m->table.knots_per_energy;
+    for (int k = from - 1; k >= 0; k--) known->costs[k] = known->costs[k + 1] - slope;
+}
+
+double multicanonical_log_factor(const multicanonical *m, int chain, double beta) {
+    double energy = m->ensemble->replicas[chain].energy;
+    return energy < INFINITY ? energy_table_cost(&m->table, energy) - beta * energy : -INFINITY;
+}
+
+bool multicanonical_keeps(multicanonical *m, int chain) {
+    double beta = m->known.steepest, greatest = m->known.costs[0] - beta * m->table.first_energy;
+    double rise = greatest - multicanonical_log_factor(m, chain, beta);
+    return acceptance_test(ACCEPT_METROPOLIS, rise, &m->chains[chain].random);
+}
+
+int64_t multicanonical_round_trips(const multicanonical *m, int chain) {
+    return m->chains[chain].round_trips;
+}
+
+void multicanonical_transfer(multicanonical **place, ensemble *e, archive *a) {
+    bool exists = *place != NULL;
+    ARCHIVE_VALUE(a, exists);
+    if (archive_is_restoring(a)) {
+        multicanonical_free(*place);
+        *place = exists && e && !a->failed ? allocate(e) : NULL;
+        archive_require(a, exists == (*place != NULL));
+    }
+    multicanonical *m = *place;
+    if (!m) return;
+    ARCHIVE_VALUE(a, m->known);
+    ARCHIVE_ARRAY(a, m->chains, e->setup.replicas);
+    archive_require(a, m->known.windows == 0 || (m->known.low >= 0 && m->known.low < KNOTS));
+}
+
+void multicanonical_free(multicanonical *m) {
+    if (m) arena_free(&m->memory);
+}

@@ -1,0 +1,349 @@
+#include "core/mcmc/normalize.h"
+
+#include "core/mcmc/batches.h"
+#include "core/mcmc/importance.h"
+#include "core/mcmc/levels.h"
+#include "core/mcmc/pairing.h"
+#include "core/mcmc/walk.h"
+
+#include <inttypes.h>
+
+enum {
+    CHAINS = BATCH_MAX_CHAINS,
+    SHORTEST_BATCH = 32,
+    TABLE_RUNGS = 11, /* that a multicanonical run reports, besides those asked for */
+    FEWEST_TRIPS = 4,
+    MOST_STRIDE = 1 << 20,
+};
+/* The least that measuring takes, so that a cheap target gets good figures for all its rungs. */
+static const double LEAST_SECONDS = 0.01;
+/* An error that grows by more than this with the batches has not stopped growing. */
+static const double SETTLED_GROWTH = 1.4;
+static const double WANTED_SPREAD = 0.7, MOST_SPREAD = 2;
+
+struct normalize_solver {
+    arena memory;
+    const target *target;
+    const normalize_options *options;
+    normalize_method method;
+    run *run;
+    walk walk;
+    batches batches;
+    importance importance;
+    levels *levels;
+    normalize_rung rungs[LADDER_MAX_RUNGS];
+    struct {
+        bool measuring;
+        ladder ladder;
+        double fraction;
+        struct {
+            _Alignas(64) double lowest;
+            bool forbidden;
+        } seen[CHAINS];
+    } at;
+};
+
+static normalize_method method_of(const normalize_options *o) {
+    return o->method == NORMALIZE_AUTO ? NORMALIZE_THERMODYNAMIC_INTEGRATION : o->method;
+}
+
+static bool plan_for(const target *t, const normalize_options *o, walk_plan *plan, fault *f) {
+    *plan = (walk_plan){.method = o->method == NORMALIZE_MULTICANONICAL ? WALK_MULTICANONICAL
+                                  : o->method == NORMALIZE_ANNEALED_IMPORTANCE
+                                      ? WALK_STEERED
+                                      : WALK_PARALLEL_TEMPERING,
+                        .purpose = PURPOSE_NORMALIZE,
+                        .chains = CHAINS,
+                        .warmup = WALK_DEFAULT_WARMUP,
+                        .most_seconds = NORMALIZE_MAX_SECONDS / 2.0};
+    if (t->fixed_law) {
+        return fault_invalid(
+            f, "/target/transitions",
+            "a chain that is run as given has no weights to add up; give weights or energies");
+    }
+    if (o->temperature_count > NORMALIZE_MAX_TEMPERATURES) {
+        return fault_invalid(f, "/temperatures", "at most %d temperatures can be reported",
+                             NORMALIZE_MAX_TEMPERATURES);
+    }
+    ladder_pin(&plan->asked, 1 / o->temperature);
+    for (int i = 0; i < o->temperature_count; i++) ladder_pin(&plan->asked, 1 / o->temperatures[i]);
+    return pairing_choose(t, plan->method == WALK_MULTICANONICAL ? UNDER_TABLE : UNDER_LADDER,
+                          o->kernel, plan->asked.betas[plan->asked.count - 1], &plan->kernel, f);
+}
+
+bool normalize_check(const target *t, const normalize_options *o, fault *f) {
+    walk_plan plan;
+    return plan_for(t, o, &plan, f);
+}
+
+solver_estimate normalize_estimate(const target *t, const normalize_options *o) {
+    int rungs = walk_likely_rungs(t, CHAINS) + o->temperature_count;
+    double sweeps =
+        fmax(1000, 2.0 * rungs / (o->max_standard_error * o->max_standard_error) / CHAINS);
+    double seconds = LEAST_SECONDS + CHAINS * rungs * sweeps * t->sweep_seconds;
+    /* Two ensembles live side by side while a ladder changes its size. */
+    return (solver_estimate){.seconds = fmin(seconds, NORMALIZE_MAX_SECONDS),
+                             .bytes = (size_t)rungs * 2 * CHAINS * t->replica_bytes + (4 << 20),
+                             .useful_threads = CHAINS};
+}
+
+normalize_solver *normalize_solver_new(const target *t, const normalize_options *o, run *r,
+                                       fault *f) {
+    walk_plan plan;
+    if (!plan_for(t, o, &plan, f)) return NULL;
+    arena memory = {0};
+    normalize_solver *s = ARENA_ARRAY(&memory, normalize_solver, 1);
+    if (!s) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    *s = (normalize_solver){
+        .memory = memory, .target = t, .options = o, .method = method_of(o), .run = r};
+    for (int i = 0; i < CHAINS; i++) s->at.seen[i].lowest = INFINITY;
+    if (!walk_init(&s->walk, t, r, CHAINS, o->seed, NULL, 0, f)) {
+        normalize_solver_free(s);
+        return NULL;
+    }
+    walk_follow(&s->walk, &plan);
+    return s;
+}
+
+static bool allocate(normalize_solver *s, int64_t batch_length) {
+    bool bridged = s->method == NORMALIZE_THERMODYNAMIC_INTEGRATION;
+    if (!batches_start(&s->batches, CHAINS, s->at.ladder.count, bridged, batch_length))
+        return false;
+    if (s->method == NORMALIZE_ANNEALED_IMPORTANCE) {
+        return importance_init(&s->importance, s->walk.ensemble, &s->at.ladder);
+    }
+    return bridged || (s->levels = levels_new(s->target, CHAINS)) != NULL;
+}
+
+static double sweep_seconds(const normalize_solver *s) {
+    return ensemble_move_seconds(s->walk.ensemble) * (double)s->walk.ensemble->sweep_moves;
+}
+
+/* Batches of annealed importance hold whole passes. */
+static bool start_passes(normalize_solver *s, int stride, fault *f) {
+    importance_start(&s->importance, stride);
+    int64_t pass = importance_pass_sweeps(&s->importance);
+    double passes = ceil(2 * LEAST_SECONDS / BATCH_SLOTS / ((double)pass * sweep_seconds(s)));
+    return batches_start(&s->batches, CHAINS, s->at.ladder.count, false, pass * (int64_t)passes) ||
+           fault_no_memory(f);
+}
+
+static bool start_measuring(normalize_solver *s, fault *f) {
+    const walk *w = &s->walk;
+    s->at.measuring = true;
+    s->at.ladder = w->at.ladder;
+    double length = fmax(SHORTEST_BATCH, 2 * LEAST_SECONDS / BATCH_SLOTS / sweep_seconds(s));
+    if (w->table) {
+        ladder pins = w->at.plan.asked;
+        ladder_pin(&pins, 0);
+        s->at.ladder = ladder_respaced(&pins, NULL, TABLE_RUNGS + pins.count - 2);
+        length = 4 * fmax(length, (double)w->at.window / BATCH_SLOTS);
+    }
+    if (!allocate(s, s->target->single_state ? 1 : (int64_t)length)) return fault_no_memory(f);
+    return s->method != NORMALIZE_ANNEALED_IMPORTANCE || start_passes(s, 1, f);
+}
+
+static void gather(void *context, int chain) {
+    normalize_solver *s = context;
+    const walk *w = &s->walk;
+    const replica *replicas = w->ensemble->replicas;
+    const ladder *l = &s->at.ladder;
+    int per_chain = w->ensemble->setup.replicas / CHAINS;
+    for (int i = chain * per_chain; i < (chain + 1) * per_chain; i++) {
+        if (replicas[i].energy < s->at.seen[chain].lowest)
+            s->at.seen[chain].lowest = replicas[i].energy;
+        s->at.seen[chain].forbidden |=
+            replicas[i].energy < INFINITY && target_forbids(s->target, replicas[i].energy);
+    }
+    batch open = batches_open(&s->batches, chain);
+    if (w->tempering) {
+        tempering_add_to_bridges(w->tempering, chain, open.bridges);
+        for (int rung = 0; rung < l->count; rung++) {
+            moments_add(&open.energies[rung], 0,
+                        replicas[tempering_replica(w->tempering, chain, rung)].energy);
+        }
+    } else if (w->table) {
+        double energy = replicas[chain].energy,
+               to_base = multicanonical_log_factor(w->table, chain, 0);
+        levels_add(s->levels, chain, energy, to_base);
+        for (int rung = 0; rung < l->count; rung++) {
+            moments_add(&open.energies[rung], to_base - l->betas[rung] * energy, energy);
+        }
+    } else {
+        importance_turn(&s->importance, chain, open.energies);
+    }
+}
+
+static void judge_travel(const normalize_solver *s, warnings *found) {
+    const walk *w = &s->walk;
+    int64_t fewest = 0;
+    walk_round_trips(w, &fewest);
+    if (s->method == NORMALIZE_ANNEALED_IMPORTANCE) {
+        if (importance_spread(&s->importance) <= MOST_SPREAD) return;
+        warn_user(found, "uneven_weights",
+                  "a few annealing runs carry nearly all the weight, so the standard error may be "
+                  "too small; use method thermodynamic_integration, or give a time_limit");
+    } else if (fewest < FEWEST_TRIPS && !s->target->single_state) {
+        warn_user(found, "no_round_trips",
+                  "a chain made %" PRId64
+                  " round trips between the hot and the cold end, too few to "
+                  "show that it is in equilibrium; a time_limit lets it run longer",
+                  fewest);
+    }
+}
+
+/* Returns whether more of the same could help. */
+static bool judge_reach(const normalize_solver *s, const normalize_answer *a, warnings *found) {
+    const target *t = s->target;
+    double lowest = INFINITY;
+    for (int i = 0; i < CHAINS; i++) lowest = fmin(lowest, s->at.seen[i].lowest);
+    if (target_forbids(t, lowest)) {
+        warn_user(found, "forbidden_states", "no allowed state was found, and there may be none");
+        return s->walk.at.sweeps < 64 * t->warmup_sweeps;
+    }
+    if (s->walk.table && !pairing_connects(t, a->kernel)) {
+        warn_user(found, "disconnected",
+                  "the proposal cannot get from some states with weight to others; use kernel "
+                  "gibbs or method thermodynamic_integration");
+        return false;
+    }
+    /* A listed target has a state at its floor, whose weight alone is a bound on Z. */
+    const normalize_rung *coldest = &a->ladder[a->rung_count - 1];
+    if (t->has_frequencies && lowest > t->energy_floor &&
+        !(exp(-coldest->beta * t->energy_floor - coldest->log_z) <= coldest->log_z_se)) {
+        warn_user(found, "unvisited_states", "no chain has found the state of greatest weight");
+    }
+    return true;
+}
+
+typedef struct {
+    normalize_answer answer;
+    double error; /* the greatest at a temperature that was asked for */
+    bool hopeful;
+} assessment;
+
+/* Hot rungs that held forbidden states at their price describe nothing that the user knows. */
+static void drop_unasked_rungs(normalize_solver *s, normalize_answer *a) {
+    bool forbidden = false;
+    for (int i = 0; i < CHAINS; i++) forbidden |= s->at.seen[i].forbidden;
+    if (!forbidden) return;
+    a->rung_count = 0;
+    for (int k = 1; k < s->at.ladder.count; k++) {
+        if (s->at.ladder.pinned[k]) s->rungs[a->rung_count++] = s->rungs[k];
+    }
+}
+
+static assessment assess(normalize_solver *s) {
+    const normalize_options *o = s->options;
+    const ladder *l = &s->at.ladder;
+    assessment now = {.hopeful = true};
+    normalize_answer *a = &now.answer;
+    *a = (normalize_answer){s->method, s->walk.at.plan.kernel, NAN, NAN, .ladder = s->rungs};
+    if (!s->at.measuring || s->batches.at.closed == 0) {
+        warn_user(&a->warnings, "no_estimate", "the run is still warming up, and has no estimate");
+        return now;
+    }
+    double growth = batches_estimate(&s->batches, l, s->target->log_base_mass, s->rungs);
+    a->rung_count = l->count;
+    for (int k = 1; k < l->count; k++) {
+        const normalize_rung *rung = &s->rungs[k];
+        if (!l->pinned[k]) continue;
+        now.error =
+            fmax(now.error, isnan(rung->log_z + rung->log_z_se) ? INFINITY : rung->log_z_se);
+        if (rung->beta != 1 / o->temperature || target_forbids(s->target, rung->mean_energy))
+            continue;
+        a->log_z = rung->log_z;
+        a->log_z_se = rung->log_z_se;
+    }
+    now.hopeful = judge_reach(s, a, &a->warnings);
+    drop_unasked_rungs(s, a);
+    if (now.error > o->max_standard_error) {
+        warn_user(&a->warnings, "imprecise",
+                  "the standard error of log_z is %.3g, above max_standard_error; a time_limit "
+                  "lets it run longer",
+                  now.error);
+    }
+    if (!batches_suffice(&s->batches) || growth > SETTLED_GROWTH) {
+        warn_user(
+            &a->warnings, "unsettled",
+            "the run is too short, or its parts disagree too much, for the standard errors to "
+            "be trusted");
+    }
+    judge_travel(s, &a->warnings);
+    a->converged = a->warnings.count == 0;
+    return now;
+}
+
+/* Cools more slowly while the weights are uneven and there is time to start again. */
+static int better_stride(const normalize_solver *s) {
+    double spread = importance_spread(&s->importance), stride = s->importance.stride;
+    if (!(spread > (s->batches.at.closed == 1 ? 1.5 * WANTED_SPREAD : MOST_SPREAD))) return 0;
+    double slower = fmin(8, spread / WANTED_SPREAD), used = run_fraction(s->run, 0);
+    if (!budget_is_limited(run_budget(s->run))) used = s->walk.at.effort / NORMALIZE_MAX_SECONDS;
+    double pass_share = used * (double)importance_pass_sweeps(&s->importance) /
+                        (double)(s->walk.at.warmup_sweeps + s->walk.at.sweeps);
+    slower = fmin(slower, (1 - used) / (pass_share * BATCH_SLOTS * 0.6));
+    return slower >= 1.5 && stride * slower <= MOST_STRIDE ? (int)ceil(stride * slower) : 0;
+}
+
+static bool measure(normalize_solver *s, fault *f) {
+    int64_t sweeps = walk_step(&s->walk, s->batches.at.left, gather, s);
+    if (!budget_is_limited(run_budget(s->run)) && s->walk.at.effort >= NORMALIZE_MAX_SECONDS) {
+        run_end(s->run, STOP_COMPLETED);
+    }
+    if (!batches_count(&s->batches, sweeps)) return true;
+    int stride = s->method == NORMALIZE_ANNEALED_IMPORTANCE ? better_stride(s) : 0;
+    if (stride && run_stop_reason(s->run) == STOP_NONE) return start_passes(s, stride, f);
+    assessment now = assess(s);
+    if (now.answer.converged || !now.hopeful) run_end(s->run, STOP_COMPLETED);
+    double by_error = pow(s->options->max_standard_error / now.error, 2);
+    s->at.fraction = fmax(s->at.fraction,
+                          0.95 * fmin(fmin(by_error, 1), 2.0 * s->batches.at.closed / BATCH_SLOTS));
+    return true;
+}
+
+bool normalize_solver_step(normalize_solver *s, fault *f) {
+    if (s->at.measuring) {
+        if (!measure(s, f)) return false;
+    } else if (!walk_warm_up(&s->walk, f) ||
+               (s->walk.at.stage == WALK_WARM && !start_measuring(s, f))) {
+        return false;
+    }
+    progress p = walk_progress(&s->walk, "measuring");
+    p.fraction = s->at.fraction = fmax(s->at.fraction, run_fraction(s->run, 0));
+    run_report(s->run, p);
+    return true;
+}
+
+normalize_answer normalize_solver_answer(normalize_solver *s) {
+    normalize_answer answer = assess(s).answer;
+    if (s->levels) levels_report(s->levels, &answer);
+    return answer;
+}
+
+void normalize_solver_transfer(normalize_solver *s, archive *a) {
+    ARCHIVE_VALUE(a, s->at);
+    walk_transfer(&s->walk, a);
+    if (!s->at.measuring) return;
+    const walk *w = &s->walk;
+    int rungs = s->at.ladder.count;
+    bool fits = w->at.stage == WALK_WARM && w->ensemble && rungs > 1 && rungs <= LADDER_MAX_RUNGS &&
+                (w->table || w->ensemble->setup.replicas == CHAINS * rungs);
+    if (!archive_require(a, fits)) return;
+    if (archive_is_restoring(a) && !archive_require(a, allocate(s, 1))) return;
+    batches_transfer(&s->batches, a);
+    if (s->method == NORMALIZE_ANNEALED_IMPORTANCE) importance_transfer(&s->importance, a);
+    if (s->levels) levels_transfer(s->levels, a);
+}
+
+void normalize_solver_free(normalize_solver *s) {
+    if (!s) return;
+    levels_free(s->levels);
+    arena_free(&s->importance.memory);
+    arena_free(&s->batches.memory);
+    walk_free(&s->walk);
+    arena_free(&s->memory);
+}

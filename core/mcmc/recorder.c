@@ -1,0 +1,186 @@
+#include "core/mcmc/recorder.h"
+
+#include <string.h>
+
+enum { MOST_STATISTICS = 64 };
+
+struct recorded_chain {
+    _Alignas(64) struct {
+        int64_t skipped;      /* since the last draw, for thinning */
+        uint64_t first_state; /* its fingerprint */
+        bool moved, forbidden;
+    } seen;
+    double *measured; /* the quantities and the statistics */
+    double *row;      /* always ends in a state, whether or not that is saved */
+};
+
+size_t recorder_columns(const target *t, const sample_options *o) {
+    return (size_t)(t->quantity_count + o->observables.count) +
+           (o->save_states ? t->state_length : 0);
+}
+
+bool recorder_init(recorder *r, walk *w, const sample_options *o, fault *f) {
+    const target *t = w->target;
+    *r = (recorder){.walk = w, .options = o};
+    r->summary_count = t->quantity_count + o->observables.count;
+    r->names = ARENA_ARRAY(&r->memory, const char *, r->summary_count);
+    r->summaries = ARENA_ARRAY(&r->memory, summary, r->summary_count);
+    r->chains = ARENA_ARRAY(&r->memory, struct recorded_chain, o->chains);
+    if (t->has_frequencies) r->frequencies = ARENA_ARRAY(&r->memory, double, t->state_count);
+    if (r->memory.failed) return fault_no_memory(f);
+    for (int i = 0; i < r->summary_count; i++) {
+        int own = t->quantity_count;
+        r->names[i] = i < own ? t->quantity_names[i] : o->observables.names[i - own];
+    }
+    return true;
+}
+
+static bool allocate_rows(recorder *r, int statistics) {
+    const target *t = r->walk->target;
+    draws_free(r->draws);
+    arena_free(&r->rows);
+    r->at.statistic_count = statistics;
+    r->draws = draws_new(r->options->chains, (int)recorder_columns(t, r->options) + statistics);
+    for (int i = 0; i < r->options->chains; i++) {
+        r->chains[i].measured = ARENA_ARRAY(&r->rows, double, t->quantity_count + statistics);
+        r->chains[i].row = ARENA_ARRAY(&r->rows, double,
+                                       (size_t)(r->summary_count + statistics) + t->state_length);
+    }
+    return r->draws && !r->rows.failed;
+}
+
+bool recorder_start(recorder *r, fault *f) {
+    for (int i = 0; i < r->options->chains; i++)
+        memset(&r->chains[i].seen, 0, sizeof r->chains[i].seen);
+    r->at.goal = r->at.summarized = 0;
+    return allocate_rows(r, r->walk->ensemble->statistic_count) || fault_no_memory(f);
+}
+
+bool recorder_set_goal(recorder *r, int64_t goal, fault *f) {
+    r->at.goal = goal;
+    r->at.summarized = 0; /* making room may thin the draws */
+    return draws_reserve(r->draws, goal) || fault_no_memory(f);
+}
+
+static uint64_t fingerprint(const double *state, size_t length) {
+    uint64_t print = 0, bits;
+    for (size_t i = 0; i < length; i++) {
+        memcpy(&bits, &state[i], sizeof bits);
+        print = (rng_rotate(print, 23) ^ bits) * 0x9e3779b97f4a7c15;
+    }
+    return print;
+}
+
+static void record(void *context, int chain) {
+    recorder *r = context;
+    const sample_options *o = r->options;
+    struct recorded_chain *c = &r->chains[chain];
+    int64_t added = draws_added(r->draws, chain);
+    int index = added < r->at.goal ? walk_draw(r->walk, chain) : -1;
+    if (index < 0 || ++c->seen.skipped < o->thin) return;
+    c->seen.skipped = 0;
+
+    ensemble *e = r->walk->ensemble;
+    const target *t = e->target;
+    double *statistics = c->row + r->summary_count, *state = statistics + r->at.statistic_count;
+    ensemble_calls(e)->measure(e, index, c->measured);
+    memcpy(c->row, c->measured, (size_t)t->quantity_count * sizeof *c->row);
+    memcpy(statistics, c->measured + t->quantity_count,
+           (size_t)r->at.statistic_count * sizeof *c->row);
+    if (o->save_states || o->observables.count || !c->seen.moved) {
+        ensemble_calls(e)->read(e, index, STATE_CURRENT, state);
+    }
+    if (o->observables.count) {
+        o->observables.evaluate(o->observables.context, chain, state, c->row,
+                                c->row + t->quantity_count);
+    }
+    if (!c->seen.moved) {
+        uint64_t print = fingerprint(state, t->state_length);
+        if (added == 0) c->seen.first_state = print;
+        c->seen.moved = print != c->seen.first_state;
+    }
+    c->seen.forbidden |= target_forbids(t, e->replicas[index].energy);
+    draws_add(r->draws, chain, c->row);
+}
+
+bool recorder_step(recorder *r) {
+    double sweeps = 0; /* that the chain furthest behind needs at least */
+    for (int i = 0; i < r->options->chains; i++) {
+        double missing = (double)(r->at.goal - draws_added(r->draws, i));
+        sweeps =
+            fmax(sweeps, missing * (double)r->options->thin - (double)r->chains[i].seen.skipped);
+    }
+    if (sweeps > 0) walk_step(r->walk, (int64_t)fmin(sweeps, 0x1p60), record, r);
+    r->at.summarized = 0;
+    return recorder_fewest_draws(r) == r->at.goal;
+}
+
+int64_t recorder_fewest_draws(const recorder *r) {
+    int64_t fewest = r->draws ? r->at.goal : 0;
+    for (int i = 0; r->draws && i < r->options->chains; i++) {
+        if (draws_added(r->draws, i) < fewest) fewest = draws_added(r->draws, i);
+    }
+    return fewest;
+}
+
+static void count_frequencies(recorder *r) {
+    int64_t kept = draws_kept(r->draws), states = r->walk->target->state_count;
+    memset(r->frequencies, 0, (size_t)states * sizeof *r->frequencies);
+    for (int chain = 0; chain < r->options->chains; chain++) {
+        const double *visited = draws_column(r->draws, chain, 0);
+        for (int64_t i = 0; i < kept; i++) {
+            if (visited[i] >= 0 && visited[i] < (double)states)
+                r->frequencies[(int64_t)visited[i]]++;
+        }
+    }
+    for (int64_t i = 0; i < states; i++) r->frequencies[i] /= (double)kept * r->options->chains;
+}
+
+bool recorder_summarize(recorder *r, double values, fault *f) {
+    int first = r->at.summarized;
+    if (first == r->summary_count) return true;
+    double each = (double)draws_kept(r->draws) * r->options->chains;
+    team *threads = run_team(r->walk->run);
+    int count = (int)fmin(r->summary_count - first, team_size(threads) * ceil(values / each));
+    if (!summarize_columns(r->draws, first, count, threads, r->summaries + first))
+        return fault_no_memory(f);
+    r->at.summarized += count;
+    if (r->at.summarized == r->summary_count && r->frequencies) count_frequencies(r);
+    return true;
+}
+
+bool recorder_all_moved(const recorder *r) {
+    for (int i = 0; i < r->options->chains; i++) {
+        if (!r->chains[i].seen.moved) return false;
+    }
+    return true;
+}
+
+bool recorder_saw_forbidden(const recorder *r) {
+    for (int i = 0; i < r->options->chains; i++) {
+        if (r->chains[i].seen.forbidden) return true;
+    }
+    return false;
+}
+
+void recorder_transfer(recorder *r, archive *a) {
+    bool started = r->draws != NULL;
+    ARCHIVE_VALUE(a, started);
+    if (!started) return;
+    ARCHIVE_VALUE(a, r->at);
+    if (archive_is_restoring(a)) {
+        int statistics = r->at.statistic_count;
+        r->at.summarized = 0;
+        if (!archive_require(a, statistics >= 0 && statistics <= MOST_STATISTICS &&
+                                    allocate_rows(r, statistics)))
+            return;
+    }
+    for (int i = 0; i < r->options->chains; i++) ARCHIVE_VALUE(a, r->chains[i].seen);
+    draws_transfer(r->draws, a);
+}
+
+void recorder_free(recorder *r) {
+    draws_free(r->draws);
+    arena_free(&r->rows);
+    arena_free(&r->memory);
+}

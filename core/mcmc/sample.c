@@ -1,0 +1,348 @@
+#include "core/mcmc/sample.h"
+
+#include "core/mcmc/pairing.h"
+#include "core/mcmc/recorder.h"
+#include "core/mcmc/verdict.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef enum { WARMING, DRAWING, CHECKING } phase;
+
+enum {
+    USUAL_FIRST_GOAL = 1000,
+    LEAST_FIRST_GOAL = 100,
+    MOST_CAUTION = 2,
+    CHECKS_BEFORE_GIVING_UP = 3
+};
+/* A method that only sometimes is at the right temperature is given this many sweeps for a draw. */
+enum { MOST_SWEEPS_A_DRAW = 10000 };
+static const double FIRST_GOAL_SECONDS = 4, VALUES_A_STEP = 2e5, MOST_STORE_BYTES = 1 << 30;
+
+struct sample_solver {
+    const target *target;
+    const sample_options *options;
+    run *run;
+    walk walk;
+    recorder recorder;
+    sample_rung ladder[LADDER_MAX_RUNGS];
+    struct {
+        phase phase;
+        sample_method method;
+        int checks, stuck_checks; /* since the last warm-up */
+        bool seems_sound;         /* no cure is needed, so a given number of draws is just made */
+        double fraction;
+        sample_answer last_try; /* whose draws stay on show while a cure warms up */
+    } at;
+};
+
+static const walk_method walk_methods[] = {
+    [SAMPLE_AUTO] = WALK_PLAIN,
+    [SAMPLE_PLAIN] = WALK_PLAIN,
+    [SAMPLE_SIMULATED_TEMPERING] = WALK_SIMULATED_TEMPERING,
+    [SAMPLE_PARALLEL_TEMPERING] = WALK_PARALLEL_TEMPERING,
+    [SAMPLE_MULTICANONICAL] = WALK_MULTICANONICAL,
+};
+
+static bool choose_kernel(const target *t, const sample_options *o, sample_method method,
+                          kernel_kind *kernel, fault *f) {
+    weighting under = method <= SAMPLE_PLAIN            ? UNDER_ONE_BETA
+                      : method == SAMPLE_MULTICANONICAL ? UNDER_TABLE
+                                                        : UNDER_LADDER;
+    return pairing_choose(t, under, o->kernel, 1 / o->temperature, kernel, f);
+}
+
+static double store_bytes(const target *t, const sample_options *o) {
+    double columns = (double)recorder_columns(t, o);
+    double kept = (double)draws_capacity(o->chains, (int)fmin(columns, INT32_MAX));
+    if (o->draws >= 0) kept = fmin(kept, (double)o->draws);
+    return kept * o->chains * columns * sizeof(double);
+}
+
+bool sample_check(const target *t, const sample_options *o, fault *f) {
+    kernel_kind kernel;
+    if (!choose_kernel(t, o, o->method, &kernel, f)) return false;
+    if (t->fixed_law && o->temperature != 1) {
+        return fault_invalid(
+            f, "/temperature",
+            "a chain that is run as given has no temperature; give weights and a proposal");
+    }
+    if (store_bytes(t, o) > MOST_STORE_BYTES) {
+        return fault_invalid(
+            f, o->save_states ? "/save_states" : "/draws",
+            "draws of %zu numbers each would take over 1 GiB; ask for fewer draws or chains",
+            recorder_columns(t, o));
+    }
+    int64_t most = o->chains * draws_capacity(o->chains, (int)recorder_columns(t, o));
+    if (o->min_ess <= (double)most) return true;
+    return fault_invalid(f, "/min_ess",
+                         "min_ess cannot be above the %" PRId64 " draws that are kept", most);
+}
+
+solver_estimate sample_estimate(const target *t, const sample_options *o) {
+    bool tempers = o->method != SAMPLE_PLAIN && o->method != SAMPLE_AUTO;
+    double replicas = o->chains * (tempers ? walk_likely_rungs(t, o->chains) : 1);
+    double count = o->draws >= 0 ? (double)o->draws : 10 * fmax(o->min_ess, 400);
+    double warmup = (double)(o->warmup >= 0 ? o->warmup : t->warmup_sweeps);
+    double seconds = replicas * (warmup + count * (double)o->thin) * t->sweep_seconds;
+    double state_bytes = (double)t->state_length * sizeof(double);
+    return (solver_estimate){
+        .seconds = seconds,
+        .bytes = (size_t)(replicas * (double)t->replica_bytes + o->chains * state_bytes +
+                          store_bytes(t, o)),
+        .useful_threads = seconds < 2e-3 ? 1 : o->chains,
+    };
+}
+
+static bool can_temper(const sample_solver *s) {
+    return s->options->method == SAMPLE_AUTO && s->at.method == SAMPLE_PLAIN &&
+           !s->target->fixed_law;
+}
+
+static bool follow(sample_solver *s, sample_method method, int caution, fault *f) {
+    const sample_options *o = s->options;
+    walk_plan plan = {.method = walk_methods[method],
+                      .purpose = PURPOSE_SAMPLE,
+                      .chains = o->chains,
+                      .warmup = o->warmup < 0 ? WALK_DEFAULT_WARMUP : o->warmup,
+                      .most_seconds = s->walk.at.effort + SAMPLE_MAX_SECONDS / 2.0,
+                      .caution = caution,
+                      .seek_modes = o->method == SAMPLE_AUTO};
+    if (!choose_kernel(s->target, o, method, &plan.kernel, f)) return false;
+    ladder_pin(&plan.asked, 1 / o->temperature);
+    walk_follow(&s->walk, &plan);
+    s->at.method = method;
+    s->at.phase = WARMING;
+    s->at.checks = s->at.stuck_checks = 0;
+    return true;
+}
+
+sample_solver *sample_solver_new(const target *t, const sample_options *o, run *r, fault *f) {
+    sample_solver *s = calloc(1, sizeof *s);
+    if (!s) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    s->target = t;
+    s->options = o;
+    s->run = r;
+    bool plain = o->method == SAMPLE_AUTO || t->single_state;
+    if (walk_init(&s->walk, t, r, o->chains, o->seed, o->init, o->init_count, f) &&
+        recorder_init(&s->recorder, &s->walk, o, f) &&
+        follow(s, plain ? SAMPLE_PLAIN : o->method, 0, f)) {
+        return s;
+    }
+    sample_solver_free(s);
+    return NULL;
+}
+
+static bool aim_for(sample_solver *s, double goal, fault *f) {
+    if (s->options->draws >= 0) goal = fmin(goal, (double)s->options->draws);
+    s->at.phase = DRAWING;
+    return recorder_set_goal(&s->recorder, (int64_t)goal, f);
+}
+
+static bool warm_up(sample_solver *s, fault *f) {
+    walk *w = &s->walk;
+    if (!walk_warm_up(w, f)) return false;
+    /* The base of a continuous target is fitted to a plain warm-up, so that is not wasted. */
+    bool may_switch = w->at.stage >= (s->target->continuous ? WALK_WARM : WALK_WARMING);
+    if (may_switch && can_temper(s) &&
+        (w->ensemble->multimodal || !pairing_connects(s->target, w->at.plan.kernel))) {
+        return follow(s, SAMPLE_PARALLEL_TEMPERING, w->at.plan.caution, f);
+    }
+    if (w->at.stage != WALK_WARM) return true;
+    double draw_seconds = ensemble_move_seconds(w->ensemble) * (double)w->ensemble->sweep_moves;
+    double goal = FIRST_GOAL_SECONDS / (draw_seconds * (double)s->options->thin);
+    return recorder_start(&s->recorder, f) &&
+           aim_for(s, fmin(USUAL_FIRST_GOAL, fmax(LEAST_FIRST_GOAL, goal)), f);
+}
+
+/* How many times as long as so far the draws may go on. */
+static double room_to_grow(const sample_solver *s) {
+    const walk *w = &s->walk;
+    double sweeps = fmax(1, (double)w->at.sweeps), room = SAMPLE_MAX_SWEEPS / sweeps;
+    if (budget_is_limited(run_budget(s->run))) return room;
+    double seconds = ensemble_move_seconds(w->ensemble) * (double)w->ensemble->sweep_moves * sweeps;
+    return fmin(room,
+                1 + (w->at.plan.most_seconds + SAMPLE_MAX_SECONDS / 2.0 - w->at.effort) / seconds);
+}
+
+static bool draw(sample_solver *s, fault *f) {
+    const sample_options *o = s->options;
+    if (!recorder_step(&s->recorder)) {
+        double made = (double)(recorder_fewest_draws(&s->recorder) + 1) * (double)o->thin;
+        bool starved = (double)s->walk.at.sweeps > MOST_SWEEPS_A_DRAW * made;
+        if ((starved || o->draws < 0) && room_to_grow(s) < 1) run_end(s->run, STOP_COMPLETED);
+        return true;
+    }
+    bool curable = o->method == SAMPLE_AUTO || o->kernel == KERNEL_AUTO;
+    if (o->draws < 0 || (curable && !s->at.seems_sound)) {
+        s->at.phase = CHECKING;
+    } else if (s->recorder.at.goal < o->draws) {
+        return aim_for(s, 2 * (double)s->recorder.at.goal, f);
+    } else {
+        run_end(s->run, STOP_COMPLETED);
+    }
+    return true;
+}
+
+static verdict judge(sample_solver *s, sample_answer *a) {
+    const recorder *r = &s->recorder;
+    walk_counts counts = walk_totals(&s->walk);
+    evidence seen = {.target = s->target,
+                     .beta = 1 / s->options->temperature,
+                     .min_ess = s->options->min_ess,
+                     .moved = recorder_all_moved(r),
+                     .forbidden = recorder_saw_forbidden(r),
+                     .sweeps = counts.sweeps,
+                     .undefined = counts.undefined};
+    seen.multimodal = a->draws && a->method == SAMPLE_PLAIN && s->walk.ensemble->multimodal;
+    walk_round_trips(&s->walk, &seen.fewest_trips);
+    if (a->draws) {
+        a->summaries = r->summaries;
+        a->frequencies = r->frequencies;
+    }
+    return verdict_of(a, &seen);
+}
+
+/* Goes on towards a goal that should be enough, unless that is clearly out of reach. */
+static bool draw_more(sample_solver *s, verdict v, fault *f) {
+    const sample_options *o = s->options;
+    double goal = (double)s->recorder.at.goal, room = room_to_grow(s);
+    bool in_vain = s->at.checks >= CHECKS_BEFORE_GIVING_UP && v.shortfall > 4 * room;
+    if (o->draws >= 0 ? goal == (double)o->draws : v.shortfall == 1 || room < 1.1 || in_vain) {
+        run_end(s->run, STOP_COMPLETED);
+        return true;
+    }
+    if (o->draws >= 0) return aim_for(s, 2 * goal, f);
+    double growth = fmin(fmin(4, room), fmax(1.5, v.shortfall));
+    if (v.settling && o->warmup < 0 && room > 2 * growth && run_fraction(s->run, 0) < 0.1) {
+        walk_forget(&s->walk);
+        if (!recorder_start(&s->recorder, f)) return false;
+    }
+    return aim_for(s, growth * goal, f);
+}
+
+static bool check(sample_solver *s, fault *f) {
+    const sample_options *o = s->options;
+    recorder *r = &s->recorder;
+    if (!recorder_summarize(r, VALUES_A_STEP, f)) return false;
+    if (r->at.summarized < r->summary_count) return true;
+    sample_answer answer = sample_solver_draws(s);
+    verdict v = judge(s, &answer);
+    s->at.checks++;
+    s->at.stuck_checks += v.stuck;
+    s->at.seems_sound = !v.stuck && !v.diverging;
+    s->at.last_try = (sample_answer){.method = answer.method,
+                                     .kernel = answer.kernel,
+                                     .warmup = answer.warmup,
+                                     .acceptance_rate = answer.acceptance_rate,
+                                     .divergences = answer.divergences};
+    int caution = s->walk.at.plan.caution;
+    bool in_time = run_fraction(s->run, 0) < 0.5;
+    bool automatic = o->method == SAMPLE_AUTO || o->kernel == KERNEL_AUTO;
+    if (v.diverging && automatic && caution < MOST_CAUTION && in_time) {
+        return follow(s, s->at.method, caution + 1, f);
+    }
+    bool last_chance = o->draws >= 0 ? r->at.goal == o->draws : v.shortfall > room_to_grow(s);
+    if (can_temper(s) && in_time && v.stuck && (s->at.stuck_checks > 1 || last_chance)) {
+        return follow(s, SAMPLE_PARALLEL_TEMPERING, caution, f);
+    }
+    return draw_more(s, v, f);
+}
+
+static void report(sample_solver *s) {
+    const walk *w = &s->walk;
+    double goal =
+        fmax((double)s->options->draws, fmax((double)s->recorder.at.goal, USUAL_FIRST_GOAL));
+    if (s->options->draws >= 0) goal = (double)s->options->draws;
+    double made = s->at.phase == WARMING ? 0 : (double)recorder_fewest_draws(&s->recorder);
+    double thin = (double)s->options->thin, done = (double)w->at.warmup_sweeps + made * thin;
+    double fraction = done / fmax(1, done + (double)w->at.warmup_left + (goal - made) * thin);
+    /* With no count to reach, the goal is a guess, and a check may move it. */
+    if (s->options->draws < 0) fraction *= 1 - 0.5 / (s->at.checks + 1);
+    s->at.fraction = fmax(s->at.fraction, fmax(fraction, run_fraction(s->run, 0)));
+    progress p = walk_progress(w, "sampling");
+    p.fraction = s->at.fraction;
+    run_report(s->run, p);
+}
+
+bool sample_solver_step(sample_solver *s, fault *f) {
+    bool sound = s->at.phase == WARMING   ? warm_up(s, f)
+                 : s->at.phase == DRAWING ? draw(s, f)
+                                          : check(s, f);
+    if (sound) report(s);
+    return sound;
+}
+
+static void describe_ladder(sample_solver *s, sample_answer *a) {
+    double refusals[LADDER_MAX_RUNGS];
+    const ladder *l = tempering_ladder(s->walk.tempering);
+    tempering_refusals(s->walk.tempering, refusals);
+    for (int k = 0; k < l->count; k++) {
+        s->ladder[k] = (sample_rung){l->betas[k], k + 1 < l->count ? 1 - refusals[k] : NAN};
+    }
+    a->rung_count = l->count;
+    a->ladder = s->ladder;
+}
+
+sample_answer sample_solver_draws(sample_solver *s) {
+    const walk *w = &s->walk;
+    const recorder *r = &s->recorder;
+    bool warm = s->at.phase != WARMING, has_draws = r->draws && draws_kept(r->draws) > 0;
+    walk_counts counts = walk_totals(w);
+    sample_answer a = {.method = s->at.method,
+                       .kernel = w->at.plan.kernel,
+                       .warmup = w->at.warmup_sweeps,
+                       .acceptance_rate =
+                           counts.proposed > 0 ? counts.accepted / counts.proposed : NAN,
+                       .divergences = warm ? counts.divergences : 0};
+    int64_t fewest;
+    if (warm) a.round_trips = walk_round_trips(w, &fewest);
+    if (!warm && has_draws) {
+        a = s->at.last_try;
+    } else if (w->tempering) {
+        describe_ladder(s, &a);
+    }
+    a.summary_count = r->summary_count;
+    a.names = r->names;
+    if (has_draws && r->at.statistic_count == w->ensemble->statistic_count) {
+        a.draws = r->draws;
+        a.statistic_count = r->at.statistic_count;
+        a.statistic_names = w->ensemble->statistic_names;
+    }
+    return a;
+}
+
+bool sample_solver_answer(sample_solver *s, sample_answer *out, fault *f) {
+    *out = sample_solver_draws(s);
+    if (out->draws && !recorder_summarize(&s->recorder, INFINITY, f)) return false;
+    if (out->draws && s->at.phase == WARMING) {
+        warn_user(&out->warnings, "cure_unfinished",
+                  "these draws were found wanting, and a better try has not yet made any");
+    }
+    judge(s, out);
+    if (out->draws && draws_stride(out->draws) > 1 && s->options->draws >= 0) {
+        warn_user(&out->warnings, "draws_thinned",
+                  "to bound memory, one draw in %" PRId64 " was kept, and the summary is of those",
+                  draws_stride(out->draws));
+    }
+    return true;
+}
+
+void sample_solver_transfer(sample_solver *s, archive *a) {
+    ARCHIVE_VALUE(a, s->at);
+    walk_transfer(&s->walk, a);
+    recorder_transfer(&s->recorder, a);
+    bool drawing = s->walk.at.stage == WALK_WARM && s->recorder.draws;
+    archive_require(a,
+                    s->at.method <= SAMPLE_MULTICANONICAL && (s->at.phase == WARMING || drawing));
+}
+
+void sample_solver_free(sample_solver *s) {
+    if (!s) return;
+    recorder_free(&s->recorder);
+    walk_free(&s->walk);
+    free(s);
+}

@@ -1,0 +1,160 @@
+#include "core/mcmc/verdict.h"
+
+#include "core/mcmc/pairing.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static const double GOOD_RHAT = 1.01, SETTLING_RHAT = 1.05, STUCK_RHAT = 1.1;
+static const double NEGLIGIBLE_DIVERGENCES = 1e-3; /* a sweep */
+/* States are missing if so many independent draws should have fallen on them. */
+static const double MISSED_DRAWS = 10;
+enum { FEWEST_TRIPS = 2, FEWEST_DRAWS = 8, DRAWS_TO_TELL_STUCK = 100 };
+
+static const char *cure(const sample_answer *a, const evidence *seen) {
+    if (a->method == SAMPLE_PLAIN && !seen->target->fixed_law) {
+        return "take more draws, or use method parallel_tempering";
+    }
+    return "take more draws, or give a time_limit";
+}
+
+static bool lacks_figures(const summary *s) {
+    return !s->constant && !isfinite(s->mean);
+}
+
+/* Returns the least effective sample size. */
+static double judge_mixing(sample_answer *a, const evidence *seen, verdict *v) {
+    int worst = -1, scarcest = -1;
+    double rhat = 0, ess = (double)draws_kept(a->draws) * draws_chains(a->draws);
+    for (int i = 0; i < a->summary_count; i++) {
+        const summary *s = &a->summaries[i];
+        if (lacks_figures(s) && !seen->target->single_state) {
+            warn_user(&a->warnings, "not_finite",
+                      "%s is infinite or not a number in some draws, so it has no summary",
+                      a->names[i]);
+        }
+        if (s->constant || lacks_figures(s)) continue;
+        double own_rhat = isnan(s->rhat) ? INFINITY : s->rhat, own_ess = fmax(s->ess_bulk, 1);
+        if (own_rhat > rhat) worst = i, rhat = own_rhat;
+        if (own_ess < ess || scarcest < 0) scarcest = i, ess = own_ess;
+    }
+    if (rhat == INFINITY) {
+        warn_user(&a->warnings, "chains_disagree",
+                  "the chains are stuck at different values of %s; %s", a->names[worst],
+                  cure(a, seen));
+    } else if (rhat >= GOOD_RHAT) {
+        warn_user(&a->warnings, "chains_disagree",
+                  "the chains disagree about %s (R-hat %.4g, where below 1.01 is needed); %s",
+                  a->names[worst], rhat, cure(a, seen));
+    }
+    if (scarcest >= 0 && ess < seen->min_ess) {
+        warn_user(&a->warnings, "low_ess",
+                  "the draws of %s are worth only %.0f independent ones, where min_ess is %g; %s",
+                  a->names[scarcest], floor(ess), seen->min_ess, cure(a, seen));
+        v->shortfall = 1.2 * seen->min_ess / ess;
+    }
+    if (rhat >= GOOD_RHAT)
+        v->shortfall = fmax(v->shortfall, fmin(100, fmax(1.5, 100 * (rhat - 1))));
+    v->settling = rhat > SETTLING_RHAT;
+    v->stuck = rhat > STUCK_RHAT && draws_kept(a->draws) >= DRAWS_TO_TELL_STUCK;
+    return ess;
+}
+
+static double log_weight_of(const evidence *seen, int64_t index) {
+    double state = (double)index;
+    const target *t = seen->target;
+    return -seen->beta * (t->type->energy_of(t, &state) - t->energy_floor);
+}
+
+/* Where the law can be listed, compares the mass of the unvisited states with what chance allows.
+ */
+static void judge_coverage(sample_answer *a, const evidence *seen, double ess, verdict *v) {
+    double total = 0, missed = 0, allowed = 0, heaviest = 0;
+    int64_t example = 0, count = seen->target->state_count;
+    for (int64_t i = 0; i < count; i++) total += exp(log_weight_of(seen, i));
+    for (int64_t i = 0; i < count; i++) {
+        double share = exp(log_weight_of(seen, i)) / total;
+        allowed += share * exp(-share * ess / 4);
+        if (a->frequencies[i] > 0) continue;
+        missed += share;
+        if (share > heaviest) example = i, heaviest = share;
+    }
+    if (missed - allowed < MISSED_DRAWS / ess) return;
+    warn_user(&a->warnings, "unvisited_states",
+              "no chain visited state %" PRId64
+              "; the unvisited states hold %.3g%% of the weight; %s",
+              example, 100 * missed, cure(a, seen));
+    v->stuck = true;
+    v->shortfall = fmax(v->shortfall, seen->min_ess);
+}
+
+static void judge_travel(sample_answer *a, const evidence *seen, verdict *v) {
+    const target *t = seen->target;
+    bool plain = a->method == SAMPLE_PLAIN, law_is_known = a->frequencies && !t->fixed_law;
+    if (!plain && seen->fewest_trips < FEWEST_TRIPS) {
+        warn_user(&a->warnings, "no_round_trips",
+                  "a chain made %" PRId64
+                  " round trips between the hot and the cold end, too few to "
+                  "have weighed the modes; %s",
+                  seen->fewest_trips, cure(a, seen));
+        v->shortfall = fmax(v->shortfall, 2);
+    }
+    if (plain && !seen->moved && !law_is_known) {
+        warn_user(&a->warnings, "stuck_chains",
+                  "a chain never moved from one state, so its draws say nothing about the others");
+        v->stuck = true;
+        v->shortfall = fmax(v->shortfall, seen->min_ess);
+    }
+    if (seen->multimodal) {
+        warn_user(&a->warnings, "separate_modes",
+                  "the target has modes that plain chains do not cross between; use method "
+                  "parallel_tempering");
+        v->stuck = true;
+    }
+    if (seen->forbidden) {
+        warn_user(&a->warnings, "forbidden_states",
+                  "some draws are states of no weight: a chain has not found an allowed one, and "
+                  "there may be none");
+        v->stuck = v->settling = true;
+        v->shortfall = fmax(v->shortfall, seen->min_ess);
+    }
+    if ((plain || a->method == SAMPLE_MULTICANONICAL) && !pairing_connects(t, a->kernel)) {
+        warn_user(&a->warnings, "disconnected", "%s",
+                  t->fixed_law ? "the chain has more than one closed class, so its law depends on "
+                                 "where it starts"
+                               : "the proposal cannot get from some states with weight to others; "
+                                 "use kernel gibbs or method parallel_tempering");
+        *v = (verdict){.stuck = true, .shortfall = 1};
+    }
+}
+
+verdict verdict_of(sample_answer *a, const evidence *seen) {
+    verdict v = {.shortfall = 1};
+    int64_t kept = a->draws ? draws_kept(a->draws) : 0;
+    if (kept == 0) {
+        warn_user(&a->warnings, "no_draws", "the run ended before every chain had made a draw");
+    } else if (seen->target->single_state) {
+        judge_mixing(a, seen, &v);
+    } else if (kept < FEWEST_DRAWS) {
+        warn_user(&a->warnings, "low_ess", "there are too few draws to judge; %s", cure(a, seen));
+    } else {
+        double ess = judge_mixing(a, seen, &v);
+        if (a->frequencies && !seen->target->fixed_law) judge_coverage(a, seen, ess, &v);
+        judge_travel(a, seen, &v);
+    }
+    v.diverging = (double)a->divergences > NEGLIGIBLE_DIVERGENCES * (double)seen->sweeps;
+    if (v.diverging) {
+        warn_user(&a->warnings, "divergences",
+                  "%" PRIu64 " of %" PRIu64
+                  " transitions diverged, so part of the target may have been "
+                  "missed; a non-centred form of the model often helps",
+                  a->divergences, seen->sweeps);
+    }
+    a->converged = a->warnings.count == 0;
+    if (seen->undefined) {
+        warn_user(&a->warnings, "undefined_density",
+                  "the density was not a number at %" PRIu64 " proposals, which were refused",
+                  seen->undefined);
+    }
+    return v;
+}

@@ -1,0 +1,25 @@
+/* verdict.h: whether a sample can be trusted; if not, why, and what might help. */
+#pragma once
+
+#include "core/mcmc/sample.h"
+
+/* What the summaries alone do not show. */
+typedef struct {
+    const target *target;
+    double beta, min_ess;
+    bool moved;           /* every chain has been seen in two states */
+    bool forbidden;       /* a draw was a state of no weight */
+    bool multimodal;      /* the chains are plain, and known not to cross between modes */
+    int64_t fewest_trips; /* of a chain, if the method makes round trips */
+    uint64_t sweeps, undefined;
+} evidence;
+
+typedef struct {
+    bool stuck;       /* the chains are in different places or miss one: tempering may help */
+    bool settling;    /* they differ enough that early draws may still show the start */
+    bool diverging;   /* smaller steps may help */
+    double shortfall; /* the factor by which more draws are needed; 1 if they would not help */
+} verdict;
+
+/* Sets `converged` and adds the warnings, given all the rest of the answer. */
+verdict verdict_of(sample_answer *a, const evidence *seen);
