@@ -276,14 +276,6 @@ static summary summarize(workspace *w, const draws *d, int column) {
     return s;
 }
 
-bool summarize_column(const draws *d, int column, summary *out) {
-    workspace w = {0};
-    bool ready = workspace_init(&w, d);
-    if (ready) *out = summarize(&w, d, column);
-    arena_free(&w.memory);
-    return ready;
-}
-
 typedef struct {
     const draws *draws;
     workspace *workspaces; /* by member */

@@ -16,9 +16,6 @@ typedef struct {
     bool constant;               /* every draw of every chain is the same number */
 } summary;
 
-/* Summarises the kept draws of one column, in O(n log n) for n of them however slowly they mix.
- * Threads may summarise one store at the same time. False when out of memory. */
-bool summarize_column(const draws *d, int column, summary *out);
-/* The same for `count` columns from `first`, and faster, as they share their tables. `threads` may
- * be NULL. */
+/* Summarises the kept draws of `count` columns from `first`, each in O(n log n) for n draws however
+ * slowly they mix. `threads` may be NULL. False when out of memory. */
 bool summarize_columns(const draws *d, int first, int count, team *threads, summary *out);
