@@ -1,6 +1,8 @@
 /* `anneald run`: one job in this process, by the same code as in the daemon. */
 #include "server/cli/commands.h"
 #include "server/cli/progress_bar.h"
+#include "server/formats/json_reader.h"
+#include "server/formats/number_text.h"
 #include "server/jobs/job.h"
 #include "server/queue/cpus.h"
 
@@ -26,6 +28,7 @@ static const char USAGE[] =
 
 typedef struct {
     const char *file, *output;
+    int chain; /* of the draws; -1 if none was named */
     job_parameter *parameters;
     size_t parameter_count;
 } arguments;
@@ -41,6 +44,8 @@ static void print_help(void) {
     json_t *formats = job_result_format_names(), *parameters = job_upload_parameters();
     printf("%s\nKeys:\n  output\n      The format of the result.\n", USAGE);
     print_words("      One of: ", formats);
+    puts("      Or the draws in its place: draws for JSON, draws_csv for CmdStan's CSV.\n"
+         "  chain\n      The one chain whose draws to print. For draws_csv it is 0 by default.");
     for (size_t i = 0; i < json_array_size(parameters); i++) {
         const json_t *parameter = json_array_get(parameters, i);
         printf("  %s\n      %s\n", json_string_value(json_object_get(parameter, "name")),
@@ -50,6 +55,15 @@ static void print_help(void) {
     }
     json_decref(formats);
     json_decref(parameters);
+}
+
+static bool read_chain(const char *text, int *chain, fault *f) {
+    double number;
+    if (!number_parse(text, &number) || number < 0 || number > INT16_MAX || number != (int)number) {
+        return fault_invalid(f, "", "chain must be the number of a chain, from 0");
+    }
+    *chain = (int)number;
+    return true;
 }
 
 /* Splits each KEY=VALUE in place. `parameters` has room for one more than there are. */
@@ -64,6 +78,8 @@ static bool read_arguments(int argc, char **argv, arguments *a, fault *f) {
         *equals = '\0';
         if (strcmp(key, "output") == 0) {
             a->output = equals + 1;
+        } else if (strcmp(key, "chain") == 0) {
+            if (!read_chain(equals + 1, &a->chain, f)) return false;
         } else {
             a->parameters[a->parameter_count++] = (job_parameter){key, equals + 1};
         }
@@ -121,14 +137,16 @@ static job_plan *make_plan(const arguments *a, const buffer *body, run *r, fault
     return job_plan_new(&source, r, f);
 }
 
-static bool solve(const job_plan *plan, run *r, buffer *result, fault *f) {
+/* `draws` may be NULL. */
+static bool solve(const job_plan *plan, run *r, buffer *result, buffer *draws, fault *f) {
     job_task *task = job_task_new(plan, r, NULL, f);
     if (!task) return false;
     progress_bar bar = progress_bar_new();
     bool ok;
     while ((ok = job_task_step(task, f)) && !run_has_ended(r)) progress_bar_update(&bar, r);
     progress_bar_erase(&bar);
-    ok = ok && job_task_write_result(task, result, f);
+    ok = ok && job_task_write_result(task, result, f) &&
+         (!draws || job_task_pack_draws(task, draws, f));
     job_task_free(task);
     return ok;
 }
@@ -145,15 +163,17 @@ static bool print_text(const buffer *text, fault *f) {
     return fault_raise(f, FAULT_FAILED, "output", "cannot write the result: %s", strerror(errno));
 }
 
+static void print_warning(const char *message) {
+    fputs("anneald: warning: ", stderr);
+    print_message(message);
+    fputc('\n', stderr);
+}
+
 /* Only JSON has a place for warnings, so with other formats they go to stderr. */
 static bool print_converted(const job_plan *plan, const buffer *result, const job_format *format,
                             fault *f) {
     const warnings *w = job_plan_warnings(plan);
-    for (int i = 0; i < w->count; i++) {
-        fputs("anneald: warning: ", stderr);
-        print_message(w->items[i].message);
-        fputc('\n', stderr);
-    }
+    for (int i = 0; i < w->count; i++) print_warning(w->items[i].message);
     buffer text = {0};
     bool ok = job_result_convert(plan, result->data, result->size, format, &text, f) &&
               print_text(&text, f);
@@ -161,11 +181,47 @@ static bool print_converted(const job_plan *plan, const buffer *result, const jo
     return ok;
 }
 
-static bool run_plan(const job_plan *plan, const char *output, run *r, fault *f) {
+/* Draws come without their result, so its warnings must not be lost with it. */
+static bool print_warnings_of(const buffer *result, fault *f) {
+    json_document document;
+    bool ok = json_read((text_span){result->data, result->size}, NULL, NULL, &document, f);
+    const json_t *list = json_object_get(document.root, "warnings");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        print_warning(json_string_value(json_object_get(json_array_get(list, i), "message")));
+    }
+    json_document_free(&document);
+    return ok;
+}
+
+static bool run_for_draws(const job_plan *plan, const char *name, int chain, run *r, fault *f) {
+    const job_format *format = job_draws_format(job_plan_facts(plan)->type, name, f);
+    if (!format) {
+        f->kind = FAULT_INVALID;
+        return false;
+    }
+    buffer result = {0}, draws = {0}, text = {0};
+    bool ok = solve(plan, r, &result, &draws, f) && print_warnings_of(&result, f) &&
+              (draws.size > 0 ||
+               fault_raise(f, FAULT_FAILED, "no_result", "the job ended with no draws kept")) &&
+              job_draws_convert(&draws, format, chain, &text, f) && print_text(&text, f);
+    buffer_free(&result);
+    buffer_free(&draws);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool run_plan(const job_plan *plan, const arguments *a, run *r, fault *f) {
+    const char *output = a->output;
+    if (strcmp(output, "draws") == 0) return run_for_draws(plan, "json", a->chain, r, f);
+    if (strcmp(output, "draws_csv") == 0) return run_for_draws(plan, "csv", a->chain, r, f);
+    if (a->chain >= 0) {
+        return fault_invalid(f, "",
+                             "chain goes with output=draws or draws_csv; did you mean chains?");
+    }
     const job_format *format = job_result_format(job_plan_facts(plan)->type, output, f);
     if (!format || !job_plan_suits_format(plan, format, f)) return false;
     buffer result = {0};
-    bool ok = solve(plan, r, &result, f) &&
+    bool ok = solve(plan, r, &result, NULL, f) &&
               (strcmp(output, "json") == 0 ? print_text(&result, f)
                                            : print_converted(plan, &result, format, f));
     buffer_free(&result);
@@ -181,7 +237,7 @@ static bool run_file(const arguments *a, fault *f) {
         plan = make_plan(a, &body, r, f);
     }
     buffer_free(&body);
-    bool ok = plan && run_plan(plan, a->output, r, f);
+    bool ok = plan && run_plan(plan, a, r, f);
     interruptible = NULL;
     job_plan_free(plan);
     run_free(r);
@@ -215,7 +271,7 @@ int run_command(int argc, char **argv) {
         return EXIT_BAD_INPUT;
     }
     fault f = {0};
-    arguments a = {argv[1], "json", calloc((size_t)argc, sizeof *a.parameters)};
+    arguments a = {argv[1], "json", -1, calloc((size_t)argc, sizeof *a.parameters)};
     bool ok =
         a.parameters ? read_arguments(argc, argv, &a, &f) && run_file(&a, &f) : fault_no_memory(&f);
     free(a.parameters);

@@ -86,7 +86,9 @@ static const char *lift(reader *r, const text_span *keys, int depth, const char 
         size += keys[i].size;
         path[size++] = i + 1 < depth ? '.' : '\0';
     }
-    if (depth == 0 || !r->is_table(path)) return NULL;
+    table_kind kind = depth > 0 ? r->is_table(path) : TABLE_NONE;
+    if (kind == TABLE_NONE) return NULL;
+    d->lifted[d->table_count].table.loose = kind == TABLE_LOOSE;
     const char *end = number_table_scan(&d->lifted[d->table_count].table, list, r->watch);
     if (!end) return NULL;
     d->table_count++;
@@ -111,7 +113,7 @@ static bool survey(reader *r) {
             depth--;
         } else if (*at == '[' || *at == '{') {
             if (!watch_allows(r->watch, r->fault)) return false;
-            const char *lifted = *at == '[' && depth <= 2 ? lift(r, keys + 1, depth, at) : NULL;
+            const char *lifted = *at == '[' && depth <= 3 ? lift(r, keys + 1, depth, at) : NULL;
             if (lifted) {
                 end = lifted;
             } else if (depth < JSON_MOST_DEPTH) {
@@ -199,8 +201,8 @@ bool json_read(text_span text, json_table_test *is_table, const run *watch, json
 }
 
 bool json_document_take_table(json_document *d, const json_t *list, const char *pointer,
-                              number_table *out, fault *f) {
-    *out = (number_table){0};
+                              table_kind kind, number_table *out, fault *f) {
+    *out = (number_table){.loose = kind == TABLE_LOOSE};
     for (int i = 0; i < d->table_count && json_array_size(list) == 0; i++) {
         if (json_at_path(d->root, d->lifted[i].path) != list) continue;
         *out = d->lifted[i].table;

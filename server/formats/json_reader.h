@@ -20,8 +20,10 @@ typedef struct {
     } lifted[JSON_MOST_TABLES];
 } json_document;
 
-/* Whether to lift the list at a path such as "matrix" or "target.edges". */
-typedef bool json_table_test(const char *path);
+typedef enum { TABLE_NONE, TABLE_OF_NUMBERS, TABLE_LOOSE } table_kind;
+
+/* Whether to lift the list at a path such as "matrix" or "target.edges", and as what. */
+typedef table_kind json_table_test(const char *path);
 
 /* Call once, before any thread starts. */
 void json_reader_init(void);
@@ -31,7 +33,7 @@ bool json_read(text_span text, json_table_test *is_table, const run *watch, json
 /* Hands over the table that `list` holds or stands for, once. It is at `pointer` in the document.
  */
 bool json_document_take_table(json_document *d, const json_t *list, const char *pointer,
-                              number_table *out, fault *f);
+                              table_kind kind, number_table *out, fault *f);
 void json_document_free(json_document *d);
 
 /* The value at a path of keys joined by dots; NULL if there is none. */

@@ -1,10 +1,14 @@
 #include "server/formats/number_table.h"
 
+#include "server/formats/json_writer.h"
 #include "server/formats/number_text.h"
+#include "server/formats/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const uint64_t NAN_BITS = 0x7FF8ULL << 48, NAN_PAYLOAD = (1ULL << 48) - 1;
 
 static void end_row(number_table *t) {
     size_t end = t->values.size / sizeof(double);
@@ -13,7 +17,7 @@ static void end_row(number_table *t) {
 }
 
 static bool has_failed(const number_table *t) {
-    return t->values.failed || t->ends.failed;
+    return t->values.failed || t->ends.failed || t->texts.failed;
 }
 
 static const char *skip_space(const char *at) {
@@ -21,7 +25,57 @@ static const char *skip_space(const char *at) {
     return at;
 }
 
-static const char *scan_cell(const char *at, double *value) {
+/* Ends the text that was appended from `start` on, and returns the cell that stands for it. */
+static double text_cell(number_table *t, size_t start) {
+    buffer_append(&t->texts, "", 1);
+    uint64_t bits = NAN_BITS | (start + 1);
+    double cell;
+    memcpy(&cell, &bits, sizeof cell);
+    return cell;
+}
+
+const char *number_table_text(const number_table *t, double cell) {
+    uint64_t bits;
+    memcpy(&bits, &cell, sizeof bits);
+    return isnan(cell) && bits & NAN_PAYLOAD ? t->texts.data + (bits & NAN_PAYLOAD) - 1 : NULL;
+}
+
+/* A string with no escapes is its own compact JSON. */
+static const char *copy_string(buffer *out, const char *quote) {
+    const char *at = quote + 1;
+    for (int size; *at != '"'; at += size) {
+        size = (unsigned char)*at < 0x80 ? *at >= ' ' && *at != '\\' : utf8_character_size(at);
+        if (size == 0) return NULL;
+    }
+    buffer_append(out, quote, (size_t)(at + 1 - quote));
+    return at + 1;
+}
+
+/* A list of strings and of numbers that a double holds exactly, such as a site's coordinates. */
+static const char *copy_tuple(buffer *out, const char *at) {
+    do {
+        buffer_append(out, at, 1);
+        at = skip_space(at + 1);
+        double number = 0;
+        if (*at == '"') {
+            at = copy_string(out, at);
+        } else if ((at = number_scan_json(at, &number))) {
+            buffer_append_number(out, number);
+        }
+        if (!at || fabs(number) >= 0x1p53) return NULL;
+        at = skip_space(at);
+    } while (*at == ',');
+    buffer_append(out, "]", 1);
+    return *at == ']' ? at + 1 : NULL;
+}
+
+static const char *scan_cell(number_table *t, const char *at, double *value) {
+    if (t->loose && (*at == '"' || *at == '[')) {
+        size_t start = t->texts.size;
+        at = *at == '"' ? copy_string(&t->texts, at) : copy_tuple(&t->texts, at);
+        *value = text_cell(t, start);
+        return at;
+    }
     if (*at != 'n') return number_scan_json(at, value);
     *value = NAN;
     return strncmp(at, "null", 4) == 0 ? at + 4 : NULL;
@@ -37,7 +91,7 @@ static const char *scan_row(number_table *t, const char *at) {
         if (!batch) return NULL;
         size_t count = 0;
         for (; more && count < BATCH; count++) {
-            at = scan_cell(skip_space(at + 1), &batch[count]);
+            at = scan_cell(t, skip_space(at + 1), &batch[count]);
             if (!at) return NULL;
             at = skip_space(at);
             more = *at == ',';
@@ -45,16 +99,23 @@ static const char *scan_row(number_table *t, const char *at) {
         buffer_commit(&t->values, count * sizeof *batch);
     }
     end_row(t);
-    return *at == ']' ? skip_space(at + 1) : NULL;
+    return *at == ']' ? at + 1 : NULL;
 }
 
 const char *number_table_scan(number_table *t, const char *text, const run *watch) {
     fault stopped;
     const char *at = *text == '[' ? text : NULL;
-    for (bool more = at; more; more = at && *at == ',') {
-        at = watch_allows(watch, &stopped) ? scan_row(t, skip_space(at + 1)) : NULL;
+    t->flat = at && t->loose && !strchr("[]", *skip_space(at + 1));
+    if (t->flat) {
+        at = scan_row(t, at);
+    } else {
+        for (bool more = at; more; more = at && *at == ',') {
+            at = watch_allows(watch, &stopped) ? scan_row(t, skip_space(at + 1)) : NULL;
+            if (at) at = skip_space(at);
+        }
+        at = at && *at == ']' ? at + 1 : NULL;
     }
-    if (at && *at == ']' && !has_failed(t)) return at + 1;
+    if (at && !has_failed(t)) return at;
     number_table_free(t);
     return NULL;
 }
@@ -62,17 +123,23 @@ const char *number_table_scan(number_table *t, const char *text, const run *watc
 static bool add_row(number_table *t, const json_t *row, const char *pointer, fault *f) {
     const char *name = strrchr(pointer, '/') + 1;
     if (!json_is_array(row)) {
-        fault_invalid(f, "", "row %zu of %s must be a list of numbers", t->rows, name);
+        fault_invalid(f, "", "row %zu of %s must be a list%s", t->rows, name,
+                      t->loose ? "" : " of numbers");
         return fault_point_at(f, "%s/%zu", pointer, t->rows);
     }
     for (size_t i = 0; i < json_array_size(row); i++) {
         const json_t *cell = json_array_get(row, i);
-        if (!json_is_number(cell) && !json_is_null(cell)) {
+        double value = json_is_null(cell) ? NAN : json_number_value(cell);
+        bool is_number = json_is_number(cell) || json_is_null(cell);
+        if (!is_number && t->loose) {
+            size_t start = t->texts.size;
+            write_tree(&(json_writer){.out = &t->texts}, NULL, cell);
+            value = text_cell(t, start);
+        } else if (!is_number) {
             fault_invalid(f, "", "item %zu in row %zu of %s must be a number%s", i, t->rows, name,
                           json_is_string(cell) ? ", without quotes" : "");
             return fault_point_at(f, "%s/%zu/%zu", pointer, t->rows, i);
         }
-        double value = json_is_null(cell) ? NAN : json_number_value(cell);
         buffer_append(&t->values, &value, sizeof value);
     }
     end_row(t);
@@ -80,8 +147,10 @@ static bool add_row(number_table *t, const json_t *row, const char *pointer, fau
 }
 
 bool number_table_from_tree(number_table *t, const json_t *rows, const char *pointer, fault *f) {
-    while (t->rows < json_array_size(rows)) {
-        if (add_row(t, json_array_get(rows, t->rows), pointer, f)) continue;
+    const json_t *first = json_array_get(rows, 0);
+    t->flat = t->loose && first && !json_is_array(first);
+    while (t->rows < (t->flat ? 1 : json_array_size(rows))) {
+        if (add_row(t, t->flat ? rows : json_array_get(rows, t->rows), pointer, f)) continue;
         number_table_free(t);
         return false;
     }
@@ -99,5 +168,6 @@ double *number_table_release(number_table *t) {
 void number_table_free(number_table *t) {
     buffer_free(&t->values);
     buffer_free(&t->ends);
+    buffer_free(&t->texts);
     t->rows = 0;
 }

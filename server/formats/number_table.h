@@ -1,5 +1,8 @@
 /* number_table.h: a JSON list of lists of numbers, held flat: a matrix, points, weighted edges.
- * Rows may differ in length, and null is NAN. Start from {0}. */
+ * Rows may differ in length, and null is NAN. Start from {0}.
+ *
+ * A loose table is for labelled terms and long plain lists. Its cells may also be strings and
+ * lists, and it may be one row without the outer brackets. Start from {.loose = true}. */
 #pragma once
 
 #include "core/base/buffer.h"
@@ -11,6 +14,9 @@ typedef struct {
     size_t rows;
     buffer values; /* doubles, row after row */
     buffer ends;   /* for each row, a size_t: the values up to its end */
+    bool loose;
+    bool flat;    /* it was written as its one row */
+    buffer texts; /* the cells that are not numbers; each is a NAN that says where it is here */
 } number_table;
 
 static inline size_t number_table_start(const number_table *t, size_t row) {
@@ -22,6 +28,9 @@ static inline size_t number_table_width(const number_table *t, size_t row) {
 static inline const double *number_table_row(const number_table *t, size_t row) {
     return t->values.data ? (const double *)t->values.data + number_table_start(t, row) : NULL;
 }
+
+/* The compact JSON of a cell that is a string or a list; NULL for a number or null. */
+const char *number_table_text(const number_table *t, double cell);
 
 /* Reads a table of one or more rows from NUL-terminated JSON text and returns where it ends. NULL,
  * with the table left empty, for any other text, and when canceled or out of memory. */

@@ -126,6 +126,13 @@ static const field dry_run_fields[] = {
     {0},
 };
 
+static const field draws_fields[] = {
+    {"thin", "integer", ALWAYS, "Sweeps from one draw to the next."},
+    {"draws", "object", ALWAYS, "Each variable by name, as [chain][draw][...shape]."},
+    {"sample_stats", "object", ALWAYS, "The sampler's figures by ArviZ's names, as [chain][draw]."},
+    {0},
+};
+
 static const field probe_fields[] = {{"status", "string", ALWAYS, "Always `ok`."}, {0}};
 
 static json_t *reference_to(const char *name) {
@@ -169,6 +176,7 @@ json_t *document_schemas(void) {
     json_object_set_new(all, "JobList", object_schema(list_fields, false));
     json_object_set_new(all, "Progress", object_schema(progress_fields, false));
     json_object_set_new(all, "Trace", object_schema(progress_fields, true));
+    json_object_set_new(all, "Draws", object_schema(draws_fields, false));
     json_object_set_new(all, "DryRun", object_schema(dry_run_fields, false));
     json_object_set_new(all, "Probe", object_schema(probe_fields, false));
     json_object_set_new(all, "Problem", object_schema(problem_fields, false));

@@ -27,6 +27,8 @@ static const parameter parameters[QUERY_KEYS] = {
                      "The most jobs on a page: 50 by default, or as many as `ids` names."},
     [QUERY_CURSOR] = {"cursor", CURSOR, 1, 0x1p53, "The `next_cursor` of the page before."},
     [QUERY_FORMAT] = {"format", FORMAT, .help = "The result's format; each job type has its own."},
+    [QUERY_CHAIN] = {"chain", WHOLE, 0, 65535,
+                     "Only this chain. A CSV file has one: by default 0."},
 };
 
 static bool refuse(const parameter *p, const char *expected, const char *value, fault *f) {

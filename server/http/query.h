@@ -13,6 +13,7 @@ typedef enum {
     QUERY_LIMIT,
     QUERY_CURSOR,
     QUERY_FORMAT,
+    QUERY_CHAIN,
     QUERY_KEYS,
     QUERY_JOB_OPTIONS = QUERY_KEYS, /* in a route's set: every other key is the job's */
 } query_key;

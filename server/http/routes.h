@@ -46,6 +46,8 @@ route_match route_find(const char *method, const char *path);
 
 /* job_routes.c */
 step submit_job, list_jobs, show_job, show_request, show_result, show_trace, cancel_job, delete_job;
+/* draws_route.c */
+step show_draws;
 /* event_routes.c */
 step stream_job, stream_jobs;
 /* openapi.c */

@@ -55,11 +55,13 @@ typedef struct job_task job_task;
 /* Borrows the plan and the run, and sets the run's budget. Goes on from `checkpoint` if there is
  * one and it is whole and current; otherwise starts afresh. */
 job_task *job_task_new(const job_plan *plan, run *r, const buffer *checkpoint, fault *f);
-/* Call once, and again until run_has_ended. The three below may be called after any step. */
+/* Call once, and again until run_has_ended. The four below may be called after any step. */
 bool job_task_step(job_task *task, fault *f);
 /* The result as JSON: final once the run has ended, else the best so far. With no answer to give it
  * fails: with FAULT_FAILED and the reason if the run has ended, else with FAULT_CONFLICT. */
 bool job_task_write_result(job_task *task, buffer *out, fault *f);
+/* The draws so far, for job_draws_convert, into an empty buffer; nothing if there are none. */
+bool job_task_pack_draws(job_task *task, buffer *out, fault *f);
 bool job_task_save(job_task *task, buffer *out, fault *f);
 void job_task_free(job_task *task); /* accepts NULL */
 
@@ -74,6 +76,11 @@ bool job_plan_suits_format(const job_plan *plan, const job_format *format, fault
 /* Turns the JSON result of this plan, which has a NUL after it, into another format. */
 bool job_result_convert(const job_plan *plan, const char *result, size_t size,
                         const job_format *format, buffer *out, fault *f);
+/* A format that the draws of this type can take: "json" or "csv". FAULT_CONFLICT if it has none. */
+const job_format *job_draws_format(const char *type, const char *name, fault *f);
+/* Writes one chain of packed draws. For a `chain` of -1, JSON has them all and CSV the first. */
+bool job_draws_convert(const buffer *packed, const job_format *format, int chain, buffer *out,
+                       fault *f);
 /* The `format` parameter for a file of this name, or NULL for a JSON job. */
 const char *job_input_format_of(const char *file_name);
 

@@ -74,6 +74,8 @@ typedef struct {
     bool (*step)(void *solver, fault *f);
     /* With no answer, fails with FAULT_FAILED and the reason. */
     bool (*write_result)(void *solver, job_result *result, fault *f);
+    /* NULL for a type without draws. Packs them as draws_file.h does; nothing if there are none. */
+    void (*pack_draws)(void *solver, buffer *out);
     /* Restores into a solver just created. If its bytes change, raise CHECKPOINT_VERSION. */
     void (*transfer)(void *solver, archive *a);
     void (*destroy)(void *solver);
@@ -81,4 +83,4 @@ typedef struct {
 
 enum { CHECKPOINT_VERSION = 1 };
 
-extern const job_type tsp_job;
+extern const job_type tsp_job, minimize_job, sample_job, normalize_job;

@@ -6,8 +6,7 @@
 #include <string.h>
 
 const job_type *const job_types[] = {
-    &tsp_job,
-    NULL,
+    &tsp_job, &minimize_job, &sample_job, &normalize_job, NULL,
 };
 
 const option common_options[] = {
@@ -138,10 +137,13 @@ const job_format *job_result_format(const char *type_name, const char *name, fau
     return NULL;
 }
 
-bool job_field_is_table(const char *path) {
+table_kind job_field_is_table(const char *path) {
+    bool loose = false;
     option_shapes shapes = {0, ~0U};
     for (const job_type *const *type = job_types; *type; type++) {
-        options_find((*type)->options, path, &shapes);
+        const option *row = options_find((*type)->options, path, &shapes);
+        loose |= row && row->flags & LOOSE;
     }
-    return shapes.any & shapes.every & TAKES_TABLE;
+    if (!(shapes.any & shapes.every & TAKES_TABLE)) return TABLE_NONE;
+    return loose ? TABLE_LOOSE : TABLE_OF_NUMBERS;
 }

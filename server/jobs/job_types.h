@@ -21,5 +21,5 @@ const job_input *job_input_require(const char *name, const job_type **type, faul
 const job_input *job_type_input(const job_type *type, const char *name);
 /* NULL for JSON. */
 const job_output *job_type_output(const job_type *type, const job_format *format);
-/* Whether every type that has a field at this dotted path takes a table there. */
-bool job_field_is_table(const char *path);
+/* Whether every type that has a field at this dotted path takes a table there, and which. */
+table_kind job_field_is_table(const char *path);

@@ -34,6 +34,7 @@ enum {
     REQUIRED = 1, /* in a result: always there and never null */
     PROBLEM = 2,  /* part of the problem, so not echoed in the settings */
     REFUSED = 4,  /* a row for things that we lack: `choices` are their names, `help` says why */
+    LOOSE = 8,    /* a table that is loose in the sense of number_table.h */
 };
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "server/jobs/job_types.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +27,11 @@ bool request_has_parameter(const job_request *request, const char *name) {
 
 bool request_take_table(job_request *request, const json_t *list, const char *pointer,
                         number_table *out, fault *f) {
-    return json_document_take_table(&request->document, list, pointer, out, f);
+    char path[JSON_PATH_SIZE];
+    snprintf(path, sizeof path, "%s", pointer + 1);
+    for (char *slash; (slash = strchr(path, '/'));) *slash = '.';
+    return json_document_take_table(&request->document, list, pointer, job_field_is_table(path),
+                                    out, f);
 }
 
 static bool read_json_job(job_request *request, text_span text, fault *f) {

@@ -113,6 +113,11 @@ bool job_task_write_result(job_task *task, buffer *out, fault *f) {
     return ok && (!out->failed || fault_no_memory(f));
 }
 
+bool job_task_pack_draws(job_task *task, buffer *out, fault *f) {
+    if (task->plan->type->pack_draws) task->plan->type->pack_draws(task->solver, out);
+    return !out->failed || fault_no_memory(f);
+}
+
 bool job_task_save(job_task *task, buffer *out, fault *f) {
     size_t start = out->size;
     checkpoint_header header = {.version = CHECKPOINT_VERSION, .identity = identity_of(task->plan)};

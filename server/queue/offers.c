@@ -10,6 +10,7 @@ static const double reuse_factor = 50;
 
 static bool (*const makers[VALUE_KINDS])(job_task *task, buffer *out, fault *f) = {
     [VALUE_RESULT] = job_task_write_result,
+    [VALUE_DRAWS] = job_task_pack_draws,
 };
 
 static void release(offer *o) {

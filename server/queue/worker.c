@@ -110,6 +110,7 @@ static bool gather_checkpoint(attempt *a, value_set *set) {
     if (!hurried && !job_task_write_result(a->task, &a->values[VALUE_RESULT], &f)) {
         buffer_free(&a->values[VALUE_RESULT]);
     }
+    job_task_pack_draws(a->task, &a->values[VALUE_DRAWS], &f);
     write_trace_of(a->run, &a->values[VALUE_TRACE]);
     if (run_stop_reason(a->run) != STOP_NONE) buffer_free(&a->values[VALUE_RESULT]);
     for (value_kind kind = 0; kind < VALUE_KINDS; kind++) {
@@ -174,11 +175,14 @@ static void put_back(attempt *a, bool with_checkpoint) {
 /* `cause` is NULL unless the run broke off with a fault. */
 static void finish(attempt *a, const fault *cause) {
     buffer *result = &a->values[VALUE_RESULT], *history = &a->values[VALUE_TRACE];
+    buffer *draws = &a->values[VALUE_DRAWS];
     fault f;
     if (!cause &&
-        (!job_task_write_result(a->task, result, &f) || (result->failed && !fault_no_memory(&f)))) {
+        (!job_task_write_result(a->task, result, &f) || !job_task_pack_draws(a->task, draws, &f) ||
+         (result->failed && !fault_no_memory(&f)))) {
         cause = &f;
         buffer_free(result);
+        buffer_free(draws);
     }
     write_trace_of(a->run, history);
     if (history->failed) buffer_free(history);
@@ -193,7 +197,10 @@ static void finish(attempt *a, const fault *cause) {
         a->job.status = JOB_SUCCEEDED;
         a->job.progress.fraction = 1;
     }
-    store_outcome(a, &(value_set){.of = {[VALUE_RESULT] = result, [VALUE_TRACE] = history}});
+    value_set set = {.of = {[VALUE_RESULT] = result, [VALUE_TRACE] = history}};
+    /* With none now, any that a checkpoint left must go. */
+    if (job_draws_format(a->job.type, "json", &f)) set.of[VALUE_DRAWS] = draws;
+    store_outcome(a, &set);
 }
 
 static void carry_out(attempt *a) {

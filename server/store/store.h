@@ -22,6 +22,7 @@ typedef enum {
     VALUE_RESULT,
     VALUE_TRACE,
     VALUE_CHECKPOINT,
+    VALUE_DRAWS,
     VALUE_KINDS,
 } value_kind;
 

@@ -9,7 +9,7 @@ enum {
 static sql_value kind_name(value_kind kind) {
     static const char *const names[VALUE_KINDS] = {
         [VALUE_REQUEST] = "request", [VALUE_PARAMETERS] = "parameters", [VALUE_RESULT] = "result",
-        [VALUE_TRACE] = "trace",     [VALUE_CHECKPOINT] = "checkpoint",
+        [VALUE_TRACE] = "trace",     [VALUE_CHECKPOINT] = "checkpoint", [VALUE_DRAWS] = "draws",
     };
     return sql_text(names[kind]);
 }

@@ -11,8 +11,9 @@
 
 #include <cmocka.h>
 
-static bool is_table(const char *path) {
-    return strcmp(path, "m") == 0 || strcmp(path, "t.m") == 0;
+static table_kind is_table(const char *path) {
+    if (strcmp(path, "l") == 0 || strcmp(path, "t.u.f") == 0) return TABLE_LOOSE;
+    return strcmp(path, "m") == 0 || strcmp(path, "t.m") == 0 ? TABLE_OF_NUMBERS : TABLE_NONE;
 }
 
 static text_span span_of(const char *text) {
@@ -22,15 +23,19 @@ static text_span span_of(const char *text) {
 static void assert_same_table(json_document *a, json_document *b, const char *path) {
     number_table left, right;
     fault f = {0}, g = {0};
-    assert_int_equal(json_document_take_table(a, json_at_path(a->root, path), "/m", &left, &f),
-                     json_document_take_table(b, json_at_path(b->root, path), "/m", &right, &g));
+    assert_int_equal(
+        json_document_take_table(a, json_at_path(a->root, path), "/m", is_table(path), &left, &f),
+        json_document_take_table(b, json_at_path(b->root, path), "/m", is_table(path), &right, &g));
     assert_string_equal(f.message, g.message);
     assert_int_equal(left.rows, right.rows);
+    assert_int_equal(left.flat, right.flat);
     for (size_t row = 0; row < left.rows; row++) {
         assert_int_equal(number_table_width(&left, row), number_table_width(&right, row));
         for (size_t i = 0; i < number_table_width(&left, row); i++) {
             double x = number_table_row(&left, row)[i], y = number_table_row(&right, row)[i];
             assert_true(x == y || (isnan(x) && isnan(y)));
+            const char *text = number_table_text(&left, x), *other = number_table_text(&right, y);
+            assert_string_equal(text ? text : "none", other ? other : "none");
         }
     }
     number_table_free(&left);
@@ -39,9 +44,10 @@ static void assert_same_table(json_document *a, json_document *b, const char *pa
 
 static void test_lifting_a_table_changes_no_value_and_no_error(void **state) {
     (void)state;
-    static const char whole[] =
-        "{\"a\": \"[[\\\"\", \"m\": [[1, -2.5e3],\n [null, 0.1], []],\n"
-        "\"t\": {\"m\": [[123456789012345678901]]}, \"z\": [{\"m\": [[4]]}]}";
+    static const char whole[] = "{\"a\": \"[[\\\"\", \"m\": [[1, -2.5e3],\n [null, 0.1], []],\n"
+                                "\"l\": [[\"\xC3\xA9 b\", [1.0, \"c\" ], 2], [7]],"
+                                "\"t\": {\"m\": [[123456789012345678901]], \"u\": {\"f\": [3, "
+                                "\"x\", null] }}, \"z\": [{\"m\": [[4]]}]}";
     static const char slips[] = "[]{},:\"\\ \n0.e-n";
     rng r = rng_new(3, 0);
     int lifted = 0, refused = 0;
@@ -61,7 +67,9 @@ static void test_lifting_a_table_changes_no_value_and_no_error(void **state) {
         }
         if (ok) assert_same_table(&fast, &plain, "m");
         if (ok) assert_same_table(&fast, &plain, "t.m");
-        lifted += fast.table_count == 2;
+        if (ok) assert_same_table(&fast, &plain, "l");
+        if (ok) assert_same_table(&fast, &plain, "t.u.f");
+        lifted += fast.table_count == 4;
         refused += !ok;
         json_document_free(&fast);
         json_document_free(&plain);

@@ -1,0 +1,187 @@
+/* The job type `minimize`: the states of lowest energy of any target. */
+#include "core/mcmc/minimize.h"
+#include "server/jobs/annealing.h"
+#include "server/jobs/targets/targets.h"
+
+#include <stdlib.h>
+
+enum { MOST_SOLUTIONS = 10000 };
+
+typedef struct {
+    job_target *target;
+    minimize_options options;
+    double *init;
+} minimize_problem;
+
+typedef struct {
+    const minimize_problem *problem;
+    minimize_solver *solver;
+} minimize_task;
+
+static const char *const method_names[] = {
+    [MINIMIZE_AUTO] = "auto",
+    [MINIMIZE_ANNEAL] = "anneal",
+    [MINIMIZE_PARALLEL_TEMPERING] = "parallel_tempering",
+    [MINIMIZE_DESCENT] = "descent",
+    NULL,
+};
+
+static const option options[] = {
+    {.include = target_options},
+    {"method", TAKES_TEXT, "auto anneals again and again, ever more slowly; anneal does so once.",
+     "auto", .choices = method_names},
+    {.include = annealing_options, .only = {"method", "auto anneal parallel_tempering"}},
+    {.include = stop_at_options},
+    {"init", TAKES_STATE, "A state to start from, as a result has it."},
+    {"max_solutions", TAKES_INTEGER, "How many of the best distinct states to list.", "1",
+     FROM_TO(1, MOST_SOLUTIONS)},
+    {0},
+};
+
+static const option solution_fields[] = {
+    {"energy", TAKES_NUMBER, "The energy of the state.", .flags = REQUIRED},
+    {"cut", TAKES_NUMBER, "For maxcut: the weight of the edges between the two sides."},
+    {"state", TAKES_STATE, "An index, a list in the order of labels, or an object by name.",
+     .flags = REQUIRED},
+    {0},
+};
+
+static const option result_fields[] = {
+    {.include = solution_fields},
+    {"last_energy", TAKES_NUMBER, "Where the chain of method anneal ended."},
+    {.include = legend_fields},
+    {"solutions", TAKES_LIST, "Distinct states, best first.", .flags = REQUIRED,
+     .items = &(const option){.takes = TAKES_OBJECT, .fields = solution_fields, .flags = REQUIRED}},
+    {0},
+};
+
+static void release(void *problem) {
+    minimize_problem *p = problem;
+    job_target_free(p->target);
+    free(p->init);
+    free(p);
+}
+
+static bool read_problem(job_request *request, minimize_problem *p, fault *f) {
+    json_t *fields = request->fields;
+    annealing shared;
+    int init_count;
+    if (!annealing_read(fields, &shared, f) ||
+        !(p->target = job_target_read(request, PURPOSE_MINIMIZE, 0, f)) ||
+        !job_target_read_init(p->target, fields, 1, &p->init, &init_count, f)) {
+        return false;
+    }
+    p->options = (minimize_options){
+        .method = (minimize_method)option_choice(fields, "method", method_names),
+        .schedule = shared.schedule,
+        .acceptance = shared.acceptance,
+        .stop_at = shared.stop_at,
+        .init = p->init,
+        .max_solutions = (int)option_integer(fields, "max_solutions", 1),
+        .seed = request->seed,
+    };
+    const char *score = p->target->kind->score;
+    if (score && shared.stop_at > 0) {
+        return fault_invalid(f, "/stop_at",
+                             "stop_at is an energy, which is minus the %s; for a %s of %.15g, "
+                             "write %.15g",
+                             score, score, shared.stop_at, -shared.stop_at);
+    }
+    const target *t = p->target->target;
+    return minimize_check(t, &p->options, f) &&
+           job_target_check_cost(minimize_estimate(t, &p->options), &request->budget, "/schedule",
+                                 "/target", f);
+}
+
+static void *prepare(job_request *request, fault *f) {
+    minimize_problem *p = calloc(1, sizeof *p);
+    if (p ? read_problem(request, p, f) : fault_no_memory(f)) return p;
+    if (p) release(p);
+    return NULL;
+}
+
+static job_estimate estimate(const void *problem, const budget *b) {
+    const minimize_problem *p = problem;
+    const target *t = p->target->target;
+    solver_estimate cost = minimize_estimate(t, &p->options);
+    bool ends_by_itself = t->single_state || minimize_lists_states(t, &p->options) ||
+                          p->options.method == MINIMIZE_DESCENT || p->options.schedule.factor != 0;
+    /* Otherwise the search spans any budget that it is given. */
+    if (!ends_by_itself && (b->time_limit > 0 || b->max_iterations)) cost.seconds = INFINITY;
+    return job_target_estimate(p->target, cost, b);
+}
+
+static void *create(const void *problem, run *r, fault *f) {
+    const minimize_problem *p = problem;
+    minimize_task *task = malloc(sizeof *task);
+    if (!task) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    *task = (minimize_task){p, minimize_solver_new(p->target->target, &p->options, r, f)};
+    if (task->solver) return task;
+    free(task);
+    return NULL;
+}
+
+static bool step(void *task, fault *f) {
+    return minimize_solver_step(((minimize_task *)task)->solver, f);
+}
+
+static void transfer(void *task, archive *a) {
+    minimize_solver_transfer(((minimize_task *)task)->solver, a);
+}
+
+static void destroy(void *task) {
+    minimize_solver_free(((minimize_task *)task)->solver);
+    free(task);
+}
+
+static void write_solution(json_writer *w, const job_target *t, const solution *s) {
+    write_number(w, "energy", s->energy);
+    if (t->kind->score) write_number(w, t->kind->score, -s->energy);
+    job_target_write_state(t, w, "state", s->state);
+}
+
+static bool write_result(void *solver, job_result *result, fault *f) {
+    const minimize_task *task = solver;
+    const job_target *t = task->problem->target;
+    minimize_answer answer = minimize_solver_answer(task->solver);
+    if (answer.solution_count == 0) {
+        return fault_raise(f, FAULT_FAILED, "no_state", "no state of finite energy has been found");
+    }
+    json_writer *w = result->writer;
+    write_solution(w, t, &answer.solutions[0]);
+    if (!isnan(answer.last_energy)) write_number(w, "last_energy", answer.last_energy);
+    job_target_write_legend(t, w);
+    write_array(w, "solutions");
+    for (int i = 0; i < answer.solution_count; i++) {
+        write_object(w, NULL);
+        write_solution(w, t, &answer.solutions[i]);
+        write_object_end(w);
+    }
+    write_array_end(w);
+    if (answer.undefined > 0) {
+        warn_user(&result->warnings, "undefined_energy",
+                  "the energy was not a number at %llu proposed states, which were rejected",
+                  (unsigned long long)answer.undefined);
+    }
+    return answer.schedule.kind == SCHEDULE_AUTO ||
+           annealing_echo_schedule(result->settings, &answer.schedule, f);
+}
+
+const job_type minimize_job = {
+    .name = "minimize",
+    .schema_name = "Minimize",
+    .options = options,
+    .result_fields = result_fields,
+    .inputs = target_inputs,
+    .prepare = prepare,
+    .estimate = estimate,
+    .release = release,
+    .create = create,
+    .step = step,
+    .write_result = write_result,
+    .transfer = transfer,
+    .destroy = destroy,
+};

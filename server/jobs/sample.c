@@ -1,0 +1,278 @@
+/* The job type `sample`: draws from a target, their summary, and whether to trust it. */
+#include "core/mcmc/sample.h"
+#include "server/formats/draws_file.h"
+#include "server/jobs/equilibrium.h"
+#include "server/jobs/targets/targets.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Of one chain. Times the moves of the largest sweep, it still fits the count of iterations. */
+static const double MOST_SWEEPS = 1e13;
+
+typedef struct {
+    job_target *target;
+    sample_options options;
+    double *init;
+} sample_problem;
+
+typedef struct {
+    const sample_problem *problem;
+    const run *run;
+    sample_solver *solver;
+} sample_task;
+
+static const char *const method_names[] = {
+    [SAMPLE_AUTO] = "auto",
+    [SAMPLE_PLAIN] = "plain",
+    [SAMPLE_SIMULATED_TEMPERING] = "simulated_tempering",
+    [SAMPLE_PARALLEL_TEMPERING] = "parallel_tempering",
+    [SAMPLE_MULTICANONICAL] = "multicanonical",
+    NULL,
+};
+
+static const option options[] = {
+    {.include = target_options},
+    {.include = equilibrium_options},
+    {"method", TAKES_TEXT, "auto runs plain chains, and tempers if they cannot cross the space.",
+     "auto", .choices = method_names},
+    {"chains", TAKES_INTEGER, "Independent chains.", "4", FROM_TO(1, SAMPLE_MAX_CHAINS)},
+    {"warmup", TAKES_INTEGER, "Sweeps of each chain to learn from and discard.", AT_LEAST(0)},
+    {"draws", TAKES_INTEGER, "Draws of each chain. Without it, the job runs until it converges.",
+     AT_LEAST(1)},
+    {"thin", TAKES_INTEGER, "Sweeps for each draw.", "1", AT_LEAST(1)},
+    {"init", TAKES_STATE, "A state for all chains to start from, or a list of one for each."},
+    {"min_ess", TAKES_NUMBER, "The bulk ESS that each quantity needs to converge.", "400",
+     AT_LEAST(0)},
+    {"save_states", TAKES_BOOL, "Put a discrete target's whole state in the draws.", "false"},
+    {0},
+};
+
+static const option summary_fields[] = {
+    {"mean", TAKES_NUMBER, "Over all chains."},
+    {"sd", TAKES_NUMBER, "The standard deviation."},
+    {"mcse_mean", TAKES_NUMBER, "The Monte Carlo standard error of the mean."},
+    {"q5", TAKES_NUMBER, "The 5% quantile."},
+    {"q50", TAKES_NUMBER, "The median."},
+    {"q95", TAKES_NUMBER, "The 95% quantile."},
+    {"ess_bulk", TAKES_NUMBER, "The effective sample size of the ranks."},
+    {"ess_tail", TAKES_NUMBER, "The lesser of those of the 5% and 95% quantiles."},
+    {"rhat", TAKES_NUMBER, "Rank-normalised split R-hat."},
+    {"autocorrelation_time", TAKES_NUMBER, "The draws of all chains over ess_bulk."},
+    {0},
+};
+
+static const option rung_fields[] = {
+    {"beta", TAKES_NUMBER, "1 / temperature.", .flags = REQUIRED},
+    {"swap_rate", TAKES_NUMBER, "The share of moves to the next colder rung that were taken."},
+    {0},
+};
+
+static const option result_fields[] = {
+    {"summary", TAKES_OBJECT, "Of each quantity, by name.", .flags = REQUIRED,
+     .items = &(const option){.takes = TAKES_OBJECT, .fields = summary_fields, .flags = REQUIRED}},
+    {"converged", TAKES_BOOL, "Whether to trust the summary; if not, a warning says why.",
+     .flags = REQUIRED},
+    {"draws", TAKES_INTEGER, "Draws that each chain made.", .flags = REQUIRED},
+    {"kept_draws", TAKES_INTEGER, "How many of them are kept and summarised.", .flags = REQUIRED},
+    {"warmup", TAKES_INTEGER, "Sweeps that each chain spent on warm-up.", .flags = REQUIRED},
+    {"acceptance_rate", TAKES_NUMBER, "The share of proposals that were taken."},
+    {"divergences", TAKES_INTEGER, "Of NUTS, after warm-up.", .flags = REQUIRED},
+    {"frequencies", TAKES_LIST, "For finite: the share of the draws in each state.",
+     .items = &(const option){.takes = TAKES_NUMBER}},
+    {"ladder", TAKES_LIST, "For tempering: the rungs, hottest first.",
+     .items = &(const option){.takes = TAKES_OBJECT, .fields = rung_fields, .flags = REQUIRED}},
+    {"round_trips", TAKES_INTEGER,
+     "Of all chains, between the ends of the ladder or the energies."},
+    {.include = legend_fields},
+    {0},
+};
+
+static void release(void *problem) {
+    sample_problem *p = problem;
+    job_target_free(p->target);
+    free(p->init);
+    free(p);
+}
+
+static sample_options read_options(const job_request *request) {
+    const json_t *fields = request->fields;
+    return (sample_options){
+        .method = (sample_method)option_choice(fields, "method", method_names),
+        .kernel = (kernel_kind)option_choice(fields, "kernel", kernel_names),
+        .temperature = option_number(fields, "temperature", 1),
+        .chains = (int)option_integer(fields, "chains", 1),
+        .warmup = option_integer(fields, "warmup", SAMPLE_DEFAULT),
+        .draws = option_integer(fields, "draws", SAMPLE_DEFAULT),
+        .thin = option_integer(fields, "thin", 1),
+        .min_ess = option_number(fields, "min_ess", 0),
+        .save_states = option_bool(fields, "save_states"),
+        .seed = request->seed,
+    };
+}
+
+/* The option that asks for the most sweeps. */
+static const char *longest_phase(const sample_options *o) {
+    double count = fmax(1, (double)o->draws), thin = (double)o->thin;
+    return (double)o->warmup > count * thin ? "/warmup" : thin > count ? "/thin" : "/draws";
+}
+
+static bool read_problem(job_request *request, sample_problem *p, fault *f) {
+    sample_options *o = &p->options;
+    *o = read_options(request);
+    if (fmax(1, (double)o->draws) * (double)o->thin + (double)o->warmup > MOST_SWEEPS) {
+        return fault_invalid(f, longest_phase(o), "warmup + draws * thin may be at most %g",
+                             MOST_SWEEPS);
+    }
+    p->target = job_target_read(request, PURPOSE_SAMPLE, o->temperature, f);
+    if (!p->target ||
+        !job_target_read_init(p->target, request->fields, o->chains, &p->init, &o->init_count, f)) {
+        return false;
+    }
+    o->init = p->init;
+    const target *t = p->target->target;
+    /* The states of these are among their quantities. */
+    if (t->has_frequencies || t->continuous) o->save_states = false;
+    return sample_check(t, o, f) &&
+           job_target_check_cost(sample_estimate(t, o), &request->budget, longest_phase(o),
+                                 o->save_states ? "/save_states" : "/chains", f);
+}
+
+static void *prepare(job_request *request, fault *f) {
+    sample_problem *p = calloc(1, sizeof *p);
+    if (p ? read_problem(request, p, f) : fault_no_memory(f)) return p;
+    if (p) release(p);
+    return NULL;
+}
+
+static job_estimate estimate(const void *problem, const budget *b) {
+    const sample_problem *p = problem;
+    return job_target_estimate(p->target, sample_estimate(p->target->target, &p->options), b);
+}
+
+static void *create(const void *problem, run *r, fault *f) {
+    const sample_problem *p = problem;
+    sample_task *task = malloc(sizeof *task);
+    if (!task) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    *task = (sample_task){p, r, sample_solver_new(p->target->target, &p->options, r, f)};
+    if (task->solver) return task;
+    free(task);
+    return NULL;
+}
+
+static bool step(void *task, fault *f) {
+    return sample_solver_step(((sample_task *)task)->solver, f);
+}
+
+static void transfer(void *task, archive *a) {
+    sample_solver_transfer(((sample_task *)task)->solver, a);
+}
+
+static void destroy(void *task) {
+    sample_solver_free(((sample_task *)task)->solver);
+    free(task);
+}
+
+static void write_summaries(json_writer *w, const sample_answer *a) {
+    static const summary none = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
+    write_object(w, "summary");
+    for (int i = 0; i < a->summary_count; i++) {
+        const summary *s = a->summaries ? &a->summaries[i] : &none;
+        write_object(w, a->names[i]);
+        write_number(w, "mean", s->mean);
+        write_number(w, "sd", s->sd);
+        write_number(w, "mcse_mean", s->mcse_mean);
+        write_number(w, "q5", s->q5);
+        write_number(w, "q50", s->q50);
+        write_number(w, "q95", s->q95);
+        write_number(w, "ess_bulk", s->ess_bulk);
+        write_number(w, "ess_tail", s->ess_tail);
+        write_number(w, "rhat", s->rhat);
+        write_number(w, "autocorrelation_time", s->autocorrelation_time);
+        write_object_end(w);
+    }
+    write_object_end(w);
+}
+
+static void write_ladder(json_writer *w, const sample_answer *a) {
+    write_array(w, "ladder");
+    for (int i = 0; i < a->rung_count; i++) {
+        write_object(w, NULL);
+        write_number(w, "beta", a->ladder[i].beta);
+        write_number(w, "swap_rate", a->ladder[i].swap_rate);
+        write_object_end(w);
+    }
+    write_array_end(w);
+}
+
+static bool write_result(void *solver, job_result *result, fault *f) {
+    const sample_task *task = solver;
+    const job_target *t = task->problem->target;
+    sample_answer a;
+    if (!sample_solver_answer(task->solver, &a, f)) return false;
+    json_writer *w = result->writer;
+    write_bool(w, "converged", a.converged);
+    write_summaries(w, &a);
+    int64_t kept = a.draws ? draws_kept(a.draws) : 0, made = a.draws ? INT64_MAX : 0;
+    for (int chain = 0; a.draws && chain < draws_chains(a.draws); chain++) {
+        if (draws_added(a.draws, chain) < made) made = draws_added(a.draws, chain);
+    }
+    write_integer(w, "draws", made);
+    write_integer(w, "kept_draws", kept);
+    write_integer(w, "warmup", a.warmup);
+    write_number(w, "acceptance_rate", a.acceptance_rate);
+    write_integer(w, "divergences", (int64_t)a.divergences);
+    if (a.frequencies) {
+        write_array(w, "frequencies");
+        for (int64_t i = 0; i < t->target->state_count; i++)
+            write_number(w, NULL, a.frequencies[i]);
+        write_array_end(w);
+    }
+    if (a.rung_count > 0) write_ladder(w, &a);
+    if (a.method > SAMPLE_PLAIN) write_integer(w, "round_trips", a.round_trips);
+    if (task->problem->options.save_states) job_target_write_legend(t, w);
+    return equilibrium_finish_result(result, method_names[a.method], a.kernel, &a.warnings, f);
+}
+
+static void pack_draws(void *solver, buffer *out) {
+    const sample_task *task = solver;
+    const sample_options *o = &task->problem->options;
+    sample_answer a = sample_solver_draws(task->solver);
+    if (!a.draws || draws_kept(a.draws) == 0) return;
+    int energy = task->problem->target->target->quantity_count - 1;
+    while (energy >= 0 && strcmp(a.names[energy], "energy") != 0) energy--;
+    draws_description d = {
+        .draws = a.draws,
+        .variable_count = a.summary_count,
+        .names = a.names,
+        .statistic_count = a.statistic_count,
+        .statistic_names = a.statistic_names,
+        .energy_column = energy,
+        .temperature = o->temperature,
+        .thin = o->thin,
+        .warmup = a.warmup,
+        .seed = o->seed,
+        .elapsed = run_elapsed(task->run),
+    };
+    draws_pack(&d, out);
+}
+
+const job_type sample_job = {
+    .name = "sample",
+    .schema_name = "Sample",
+    .options = options,
+    .result_fields = result_fields,
+    .inputs = target_inputs,
+    .prepare = prepare,
+    .estimate = estimate,
+    .release = release,
+    .create = create,
+    .step = step,
+    .write_result = write_result,
+    .pack_draws = pack_draws,
+    .transfer = transfer,
+    .destroy = destroy,
+};

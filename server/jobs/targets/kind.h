@@ -1,0 +1,69 @@
+/* kind.h: what a kind of target provides. To add one, write its file, which defines NAME_kind and
+ * NAME_fields, and give it a row in TARGET_KINDS. lattice.c is a short example. */
+#pragma once
+
+#include "core/mcmc/target.h"
+#include "server/jobs/job_type.h"
+
+#define TARGET_KINDS(ROW) \
+    ROW(finite)           \
+    ROW(ising)            \
+    ROW(qubo)             \
+    ROW(bqm)              \
+    ROW(maxcut)           \
+    ROW(lattice)          \
+    ROW(exclusion)        \
+    ROW(tours)
+
+typedef struct target_kind target_kind;
+
+/* The first member of each kind's own struct. Read-only once it has been read. */
+typedef struct {
+    const target_kind *kind;
+    target *target;
+    size_t bytes; /* held by the target and by all else here, roughly */
+} job_target;
+
+typedef struct {
+    job_request *job;
+    json_t *fields; /* the checked object at "/target" */
+    target_purpose purpose;
+    double hottest; /* the highest temperature that is asked about; 0 when minimising */
+} target_request;
+
+struct target_kind {
+    size_t size; /* of the kind's own struct, which starts out zeroed */
+    /* Checks all that the option table cannot, and sets `target` and `bytes`. */
+    bool (*read)(job_target *t, const target_request *request, fault *f);
+    /* Frees what the struct holds, also after `read` has failed. */
+    void (*release)(job_target *t);
+
+    /* Whether a state is written as a list, so that a list of numbers is one state and not many. */
+    bool state_is_list;
+    /* Checks a user's state, which is at `pointer`, and writes it as the target has it. */
+    bool (*read_state)(const job_target *t, const json_t *value, const char *pointer, double *state,
+                       fault *f);
+    /* NULL writes the numbers as they are: a list, or the only one. */
+    void (*write_state)(const job_target *t, json_writer *w, const char *key, const double *state);
+    /* Optional. The fields of a result that say what the places in a state stand for. */
+    void (*write_legend)(const job_target *t, json_writer *w);
+    /* Optional. The name of -E, which is then reported beside each energy. */
+    const char *score;
+};
+
+#define DECLARE_KIND(name)                \
+    extern const target_kind name##_kind; \
+    extern const option name##_fields[];
+TARGET_KINDS(DECLARE_KIND)
+
+/* The numbers of a LOOSE table that is a plain list, at `pointer`: from malloc, or NULL. With
+ * `allows_null`, a null is NAN. */
+double *take_numbers(job_request *request, const json_t *list, const char *pointer,
+                     bool allows_null, size_t *count, fault *f);
+/* Refuses a table that is not such a list. */
+bool check_numbers(const number_table *t, const char *pointer, bool allows_null, fault *f);
+/* Reads a whole number from 0 to below `count`. Raises a fault, with no pointer, about `what`. */
+bool read_index(const json_t *value, int64_t count, const char *what, double *index, fault *f);
+/* Refuses a state that is not a list of `length` items, each one of `what`. */
+bool check_state_length(const json_t *value, size_t length, const char *what, const char *pointer,
+                        fault *f);

@@ -1,0 +1,172 @@
+#include "server/jobs/targets/spins.h"
+
+#include "server/formats/number_text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void spins_release(job_target *t) {
+    spin_target_free(t->target);
+    labels_free(&((spins_target *)t)->labels);
+}
+
+bool spins_finish(spins_target *s, target *made, size_t terms) {
+    enum { BYTES_PER_VARIABLE = 32, BYTES_PER_TERM = 32 };
+    s->base.target = made;
+    s->base.bytes = labels_bytes(&s->labels) + (size_t)s->labels.count * BYTES_PER_VARIABLE +
+                    terms * BYTES_PER_TERM;
+    return made != NULL;
+}
+
+void spins_write_legend(const job_target *t, json_writer *w) {
+    labels_write(&((const spins_target *)t)->labels, w, "labels");
+}
+
+/* The fault has no pointer. */
+static bool read_value(const spins_target *s, const json_t *value, double *out, fault *f) {
+    double low = s->values == SPIN_PLUS_MINUS ? -1 : 0;
+    *out = json_is_number(value) ? json_number_value(value) : NAN;
+    return *out == low || *out == 1 || fault_invalid(f, "", "a variable must be %g or 1", low);
+}
+
+/* A key is always a string, so it also stands for the number that it spells. */
+static int32_t variable_of_key(const spins_target *s, const char *key, buffer *scratch) {
+    int32_t variable = labels_find(&s->labels, label_of_string(key, scratch));
+    label number = {0};
+    if (variable >= 0 || !number_parse(key, &number.number)) return variable;
+    return labels_find(&s->labels, number);
+}
+
+static bool read_by_label(const spins_target *s, const json_t *object, double *state, fault *f) {
+    for (int32_t i = 0; i < s->labels.count; i++) state[i] = NAN;
+    buffer scratch = {0};
+    const char *key;
+    const json_t *value;
+    bool ok = true;
+    json_object_foreach((json_t *)object, key, value) {
+        int32_t variable = variable_of_key(s, key, &scratch);
+        ok = variable >= 0 ? read_value(s, value, &state[variable], f)
+                           : fault_invalid(f, "", "no variable has the label \"%.60s\"", key);
+        if (!ok) break;
+    }
+    buffer_free(&scratch);
+    for (int32_t i = 0; ok && i < s->labels.count; i++) {
+        char text[LABEL_TEXT_SIZE];
+        ok = !isnan(state[i]) || fault_invalid(f, "", "the variable %s has no value",
+                                               label_text(labels_at(&s->labels, i), text));
+    }
+    return ok;
+}
+
+bool spins_read_state(const job_target *t, const json_t *value, const char *pointer, double *state,
+                      fault *f) {
+    const spins_target *s = (const spins_target *)t;
+    if (json_is_object(value)) {
+        return read_by_label(s, value, state, f) || fault_point_at(f, "%s", pointer);
+    }
+    size_t count = (size_t)s->labels.count;
+    if (!check_state_length(value, count, "values", pointer, f)) return false;
+    for (size_t i = 0; i < count; i++) {
+        if (read_value(s, json_array_get(value, i), &state[i], f)) continue;
+        return fault_point_at(f, "%s/%zu", pointer, i);
+    }
+    return true;
+}
+
+typedef struct {
+    spins_target *spins;
+    const term_list *list;
+    const number_table *table;
+    size_t row;
+    fault *fault;
+} term_reader;
+
+static label cell_at(const term_reader *r, size_t column) {
+    double cell = number_table_row(r->table, r->row)[column];
+    return (label){cell, isnan(cell) ? number_table_text(r->table, cell) : NULL};
+}
+
+static bool blame_cell(const term_reader *r, size_t column) {
+    return fault_point_at(r->fault, "/target/%s/%zu/%zu", r->list->field, r->row, column);
+}
+
+static bool read_variable(term_reader *r, size_t column, int32_t *variable) {
+    label_list *labels = &r->spins->labels;
+    label name = cell_at(r, column);
+    if (name.json ? *name.json != '"' && *name.json != '[' : !(fabs(name.number) < 0x1p53)) {
+        fault_invalid(r->fault, "", "a label must be a string, a list or a number below 2^53");
+        return blame_cell(r, column);
+    }
+    if (!r->list->fixed_by) {
+        *variable = labels_add(labels, name);
+        return *variable >= 0 || fault_no_memory(r->fault);
+    }
+    *variable = labels_find(labels, name);
+    if (*variable >= 0) return true;
+    char text[LABEL_TEXT_SIZE];
+    fault_invalid(r->fault, "", "unknown label %s: %s makes the labels the numbers from 0 to %d",
+                  label_text(name, text), r->list->fixed_by, labels->count - 1);
+    return blame_cell(r, column);
+}
+
+static bool read_term(term_reader *r, spin_term *term) {
+    const term_list *list = r->list;
+    size_t width = r->table->flat ? 0 : number_table_width(r->table, r->row),
+           labels = (size_t)list->labels;
+    if (width != labels + 1 && !(width == labels && list->bias_is_optional)) {
+        fault_invalid(r->fault, "", "%s[%zu] must be %s", list->field, r->row, list->shape);
+        return fault_point_at(r->fault, "/target/%s/%zu", list->field, r->row);
+    }
+    if (!read_variable(r, 0, &term->u) || !read_variable(r, labels - 1, &term->v)) return false;
+    term->bias = width > labels ? cell_at(r, labels).number : 1;
+    if (isnan(term->bias)) {
+        fault_invalid(r->fault, "", "%s[%zu] must be %s, and end with a number", list->field,
+                      r->row, list->shape);
+        return blame_cell(r, labels);
+    }
+    if (term->u != term->v || !list->refuses_loops) return true;
+    char text[LABEL_TEXT_SIZE];
+    fault_invalid(r->fault, "",
+                  "%s[%zu] joins %s to itself, but the square of a spin is 1: add the bias to "
+                  "offset, or put it in linear if it is a field",
+                  list->field, r->row, label_text(cell_at(r, 0), text));
+    return fault_point_at(r->fault, "/target/%s/%zu", list->field, r->row);
+}
+
+bool spins_add_terms(spins_target *s, const number_table *table, const term_list *list,
+                     const run *watch, buffer *terms, fault *f) {
+    label_list *labels = &s->labels;
+    size_t rows = table->rows;
+    spin_term *room = (spin_term *)buffer_reserve(terms, rows * sizeof *room);
+    bool is_first = labels->count == 0 && !labels->by_small && rows > 0;
+    if (!room || (is_first && !labels_expect(labels, 2 * rows + 2))) return fault_no_memory(f);
+    for (term_reader r = {s, list, table, .fault = f}; r.row < rows; r.row++) {
+        if (!watch_allows(watch, f) || !read_term(&r, &room[r.row])) return false;
+    }
+    buffer_commit(terms, rows * sizeof *room);
+    return true;
+}
+
+bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list,
+                      buffer *terms, fault *f) {
+    char pointer[JSON_PATH_SIZE];
+    snprintf(pointer, sizeof pointer, "/target/%s", list->field);
+    number_table table;
+    bool ok =
+        request_take_table(r->job, json_object_get(r->fields, list->field), pointer, &table, f) &&
+        spins_add_terms(s, &table, list, r->job->watch, terms, f);
+    number_table_free(&table);
+    return ok;
+}
+
+bool spins_sort_labels(spins_target *s, buffer *terms, fault *f) {
+    int32_t *moved_to;
+    bool ok = labels_sort(&s->labels, &moved_to);
+    spin_term *all = (spin_term *)terms->data;
+    for (size_t i = 0; ok && moved_to && i < terms->size / sizeof *all; i++) {
+        all[i].u = moved_to[all[i].u];
+        all[i].v = moved_to[all[i].v];
+    }
+    free(moved_to);
+    return ok || fault_no_memory(f);
+}

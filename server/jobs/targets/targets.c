@@ -1,0 +1,201 @@
+#include "server/jobs/targets/targets.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double GIB = 1 << 30, MOST_SOLVER_GIB = 4, YEAR = 365.25 * 24 * 3600;
+
+#define KIND_NAME(name) #name,
+#define KIND_ADDRESS(name) &name##_kind,
+#define KIND_FIELDS(name) {.include = name##_fields, .only = {"kind", #name}},
+
+static const char *const kind_names[] = {TARGET_KINDS(KIND_NAME) NULL};
+static const target_kind *const kinds[] = {TARGET_KINDS(KIND_ADDRESS)};
+
+static const option target_fields[] = {
+    {"kind", TAKES_TEXT, "The kind of target.", .choices = kind_names, .flags = REQUIRED},
+    TARGET_KINDS(KIND_FIELDS){0},
+};
+
+const option target_options[] = {
+    {"target", TAKES_OBJECT,
+     "The states and their energy E. Required, unless a file is the target.",
+     .fields = target_fields, .flags = PROBLEM},
+    {0},
+};
+
+const option legend_fields[] = {
+    {"labels", TAKES_LIST, "For spins: the variable at each place of a state."},
+    {"ids", TAKES_LIST, "For tours: the id of each stop, by index.",
+     .items = &(const option){.takes = TAKES_TEXT, .flags = REQUIRED}},
+    {0},
+};
+
+const job_input target_inputs[] = {
+    {"gset", ".gset.mc.rud."},
+    {0},
+};
+
+static const target_kind *kind_of(const job_request *request, fault *f) {
+    bool given = option_is_given(request->fields, "target");
+    if (request->input && !given) return &maxcut_kind;
+    if (!request->input && given) {
+        return kinds[option_choice(request->fields, "target.kind", kind_names)];
+    }
+    if (given) {
+        fault_invalid(f, "/target", "the file is the target, so target would be ignored");
+    } else {
+        fault_invalid(f, "/target",
+                      "target is missing; it must be an object such as {\"kind\": \"lattice\", "
+                      "\"size\": [16, 16]}");
+        f->code = "missing_field";
+    }
+    return NULL;
+}
+
+job_target *job_target_read(job_request *request, target_purpose purpose, double hottest,
+                            fault *f) {
+    const target_kind *kind = kind_of(request, f);
+    if (!kind) return NULL;
+    job_target *t = calloc(1, kind->size);
+    if (!t) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    t->kind = kind;
+    target_request r = {request, json_object_get(request->fields, "target"), purpose, hottest};
+    if (kind->read(t, &r, f)) return t;
+    bool about_input = f->kind == FAULT_INVALID || f->kind == FAULT_TOO_LARGE;
+    if (about_input && !*f->pointer && !request->input) fault_point_at(f, "/target");
+    job_target_free(t);
+    return NULL;
+}
+
+void job_target_free(job_target *t) {
+    if (t) t->kind->release(t);
+    free(t);
+}
+
+bool check_numbers(const number_table *t, const char *pointer, bool allows_null, fault *f) {
+    if (t->rows == 0) return true;
+    const double *cells = number_table_row(t, 0);
+    size_t i = 0, count = number_table_width(t, 0);
+    while (t->flat && i < count &&
+           (!isnan(cells[i]) || (allows_null && !number_table_text(t, cells[i]))))
+        i++;
+    if (t->flat && i == count) return true;
+    fault_invalid(f, "", "%s[%zu] must be a number%s", strrchr(pointer, '/') + 1, i,
+                  allows_null ? " or null" : "");
+    return fault_point_at(f, "%s/%zu", pointer, i);
+}
+
+double *take_numbers(job_request *request, const json_t *list, const char *pointer,
+                     bool allows_null, size_t *count, fault *f) {
+    number_table table;
+    if (!request_take_table(request, list, pointer, &table, f)) return NULL;
+    *count = table.values.size / sizeof(double);
+    double *numbers = NULL;
+    if (check_numbers(&table, pointer, allows_null, f) &&
+        !(numbers = number_table_release(&table))) {
+        fault_no_memory(f);
+    }
+    number_table_free(&table);
+    return numbers;
+}
+
+bool read_index(const json_t *value, int64_t count, const char *what, double *index, fault *f) {
+    *index = json_is_number(value) ? json_number_value(value) : NAN;
+    if (*index >= 0 && *index < (double)count && *index == floor(*index)) return true;
+    return fault_invalid(f, "", "%s must be a whole number from 0 to %lld", what,
+                         (long long)count - 1);
+}
+
+bool check_state_length(const json_t *value, size_t length, const char *what, const char *pointer,
+                        fault *f) {
+    if (!json_is_array(value)) {
+        return fault_invalid(f, pointer, "a state must be a list of %zu %s", length, what);
+    }
+    return json_array_size(value) == length ||
+           fault_invalid(f, pointer, "a state must list %zu %s, not %zu", length, what,
+                         json_array_size(value));
+}
+
+static bool lists_states(const job_target *t, const json_t *init) {
+    const json_t *first = json_array_get(init, 0);
+    return first && (!t->kind->state_is_list || json_is_array(first) || json_is_object(first));
+}
+
+bool job_target_read_init(const job_target *t, const json_t *fields, int chains, double **states,
+                          int *count, fault *f) {
+    const json_t *init = json_object_get(fields, "init");
+    *states = NULL;
+    *count = 0;
+    if (!init) return true;
+    bool many = lists_states(t, init);
+    size_t given = many ? json_array_size(init) : 1, length = t->target->state_length;
+    if (given != 1 && chains == 1) {
+        return fault_invalid(f, "/init", "init must be one state, not a list of %zu", given);
+    }
+    if (given != 1 && given != (size_t)chains) {
+        return fault_invalid(f, "/init",
+                             "init has %zu states for %d chains; give one for all, or one for each",
+                             given, chains);
+    }
+    *states = calloc(given * length + 1, sizeof **states);
+    if (!*states) return fault_no_memory(f);
+    for (size_t i = 0; i < given; i++) {
+        char pointer[32] = "/init";
+        if (many) snprintf(pointer, sizeof pointer, "/init/%zu", i);
+        const json_t *state = many ? json_array_get(init, i) : init;
+        if (!t->kind->read_state(t, state, pointer, *states + i * length, f)) return false;
+    }
+    *count = (int)given;
+    return true;
+}
+
+void job_target_write_state(const job_target *t, json_writer *w, const char *key,
+                            const double *state) {
+    if (t->kind->write_state) {
+        t->kind->write_state(t, w, key, state);
+    } else if (t->kind->state_is_list) {
+        write_array(w, key);
+        for (size_t i = 0; i < t->target->state_length; i++) write_number(w, NULL, state[i]);
+        write_array_end(w);
+    } else {
+        write_number(w, key, state[0]);
+    }
+}
+
+void job_target_write_legend(const job_target *t, json_writer *w) {
+    if (t->kind->write_legend) t->kind->write_legend(t, w);
+}
+
+double job_target_seconds_allowed(const job_target *t, const budget *b) {
+    double moves = fmax(1, (double)t->target->state_length);
+    return b->max_iterations ? (double)b->max_iterations * t->target->sweep_seconds / moves
+                             : INFINITY;
+}
+
+bool job_target_check_cost(solver_estimate cost, const budget *b, const char *time_pointer,
+                           const char *memory_pointer, fault *f) {
+    if ((double)cost.bytes > MOST_SOLVER_GIB * GIB) {
+        fault_invalid(f, memory_pointer,
+                      "this job would need about %.0f GiB of memory, and the most is %.0f; ask for "
+                      "fewer chains, draws or saved states, or a smaller target",
+                      ceil((double)cost.bytes / GIB), MOST_SOLVER_GIB);
+    } else if (cost.seconds > YEAR && b->time_limit == 0 && b->max_iterations == 0) {
+        fault_invalid(f, time_pointer,
+                      "this job would run for about %.2g years; ask for less, or add a time_limit",
+                      cost.seconds / YEAR);
+    } else {
+        return true;
+    }
+    f->code = "too_costly";
+    return false;
+}
+
+job_estimate job_target_estimate(const job_target *t, solver_estimate cost, const budget *b) {
+    return (job_estimate){fmin(cost.seconds, job_target_seconds_allowed(t, b)), t->bytes,
+                          cost.bytes, cost.useful_threads};
+}

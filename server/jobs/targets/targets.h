@@ -1,0 +1,33 @@
+/* targets.h: the `target` of a request, of whatever kind, and its states in the user's terms. */
+#pragma once
+
+#include "core/mcmc/estimate.h"
+#include "server/jobs/targets/kind.h"
+
+enum { TAKES_STATE = TAKES_INTEGER | TAKES_LIST | TAKES_OBJECT };
+
+/* Rows to include: `target` in a request, and the legend of a result. */
+extern const option target_options[], legend_fields[];
+/* The files that stand for a target. */
+extern const job_input target_inputs[];
+
+/* `hottest` is as in target_request. */
+job_target *job_target_read(job_request *request, target_purpose purpose, double hottest, fault *f);
+void job_target_free(job_target *t); /* accepts NULL */
+
+/* Reads the request's `init`: one state or, if there are several `chains`, one for each. *states
+ * is from malloc, or NULL with a count of 0 if there is no `init`. Free it also after a fault. */
+bool job_target_read_init(const job_target *t, const json_t *fields, int chains, double **states,
+                          int *count, fault *f);
+void job_target_write_state(const job_target *t, json_writer *w, const char *key,
+                            const double *state);
+void job_target_write_legend(const job_target *t, json_writer *w);
+
+/* Refuses a job that would need too much memory or, with no limit set, too much time. The two
+ * pointers name the options that are most to blame. */
+bool job_target_check_cost(solver_estimate cost, const budget *b, const char *time_pointer,
+                           const char *memory_pointer, fault *f);
+/* The estimate of a solver that ends by itself or at a limit, whichever comes first. */
+job_estimate job_target_estimate(const job_target *t, solver_estimate cost, const budget *b);
+/* Roughly how long max_iterations lasts; INFINITY if there is none. */
+double job_target_seconds_allowed(const job_target *t, const budget *b);
