@@ -1,6 +1,8 @@
 #include "core/tsp/directed/assignment.h"
 
-enum { ENTRIES_PER_STEP = 1 << 20, SCANS_PER_NODE = 150 };
+enum { ENTRIES_PER_STEP = 1 << 20 };
+/* When to give up: after reading so many entries, or this share of the time that was left. */
+static const double MOST_ENTRIES = 5e9, TIME_SHARE = 0.6;
 
 void assignment_init(assignment *a, directed_graph *g, arena *memory) {
     int32_t n = g->count;
@@ -106,11 +108,14 @@ static void augment(assignment *a, int32_t source, run *r) {
 bool assignment_step(assignment *a, run *r) {
     int32_t n = a->graph->count;
     int64_t pause = a->scans + ENTRIES_PER_STEP / n + 1;
+    double limit = run_budget(r)->time_limit, now = run_elapsed(r);
+    if (a->scans == 0) a->deadline = limit > 0 ? now + TIME_SHARE * (limit - now) : INFINITY;
+    if (a->surveyed == n && (now > a->deadline || (double)a->scans * n > MOST_ENTRIES)) a->matched = n;
     while (a->surveyed < n && a->scans < pause) survey_row(a, a->surveyed++);
     while (a->matched < n && a->scans < pause) {
         augment(a, a->matched, r);
         if (a->next[a->matched] == NO_NODE) return false;
-        a->matched = a->scans > (int64_t)SCANS_PER_NODE * n ? n : a->matched + 1;
+        a->matched++;
     }
     return a->matched == n;
 }
@@ -122,6 +127,7 @@ void assignment_transfer(assignment *a, archive *saved) {
     directed_transfer_nodes(saved, &a->surveyed, 1, 0, n + 1);
     directed_transfer_nodes(saved, &a->matched, 1, 0, n + 1);
     ARCHIVE_VALUE(saved, a->scans);
+    ARCHIVE_VALUE(saved, a->deadline);
     ARCHIVE_ARRAY(saved, a->graph->leave_toll, n);
     ARCHIVE_ARRAY(saved, a->graph->enter_toll, n);
 }

@@ -10,6 +10,7 @@ typedef struct {
     int32_t *next, *previous;  /* NO_NODE where there is none */
     int32_t surveyed, matched; /* rows done in each of the two passes */
     int64_t scans;
+    double deadline;
 
     double *distance, *open_toll, *row;
     int32_t *reached_from, *settled, *vacant;
@@ -17,7 +18,7 @@ typedef struct {
 } assignment;
 
 void assignment_init(assignment *a, directed_graph *g, arena *memory);
-/* Returns whether it is done. The rare matrix that would take cubic time is left with some nodes
- * unmatched; no reduced cost is negative even then. */
+/* Returns whether it is done. If it would take too long, some nodes are left unmatched; no
+ * reduced cost is negative even then. */
 bool assignment_step(assignment *a, run *r);
 void assignment_transfer(assignment *a, archive *saved);
