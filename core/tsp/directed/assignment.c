@@ -110,7 +110,8 @@ bool assignment_step(assignment *a, run *r) {
     int64_t pause = a->scans + ENTRIES_PER_STEP / n + 1;
     double limit = run_budget(r)->time_limit, now = run_elapsed(r);
     if (a->scans == 0) a->deadline = limit > 0 ? now + TIME_SHARE * (limit - now) : INFINITY;
-    if (a->surveyed == n && (now > a->deadline || (double)a->scans * n > MOST_ENTRIES)) a->matched = n;
+    if (a->surveyed == n && (now > a->deadline || (double)a->scans * n > MOST_ENTRIES))
+        a->matched = n;
     while (a->surveyed < n && a->scans < pause) survey_row(a, a->surveyed++);
     while (a->matched < n && a->scans < pause) {
         augment(a, a->matched, r);

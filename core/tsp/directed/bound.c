@@ -187,7 +187,7 @@ static void price(directed_bound *b, double upper) {
 }
 
 bool directed_bound_step(directed_bound *b, double upper) {
-    if (b->state.value >= upper) return false;
+    if (b->state.value >= upper && b->state.stage != STAGE_PRICE) return false;
     double began = clock_seconds();
     switch (b->state.stage) {
     case STAGE_ASSIGN:
@@ -229,11 +229,7 @@ const directed_graph *directed_bound_graph(const directed_bound *b) {
 }
 
 const assignment *directed_bound_assignment(const directed_bound *b) {
-    return b->state.stage == STAGE_ASSIGN ? NULL : &b->assignment;
-}
-
-int directed_bound_passes(const directed_bound *b) {
-    return b->state.passes;
+    return &b->assignment;
 }
 
 const shortlist *directed_bound_shortlist(const directed_bound *b) {

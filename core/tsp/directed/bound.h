@@ -23,10 +23,9 @@ void directed_bound_free(directed_bound *b); /* accepts NULL */
 /* For a search that builds on the bound's work. */
 
 const directed_graph *directed_bound_graph(const directed_bound *b);
-/* NULL until the assignment, and with it the graph's tolls, are final. */
+/* Final, as are the graph's tolls, once the bound has a value. */
 const assignment *directed_bound_assignment(const directed_bound *b);
-/* How often the matrix has been priced. Right after each time, the shortlist is whole. */
-int directed_bound_passes(const directed_bound *b);
+/* Whole when the bound first has a value, and again when it has nothing left to do. */
 const shortlist *directed_bound_shortlist(const directed_bound *b);
 /* Keeps a good tour's arcs among those of the ascent, which steadies it. */
 void directed_bound_suggest(directed_bound *b, const int32_t *next);

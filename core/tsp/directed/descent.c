@@ -55,7 +55,7 @@ static void survey(level *l) {
     int32_t start = 0;
     double skew = 0;
     l->head = trial_path_node(p, l->tour, p->stretches[0].first);
-    for (int i = 0; i < p->count; i++) {
+    for (int i = 0; i == 0 || i < p->count; i++) { /* a path is never empty */
         stretch s = p->stretches[i];
         if (i > 0) {
             int32_t first = trial_path_node(p, l->tour, s.first);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { CHILDREN = 15 };
+enum { CHILDREN = 25 };
 enum { PATIENCE = 4 };
 /* A thread's step founds or breeds members with about so many nodes in all. */
 enum { NODES_FOUNDED = 2000, NODES_BRED = 12000 };

@@ -36,7 +36,6 @@ typedef struct {
         search_phase phase;
         double best_length;
         bool bound_is_final;
-        int passes_seen; /* the bound's, when the candidates were last chosen */
         int populations; /* that have run their course */
         bool population_is_alive, best_admitted;
         double population_began; /* seconds */
@@ -65,16 +64,14 @@ static void raise_bound(void *self) {
     s->state.bound_is_final = !directed_bound_step(s->bound, s->state.best_length);
 }
 
-static void update_candidates(search *s) {
-    if (directed_bound_passes(s->bound) == s->state.passes_seen) return;
-    s->state.passes_seen = directed_bound_passes(s->bound);
+static void choose_candidates(search *s) {
     candidates_choose(s->candidates, s->graph, directed_bound_shortlist(s->bound));
 }
 
 static void prepare(search *s) {
     directed_bound_step(s->bound, INFINITY);
-    if (directed_bound_passes(s->bound) == 0) return;
-    update_candidates(s);
+    if (isnan(directed_bound_value(s->bound))) return;
+    choose_candidates(s);
     workshop *w = &s->workshops[0];
     if (s->options->initial_tour == START_GIVEN) {
         descent_from(&w->descent, s->best, s->run);
@@ -119,6 +116,7 @@ static int32_t population_size(const search *s) {
 
 static bool begin_population(search *s, fault *f) {
     int32_t size = population_size(s);
+    if (s->state.populations == 1) choose_candidates(s);
     s->state.population_began = run_elapsed(s->run);
     s->state.population_is_alive = true;
     s->state.best_admitted = false;
@@ -163,13 +161,13 @@ static bool step(void *self, fault *f) {
         prepare(s);
     } else if (bound_is_due(s)) {
         raise_bound(s);
+        if (s->state.bound_is_final && s->state.phase == PHASE_KICK) choose_candidates(s);
     } else if (s->state.phase == PHASE_KICK) {
         kick(s);
     } else {
         if (!s->state.population_is_alive && !begin_population(s, f)) return false;
         evolve(s);
     }
-    update_candidates(s);
     /* A last step that reaches `stop_at` or the bound is for the solver to announce. */
     bool reached = s->state.best_length <= fmax(s->options->stop_at, lower_bound(s));
     if (is_complete(s) && !reached) run_end(s->run, STOP_COMPLETED);
