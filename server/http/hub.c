@@ -36,13 +36,17 @@ struct hub {
     } lists[BUCKETS + 1];
 };
 
-static int list_of(const char *id) {
-    return id ? (int)(job_id_hash(id) % BUCKETS) : MANY_JOBS;
+static int list_of_job(const char *id) {
+    return (int)(job_id_hash(id) % BUCKETS);
+}
+
+static int list_of(const watcher *w) {
+    return w->id ? list_of_job(w->id) : MANY_JOBS;
 }
 
 static bool enlist(hub *h, watcher *w, double due) {
     if (h->closed || h->watcher_count >= h->max_watchers) return false;
-    w->link = &h->lists[list_of(w->id)].first;
+    w->link = &h->lists[list_of(w)].first;
     w->next = *w->link;
     if (w->next) w->next->link = &w->next;
     *w->link = w;
@@ -143,7 +147,7 @@ static void tell_list(hub *h, int list, event *e) {
 }
 
 static void tell(hub *h, event *e) {
-    tell_list(h, list_of(e->job->id), e);
+    tell_list(h, list_of_job(e->job->id), e);
     tell_list(h, MANY_JOBS, e);
     buffer_free(&e->text);
 }
@@ -152,7 +156,7 @@ static void hear_status(void *context, const job_record *job, bool deleted) {
     hub *h = context;
     event e = status_event(job, deleted);
     pthread_mutex_lock(&h->lock);
-    h->lists[list_of(job->id)].changes++;
+    h->lists[list_of_job(job->id)].changes++;
     tell(h, &e);
     pthread_mutex_unlock(&h->lock);
 }
@@ -160,8 +164,8 @@ static void hear_status(void *context, const job_record *job, bool deleted) {
 static void hear_value(void *context, const char *id) {
     hub *h = context;
     pthread_mutex_lock(&h->lock);
-    h->lists[list_of(id)].changes++;
-    for (watcher *w = h->lists[list_of(id)].first, *next; w; w = next) {
+    h->lists[list_of_job(id)].changes++;
+    for (watcher *w = h->lists[list_of_job(id)].first, *next; w; w = next) {
         next = w->next;
         if (w->wants_value && watches(w, id)) wake_parked(h, w);
     }
@@ -254,7 +258,7 @@ void hub_free(hub *h) {
 
 void watcher_prepare(watcher *w) {
     pthread_mutex_lock(&w->hub->lock);
-    w->changes_seen = w->hub->lists[list_of(w->id)].changes;
+    w->changes_seen = w->hub->lists[list_of(w)].changes;
     pthread_mutex_unlock(&w->hub->lock);
 }
 
@@ -263,7 +267,7 @@ void watcher_park(watcher *w, errand *on_wake, double deadline, bool wants_value
     pthread_mutex_lock(&h->lock);
     w->on_wake = on_wake;
     w->wants_value = wants_value;
-    if (h->lists[list_of(w->id)].changes != w->changes_seen) {
+    if (h->lists[list_of(w)].changes != w->changes_seen) {
         wake_parked(h, w);
     } else if (!enlist(h, w, deadline)) {
         dismiss(h, w);

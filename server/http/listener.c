@@ -55,8 +55,8 @@ bool listener_open(listener *l, const char *host, int port, fault *f) {
     if (!error) {
         /* Of a name's addresses IPv4 is taken, as every client can reach that. */
         const struct addrinfo *chosen = found;
-        while (chosen && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-        l->socket = listen_at(chosen ? chosen : found);
+        while (chosen->ai_family != AF_INET && chosen->ai_next) chosen = chosen->ai_next;
+        l->socket = listen_at(chosen->ai_family == AF_INET ? chosen : found);
         if (l->socket < 0) cause = strerror(errno);
         freeaddrinfo(found);
     }

@@ -72,18 +72,20 @@ static void describe(job_record *job, const job_facts *facts, int cpus) {
 static bool admit(queue *q, const submission *in, const buffer *parameters, job_record *job,
                   fault *f) {
     admission_terms terms = {.max_queued = q->options.max_queued};
-    char fingerprint[FINGERPRINT_SIZE];
+    char fingerprint[FINGERPRINT_SIZE], id[JOB_ID_SIZE];
     if (in->idempotency_key) {
         take_fingerprint(parameters, in->body, fingerprint);
         terms.idempotency_key = in->idempotency_key;
         terms.fingerprint = fingerprint;
-        if (store_find_by_key(q->store, &terms, job, f)) return queue_get(q, job->id, job, f);
+        if (store_find_by_key(q->store, &terms, job, f)) {
+            memcpy(id, job->id, sizeof id);
+            return queue_get(q, id, job, f); /* for its live progress */
+        }
         if (f->kind != FAULT_NOT_FOUND) return false;
     }
     job_plan *plan = queue_check(q, in, f);
     if (!plan) return false;
     describe(job, job_plan_facts(plan), q->options.cpus);
-    char id[JOB_ID_SIZE];
     memcpy(id, job->id, sizeof id);
     /* First, since a worker may claim the job before the insert has returned. */
     shelf_put(&q->shelf, id, plan);

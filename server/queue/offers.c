@@ -41,7 +41,7 @@ const buffer *offers_publish(worker *w, value_kind kind, buffer *bytes, double f
 
 void offers_serve(worker *w, job_task *task) {
     for (value_kind kind = 0; kind < VALUE_KINDS; kind++) {
-        if (!(w->wanted & 1U << kind)) continue;
+        if (!makers[kind] || !(w->wanted & 1U << kind)) continue;
         double started = clock_seconds();
         buffer bytes = {0};
         fault none_yet;

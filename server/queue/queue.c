@@ -217,7 +217,11 @@ queue *queue_open(const queue_options *options, fault *f) {
     q->shutdown = run_new();
     q->workers = calloc((size_t)options->workers + 1, sizeof *q->workers);
     store_options terms = {options->database, lease_seconds, hear_news, hear_health, q};
-    if ((q->shutdown && q->workers) || fault_no_memory(f)) q->store = store_open(&terms, f);
+    if (q->shutdown && q->workers) {
+        q->store = store_open(&terms, f);
+    } else {
+        fault_no_memory(f);
+    }
     if (!q->store) {
         queue_close(q);
         return NULL;
@@ -266,7 +270,8 @@ bool queue_stop(queue *q, double deadline) {
 
 void queue_close(queue *q) {
     if (!q) return;
-    for (int i = 0; i < q->worker_count; i++) pthread_join(q->workers[i].thread, NULL);
+    for (int i = 0; q->workers && i < q->worker_count; i++)
+        pthread_join(q->workers[i].thread, NULL);
     if (q->has_keeper) pthread_join(q->keeper, NULL);
     store_close(q->store);
     shelf_clear(&q->shelf);

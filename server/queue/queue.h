@@ -59,10 +59,10 @@ int queue_list(queue *q, const job_filter *filter, job_record *jobs, fault *f);
 void queue_visit_running(queue *q, void (*visit)(void *context, const job_record *job),
                          void *context);
 
-/* Appends a job's result, trace or draws, or nothing if it has none. While the job runs, its worker makes
- * such values between steps, and only when asked. If the last one is too old for a question put at
- * time `asked_at`, this asks for another and sets *coming: call again after on_value or on_status.
- * With `asked_at` 0 any age will do. */
+/* Appends a job's result, trace or draws, or nothing if it has none. While the job runs, its worker
+ * makes such values between steps, and only when asked. If the last one is too old for a question
+ * put at time `asked_at`, this asks for another and sets *coming: call again after on_value or
+ * on_status. With `asked_at` 0 any age will do. */
 bool queue_read(queue *q, const job_record *job, value_kind kind, double asked_at, buffer *out,
                 bool *coming, fault *f);
 

@@ -207,7 +207,7 @@ static void carry_out(attempt *a) {
     fault f;
     bool sound = prepare(a, &f) && step_on(a, &f);
     stop_reason reason = run_stop_reason(a->run);
-    if (reason == STOP_CANCELED && !is_canceled(a->worker)) {
+    if (reason == STOP_CANCELED && (!is_canceled(a->worker) || (!sound && a->queue->stopping))) {
         /* A shutdown cut a step short, so the last checkpoint is the one to go on from. */
         put_back(a, false);
     } else if (sound && reason == STOP_NONE) {

@@ -104,7 +104,8 @@ static int execute(connection *c, const sql_query *query, fault *f) {
     }
     /* To SQLite "$2" is a name, and names are numbered in the order in which they first appear. */
     int status = SQLITE_OK, rows = 0;
-    for (int at = sqlite3_bind_parameter_count(statement); at > 0 && status == SQLITE_OK; at--) {
+    int parameter_count = query->parameters ? sqlite3_bind_parameter_count(statement) : 0;
+    for (int at = parameter_count; at > 0 && status == SQLITE_OK; at--) {
         long place = strtol(sqlite3_bind_parameter_name(statement, at) + 1, NULL, 10);
         status = bind_value(statement, at, &query->parameters[place - 1]);
     }

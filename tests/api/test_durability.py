@@ -6,6 +6,8 @@ import resource
 import signal
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPException
 from pathlib import Path
 
 import pytest
@@ -40,9 +42,30 @@ def test_queued_and_running_jobs_finish_after_kill_9(start_daemon):
     daemon.best_so_far(running)
 
 
+def test_no_accepted_job_is_lost_to_kills_under_load(start_daemon):
+    accepted = []
+
+    def submit_until_killed(daemon):
+        with contextlib.suppress(OSError, HTTPException):
+            while True:
+                accepted.append(daemon.submit(SMALL))
+
+    for target in range(20, 120, 20):
+        daemon = start_daemon()
+        with ThreadPoolExecutor(4) as pool:
+            clients = [pool.submit(submit_until_killed, daemon) for _ in range(4)]
+            try:
+                eventually(lambda: len(accepted) >= target)
+            finally:
+                daemon.kill()
+        assert not any(client.exception() for client in clients)
+    daemon = start_daemon()
+    assert len({daemon.wait(job_id)["result"]["length"] for job_id in accepted}) == 1
+
+
 def test_after_sigterm_a_job_ends_as_if_it_had_never_stopped(start_daemon):
     request = {"type": "tsp", "random": {"cities": 300}, "seed": 5, "threads": 1}
-    request |= {"method": "anneal", "max_iterations": 4e6, "compute_bound": False}
+    request |= {"method": "anneal", "max_iterations": 2e6, "compute_bound": False}
     daemon = start_daemon()
     job_id = daemon.submit(request)
     eventually(lambda: daemon.job(job_id)["progress"]["iterations"])
@@ -50,7 +73,7 @@ def test_after_sigterm_a_job_ends_as_if_it_had_never_stopped(start_daemon):
 
     daemon = start_daemon("--workers", 0)
     paused = daemon.job(job_id)
-    assert paused["status"] == "queued" and 0 < paused["progress"]["iterations"] < 4e6
+    assert paused["status"] == "queued" and 0 < paused["progress"]["iterations"] < 2e6
     assert daemon.best_so_far(job_id)["final"] is False
     history = daemon.get(f"/v1/jobs/{job_id}/trace").json["elapsed"]
     daemon.stop()

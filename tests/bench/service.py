@@ -207,7 +207,7 @@ def watching(daemon: Daemon) -> Rows:
         return thread_cpu(daemon.process.pid, workers=True) - before
 
     rounds = [(solver_seconds(False), solver_seconds(True)) for _ in range(3)]
-    alone, watched = map(min, zip(*rounds))
+    alone, watched = min(pair[0] for pair in rounds), min(pair[1] for pair in rounds)
     slowdown = f"{100 * (watched / alone - 1):.1f}"
     yield "20,000 cities, worker's extra CPU when its best is fetched every 10 ms, %", slowdown
 
@@ -225,6 +225,15 @@ def stopping(daemon: Daemon) -> Rows:
     )
 
 
+MEASURES: list[Callable[[Daemon], Rows]] = [
+    short_jobs,
+    many_submissions,
+    large_upload,
+    watching,
+    stopping,
+]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True)
@@ -234,7 +243,7 @@ def main() -> None:
     def rows() -> Rows:
         with serving(arguments.binary) as daemon:
             yield from polling(daemon, arguments.bare)
-        for measure in short_jobs, many_submissions, large_upload, watching, stopping:
+        for measure in MEASURES:
             with serving(arguments.binary) as daemon:
                 yield from measure(daemon)
 
