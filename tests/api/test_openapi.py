@@ -77,6 +77,7 @@ def test_every_route_replies_as_described(start_daemon, document):
         call("get", "/v1/jobs/{id}/result", 409 if job_id == queued else 200, job_id)
     call("get", "/v1/jobs/{id}/result", 200, ended, format="tsplib")
     call("get", "/v1/jobs/{id}/events", 200, ended)
+    call("get", "/v1/jobs/{id}/draws", 409, ended)
     call("post", "/v1/jobs/{id}/cancel", 200, queued)
     call("get", "/v1/jobs/{id}", 200, queued, wait=1)
     call("delete", "/v1/jobs/{id}", 204, ended)
