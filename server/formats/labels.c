@@ -50,6 +50,11 @@ static int32_t item_of(const buffer *items, int32_t index) {
     return ((const int32_t *)items->data)[index];
 }
 
+static int32_t position_of_text(const label_list *l, int32_t place) {
+    /* When all labels are texts the two are the same, which spares a miss in the cache. */
+    return l->count == l->texts.count ? place : item_of(&l->by_text, place);
+}
+
 int32_t labels_find(const label_list *l, label name) {
     if (is_whole_below(name, l->run_start, l->run_count)) {
         return (int32_t)name.number - l->run_start;
@@ -57,7 +62,7 @@ int32_t labels_find(const label_list *l, label name) {
     if (is_whole_below(name, 0, l->small_limit)) return l->by_small[(int32_t)name.number] - 1;
     char digits[NUMBER_TEXT_SIZE];
     int32_t place = id_list_find(&l->texts, json_of(name, digits));
-    return place < 0 ? -1 : item_of(&l->by_text, place);
+    return place < 0 ? -1 : position_of_text(l, place);
 }
 
 static int32_t append(label_list *l, int32_t code) {
@@ -77,7 +82,7 @@ int32_t labels_add(label_list *l, label name) {
     if (!name.json && isnan(name.number)) return -1;
     char digits[NUMBER_TEXT_SIZE];
     int32_t known = l->texts.count, place = id_list_add(&l->texts, json_of(name, digits));
-    if (place < known) return place < 0 ? -1 : item_of(&l->by_text, place);
+    if (place < known) return place < 0 ? -1 : position_of_text(l, place);
     buffer_append(&l->by_text, &l->count, sizeof l->count);
     return append(l, -1 - place);
 }

@@ -1,0 +1,104 @@
+"""The job type `minimize`."""
+
+import numpy as np
+import pytest
+
+from laws import all_states, energies_of, lattice, random_model, without_timing
+
+METHODS = ["auto", "anneal", "parallel_tempering", "descent"]
+
+
+def minimize(target, **options):
+    return {"type": "minimize", "target": target, "seed": 5, **options}
+
+
+def planted_glass(side, seed):
+    """A ferromagnet in disguise, whose lowest energy is minus its number of bonds."""
+    signs = np.random.default_rng(seed).choice([-1, 1], side * side).tolist()
+    sites = np.arange(side * side).reshape(side, side)
+    bonds = [zip(sites.flat, np.roll(sites, 1, axis).flat) for axis in (0, 1)]
+    quadratic = [[int(u), int(v), -signs[u] * signs[v]] for axis in bonds for u, v in axis]
+    return {"kind": "ising", "quadratic": quadratic}
+
+
+@pytest.mark.parametrize("kind", ["ising", "qubo"])
+@pytest.mark.parametrize("method", ["auto", "parallel_tempering"])
+def test_the_lowest_state_is_that_of_a_full_listing(daemon, kind, method):
+    model = random_model(kind, 15, seed=3)
+    result = daemon.solve(minimize(model, method=method))
+    assert result["energy"] == pytest.approx(energies_of(model, all_states(model)).min())
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_solutions_are_distinct_sorted_and_priced_rightly(daemon, method):
+    model = random_model("qubo", 40, seed=4)
+    request = minimize(model, method=method, max_solutions=5, max_iterations=200000)
+    result = daemon.solve(request)
+    states = [solution["state"] for solution in result["solutions"]]
+    energies = [solution["energy"] for solution in result["solutions"]]
+    assert energies == pytest.approx(energies_of(model, states)) and energies == sorted(energies)
+    assert len({tuple(state) for state in states}) == len(states) <= 5
+    assert (result["state"], result["energy"]) == (states[0], energies[0])
+    assert ("last_energy" in result) == (method == "anneal")
+    assert result["iterations"] <= 200000
+    daemon.post("/v1/jobs", request | result["settings"], dry_run=True).expect(200)
+
+
+def test_a_planted_state_is_found_and_the_job_stops_there(daemon):
+    result = daemon.solve(minimize(planted_glass(16, seed=1), stop_at=-512, time_limit=600))
+    assert result["energy"] == -512 and result["stop_reason"] in ("stop_at", "optimal")
+
+
+def test_a_finite_state_is_an_index(daemon):
+    result = daemon.solve(minimize({"kind": "finite", "energies": [3, None, -1, 2]}))
+    assert (result["state"], result["energy"], result["stop_reason"]) == (2, -1, "optimal")
+
+
+def test_descent_stays_in_the_valley_that_it_starts_in(daemon):
+    valleys = {"kind": "finite", "energies": [0, 5, 3, 2, 4], "proposal": "path"}
+    assert daemon.solve(minimize(valleys, method="descent", init=4))["state"] == 3
+    pair = {"kind": "ising", "linear": {"a": 0.1, "b": 0.1}, "quadratic": [["a", "b", -1]]}
+    result = daemon.solve(minimize(pair, method="descent", init={"b": 1, "a": 1}))
+    assert result["state"] == [1, 1]
+
+
+def test_a_schedule_with_a_factor_makes_its_own_number_of_moves(daemon):
+    schedule = {"kind": "geometric", "initial": 1000, "factor": 0.9995, "final": 1e-8}
+    frustrated = lattice(9, 9, coupling=-1)
+    result = daemon.solve(minimize(frustrated, method="anneal", schedule=schedule))
+    assert (result["iterations"], result["stop_reason"]) == (50645, "completed")
+
+
+def test_a_seed_repeats(daemon):
+    request = minimize(random_model("ising", 60, seed=2), max_iterations=300000, threads=2)
+    assert without_timing(daemon.solve(request)) == without_timing(daemon.solve(request))
+
+
+def test_a_canceled_job_keeps_its_best(daemon):
+    model = random_model("ising", 60, seed=2)
+    job_id = daemon.submit(minimize(model, time_limit=600))
+    early = daemon.best_so_far(job_id)
+    result = daemon.cancel(job_id)["result"]
+    assert not early["final"] and result["stop_reason"] == "canceled"
+    assert early["energy"] >= result["energy"] == pytest.approx(energies_of(model, result["state"]))
+
+
+@pytest.mark.parametrize(
+    "job, pointer, words",
+    [
+        (minimize({"kind": "tours", "random": {"cities": 5}}), "/target/kind", "type tsp"),
+        (minimize({"kind": "finite", "transitions": [[1]]}), "/target/transitions", "sampled"),
+        (minimize(lattice(4), method="descent", schedule={}), "/schedule", "ignored"),
+        (minimize(lattice(4), temperature=2), "/temperature", "unknown"),
+        (minimize({"kind": "maxcut", "edges": [[0, 1]]}, stop_at=1), "/stop_at", "write -1"),
+        (minimize(lattice(300, 300), max_solutions=10000), "/max_solutions", "at most"),
+        (
+            minimize(lattice(9, 9), schedule={"factor": 0.999999999, "moves_per_step": 1e9}),
+            "/schedule",
+            "years",
+        ),
+    ],
+)
+def test_senseless_options_are_refused(daemon, job, pointer, words):
+    problem = daemon.refusal(job)
+    assert problem["pointer"] == pointer and words in problem["detail"], problem
