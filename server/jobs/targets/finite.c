@@ -37,10 +37,6 @@ static bool read_transitions(const target_request *r, finite_parts *p, fault *f)
                              "transitions have no energy, so they can only be sampled; give "
                              "weights or energies");
     }
-    if (r->hottest != 1) {
-        return fault_invalid(f, "/temperature",
-                             "transitions are run as given, so temperature would be ignored");
-    }
     p->description.proposal = PROPOSAL_MATRIX;
     p->matrix = stochastic_matrix_read(r->job, json_object_get(r->fields, "transitions"),
                                        "/target/transitions", &p->description.count, f);
