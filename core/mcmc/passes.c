@@ -4,7 +4,10 @@ static const double FEWEST_SWEEPS = 8;
 
 static const double FIRST_REHEATING_SWEEPS = 16, REHEATING_GROWTH = 1.2;
 enum { GAINING_DEPTH = 3, DEEPEST = 4 };
-static const double DEPTH_STEP = 0.075; /* of the range of log temperature */
+/* At GAINING_DEPTH, a pass covers this share of the range of log temperature; but it starts no more
+ * than this many times above the cold end, so that the smallest scale gets passes of its own. */
+static const double GAINING_SHARE = 0.775, WIDEST_GAINING_RANGE = 8;
+static const double DEEPEST_SHARE = 0.9; /* of that */
 /* Cooling evenly leaves most time for the freezing near the hot end. Past this ratio between the
  * ends, a problem has several scales that each need their time. */
 static const double WIDEST_LINEAR_RANGE = 20;
@@ -59,7 +62,11 @@ bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r
 
 schedule pass_reheating(const pass *p, schedule range) {
     if (!(range.final > 0 && range.initial > range.final)) return range;
-    range.initial *= pow(range.final / range.initial, DEPTH_STEP * p->depth);
+    double whole = log(range.initial / range.final);
+    double gaining = fmin(GAINING_SHARE * whole, log(WIDEST_GAINING_RANGE));
+    double covered = p->depth == DEEPEST ? DEEPEST_SHARE * gaining
+                                         : whole + (gaining - whole) * p->depth / GAINING_DEPTH;
+    range.initial = range.final * exp(covered);
     if (range.initial < WIDEST_LINEAR_RANGE * range.final) range.kind = SCHEDULE_LINEAR;
     return range;
 }

@@ -150,7 +150,8 @@ static bool place_next(walk *w, double *state, fault *f) {
     if (w->predecessor) {
         int old = forerunner(w, chain,
                              per_chain > 1 ? w->at.ladder.betas[index % per_chain] : e->setup.beta);
-        if (old >= 0) ensemble_calls(w->predecessor)->read(w->predecessor, old, STATE_CURRENT, state);
+        if (old >= 0)
+            ensemble_calls(w->predecessor)->read(w->predecessor, old, STATE_CURRENT, state);
         if (old >= 0) start = state;
     } else if (w->start_count) {
         start = w->starts + (size_t)(chain % w->start_count) * w->target->state_length;

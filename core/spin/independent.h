@@ -2,9 +2,10 @@
  * their present values, and takes it by the exact Hastings ratio. A problem of one block thus has a
  * true independence sampler; a larger one would accept next to nothing if it were drawn whole.
  *
- * The variables of a block are drawn in turn. The log odds of each are `bias + gain * pull`, where
- * the pull is what its conditional law would say if those still to come were halfway between their
- * values. Warm-up fits bias and gain to the chain's own states, by logistic regression. */
+ * The variables of a block are drawn in the user's order. The log odds of each are `bias + gain *
+ * pull`, where the pull is what its conditional law would say if those still to come were halfway
+ * between their values. Warm-up fits bias and gain to the chain's own states, by logistic
+ * regression. */
 #pragma once
 
 #include "core/spin/chain.h"

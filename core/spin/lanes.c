@@ -1,4 +1,5 @@
 #include "core/spin/lane_sweep.h"
+#include "core/spin/modes.h"
 #include "core/spin/problem.h"
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
 } lane_group;
 
 typedef struct {
-    ensemble ensemble;
+    spin_ensemble base;
     lane_model model;
     const lane_calls *calls;
     threshold_drawer *draw;
@@ -51,7 +52,7 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
     const spin_model *m = spin_model_of(t);
     lanes *l = spin_ensemble_init(sizeof *l, &spin_lanes, t, setup, (uint64_t)m->count, r, f);
     if (!l) return NULL;
-    ensemble *e = &l->ensemble;
+    ensemble *e = &l->base.ensemble;
     e->lanes = SPIN_LANES;
     e->fresh_at_zero = spin_rule_of(setup->kernel) == ACCEPT_BARKER;
     double unit = exp2(logb(m->largest));
@@ -82,6 +83,7 @@ static void fill_lane(const spin_model *m, lane_group *g, int lane) {
 
 static bool place(ensemble *e, int index, const double *state, fault *f) {
     (void)f;
+    if (state) ((spin_ensemble *)e)->start_was_given = true;
     const spin_model *m = spin_model_of(e->target);
     lane_group *g = group_of(e, index);
     spin_values_fill(m, g->scratch, state, &g->chance.scalar);
@@ -154,6 +156,7 @@ static void measure(ensemble *e, int index, double *values) {
 }
 
 static void transfer(ensemble *e, archive *a) {
+    spin_ensemble_transfer((spin_ensemble *)e, a);
     const spin_model *m = spin_model_of(e->target);
     for (int index = 0; index < e->setup.replicas; index++) {
         lane_group *g = group_of(e, index);
@@ -172,6 +175,7 @@ const ensemble_type spin_lanes = {.create = create,
                                   .place = place,
                                   .draw_base = draw_base,
                                   .advance = advance,
+                                  .adapt = spin_mirror_chains,
                                   .read = read,
                                   .measure = measure,
                                   .transfer = transfer};

@@ -139,6 +139,7 @@ static double small_among(const double *biases, size_t count) {
 static void take_measures(spin_model *m) {
     m->exact = true;
     survey(m, m->linear, m->count);
+    m->linear_size = m->positive - m->negative;
     int32_t degree = 0;
     for (int32_t i = 0; i < m->count; i++) {
         spin_row row = spin_row_of(m, i);
@@ -146,6 +147,7 @@ static void take_measures(spin_model *m) {
         if (row.count > degree) degree = row.count;
     }
     double total = m->positive - m->negative, offset = m->offset.total;
+    m->quadratic_size = total - m->linear_size;
     m->exact &= m->offset.dropped == 0;
     m->exact &= total + fabs(offset) < 0x1p50 * SPIN_GRAIN && fmod(offset, SPIN_GRAIN) == 0;
     if (m->largest == 0) m->largest = 1;
@@ -173,14 +175,17 @@ bool spin_model_build(spin_model *m, const spin_description *d, bool as_cut, fau
     m->padded = (d->count + SPIN_PADDING - 1) / SPIN_PADDING * SPIN_PADDING;
     m->offset.total = d->offset;
     m->linear = ARENA_ARRAY(&m->memory, double, m->padded);
+    m->order.variables = ARENA_ARRAY(&m->memory, int32_t, m->count);
     m->order.places = ARENA_ARRAY(&m->memory, int32_t, m->count);
 
     double pairs = (double)d->count * d->count / 2;
     bool dense = d->count >= LEAST_DENSE && (double)d->term_count >= DENSE_SHARE * pairs;
     (dense ? fill_dense : fill_sparse)(m, d, as_cut ? 0.5 : 1);
     if (m->memory.failed) return fault_no_memory(f);
-    for (int32_t i = 0; d->linear && i < d->count; i++)
-        m->linear[m->order.places[i]] += d->linear[i];
+    for (int32_t i = 0; i < d->count; i++) {
+        m->order.variables[m->order.places[i]] = i;
+        if (d->linear) m->linear[m->order.places[i]] += d->linear[i];
+    }
     take_measures(m);
     if (as_cut) offset_cut(m);
     if (!(m->positive - m->negative + fabs(m->offset.total) <= LARGEST_TOTAL)) {

@@ -37,10 +37,11 @@ typedef struct {
     size_t entries; /* of `biases` */
     const dense_calls *dense;
 
-    double positive, negative; /* the sums of all biases of each sign */
-    double largest, small;     /* the largest bias in size, and a typical small one; 1 if none */
-    double widest_field;       /* no local field is larger in size */
-    bool exact;                /* no sum of biases is ever rounded */
+    double positive, negative;          /* the sums of all biases of each sign */
+    double linear_size, quadratic_size; /* the sums of the sizes of each kind */
+    double largest, small; /* the largest bias in size, and a typical small one; 1 if none */
+    double widest_field;   /* no local field is larger in size */
+    bool exact;            /* no sum of biases is ever rounded */
     arena memory;
 } spin_model;
 
@@ -88,6 +89,11 @@ static inline bool spin_is_ill_scaled(const spin_model *m) {
 static inline bool spin_has_long_classes(const spin_model *m) {
     int classes = m->order.class_count;
     return classes > 0 && m->order.class_ends[classes - 1] == m->count && m->count >= 4 * classes;
+}
+
+/* Whether flipping every variable leaves the energy as it is. */
+static inline bool spin_is_symmetric(const spin_model *m) {
+    return m->low == -1 && m->linear_size == 0;
 }
 
 static inline double spin_mean_degree(const spin_model *m) {

@@ -8,12 +8,14 @@
 enum { SPIN_MOST_CLASSES = 64 };
 
 typedef struct {
-    int32_t *places; /* of each of the user's variables */
+    int32_t *places;    /* of each of the user's variables */
+    int32_t *variables; /* the user's variable at each place */
     /* Where each class ends. Variables from the end of the last one on fitted into none. */
     int32_t class_ends[SPIN_MOST_CLASSES];
     int class_count;
 } spin_order;
 
-/* Fills in *order, whose `places` the caller provides. Sets `room[p]` to the number of terms that
- * name the variable at place p. `scratch` has an item for each term. False when out of memory. */
+/* Fills in *order but for `variables`; the caller provides `places`. Sets `room[p]` to the number
+ * of terms that name the variable at place p. `scratch` has an item for each term. False when out
+ * of memory. */
 bool spin_order_find(spin_order *order, const spin_description *d, int32_t *room, int32_t *scratch);

@@ -10,6 +10,14 @@ typedef struct {
     spin_model model;
 } spin_problem;
 
+enum { SPIN_ENERGY, SPIN_MAGNETIZATION, SPIN_ABS_MAGNETIZATION, SPIN_QUANTITIES };
+
+/* The start of the two kinds that sample. */
+typedef struct {
+    ensemble ensemble;
+    _Atomic bool start_was_given; /* for any replica */
+} spin_ensemble;
+
 static inline const spin_model *spin_model_of(const target *t) {
     return &((const spin_problem *)t)->model;
 }
@@ -25,6 +33,7 @@ extern const ensemble_type spin_annealers;
 /* ensemble_init, with the problem's temperatures filled in. */
 void *spin_ensemble_init(size_t size, const ensemble_type *type, const target *t,
                          const ensemble_setup *setup, uint64_t sweep_moves, run *r, fault *f);
+void spin_ensemble_transfer(spin_ensemble *e, archive *a);
 /* Writes the target's quantities. */
 void spin_quantities(double energy, double magnetization, double *values);
 

@@ -1,6 +1,7 @@
 #include "core/spin/cluster.h"
 #include "core/spin/independent.h"
 #include "core/spin/lifted.h"
+#include "core/spin/modes.h"
 #include "core/spin/problem.h"
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
 } sampler;
 
 typedef struct {
-    ensemble ensemble;
+    spin_ensemble base;
     sampler *samplers;
     proposal_odds *odds; /* by tuning, then by variable */
 } samplers;
@@ -26,9 +27,9 @@ static size_t odds_count(const ensemble *e) {
 
 /* The odds are relative to the conditional laws at a rung's beta, so they need no closer match. */
 static void inherit_odds(samplers *s, const ensemble *predecessor) {
-    size_t count = odds_count(&s->ensemble);
+    size_t count = odds_count(&s->base.ensemble);
     if (count > 0 && predecessor && odds_count(predecessor) == count &&
-        predecessor->setup.rungs == s->ensemble.setup.rungs) {
+        predecessor->setup.rungs == s->base.ensemble.setup.rungs) {
         memcpy(s->odds, ((const samplers *)predecessor)->odds, count * sizeof *s->odds);
     }
 }
@@ -42,7 +43,7 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
                                                    : m->count;
     samplers *s = spin_ensemble_init(sizeof *s, &spin_samplers, t, setup, (uint64_t)moves, r, f);
     if (!s) return NULL;
-    ensemble *e = &s->ensemble;
+    ensemble *e = &s->base.ensemble;
     static const double COSTS[KERNEL_COUNT] = {
         [KERNEL_METROPOLIS] = 1, [KERNEL_BARKER] = 1,       [KERNEL_GIBBS] = 1,
         [KERNEL_LIFTED] = 8,     [KERNEL_INDEPENDENT] = 25, [KERNEL_CLUSTER] = 8};
@@ -66,6 +67,7 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
 
 static bool place(ensemble *e, int index, const double *state, fault *f) {
     (void)f;
+    if (state) ((spin_ensemble *)e)->start_was_given = true;
     sampler *s = sampler_at(e, index);
     chain_place(&s->chain, state);
     if (s->lifting.order) lifting_reset(&s->lifting, &s->chain);
@@ -116,6 +118,7 @@ static void measure(ensemble *e, int index, double *values) {
 }
 
 static void transfer(ensemble *e, archive *a) {
+    spin_ensemble_transfer((spin_ensemble *)e, a);
     for (int i = 0; i < e->setup.replicas; i++) {
         sampler *s = sampler_at(e, i);
         chain_transfer(&s->chain, a, (int32_t)e->sweep_moves);
@@ -128,6 +131,7 @@ const ensemble_type spin_samplers = {.create = create,
                                      .place = place,
                                      .draw_base = draw_base,
                                      .advance = advance,
+                                     .adapt = spin_mirror_chains,
                                      .read = read,
                                      .measure = measure,
                                      .transfer = transfer};

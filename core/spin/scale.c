@@ -4,7 +4,7 @@ enum { SAMPLED = 48 };
 
 /* The hot end goes by a typical size and the cold end by a small one. Found by trial. */
 static const double HOT_PER_FIELD = 0.9, COLD_PER_FIELD = 0.15;
-static const double HOT_PER_COST = 0.5, COLD_PER_COST = 0.2;
+static const double HOT_PER_COST = 0.5, COLD_PER_COST = 0.15;
 
 typedef struct {
     int count;

@@ -1,5 +1,6 @@
 #include "core/spin/spin.h"
 
+#include "core/spin/modes.h"
 #include "core/spin/problem.h"
 #include "core/spin/scale.h"
 #include "core/spin/transitions.h"
@@ -9,9 +10,9 @@
 static const char *const quantity_names[] = {"energy", "magnetization", "abs_magnetization"};
 
 void spin_quantities(double energy, double magnetization, double *values) {
-    values[0] = energy;
-    values[1] = magnetization;
-    values[2] = fabs(magnetization);
+    values[SPIN_ENERGY] = energy;
+    values[SPIN_MAGNETIZATION] = magnetization;
+    values[SPIN_ABS_MAGNETIZATION] = fabs(magnetization);
 }
 
 static double energy_of(const target *t, const double *state) {
@@ -22,21 +23,6 @@ static double energy_of(const target *t, const double *state) {
     double energy = spin_energy(m, values);
     if (values != few) free(values);
     return energy;
-}
-
-/* Single flips slow down as a problem without frustration orders, and cluster moves do not. On a
- * ladder the hot rungs see to that, and single flips have the vectors. */
-static kernel_kind choose_kernel(const target *t, unsigned allowed, double beta, bool tempered) {
-    static const double ORDERING = 1.2; /* beta times a spin's couplings; 1 in mean-field theory */
-    const spin_model *m = spin_model_of(t);
-    double half_gap = spin_half_gap(m);
-    double couplings =
-        2 * half_gap * half_gap * (m->positive - m->negative) / (m->count + !m->count);
-    if (allowed & KERNEL_BIT(KERNEL_CLUSTER) && !tempered && beta * couplings > ORDERING &&
-        !spin_is_frustrated(m)) {
-        return KERNEL_CLUSTER;
-    }
-    return (kernel_kind)__builtin_ctz(allowed);
 }
 
 static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
@@ -58,11 +44,18 @@ void *spin_ensemble_init(size_t size, const ensemble_type *type, const target *t
     temperature_range range = spin_range_by_couplings(spin_model_of(t));
     e->hot = range.hot;
     e->cold = range.cold;
+    e->multimodal = setup->seek_modes && spin_is_multimodal(e);
     return e;
 }
 
+void spin_ensemble_transfer(spin_ensemble *e, archive *a) {
+    uint8_t given = e->start_was_given;
+    ARCHIVE_VALUE(a, given);
+    e->start_was_given = given != 0;
+}
+
 static const target_type spin_type = {.energy_of = energy_of,
-                                      .choose_kernel = choose_kernel,
+                                      .choose_kernel = spin_choose_kernel,
                                       .state_at = spin_state_at,
                                       .list_transitions = spin_list_transitions};
 static const ensemble_type spin_ensembles = {.create = create};
@@ -81,7 +74,7 @@ static void describe(spin_problem *p) {
         .type = &spin_type,
         .ensembles = &spin_ensembles,
         .state_length = (size_t)m->count,
-        .quantity_count = 3,
+        .quantity_count = SPIN_QUANTITIES,
         .quantity_names = quantity_names,
         .kernels = tables | (clusters ? KERNEL_BIT(KERNEL_CLUSTER) : 0),
         .ramp_kernels = single_flips,

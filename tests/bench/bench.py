@@ -9,11 +9,16 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import spins
 import tsp_figures
 import tsp_race
 from common import Settings
 
-PEERS = {"linkern": "Concorde's linkern", "lkh": "LKH 3"}
+PEERS = {
+    "linkern": "Concorde's linkern",
+    "lkh": "LKH 3",
+    "dwave": "a program around dwave-samplers, as spins.py describes",
+}
 
 
 def service(settings: Settings) -> None:
@@ -37,6 +42,9 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         tsp_figures.threads,
         tsp_figures.variants,
         tsp_figures.bound,
+        spins.maxcut,
+        spins.qubo,
+        spins.spins,
         service,
     )
 }

@@ -35,13 +35,14 @@ OUR_SEEDS = range(1, 10)
 PEER_SECONDS_A_SETTING = 0.3
 CRITICAL_TEMPERATURE, CRITICAL_LOG_Z = 2.269185, 952.648169  # 32 x 32, by Kaufman's formula
 
-# Variables, the share of all pairs that have a term, and whether the biases are whole numbers.
+# Variables, the share of all pairs that have a term, and the kind of biases.
 GENERATED = {
-    "qubo500-dense-whole": (500, 1.0, True),
-    "qubo1000-dense-real": (1000, 1.0, False),
-    "qubo2500-tenth-real": (2500, 0.1, False),
-    "qubo10000-sparse-real": (10000, 0.0006, False),
-    "ising1000-dense-real": (1000, 1.0, False),
+    "qubo500-dense-whole": (500, 1.0, "whole"),
+    "qubo1000-dense-real": (1000, 1.0, "real"),
+    "qubo2500-tenth-real": (2500, 0.1, "real"),
+    "qubo10000-sparse-real": (10000, 0.0006, "real"),
+    "qubo2000-independent-set": (2000, 0.005, "penalties"),
+    "ising1000-dense-real": (1000, 1.0, "real"),
 }
 
 
@@ -50,9 +51,9 @@ class Instance:
     """Our energy is the peer's times `scale`, plus `offset`."""
 
     name: str
-    job: Path
-    options: dict[str, str]
-    ising: Path
+    kind: str
+    ours: Path  # for spin_solver.c
+    ising: Path  # for the peer
     scale: float
     offset: float
     typical_field: float  # of the Ising model, from its couplings
@@ -68,43 +69,57 @@ def gset_instances(settings: Settings) -> Iterator[Instance]:
             weights = np.loadtxt(path, skiprows=1)[:, 2]
             field = math.sqrt(2 * float(weights @ weights) / int(row["nodes"]))
             offset, best = -float(weights.sum()) / 2, -float(row["best_known_cut"])
-            yield Instance(name, path, {"format": "gset"}, path, 0.5, offset, field, best)
+            yield Instance(name, "maxcut", path, path, 0.5, offset, field, best)
+
+
+def solve(
+    settings: Settings, path: Path, kind: str, stop_at: float, limit: float, seed: int
+) -> tuple[float, float]:
+    """The seconds that `minimize` took, and the energy that it reached."""
+    program = settings.binary.parent / "tests/bench/spin_solver"
+    seconds, energy = measure([program, path, kind, stop_at, limit, seed]).output.split()
+    return float(seconds), float(energy)
 
 
 def generate(settings: Settings, name: str) -> Instance:
-    count, density, whole = GENERATED[name]
+    count, density, style = GENERATED[name]
     random = np.random.default_rng(count)
     rows = [np.flatnonzero(random.random(i) < density) for i in range(count)]
     u, v = np.repeat(np.arange(count), [len(row) for row in rows]), np.concatenate(rows)
-    size = count + len(u)
-    biases = random.integers(-100, 101, size) * 1.0 if whole else random.normal(size=size)
+    size, sites = count + len(u), np.arange(count)
+    biases = (
+        random.integers(-100, 101, size) * 1.0 if style == "whole" else random.normal(size=size)
+    )
     linear, quadratic = biases[:count], biases[count:]
-    kind = "qubo" if name.startswith("qubo") else "ising"
-    terms = list(zip(u.tolist(), v.tolist(), quadratic.tolist()))
-    target = {"kind": kind, "linear": linear.tolist(), "quadratic": terms}
-    job = write_job(settings, name, {"type": "minimize", "target": target})
+    if style == "penalties":
+        linear, quadratic = -random.uniform(0.5, 1, count), np.full(len(u), 10.0)
 
-    offset = 0.0
+    def save(kind: str) -> Path:
+        path = settings.cache / f"{name}.{kind}"
+        lines = np.column_stack(
+            [np.r_[sites, u] + 1, np.r_[sites, v] + 1, np.r_[linear, quadratic]]
+        )
+        np.savetxt(path, lines, "%d %d %.17g", header=f"{count} {size}", comments="")
+        return path
+
+    kind, offset = "qubo" if name.startswith("qubo") else "ising", 0.0
+    ours = ising = save(kind)
     if kind == "qubo":  # x = (s + 1) / 2
         offset, quadratic = linear.sum() / 2 + quadratic.sum() / 4, quadratic / 4
         linear = linear / 2 + np.bincount(u, quadratic, count) + np.bincount(v, quadratic, count)
-    ising, sites = settings.cache / f"{name}.ising", np.arange(count)
-    lines = np.column_stack([np.r_[sites, u] + 1, np.r_[sites, v] + 1, np.r_[linear, quadratic]])
-    np.savetxt(ising, lines, "%d %d %.17g", header=f"{count} {size}", comments="")
+        ising = save("ising")
     field = math.sqrt(2 * float(quadratic @ quadratic) / count)
-    best = remembered(settings, name, lambda: run_job(settings, job, time_limit=5)[0]["energy"])
-    return Instance(name, job, {}, ising, 1, float(offset), field, best)
+    best = remembered(settings, name, lambda: solve(settings, ours, kind, -math.inf, 5, 0)[1])
+    return Instance(name, kind, ours, ising, 1, float(offset), field, best)
 
 
 def our_seconds(settings: Settings, instance: Instance, share: float) -> float:
-    def once(seed: int) -> float:
-        limits = {"stop_at": share * instance.best, "time_limit": settings.limit}
-        result, _ = run_job(
-            settings, instance.job, None, **instance.options, **limits, seed=seed, threads=1
-        )
-        return float(result["elapsed"]) if result["energy"] <= limits["stop_at"] else math.inf
-
-    return statistics.median(once(seed) for seed in OUR_SEEDS)
+    stop_at = share * instance.best
+    runs = (
+        solve(settings, instance.ours, instance.kind, stop_at, settings.limit, seed)
+        for seed in OUR_SEEDS
+    )
+    return statistics.median(seconds if energy <= stop_at else math.inf for seconds, energy in runs)
 
 
 def peer_reads(
@@ -168,7 +183,8 @@ def race(settings: Settings, title: str, instances: Iterator[Instance]) -> None:
     sides = ("anneald", "dwave default", "dwave tuned")
     print_table(
         title,
-        f"Milliseconds in the solver, on one thread; a dash is not within {settings.limit:g} s. "
+        "CPU milliseconds on one thread, from the problem in memory to the answer, so with set-up "
+        f"and without reading; a dash is not within {settings.limit:g} s. "
         f"Ours is the median of {len(OUR_SEEDS)} seeds with default settings. The peer's is the "
         "median at its best sweep count, with default temperatures and with tuned ones.",
         ["instance", *(f"{side}, {share:.1%}" for side in sides for share in SHARES)],
@@ -194,35 +210,36 @@ def qubo(settings: Settings) -> None:
     race(settings, title, (generate(settings, name) for name in names))
 
 
-def spin_rows(settings: Settings) -> Iterator[list[str]]:
-    def lattice(kind: str, size: list[int], **options: Any) -> tuple[dict[str, Any], int]:
-        job = write_job(
-            settings, "lattice", {"type": kind, "target": {"kind": "lattice", "size": size}}
-        )
-        result, process = run_job(settings, job, None, **{"seed": 1, "threads": 1, **options})
-        return result, process.peak_bytes
+def glass(*sides: int) -> dict[str, Any]:
+    """A periodic lattice with random couplings of +-1."""
+    sites = np.arange(math.prod(sides)).reshape(sides)
+    random = np.random.default_rng(1)
+    bonds = [
+        np.c_[sites.ravel(), np.roll(sites, 1, axis).ravel(), random.choice([-1, 1], sites.size)]
+        for axis in range(len(sides))
+    ]
+    return {"kind": "ising", "quadratic": np.concatenate(bonds).tolist()}
 
-    result, _ = lattice("normalize", [32, 32], temperature=CRITICAL_TEMPERATURE)
+
+def spin_rows(settings: Settings) -> Iterator[list[str]]:
+    lattice = {"type": "normalize", "target": {"kind": "lattice", "size": [32, 32]}}
+    job = write_job(settings, "critical", lattice)
+    result, _ = run_job(settings, job, None, temperature=CRITICAL_TEMPERATURE, seed=1, threads=1)
     yield [
         "log Z of the critical 32 × 32 lattice",
         f"{significant(result['elapsed'])} s, standard error {result['log_z_se']:.3f}, "
         f"off by {result['log_z'] - CRITICAL_LOG_Z:+.3f}",
     ]
+    million = glass(100, 100, 100)
     for kind in ("minimize", "sample"):
-        result, peak = lattice(kind, [100, 100, 100], time_limit=2)
+        job = write_job(settings, "million", {"type": kind, "target": million})
+        peak = run_job(settings, job, None, time_limit=3)[1].peak_bytes
         yield [f"`{kind}` on a million spins of degree 6", f"{peak / 2**20:.0f} MiB at the peak"]
-
-    glass = generate(settings, "qubo10000-sparse-real").job
-    one, two = (run_job(settings, glass, None, time_limit=1, threads=n)[0] for n in (1, 2))
-    yield [
-        "`minimize`, two threads over one",
-        f"{two['iterations'] / one['iterations']:.2f}x moves",
-    ]
-    for kind, size in (("sample", [128, 128]), ("normalize", [64, 64])):
-        options = {"temperature": CRITICAL_TEMPERATURE, "time_limit": 1}
-        one, two = (lattice(kind, size, **options, threads=n)[0] for n in (1, 2))
+    for kind, side in (("minimize", 128), ("sample", 128), ("normalize", 64)):
+        job = write_job(settings, "glass", {"type": kind, "target": glass(side)})
+        one, two = (run_job(settings, job, None, time_limit=1, threads=n)[0] for n in (1, 2))
         gain = (two["iterations"] / two["elapsed"]) / (one["iterations"] / one["elapsed"])
-        yield [f"`{kind}`, two threads over one", f"{gain:.2f}x moves"]
+        yield [f"`{kind}` on a {side} × {side} glass, two threads", f"{gain:.2f}x the moves of one"]
 
 
 def spins(settings: Settings) -> None:

@@ -1,0 +1,13 @@
+/* modes.h: what the samplers do about states that single flips cannot get between. */
+#pragma once
+
+#include "core/mcmc/ensemble.h"
+
+/* As target_type has it. */
+kernel_kind spin_choose_kernel(const target *t, unsigned allowed, double beta, bool tempered);
+/* Whether chains are likely to freeze, and perhaps all in the same place, where R-hat would not
+ * show it. */
+bool spin_is_multimodal(const ensemble *e);
+/* An `adapt`. With no field, each state has a mirror image of equal weight. If chains from random
+ * starts all end their warm-up on one side, this sends every other one to the far side. */
+void spin_mirror_chains(ensemble *e, bool last);
