@@ -1,0 +1,338 @@
+#include "core/language/graph/algebra.h"
+
+#include <math.h>
+
+static scalar unary(graph *g, operation op, scalar x) {
+    return graph_operation(g, op, &x, 1);
+}
+
+static scalar binary(graph *g, operation op, scalar a, scalar b) {
+    return graph_operation(g, op, (scalar[]){a, b}, 2);
+}
+
+static scalar bare(scalar x) {
+    return (scalar){1, x.node};
+}
+
+static bool is_op(const graph *g, scalar x, operation op) {
+    return g->nodes[x.node].op == op;
+}
+
+static scalar operand_of(const graph *g, scalar x) {
+    return graph_operands(g, x.node)[0];
+}
+
+/* Factors are moved across operations only while no product of a few of them can overflow. */
+static bool is_tame(double factor) {
+    return fabs(factor) > 1e-60 && fabs(factor) < 1e60;
+}
+
+scalar graph_scale(graph *g, scalar x, double factor) {
+    if (is_constant(x)) return constant(x.factor * factor);
+    if (factor == 0) return constant(0);
+    if (is_tame(x.factor * factor)) return (scalar){x.factor * factor, x.node};
+    return binary(g, OP_MULTIPLY, constant(factor), x);
+}
+
+scalar graph_add(graph *g, scalar a, scalar b) {
+    if (a.node == b.node) return graph_scale(g, bare(a), a.factor + b.factor);
+    if (is_exactly(a, 0)) return b;
+    if (is_exactly(b, 0)) return a;
+    return a.node < b.node ? binary(g, OP_SUM, a, b) : binary(g, OP_SUM, b, a);
+}
+
+scalar graph_subtract(graph *g, scalar a, scalar b) {
+    return graph_add(g, a, negated(b));
+}
+
+scalar graph_multiply(graph *g, scalar a, scalar b) {
+    if (is_constant(a)) return graph_scale(g, b, a.factor);
+    if (is_constant(b)) return graph_scale(g, a, b.factor);
+    scalar product =
+        a.node == b.node ? graph_square(g, bare(a)) : binary(g, OP_MULTIPLY, bare(a), bare(b));
+    return graph_scale(g, product, a.factor * b.factor);
+}
+
+scalar graph_divide(graph *g, scalar a, scalar b) {
+    if (is_constant(b)) {
+        return is_constant(a) ? constant(a.factor / b.factor) : graph_scale(g, a, 1 / b.factor);
+    }
+    if (is_constant(a)) return graph_scale(g, graph_inverse(g, b), a.factor);
+    return graph_scale(g, binary(g, OP_DIVIDE, bare(a), bare(b)), a.factor / b.factor);
+}
+
+scalar graph_inverse(graph *g, scalar x) {
+    if (is_constant(x)) return constant(1 / x.factor);
+    scalar inverse = is_op(g, x, OP_INVERSE) ? operand_of(g, x) : unary(g, OP_INVERSE, bare(x));
+    return graph_scale(g, inverse, 1 / x.factor);
+}
+
+scalar graph_square(graph *g, scalar x) {
+    if (is_constant(x)) return constant(x.factor * x.factor);
+    bool undoes = is_op(g, x, OP_SQRT) && graph_range(g, operand_of(g, x)).low >= 0;
+    scalar square = undoes ? operand_of(g, x) : unary(g, OP_SQUARE, bare(x));
+    return graph_scale(g, square, x.factor * x.factor);
+}
+
+scalar graph_sqrt(graph *g, scalar x) {
+    return unary(g, OP_SQRT, x);
+}
+
+static double evaluate_power(const double *x, double *partials, unsigned wanted) {
+    double power = pow(x[0], x[1]);
+    if (wanted & 1) partials[0] = x[1] == 0 ? 0 : x[1] * (x[0] ? power / x[0] : pow(0, x[1] - 1));
+    if (wanted & 2) partials[1] = power == 0 ? 0 : power * log(x[0]);
+    return power;
+}
+
+scalar graph_power(graph *g, scalar base, scalar exponent) {
+    static const primitive power = {2, evaluate_power, .nanoseconds = 20};
+    enum { MOST_MULTIPLIED = 8 };
+    double n = exponent.factor;
+    if (is_constant(exponent) && !is_constant(base)) {
+        if (n == 0) return constant(1);
+        if (n == 0.5) return graph_sqrt(g, base);
+        if (n == -0.5 || (n < 0 && n >= -MOST_MULTIPLIED && n == floor(n))) {
+            return graph_inverse(g, graph_power(g, base, constant(-n)));
+        }
+        if (n > 0 && n <= MOST_MULTIPLIED && n == floor(n)) {
+            scalar even = graph_square(g, graph_power(g, base, constant(floor(n / 2))));
+            return (int)n % 2 ? graph_multiply(g, even, base) : even;
+        }
+    }
+    /* Where the base is positive this has vector kernels. Powers of whole numbers stay exact. */
+    bool positive = is_constant(base) ? base.factor > 0 && base.factor != floor(base.factor)
+                                      : is_op(g, base, OP_EXP) && base.factor > 0;
+    if (positive && !(is_constant(base) && is_constant(exponent))) {
+        return graph_exp(g, graph_multiply(g, exponent, graph_log(g, base)));
+    }
+    return graph_apply(g, &power, (scalar[]){base, exponent});
+}
+
+scalar graph_abs(graph *g, scalar x) {
+    if (!is_constant(x) && graph_range(g, x).low >= 0) return x;
+    return graph_scale(g, unary(g, OP_ABS, bare(x)), fabs(x.factor));
+}
+
+scalar graph_exp(graph *g, scalar x) {
+    return unary(g, OP_EXP, x);
+}
+
+/* Whether x is 1 - inv_logit(*logit). */
+static bool is_complement(const graph *g, scalar x, scalar *logit) {
+    if (!is_op(g, x, OP_SUM) || g->nodes[x.node].count != 2) return false;
+    const scalar *terms = graph_operands(g, x.node);
+    if (!is_exactly(terms[0], 1) || terms[1].factor != -1 || !is_op(g, terms[1], OP_INV_LOGIT)) {
+        return false;
+    }
+    *logit = operand_of(g, terms[1]);
+    return true;
+}
+
+scalar graph_log(graph *g, scalar x) {
+    if (is_constant(x) || x.factor < 0) return unary(g, OP_LOG, x);
+    if (x.factor != 1) return graph_add(g, constant(log(x.factor)), graph_log(g, bare(x)));
+    scalar inner = constant(0);
+    if (is_complement(g, x, &inner)) return negated(graph_softplus(g, inner));
+    if (g->nodes[x.node].count == 1) inner = operand_of(g, x);
+    switch (g->nodes[x.node].op) {
+    case OP_EXP: return inner;
+    case OP_SQRT: return graph_scale(g, unary(g, OP_LOG, inner), 0.5);
+    case OP_INV_LOGIT: return negated(graph_softplus(g, negated(inner)));
+    default: return unary(g, OP_LOG, x);
+    }
+}
+
+scalar graph_log1p(graph *g, scalar x) {
+    if (x.factor == -1 && is_op(g, x, OP_INV_LOGIT)) {
+        return negated(graph_softplus(g, operand_of(g, x)));
+    }
+    if (x.factor == 1 && is_op(g, x, OP_EXP)) return graph_softplus(g, operand_of(g, x));
+    return unary(g, OP_LOG1P, x);
+}
+
+scalar graph_softplus(graph *g, scalar x) {
+    return unary(g, OP_SOFTPLUS, x);
+}
+
+scalar graph_inv_logit(graph *g, scalar x) {
+    return unary(g, OP_INV_LOGIT, x);
+}
+
+scalar graph_log_sum_exp(graph *g, scalar a, scalar b) {
+    if (is_exactly(a, -INFINITY)) return b;
+    if (is_exactly(b, -INFINITY)) return a;
+    return binary(g, OP_LOG_SUM_EXP, a, b);
+}
+
+scalar graph_lgamma(graph *g, scalar x) {
+    return unary(g, OP_LGAMMA, x);
+}
+
+scalar graph_normal_quantile(graph *g, scalar p) {
+    return unary(g, OP_NORMAL_QUANTILE, p);
+}
+
+static double evaluate_weighed(const double *x, double *partials, unsigned wanted) {
+    (void)wanted;
+    bool void_term = x[0] == 0 && isinf(x[1]);
+    partials[0] = void_term ? 0 : x[1];
+    partials[1] = x[0];
+    return void_term ? 0 : x[0] * x[1];
+}
+
+scalar graph_weigh(graph *g, scalar a, scalar b) {
+    static const primitive weighed = {2, evaluate_weighed};
+    if (is_exactly(a, 0)) return a;
+    if (is_constant(a) || (is_constant(b) && isfinite(b.factor))) return graph_multiply(g, a, b);
+    /* A logarithm that has turned into a softplus or a parameter is never infinite. */
+    if (is_op(g, b, OP_SOFTPLUS) || is_op(g, b, OP_INPUT)) return graph_multiply(g, a, b);
+    return graph_apply(g, &weighed, (scalar[]){a, b});
+}
+
+scalar graph_less(graph *g, scalar a, scalar b) {
+    return binary(g, OP_LESS, a, b);
+}
+
+/* Ranges are floats, so they settle only comparisons with small whole numbers. */
+scalar graph_less_equal(graph *g, scalar a, scalar b) {
+    if (is_constant(a) != is_constant(b)) {
+        double bound = is_constant(a) ? a.factor : b.factor;
+        bool plain = fabs(bound) <= 1024 && bound == floor(bound);
+        if (plain && graph_range(g, a).high <= graph_range(g, b).low) return constant(1);
+    }
+    return binary(g, OP_LESS_EQUAL, a, b);
+}
+
+scalar graph_equal(graph *g, scalar a, scalar b) {
+    return binary(g, OP_EQUAL, a, b);
+}
+
+scalar graph_not(graph *g, scalar condition) {
+    return graph_equal(g, condition, constant(0));
+}
+
+scalar graph_truth(graph *g, scalar x) {
+    operation op = g->nodes[x.node].op;
+    if (x.factor == 1 && (op == OP_LESS || op == OP_LESS_EQUAL || op == OP_EQUAL)) return x;
+    return graph_not(g, graph_not(g, x));
+}
+
+scalar graph_and(graph *g, scalar a, scalar b) {
+    return same_scalar(a, b) ? a : graph_multiply(g, a, b);
+}
+
+scalar graph_or(graph *g, scalar a, scalar b) {
+    return is_constant(b) ? graph_select(g, b, constant(1), a) : graph_select(g, a, constant(1), b);
+}
+
+scalar graph_is_positive(graph *g, scalar x) {
+    operation op = g->nodes[x.node].op;
+    bool may_be_zero = op == OP_ONE || op == OP_INPUT || op >= OP_LESS;
+    if (!may_be_zero && graph_range(g, x).low >= 0) return constant(1);
+    return graph_less(g, constant(0), x);
+}
+
+scalar graph_select(graph *g, scalar condition, scalar yes, scalar no) {
+    if (is_constant(condition)) return condition.factor != 0 ? yes : no;
+    if (same_scalar(yes, no)) return yes;
+    return graph_operation(g, OP_SELECT, (scalar[]){condition, yes, no}, 3);
+}
+
+scalar graph_min(graph *g, scalar a, scalar b) {
+    return graph_select(g, graph_less(g, b, a), b, a);
+}
+
+scalar graph_max(graph *g, scalar a, scalar b) {
+    return graph_select(g, graph_less(g, a, b), b, a);
+}
+
+/* The inputs are the options and then the index. */
+static void pick_forward(const int32_t *sizes, const double *in, double *out, double *work) {
+    (void)work;
+    double index = in[sizes[0]];
+    *out = index >= 0 && index < sizes[0] ? in[(int32_t)index] : NAN;
+}
+
+static void pick_reverse(const int32_t *sizes, const double *in, const double *out,
+                         double *out_adjoints, double *in_adjoints, double *work) {
+    (void)out, (void)work;
+    double index = in[sizes[0]];
+    if (index >= 0 && index < sizes[0]) in_adjoints[(int32_t)index] += *out_adjoints;
+}
+
+scalar graph_pick(graph *g, scalar index, const scalar *options, int32_t count, int64_t stride) {
+    static const routine pick = {pick_forward, pick_reverse};
+    enum { MOST_SELECTED = 8, MOST_PICKED = 255 };
+    if (graph_knows(g, index)) {
+        double at = graph_value(g, index);
+        return at >= 0 && at < count ? options[(int64_t)at * stride] : constant(NAN);
+    }
+    scalar picked = constant(NAN);
+    if (count <= MOST_SELECTED) {
+        for (int32_t k = 0; k < count; k++) {
+            scalar option = options[k * stride];
+            picked =
+                k ? graph_select(g, graph_equal(g, index, constant(k)), option, picked) : option;
+        }
+    } else if (count <= MOST_PICKED) {
+        scalar in[MOST_PICKED + 1];
+        for (int32_t k = 0; k < count; k++) in[k] = options[k * stride];
+        in[count] = index;
+        graph_call(g, (routine_call){&pick, {count}, count + 1, 1}, in, &picked);
+    } else {
+        int32_t half = count / 2;
+        scalar low = graph_pick(g, index, options, half, stride);
+        scalar rest = graph_subtract(g, index, constant(half));
+        scalar high = graph_pick(g, rest, options + half * stride, count - half, stride);
+        picked = graph_select(g, graph_less(g, index, constant(half)), low, high);
+    }
+    return picked;
+}
+
+bool graph_require(graph *g, scalar condition) {
+    if (graph_knows(g, condition)) {
+        if (graph_value(g, condition) != 0) return true;
+        if (is_constant(g->guard)) return false;
+    }
+    scalar check = graph_select(g, condition, constant(0), constant(NAN));
+    g->checks = graph_add(g, g->checks, graph_select(g, g->guard, check, constant(0)));
+    return true;
+}
+
+void summation_add(summation *s, scalar term) {
+    if (is_constant(term)) {
+        s->constant += term.factor;
+        return;
+    }
+    if (s->count == SUMMATION_TERMS - 1) {
+        s->terms[0] = graph_operation(s->g, OP_SUM, s->terms, s->count);
+        s->count = 1;
+    }
+    s->terms[s->count++] = term;
+}
+
+scalar summation_total(summation *s) {
+    if (s->count == 0) return constant(s->constant);
+    if (s->count == 1) return graph_add(s->g, constant(s->constant), s->terms[0]);
+    s->terms[s->count] = constant(s->constant);
+    return graph_operation(s->g, OP_SUM, s->terms, s->count + (s->constant != 0));
+}
+
+scalar graph_sum(graph *g, const scalar *x, int64_t count) {
+    summation s;
+    summation_start(&s, g);
+    for (int64_t k = 0; k < count; k++) summation_add(&s, x[k]);
+    return summation_total(&s);
+}
+
+scalar graph_dot(graph *g, const scalar *a, int64_t a_stride, const scalar *b, int64_t b_stride,
+                 int64_t count) {
+    summation s;
+    summation_start(&s, g);
+    escape_count(g->escape, count / 2);
+    for (int64_t k = 0; k < count; k++) {
+        summation_add(&s, graph_multiply(g, a[k * a_stride], b[k * b_stride]));
+    }
+    return summation_total(&s);
+}

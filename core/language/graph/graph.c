@@ -1,0 +1,319 @@
+#include "core/language/graph/graph.h"
+
+#include "core/language/ceilings.h"
+#include "core/language/graph/range.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Common subexpressions are found in a small cache rather than a table of all nodes: it costs the
+ * same for any size of graph, and what a loop keeps using stays in it. */
+enum { RECENT_WAYS = 4, FEWEST_SETS = 64, MOST_SETS = 4096, LONGEST_REUSED = 64 };
+
+struct recent_nodes {
+    uint32_t sets;
+    struct recent_node {
+        uint32_t hash;
+        int32_t id;
+    } entries[][RECENT_WAYS];
+};
+
+static void *resized(graph *g, void *items, size_t count, size_t size) {
+    void *moved = realloc(items, count * size);
+    if (!moved) escape_no_memory(g->escape);
+    return moved;
+}
+
+static size_t recent_bytes(uint32_t sets) {
+    return sizeof(struct recent_nodes) + sizeof(struct recent_node[RECENT_WAYS]) * sets;
+}
+
+static void resize_recent(graph *g, uint32_t sets) {
+    struct recent_nodes *old = g->recent, *fresh = calloc(1, recent_bytes(sets));
+    if (!fresh) escape_no_memory(g->escape);
+    fresh->sets = sets;
+    for (uint32_t set = 0; old && set < old->sets; set++) {
+        for (int way = 0; way < RECENT_WAYS && old->entries[set][way].id; way++) {
+            struct recent_node entry = old->entries[set][way];
+            struct recent_node *spot = fresh->entries[entry.hash & (sets - 1)];
+            while (spot->id) spot++;
+            *spot = entry;
+        }
+    }
+    free(old);
+    g->recent = fresh;
+}
+
+static void make_room(graph *g, int64_t nodes, int64_t operands) {
+    nodes += g->node_count;
+    operands += g->operand_count;
+    if (nodes * sizeof(node) + operands * sizeof(scalar) > MAX_GRAPH_BYTES) {
+        escape_raise(g->escape, FAULT_INVALID, "program_limit",
+                     "the operations on parameters take more than %d MiB, which is the limit",
+                     MAX_GRAPH_BYTES >> 20);
+    }
+    if (nodes > g->node_capacity) {
+        int32_t capacity = 2 * nodes + 128;
+        g->nodes = resized(g, g->nodes, capacity, sizeof(node));
+        if (g->eager) g->values = resized(g, g->values, capacity, sizeof(double));
+        g->node_capacity = capacity;
+        uint32_t sets = FEWEST_SETS;
+        while (sets < MOST_SETS && sets < (uint32_t)capacity / 2) sets *= 2;
+        if (!g->eager && (!g->recent || sets > g->recent->sets)) resize_recent(g, sets);
+    }
+    if (operands > g->operand_capacity) {
+        g->operands = resized(g, g->operands, 2 * operands + 256, sizeof(scalar));
+        g->operand_capacity = 2 * operands + 256;
+    }
+}
+
+static int32_t add_node(graph *g, operation op, const scalar *x, int32_t count) {
+    if (g->node_count == g->node_capacity || g->operand_capacity - g->operand_count <= count ||
+        (g->node_count & 1023) == 0) {
+        make_room(g, 1, (int64_t)count + 1);
+    }
+    g->nodes[g->node_count] = (node){.op = op,
+                                     .site = g->site,
+                                     .first = g->operand_count,
+                                     .count = count,
+                                     .range = {-INFINITY, INFINITY}};
+    for (int32_t k = 0; k < count; k++) g->operands[g->operand_count++] = x[k];
+    return g->node_count++;
+}
+
+void graph_start(graph *g, escape *e, bool eager) {
+    if (eager != g->eager || !eager) graph_free(g);
+    g->escape = e;
+    g->eager = eager;
+    g->node_count = g->operand_count = g->input_count = g->call_count = 0;
+    g->op_count = OP_CORE_COUNT;
+    for (int op = OP_MULTIPLY; op < OP_CORE_COUNT; op++) g->primitives[op] = &core_primitives[op];
+    g->rng = NULL;
+    g->site = 0;
+    g->guard = constant(1);
+    g->checks = constant(0);
+    add_node(g, OP_ONE, NULL, 0);
+    g->nodes[0].range = (interval){1, 1};
+    if (eager) g->values[0] = 1;
+}
+
+void graph_free(graph *g) {
+    free(g->nodes);
+    free(g->operands);
+    free(g->values);
+    free(g->calls);
+    free(g->recent);
+    free(g->work);
+    *g = (graph){0};
+}
+
+interval graph_range(const graph *g, scalar x) {
+    return range_scaled(g->nodes[x.node].range, x.factor);
+}
+
+scalar graph_input(graph *g, double value, interval range) {
+    int32_t id = add_node(g, OP_INPUT, NULL, 0);
+    g->nodes[id].first = g->input_count++;
+    if (g->eager) {
+        g->values[id] = value;
+    } else {
+        g->nodes[id].range = range;
+    }
+    return (scalar){1, id};
+}
+
+scalar graph_uniform(graph *g) {
+    return g->rng ? constant(rng_uniform(g->rng)) : graph_input(g, 0.5, (interval){0, 1});
+}
+
+static uint32_t hash_of(operation op, const scalar *x, int32_t count) {
+    uint64_t hash = op;
+    for (int32_t k = 0; k < count; k++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &x[k].factor, sizeof bits);
+        hash = (rng_rotate(hash, 29) + (uint32_t)x[k].node + (bits ^ bits >> 32 << 13)) *
+               0x9e3779b97f4a7c15;
+    }
+    return (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9 >> 32;
+}
+
+static bool is_node(const graph *g, int32_t id, operation op, const scalar *x, int32_t count) {
+    if (g->nodes[id].op != op || g->nodes[id].count != count) return false;
+    const scalar *operands = graph_operands(g, id);
+    for (int32_t k = 0; k < count; k++) {
+        if (!same_scalar(operands[k], x[k])) return false;
+    }
+    return true;
+}
+
+static int32_t add_ranged_node(graph *g, operation op, const scalar *x, int32_t count) {
+    int32_t id = add_node(g, op, x, count);
+    g->nodes[id].range = range_of(g, op, x, count);
+    return id;
+}
+
+static int32_t reuse_or_add(graph *g, operation op, const scalar *x, int32_t count) {
+    if (count > LONGEST_REUSED) return add_ranged_node(g, op, x, count);
+    uint32_t hash = hash_of(op, x, count);
+    struct recent_node *set = g->recent->entries[hash & (g->recent->sets - 1)];
+    int way = 0;
+    while (way < RECENT_WAYS && !(set[way].hash == hash && is_node(g, set[way].id, op, x, count))) {
+        way++;
+    }
+    int32_t id = way < RECENT_WAYS ? set[way].id : add_ranged_node(g, op, x, count);
+    if (way == RECENT_WAYS) {
+        set = g->recent->entries[hash & (g->recent->sets - 1)]; /* it may have moved */
+        way--;
+    }
+    for (; way > 0; way--) set[way] = set[way - 1];
+    set[0] = (struct recent_node){hash, id};
+    return id;
+}
+
+static double primitive_at(const primitive *p, const scalar *x, const double *values) {
+    double arguments[MAX_ARITY], partials[MAX_ARITY];
+    for (int k = 0; k < p->arity; k++) arguments[k] = x[k].factor * values[x[k].node];
+    return p->evaluate(arguments, partials, 0);
+}
+
+static double sum_at(const scalar *x, int32_t count, const double *values) {
+    double total = 0;
+    for (int32_t k = 0; k < count; k++) total += x[k].factor * values[x[k].node];
+    return total;
+}
+
+static bool all_constant(const scalar *x, int64_t count) {
+    for (int64_t k = 0; k < count; k++) {
+        if (x[k].node) return false;
+    }
+    return true;
+}
+
+scalar graph_operation(graph *g, operation op, const scalar *x, int32_t count) {
+    if (all_constant(x, count)) {
+        const double one = 1;
+        return constant(op == OP_SUM ? sum_at(x, count, &one)
+                                     : primitive_at(g->primitives[op], x, &one));
+    }
+    if (!g->eager) return (scalar){1, reuse_or_add(g, op, x, count)};
+    int32_t id = add_node(g, op, x, count);
+    graph_compute(g, id, g->values, NULL);
+    return (scalar){1, id};
+}
+
+scalar graph_apply(graph *g, const primitive *p, const scalar *x) {
+    escape_count(g->escape, p->nanoseconds / 8);
+    int op = OP_MULTIPLY;
+    while (op < g->op_count && g->primitives[op] != p) op++;
+    if (op == OP_LIMIT) {
+        escape_raise(g->escape, FAULT_INVALID, "program_limit", "too many different functions");
+    }
+    if (op == g->op_count) g->primitives[g->op_count++] = p;
+    return graph_operation(g, op, x, p->arity);
+}
+
+static void reserve_work(graph *g, const routine_call *call) {
+    int64_t size = 2 * (call->inputs + call->outputs) + call->work + 1;
+    if (size <= g->work_size) return;
+    if (size > MAX_GRAPH_BYTES / (int64_t)sizeof(double)) make_room(g, 0, size);
+    g->work = resized(g, g->work, size, sizeof(double));
+    g->work_size = size;
+}
+
+static bool same_call(const routine_call *a, const routine_call *b) {
+    return a->routine == b->routine && memcmp(a->sizes, b->sizes, sizeof a->sizes) == 0 &&
+           a->inputs == b->inputs && a->outputs == b->outputs;
+}
+
+static uint16_t number_call(graph *g, const routine_call *call) {
+    int number = g->call_count - 1;
+    while (number >= 0 && !same_call(&g->calls[number], call)) number--;
+    escape_count(g->escape, g->call_count - number);
+    if (number >= 0) return number;
+    if (g->call_count == UINT16_MAX) {
+        escape_raise(g->escape, FAULT_INVALID, "program_limit", "too many sizes of matrices");
+    }
+    g->calls = resized(g, g->calls, g->call_count + 1, sizeof *call);
+    g->calls[g->call_count] = *call;
+    return g->call_count++;
+}
+
+static const double *run_call(const routine_call *call, const scalar *x, const double *values,
+                              double *work) {
+    double *out = work + call->inputs;
+    for (int64_t k = 0; k < call->inputs; k++) work[k] = x[k].factor * values[x[k].node];
+    call->routine->forward(call->sizes, work, out, out + call->outputs);
+    return out;
+}
+
+void graph_call(graph *g, routine_call call, const scalar *in, scalar *out) {
+    enum { FLOPS_A_STEP = 16 };
+    if (call.outputs == 0) return;
+    escape_count(g->escape, call.inputs + (int64_t)fmin(call.flops / FLOPS_A_STEP, 1e15));
+    reserve_work(g, &call);
+    if (all_constant(in, call.inputs)) {
+        const double one = 1, *results = run_call(&call, in, &one, g->work);
+        for (int64_t k = 0; k < call.outputs; k++) out[k] = constant(results[k]);
+        return;
+    }
+    uint16_t number = number_call(g, &call);
+    scalar whole = {1, add_node(g, OP_CALL, in, call.inputs)};
+    g->nodes[whole.node].call = number;
+    for (int64_t k = 0; k < call.outputs; k++)
+        out[k] = (scalar){1, add_node(g, OP_RESULT, &whole, 1)};
+    if (g->eager) graph_compute(g, whole.node, g->values, g->work);
+}
+
+void graph_compute(const graph *g, int32_t id, double *values, double *work) {
+    const node *n = &g->nodes[id];
+    const scalar *x = graph_operands(g, id);
+    if (n->op >= OP_MULTIPLY) {
+        values[id] = primitive_at(g->primitives[n->op], x, values);
+    } else if (n->op == OP_SUM) {
+        values[id] = sum_at(x, n->count, values);
+    } else if (n->op == OP_CALL) {
+        const routine_call *call = &g->calls[n->call];
+        memcpy(&values[id + 1], run_call(call, x, values, work), call->outputs * sizeof(double));
+    }
+}
+
+static void reverse_call(graph *g, int32_t id, double *adjoints) {
+    const routine_call *call = &g->calls[g->nodes[id].call];
+    const scalar *x = graph_operands(g, id);
+    bool felt = false;
+    for (int64_t k = 0; k < call->outputs; k++) felt |= adjoints[id + 1 + k] != 0;
+    if (!felt || !call->routine->reverse) return;
+    double *in = g->work, *in_adjoints = in + call->inputs;
+    for (int64_t k = 0; k < call->inputs; k++) {
+        in[k] = graph_value(g, x[k]);
+        in_adjoints[k] = 0;
+    }
+    call->routine->reverse(call->sizes, in, &g->values[id + 1], &adjoints[id + 1], in_adjoints,
+                           in_adjoints + call->inputs);
+    for (int64_t k = 0; k < call->inputs; k++) adjoints[x[k].node] += x[k].factor * in_adjoints[k];
+}
+
+void graph_reverse(graph *g, double *adjoints) {
+    for (int32_t id = g->node_count - 1; id > 0; id--) {
+        const node *n = &g->nodes[id];
+        const scalar *x = graph_operands(g, id);
+        double adjoint = adjoints[id];
+        if (n->op == OP_CALL) reverse_call(g, id, adjoints);
+        if (adjoint == 0) continue;
+        if (n->op == OP_SUM) {
+            for (int32_t k = 0; k < n->count; k++) adjoints[x[k].node] += adjoint * x[k].factor;
+        } else if (n->op >= OP_MULTIPLY && !g->primitives[n->op]->flat) {
+            double arguments[MAX_ARITY], partials[MAX_ARITY];
+            unsigned wanted = 0;
+            for (int k = 0; k < n->count; k++) {
+                arguments[k] = graph_value(g, x[k]);
+                wanted |= (unsigned)(x[k].node != 0) << k;
+            }
+            g->primitives[n->op]->evaluate(arguments, partials, wanted);
+            for (int k = 0; k < n->count; k++) {
+                if (x[k].node) adjoints[x[k].node] += adjoint * partials[k] * x[k].factor;
+            }
+        }
+    }
+}

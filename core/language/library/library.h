@@ -1,0 +1,141 @@
+/* library.h: the tables of built-in functions and distributions. A row is all that one needs: the
+ * checker, the compiler, the gradients and the list in docs/language.md follow from it. A body is a
+ * formula in the terms of graph/algebra.h. One that is not, such as an incomplete gamma function or
+ * a factorisation, is a `primitive` or a `routine` of graph/primitive.h.
+ *
+ * Signatures are text, as in "int(int, int); real(reals)". The first that fits is used, and
+ * integers turn into reals. The words, each of which may be followed by [] or [,] for an array of
+ * it:
+ *
+ *     int real vector row_vector matrix
+ *     ints      int or int[]
+ *     reals     real, real[], vector or row_vector
+ *     list      real[], vector or row_vector
+ *     line      vector or row_vector
+ *     vectors   vector, row_vector, or an array of either
+ *     any       anything
+ *     T         anything, but the same wherever it appears, the result included
+ *     each      a scalar, or a container of the same type as the other `each` containers; as the
+ *               result, that container with real elements, or a real
+ *     linear    the same, but no arrays */
+#pragma once
+
+#include "core/base/spelling.h"
+#include "core/language/library/call.h"
+
+/* A function has one of the last four. All but `build` work element by element. Rows that follow
+ * each other may share a name: the first whose signatures fit is used. */
+typedef struct {
+    const char *name;
+    const char *signatures;
+    value (*build)(call *c);
+    scalar (*unary)(graph *g, scalar x);
+    scalar (*each)(call *c, const scalar *x); /* up to MAX_ARITY arguments; c has no `arguments` */
+    const primitive *primitive;
+} function;
+
+/* What an argument must be. Outside it, the evaluation is rejected. */
+typedef enum {
+    DOMAIN_REAL, /* not NAN */
+    DOMAIN_POSITIVE,
+    DOMAIN_NONNEGATIVE,
+    DOMAIN_PROBABILITY,
+    DOMAIN_INTEGER, /* this and those below take integers only */
+    DOMAIN_COUNT,   /* 0 and up */
+    DOMAIN_BINARY,
+} domain;
+
+/* A log density in the making. Add each term by itself, so that `~` can leave out constant ones. */
+typedef struct {
+    call *call;
+    bool drop_constants;
+    summation sum;
+} density;
+
+void density_add(density *d, scalar term);
+/* Makes the density 0 unless the condition holds: for a support that Stan does not reject outside
+ * of. The other terms must not be NAN there. */
+void density_restrict(density *d, scalar condition);
+
+typedef scalar distribution_formula(graph *g, scalar y, const scalar *parameters);
+
+/* A row gives NAME_lpdf (or _lpmf) and `~ NAME`; with `log_cdf`, NAME_lcdf, NAME_cdf and
+ * truncation; with `log_ccdf`, NAME_lccdf; with `quantile`, NAME_qf and NAME_rng. These are
+ * vectorised, and their arguments checked, before the bodies see one element at a time. */
+typedef struct {
+    const char *name;
+    domain
+        variate; /* checked for the density only; an integer one makes the distribution discrete */
+    struct {
+        const char *name; /* as in Stan's manual; NULL after the last */
+        domain domain;
+    } parameters[MAX_ARITY];
+    void (*log_density)(density *d, graph *g, scalar y, const scalar *parameters);
+    distribution_formula *log_cdf, *log_ccdf; /* for any y, within the support or not */
+    distribution_formula *quantile;           /* y is a probability */
+
+    /* Instead of `log_density`, for one whose arguments are not taken element by element. It checks
+     * their sizes and domains itself. The variate is the first argument. */
+    const char *signatures;
+    void (*joint_density)(density *d, call *c);
+    /* Instead of `quantile`, for NAME_rng. Chance comes from graph_uniform alone. */
+    const char *draw_signatures;
+    value (*draw)(call *c);
+} distribution;
+
+/* Each ends with a row that has no name. library.c lists them. Operators are the functions that
+ * Stan has for them: add, multiply, elt_divide, logical_lt and so on. */
+extern const function operator_functions[], elementary_functions[], special_functions[],
+    container_functions[], matrix_functions[];
+extern const distribution continuous_distributions[], discrete_distributions[],
+    joint_distributions[];
+/* The lists of those tables, ending with NULL. */
+extern const function *const function_tables[];
+extern const distribution *const distribution_tables[];
+
+typedef enum {
+    FORM_FUNCTION,
+    FORM_DENSITY,
+    FORM_UNNORMALIZED, /* _lupdf, _lupmf and `~` */
+    FORM_CDF,
+    FORM_LOG_CDF,
+    FORM_LOG_CCDF,
+    FORM_QUANTILE,
+    FORM_DRAW,
+} form;
+
+/* What a name in a call stands for. */
+typedef struct {
+    form form;
+    const function *function;
+    const distribution *distribution;
+} builtin;
+
+bool library_find(const char *name, builtin *found);
+const distribution *library_find_distribution(const char *name);
+bool distribution_is_discrete(const distribution *d);
+bool distribution_has(const distribution *d, form wanted);
+/* Offers the name of every function or, for `tilde`, of every distribution. `nearest` is kept in
+ * `memory`. */
+void library_suggest(spelling *s, bool tilde, scratch *memory);
+
+typedef struct {
+    char text[400];
+} signature_text;
+
+signature_text builtin_signatures(const builtin *b);
+/* Whether the arguments fit one of the signatures, and if so the type of the result. */
+bool signatures_match(const char *signatures, const type *arguments, int count, type *result);
+
+/* Whether builtin_scalar can stand in for builtin_call when all arguments are scalars. */
+bool builtin_is_elementwise(const builtin *b);
+/* With `drop_constants`, FORM_UNNORMALIZED leaves out terms that depend on no parameter. */
+value builtin_call(const builtin *b, call *c, bool drop_constants);
+scalar builtin_scalar(const builtin *b, call *c, const scalar *arguments, bool drop_constants);
+
+/* Rejects unless x lies in the domain. */
+void call_require_domain(call *c, const char *what, scalar x, domain wanted);
+/* log P(lower <= Y <= upper). Either bound may be the constant infinity. The distribution must have
+ * FORM_LOG_CDF and FORM_LOG_CCDF. */
+scalar distribution_log_mass(const distribution *d, graph *g, scalar lower, scalar upper,
+                             const scalar *parameters);

@@ -1,0 +1,118 @@
+/* The functions behind Stan's operators. */
+#include "core/language/library/library.h"
+#include "core/language/library/product.h"
+
+#include <math.h>
+
+static scalar add(call *c, const scalar *x) {
+    return graph_add(c->g, x[0], x[1]);
+}
+
+static scalar subtract(call *c, const scalar *x) {
+    return graph_subtract(c->g, x[0], x[1]);
+}
+
+static scalar times(call *c, const scalar *x) {
+    return graph_multiply(c->g, x[0], x[1]);
+}
+
+static double evaluate_quotient(const double *x, double *partials, unsigned wanted) {
+    (void)partials, (void)wanted;
+    return trunc(x[0] / x[1]) + 0.0;
+}
+
+static scalar quotient(call *c, const scalar *x) {
+    static const primitive truncated = {2, evaluate_quotient, .flat = true};
+    call_require(c, graph_truth(c->g, x[1]), "the divisor", x[1], "other than 0");
+    return graph_apply(c->g, &truncated, x);
+}
+
+static scalar modulus(call *c, const scalar *x) {
+    return graph_subtract(c->g, x[0], graph_multiply(c->g, x[1], quotient(c, x)));
+}
+
+static scalar divide(call *c, const scalar *x) {
+    return c->result.base == BASE_INT ? quotient(c, x) : graph_divide(c->g, x[0], x[1]);
+}
+
+/* Never by a reciprocal, so that a whole quotient comes out whole. */
+static scalar ratio(call *c, const scalar *x) {
+    return graph_operation(c->g, OP_DIVIDE, x, 2);
+}
+
+static scalar power(call *c, const scalar *x) {
+    return graph_power(c->g, x[0], x[1]);
+}
+
+static scalar minus(graph *g, scalar x) {
+    (void)g;
+    return is_exactly(x, 0) ? x : negated(x);
+}
+
+static scalar plus(graph *g, scalar x) {
+    (void)g;
+    return x;
+}
+
+static scalar less(call *c, const scalar *x) {
+    return graph_less(c->g, x[0], x[1]);
+}
+
+static scalar less_equal(call *c, const scalar *x) {
+    return graph_less_equal(c->g, x[0], x[1]);
+}
+
+static scalar greater(call *c, const scalar *x) {
+    return graph_less(c->g, x[1], x[0]);
+}
+
+static scalar greater_equal(call *c, const scalar *x) {
+    return graph_less_equal(c->g, x[1], x[0]);
+}
+
+static scalar equal(call *c, const scalar *x) {
+    return graph_equal(c->g, x[0], x[1]);
+}
+
+static scalar unequal(call *c, const scalar *x) {
+    return graph_not(c->g, graph_equal(c->g, x[0], x[1]));
+}
+
+static value multiply(call *c) {
+    return matrix_product(c, &c->arguments[0], &c->arguments[1], c->result);
+}
+
+static value transpose(call *c) {
+    return matrix_transpose(c, &c->arguments[0]);
+}
+
+#define ARITHMETIC "int(int, int); linear(linear, linear)"
+#define COMPARISON "int(real, real)"
+
+const function operator_functions[] = {
+    {"add", ARITHMETIC, .each = add},
+    {"subtract", ARITHMETIC, .each = subtract},
+    {"multiply", "int(int, int); linear(real, linear); linear(linear, real)", .each = times},
+    {"multiply",
+     "real(row_vector, vector); matrix(vector, row_vector); vector(matrix, vector); "
+     "row_vector(row_vector, matrix); matrix(matrix, matrix)",
+     .build = multiply},
+    {"divide", "int(int, int); linear(linear, real)", .each = divide},
+    {"int_divide", "int(int, int)", .each = quotient},
+    {"real_divide", "real(real, real)", .each = ratio},
+    {"modulus", "int(int, int)", .each = modulus},
+    {"elt_multiply", ARITHMETIC, .each = times},
+    {"elt_divide", ARITHMETIC, .each = divide},
+    {"pow", "each(each, each)", .each = power},
+    {"minus", "T(T)", .unary = minus},
+    {"plus", "T(T)", .unary = plus},
+    {"transpose", "row_vector(vector); vector(row_vector); matrix(matrix)", .build = transpose},
+    {"logical_negation", "int(real)", .unary = graph_not},
+    {"logical_lt", COMPARISON, .each = less},
+    {"logical_lte", COMPARISON, .each = less_equal},
+    {"logical_gt", COMPARISON, .each = greater},
+    {"logical_gte", COMPARISON, .each = greater_equal},
+    {"logical_eq", COMPARISON, .each = equal},
+    {"logical_neq", COMPARISON, .each = unequal},
+    {0},
+};

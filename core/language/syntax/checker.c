@@ -1,0 +1,279 @@
+/* Declarations, statements, functions and blocks. */
+#include "core/language/syntax/checker.h"
+
+#include "core/language/syntax/checking.h"
+
+#include <string.h>
+
+static void check_statement(checker *k, statement *s, bool outermost);
+
+static void declare(checker *k, declaration *d) {
+    const declaration *other = checker_lookup(k, d->name);
+    if (other && d->name[0] && k->block < BLOCK_INPUTS) {
+        escape_invalid(k->escape, d->at, "'%s' is already declared, in line %d", d->name, other->at.line);
+    }
+    if (name_ends_with(d->name, "__") && k->block < BLOCK_INPUTS) {
+        escape_invalid(k->escape, d->at, "'%s' ends in __, which is kept for the sampler's names", d->name);
+    }
+    d->block = k->block;
+    d->slot = k->function ? k->function->slot_count++ : k->tree->slot_count++;
+    /* A user's name wins over `energy`. */
+    if (!other || k->block != BLOCK_INPUTS) LIST_ADD(k->tree->memory, k->scope, d);
+}
+
+static void check_assignable(checker *k, const char *name, type wanted, expression *given) {
+    if (type_accepts(wanted, check_expression(k, given))) return;
+    escape_invalid(k->escape, given->at, "'%s' needs %s here, not %s", name, name_of_type(wanted).text,
+                   name_of_type(given->type).text);
+}
+
+static void check_bounds(checker *k, const declaration *d) {
+    bool integer = d->type.base == BASE_INT;
+    if (integer && k->block == BLOCK_PARAMETERS) {
+        if (!d->bounds[BOUND_LOWER] || !d->bounds[BOUND_UPPER]) {
+            escape_invalid(k->escape, d->at, "the integer parameter '%s' needs a lower and an upper bound",
+                           d->name);
+        }
+        k->needs_data = "the bounds of an integer parameter";
+    }
+    for (int b = 0; b < BOUND_COUNT; b++) {
+        if (!d->bounds[b]) continue;
+        type t = check_expression(k, d->bounds[b]);
+        if (type_is(t, BASE_INT) || (type_is(t, BASE_REAL) && !integer) || type_accepts(d->type, t) ||
+            type_accepts(type_of(d->type.base, 0), t)) {
+            continue;
+        }
+        escape_invalid(k->escape, d->bounds[b]->at, "a bound of '%s' cannot be %s", d->name,
+                       name_of_type(t).text);
+    }
+    k->needs_data = NULL;
+}
+
+static void check_declaration(checker *k, statement *s, bool outermost) {
+    declaration *d = s->variable;
+    d->outermost = outermost && k->block != BLOCK_MODEL;
+    if (d->outermost && k->block > BLOCK_TRANSFORMED_DATA) k->needs_data = "this size";
+    for (int n = 0; n < d->sizes.count; n++) check_integer(k, d->sizes.at[n], "a size");
+    k->needs_data = NULL;
+    check_bounds(k, d);
+    if (s->bare) {
+        check_scalar(k, s->value, "the expression");
+        d->type = s->value->type;
+    } else if (s->value && (k->block == BLOCK_DATA || k->block == BLOCK_PARAMETERS)) {
+        escape_invalid(k->escape, d->at, "'%s' cannot be given a value in the %s block", d->name,
+                       block_names[k->block]);
+    } else if (s->value) {
+        check_assignable(k, d->name, d->type, s->value);
+    }
+    declare(k, d);
+}
+
+/* `jacobian` is no reserved word, so it means the Jacobian only where no variable has that name. */
+static bool turn_into_jacobian(checker *k, statement *s) {
+    if (s->subject->kind != EXPRESSION_VARIABLE || strcmp(s->subject->name, "jacobian") != 0 ||
+        !s->value->symbol || strcmp(s->value->symbol, "+=") != 0 || checker_lookup(k, "jacobian")) {
+        return false;
+    }
+    if (k->block != BLOCK_TRANSFORMED_PARAMETERS &&
+        !(k->function && name_ends_with(k->function->name, "_jacobian"))) {
+        escape_invalid(k->escape, s->at,
+                       "jacobian += is only for transformed parameters and functions that end in _jacobian");
+    }
+    s->kind = STATEMENT_JACOBIAN;
+    s->value = s->value->operands.at[1];
+    check_expression(k, s->value);
+    return true;
+}
+
+static void check_assignment(checker *k, statement *s) {
+    if (turn_into_jacobian(k, s)) return;
+    check_expression(k, s->subject);
+    const expression *whole = s->subject;
+    if (whole->kind == EXPRESSION_INDEX) whole = whole->operands.at[0];
+    if (whole->kind != EXPRESSION_VARIABLE) {
+        escape_invalid(k->escape, s->at, "only a variable, with one list of indexes, can be assigned to");
+    }
+    const declaration *d = whole->variable;
+    if (d->read_only) {
+        escape_invalid(k->escape, s->at, "'%s' is a loop's variable or an argument, and cannot be assigned to",
+                       d->name);
+    }
+    if (d->block != k->block) {
+        escape_invalid(k->escape, s->at, "'%s' belongs to the %s block, and cannot be assigned to here",
+                       d->name, block_names[d->block]);
+    }
+    check_assignable(k, d->name, s->subject->type, s->value);
+}
+
+static void check_tilde(checker *k, statement *s) {
+    expression *e = s->value;
+    e->number_in_text = ++k->expressions;
+    e->type = check_call(k, e, true);
+    if (!s->low && !s->high) return;
+    const distribution *d = e->builtin.distribution;
+    if (!d || !d->log_cdf || !d->log_ccdf) {
+        escape_invalid(k->escape, e->at, "'%s' cannot be truncated: it has no built-in CDF", e->name);
+    }
+    void (*check)(checker *, expression *, const char *) =
+        distribution_is_discrete(d) ? check_integer : check_scalar;
+    if (s->low) check(k, s->low, "a bound of the truncation");
+    if (s->high) check(k, s->high, "a bound of the truncation");
+}
+
+static void check_loop(checker *k, statement *s) {
+    int32_t outer = k->scope.count;
+    type element = type_of(BASE_INT, 0);
+    if (s->kind == STATEMENT_WHILE) {
+        check_scalar(k, s->value, "a condition");
+    } else if (s->kind == STATEMENT_FOR) {
+        check_integer(k, s->low, "a loop's bound");
+        check_integer(k, s->high, "a loop's bound");
+    } else {
+        type whole = check_expression(k, s->value);
+        if (type_is_scalar(whole)) {
+            escape_invalid(k->escape, s->value->at, "a loop needs a range such as 1:N, or a container");
+        }
+        element = whole.arrays ? type_of(whole.base, whole.arrays - 1) : type_of(BASE_REAL, 0);
+    }
+    if (s->variable) {
+        s->variable->type = element;
+        s->variable->read_only = true;
+        declare(k, s->variable);
+    }
+    k->loops++;
+    check_statement(k, s->body, false);
+    k->loops--;
+    k->scope.count = outer;
+}
+
+static void check_return(checker *k, const statement *s) {
+    const definition *f = k->function;
+    if (!f) escape_invalid(k->escape, s->at, "return is only for functions");
+    if ((f->result.base == BASE_VOID) != !s->value) {
+        escape_invalid(k->escape, s->at, "'%s' must return %s", f->name,
+                       s->value ? "nothing" : name_of_type(f->result).text);
+    }
+    if (s->value) check_assignable(k, f->name, f->result, s->value);
+}
+
+static void check_statement(checker *k, statement *s, bool outermost) {
+    int32_t outer = k->scope.count;
+    s->number_in_text = ++k->statements;
+    k->escape->at = s->at;
+    if ((s->kind == STATEMENT_TARGET || s->kind == STATEMENT_TILDE) && !checker_may_change_target(k)) {
+        escape_invalid(k->escape, s->at, "%s is only for the model and functions that end in _lp",
+                       s->kind == STATEMENT_TILDE ? "~" : "target +=");
+    }
+    switch (s->kind) {
+    case STATEMENT_BLOCK:
+        for (int n = 0; n < s->statements.count; n++) check_statement(k, s->statements.at[n], false);
+        k->scope.count = outer;
+        break;
+    case STATEMENT_DECLARE: check_declaration(k, s, outermost); break;
+    case STATEMENT_ASSIGN: check_assignment(k, s); break;
+    case STATEMENT_TARGET:
+    case STATEMENT_JACOBIAN:
+        if (s->bare) check_scalar(k, s->value, "the expression");
+        check_expression(k, s->value);
+        break;
+    case STATEMENT_TILDE: check_tilde(k, s); break;
+    case STATEMENT_CALL:
+        if (check_call(k, s->value, false).base == BASE_VOID) break;
+        escape_invalid(k->escape, s->at, "the value of '%s' is not used", s->value->name);
+    case STATEMENT_IF:
+        check_scalar(k, s->value, "a condition");
+        check_statement(k, s->body, false);
+        if (s->otherwise) check_statement(k, s->otherwise, false);
+        break;
+    case STATEMENT_WHILE:
+    case STATEMENT_FOR:
+    case STATEMENT_FOR_EACH: check_loop(k, s); break;
+    case STATEMENT_BREAK:
+    case STATEMENT_CONTINUE:
+        if (!k->loops) escape_invalid(k->escape, s->at, "break and continue are only for loops");
+        break;
+    case STATEMENT_RETURN: check_return(k, s); break;
+    case STATEMENT_PRINT:
+    case STATEMENT_REJECT:
+        for (int n = 0; n < s->value->operands.count; n++) {
+            expression *part = s->value->operands.at[n];
+            if (part->kind != EXPRESSION_TEXT) check_expression(k, part);
+        }
+    }
+}
+
+/* A loop may never end but by a return, so one that has a return passes. The walk checks again. */
+static bool surely_returns(const statement *s) {
+    for (int n = 0; n < s->statements.count; n++) {
+        if (surely_returns(s->statements.at[n])) return true;
+    }
+    if (s->kind == STATEMENT_IF) {
+        return s->otherwise && surely_returns(s->body) && surely_returns(s->otherwise);
+    }
+    return s->kind == STATEMENT_RETURN || s->kind == STATEMENT_REJECT || s->kind == STATEMENT_WHILE ||
+           (s->body && surely_returns(s->body));
+}
+
+static bool same_signature(const definition *a, const definition *b) {
+    if (a->arguments.count != b->arguments.count || strcmp(a->name, b->name) != 0) return false;
+    for (int n = 0; n < a->arguments.count; n++) {
+        if (!type_equals(a->arguments.at[n]->type, b->arguments.at[n]->type)) return false;
+    }
+    return true;
+}
+
+static void check_header(checker *k, const definition *f) {
+    int bodies = 0;
+    k->escape->at = f->at;
+    escape_count(k->escape, k->tree->functions.count);
+    for (int n = 0; n < k->tree->functions.count; n++) {
+        bodies += k->tree->functions.at[n]->body && same_signature(f, k->tree->functions.at[n]);
+    }
+    if (bodies != 1) {
+        escape_invalid(k->escape, f->at, "'%s' is %s", f->name,
+                       bodies ? "defined twice with the same arguments" : "declared but never defined");
+    }
+    bool continuous = name_ends_with(f->name, "_lpdf"), discrete = name_ends_with(f->name, "_lpmf");
+    if ((continuous || discrete) && (!type_is(f->result, BASE_REAL) || f->arguments.count == 0 ||
+                                     discrete != (f->arguments.at[0]->type.base == BASE_INT))) {
+        escape_invalid(k->escape, f->at, "'%s' must return real, and take its %s variate first", f->name,
+                       discrete ? "integer" : "real");
+    }
+}
+
+static void check_function(checker *k, definition *f) {
+    k->function = f;
+    for (int n = 0; n < f->arguments.count; n++) {
+        f->arguments.at[n]->read_only = true;
+        declare(k, f->arguments.at[n]);
+    }
+    check_statement(k, f->body, false);
+    if (f->result.base != BASE_VOID && !surely_returns(f->body)) {
+        escape_invalid(k->escape, f->at, "'%s' can end without returning a value", f->name);
+    }
+    k->scope.count = 0;
+    k->function = NULL;
+}
+
+void check_tree(tree *t, const datum *implicit, int implicit_count) {
+    checker k = {t, t->memory->escape, implicit, implicit_count};
+    k.escape->pointer = t->pointer;
+    for (int n = 0; n < t->functions.count; n++) check_header(&k, t->functions.at[n]);
+    for (int n = 0; n < t->functions.count; n++) {
+        if (t->functions.at[n]->body) check_function(&k, t->functions.at[n]);
+    }
+    for (k.block = BLOCK_DATA; k.block < BLOCK_COUNT; k.block++) {
+        int32_t outer = k.scope.count;
+        for (int n = 0; n < t->blocks[k.block].count; n++) {
+            statement *s = t->blocks[k.block].at[n];
+            k.bare = s->bare;
+            k.escape->pointer = s->bare ? s->pointer : t->pointer;
+            if (s->kind != STATEMENT_DECLARE && (k.block == BLOCK_DATA || k.block == BLOCK_PARAMETERS)) {
+                escape_invalid(k.escape, s->at, "the %s block holds only declarations",
+                               block_names[k.block]);
+            }
+            check_statement(&k, s, true);
+        }
+        if (k.block == BLOCK_MODEL) k.scope.count = outer;
+    }
+}

@@ -1,0 +1,33 @@
+/* lexer.h: the tokens of Stan text, one at a time. A lexer is plain data: copy it to look ahead. */
+#pragma once
+
+#include "core/language/escape.h"
+
+typedef enum { TOKEN_END, TOKEN_NAME, TOKEN_INTEGER, TOKEN_REAL, TOKEN_TEXT, TOKEN_SYMBOL } token_kind;
+
+typedef struct {
+    token_kind kind;
+    place at;
+    const char *text; /* not terminated; a TOKEN_TEXT has its quotes */
+    int length;
+    double number;
+} token;
+
+typedef struct {
+    escape *escape;
+    const char *next;
+    place at; /* of `next`; columns count characters, not bytes */
+    token token;
+    place after_last; /* just past the token before this one */
+} lexer;
+
+/* Reads the first token. */
+lexer lexer_start(const char *text, escape *e);
+void lexer_advance(lexer *l);
+/* Whether the token is this name or symbol. */
+bool lexer_at(const lexer *l, const char *text);
+/* Passes over the token if it is this one. */
+bool lexer_accept(lexer *l, const char *text);
+void lexer_expect(lexer *l, const char *text);
+/* Escapes with "expected WANTED, but found ...". */
+_Noreturn void lexer_fail(const lexer *l, const char *wanted);

@@ -1,0 +1,156 @@
+/* tree.h: a program as parser.h reads it and checker.h completes it. */
+#pragma once
+
+#include "core/language/library/library.h"
+
+typedef struct expression expression;
+typedef struct statement statement;
+typedef struct declaration declaration;
+typedef struct definition definition;
+typedef LIST_OF(expression *) expression_list;
+typedef LIST_OF(statement *) statement_list;
+
+typedef enum {
+    EXPRESSION_NUMBER,
+    EXPRESSION_TEXT, /* in `print` and `reject` */
+    EXPRESSION_VARIABLE,
+    EXPRESSION_BUILTIN, /* every call and operator, until the checker knows better */
+    EXPRESSION_USER_CALL,
+    EXPRESSION_INDEX, /* the container, then its indexes */
+    EXPRESSION_RANGE, /* as an index: its two ends, either of which may be NULL */
+    EXPRESSION_AND,
+    EXPRESSION_OR,
+    EXPRESSION_CHOICE, /* a ? b : c */
+    EXPRESSION_ARRAY,  /* {a, b} */
+    EXPRESSION_ROW,    /* [a, b] */
+    EXPRESSION_TARGET, /* target() */
+    EXPRESSION_RELABEL /* an array that is read as a vector or matrix */
+} expression_kind;
+
+struct expression {
+    expression_kind kind;
+    place at;
+    int32_t height; /* of the tree below it */
+    expression_list operands;
+    double number;
+    const char *name;   /* of a variable or function; or the text */
+    const char *symbol; /* of an operator */
+    bool has_bar;       /* f(y | x) */
+
+    /* The checker's. */
+    type type;
+    uint32_t number_in_text;
+    const declaration *variable;
+    const definition *callee;
+    builtin builtin;   /* for a user's density, only its form */
+    bool all_scalars;  /* a built-in that builtin_scalar can do; an index that reaches one number */
+};
+
+typedef enum {
+    BLOCK_FUNCTIONS,
+    BLOCK_DATA,
+    BLOCK_TRANSFORMED_DATA,
+    BLOCK_PARAMETERS,
+    BLOCK_TRANSFORMED_PARAMETERS,
+    BLOCK_MODEL,
+    BLOCK_GENERATED,
+    BLOCK_INPUTS,      /* of a formula; for a program, `energy` */
+    BLOCK_OBSERVABLES, /* or a formula's expressions */
+    BLOCK_COUNT,
+} block_kind;
+
+extern const char *const block_names[BLOCK_COUNT];
+
+typedef enum {
+    CONSTRAINT_BOUNDS, /* or none, or an offset and multiplier */
+    CONSTRAINT_ORDERED,
+    CONSTRAINT_POSITIVE_ORDERED,
+    CONSTRAINT_SIMPLEX,
+    CONSTRAINT_UNIT_VECTOR,
+    CONSTRAINT_SUM_TO_ZERO,
+    CONSTRAINT_CHOLESKY_CORR,
+    CONSTRAINT_CHOLESKY_COV,
+    CONSTRAINT_CORR_MATRIX,
+    CONSTRAINT_COV_MATRIX,
+    CONSTRAINT_COUNT,
+} constraint_kind;
+
+enum { BOUND_LOWER, BOUND_UPPER, BOUND_OFFSET, BOUND_MULTIPLIER, BOUND_COUNT };
+
+struct declaration {
+    const char *name;
+    place at;
+    type type;
+    expression_list sizes; /* one for each index; none for an argument or a loop's variable */
+    constraint_kind constraint;
+    expression *bounds[BOUND_COUNT]; /* each may be NULL */
+    const datum *datum;              /* for data that an expression uses without declaring it */
+
+    /* The checker's. */
+    block_kind block;
+    bool outermost; /* directly in its block, and not a local of the model or of a function */
+    bool read_only;
+    int32_t slot; /* among its function's variables, or else among all others */
+};
+
+typedef enum {
+    STATEMENT_BLOCK,
+    STATEMENT_DECLARE, /* variable = value, which may be NULL */
+    STATEMENT_ASSIGN,  /* subject = value */
+    STATEMENT_TARGET,  /* target += value */
+    STATEMENT_JACOBIAN,
+    STATEMENT_TILDE, /* value is the call of the density, truncated to low and high, if not NULL */
+    STATEMENT_CALL,
+    STATEMENT_IF,       /* if (value) body else otherwise, which may be NULL */
+    STATEMENT_WHILE,    /* while (value) body */
+    STATEMENT_FOR,      /* for (variable in low : high) body */
+    STATEMENT_FOR_EACH, /* for (variable in value) body */
+    STATEMENT_BREAK,
+    STATEMENT_CONTINUE,
+    STATEMENT_RETURN, /* value, which may be NULL */
+    STATEMENT_PRINT,  /* the operands of value */
+    STATEMENT_REJECT,
+} statement_kind;
+
+struct statement {
+    statement_kind kind;
+    place at;
+    declaration *variable;
+    expression *subject, *value, *low, *high;
+    statement *body, *otherwise;
+    statement_list statements;
+    /* For a bare expression, its own place in the request. Its `/` is real division, and its arrays
+     * may stand for vectors. */
+    const char *pointer;
+    bool bare;
+    uint32_t number_in_text; /* the checker's */
+};
+
+struct definition {
+    const char *name;
+    place at;
+    type result;
+    LIST_OF(declaration *) arguments;
+    statement *body; /* NULL where it is only declared */
+    int32_t slot_count;
+};
+
+/* Start from {.memory = m}; everything in the tree lives there. */
+typedef struct {
+    scratch *memory;
+    const char *pointer; /* of the program's text */
+    LIST_OF(definition *) functions;
+    statement_list blocks[BLOCK_COUNT];
+    int32_t slot_count;
+} tree;
+
+const char *tree_copy_text(tree *t, const char *text, size_t length);
+/* Escapes if the operands make it too deep. */
+expression *tree_expression(tree *t, expression_kind kind, place at, expression_list operands);
+/* An operator: the function that it stands for, on one or two operands. */
+expression *tree_operator(tree *t, const char *name, const char *symbol, place at, expression *a,
+                          expression *b);
+expression *tree_number(tree *t, double number, base_type base, place at);
+statement *tree_statement(tree *t, statement_kind kind, place at);
+/* Adds a scalar to the end of a block or, with a size above 0, a vector or array of integers. */
+statement *tree_declare(tree *t, block_kind block, const char *name, bool integer, int32_t size);

@@ -1,0 +1,219 @@
+/* Reading and writing parts of containers. An index that depends on a parameter selects among all
+ * the elements that it might reach. */
+#include "core/language/walk/walking.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The positions, from 0, that an index takes along one axis. */
+typedef struct {
+    int32_t first, count;
+    const scalar *list; /* if not NULL, in place of `first` and up */
+    bool dropped;       /* a single index: the result has no such axis */
+} axis_choice;
+
+typedef struct {
+    value whole;
+    axis_choice axes[MAX_RANK];
+    shape shape; /* of the part */
+} selection;
+
+static const expression *container_of(const expression *e) {
+    return e->kind == EXPRESSION_INDEX ? e->operands.at[0] : e;
+}
+
+static const char *name_in(const expression *e) {
+    return container_of(e)->kind == EXPRESSION_VARIABLE ? container_of(e)->name : "the container";
+}
+
+static _Noreturn void refuse_index(walker *w, const expression *e, int axis, double index, int32_t size) {
+    place at = e->operands.at[axis + 1]->at;
+    if (isnan(index)) escape_invalid(w->escape, at, "this index of %s was never given a value", name_in(e));
+    escape_invalid(w->escape, at, "the index %.10g is out of range for %s, which has size %d here", index,
+                   name_in(e), size);
+}
+
+/* From an index that counts from 1 to a position that counts from 0. */
+static inline scalar position_of(walker *w, const expression *e, int axis, scalar index, int32_t size) {
+    graph *g = w->g;
+    if (graph_knows(g, index)) {
+        double number = graph_value(g, index);
+        if (!(number >= 1 && number <= size)) refuse_index(w, e, axis, number, size);
+        return constant(number - 1);
+    }
+    walker_enter(w, e);
+    graph_require(g, graph_less_equal(g, constant(1), index));
+    graph_require(g, graph_less_equal(g, index, constant(size)));
+    return graph_subtract(g, index, constant(1));
+}
+
+static int64_t stride_of(const shape *s, int axis) {
+    int64_t stride = 1;
+    while (++axis < s->rank) stride *= s->dims[axis];
+    return stride;
+}
+
+static scalar fetch(walker *w, const shape *s, const scalar *base, const scalar *positions, int axis) {
+    for (; axis < s->rank && is_constant(positions[axis]); axis++) {
+        base += (int64_t)positions[axis].factor * stride_of(s, axis);
+    }
+    if (axis == s->rank) return *base;
+    int32_t size = s->dims[axis];
+    escape_count(w->escape, size);
+    scratch_mark start = scratch_here(w->memory);
+    scalar *options = SCRATCH_ARRAY(w->memory, scalar, size);
+    for (int32_t k = 0; k < size; k++) {
+        options[k] = fetch(w, s, base + k * stride_of(s, axis), positions, axis + 1);
+    }
+    scalar picked = graph_pick(w->g, positions[axis], options, size, 1);
+    scratch_release(w->memory, start);
+    return picked;
+}
+
+typedef struct {
+    const shape *shape;
+    const scalar *positions;
+    scalar given;
+} deposit;
+
+static void store(walker *w, const deposit *d, scalar *base, int axis, scalar condition) {
+    const shape *s = d->shape;
+    for (; axis < s->rank && is_constant(d->positions[axis]); axis++) {
+        base += (int64_t)d->positions[axis].factor * stride_of(s, axis);
+    }
+    if (axis == s->rank) {
+        *base = graph_select(w->g, condition, d->given, *base);
+        return;
+    }
+    escape_count(w->escape, s->dims[axis]);
+    for (int32_t k = 0; k < s->dims[axis]; k++) {
+        scalar here = graph_and(w->g, condition, graph_equal(w->g, d->positions[axis], constant(k)));
+        store(w, d, base + k * stride_of(s, axis), axis + 1, here);
+    }
+}
+
+static void walk_positions(walker *w, const expression *e, const shape *s, scalar *positions) {
+    for (int axis = 0; axis < s->rank; axis++) {
+        scalar index = walk_scalar(w, e->operands.at[axis + 1]);
+        positions[axis] = position_of(w, e, axis, index, s->dims[axis]);
+    }
+    escape_count(w->escape, 1);
+}
+
+static scalar element_of(walker *w, const expression *e, const value *whole) {
+    scalar positions[MAX_RANK];
+    walk_positions(w, e, &whole->shape, positions);
+    return fetch(w, &whole->shape, whole->at, positions, 0);
+}
+
+scalar walk_element(walker *w, const expression *e) {
+    const expression *container = e->operands.at[0];
+    if (container->kind == EXPRESSION_VARIABLE) {
+        return element_of(w, e, &walker_variable(w, container->variable)->value);
+    }
+    value whole = walk_value(w, container);
+    return element_of(w, e, &whole);
+}
+
+void walk_store_scalar(walker *w, const expression *subject, scalar given, scalar condition) {
+    const value *whole = &walker_variable(w, container_of(subject)->variable)->value;
+    scalar positions[MAX_RANK];
+    walk_positions(w, subject, &whole->shape, positions);
+    walker_enter(w, subject);
+    store(w, &(deposit){&whole->shape, positions, given}, whole->at, 0, condition);
+}
+
+static axis_choice walk_axis(walker *w, const expression *e, int axis, int32_t size) {
+    if (e->kind != EXPRESSION_INDEX || axis + 1 >= e->operands.count) return (axis_choice){0, size};
+    const expression *index = e->operands.at[axis + 1];
+    if (index->kind == EXPRESSION_RANGE) {
+        int32_t low = index->operands.at[0] ? walk_integer(w, index->operands.at[0]) : 1;
+        int32_t high = index->operands.at[1] ? walk_integer(w, index->operands.at[1]) : size;
+        if (high < low) return (axis_choice){0, 0};
+        if (low < 1 || high > size) refuse_index(w, e, axis, low < 1 ? low : high, size);
+        return (axis_choice){low - 1, high - low + 1};
+    }
+    value indexes = walk_value(w, index);
+    value list = value_new(w->memory, indexes.type, indexes.shape);
+    for (int64_t k = 0; k < list.count; k++) list.at[k] = position_of(w, e, axis, indexes.at[k], size);
+    axis_choice choice = {0, (int32_t)list.count, list.at, list.shape.rank == 0};
+    if (choice.dropped && is_constant(list.at[0])) {
+        choice.first = (int32_t)list.at[0].factor;
+        choice.list = NULL;
+    }
+    return choice;
+}
+
+static void walk_selection(walker *w, const expression *e, selection *s) {
+    *s = (selection){.whole = walk_value(w, container_of(e))};
+    for (int axis = 0; axis < s->whole.shape.rank; axis++) {
+        s->axes[axis] = walk_axis(w, e, axis, s->whole.shape.dims[axis]);
+        if (!s->axes[axis].dropped) s->shape.dims[s->shape.rank++] = s->axes[axis].count;
+    }
+    walker_enter(w, e);
+}
+
+/* Where the selection starts if its elements lie side by side; else NULL. */
+static scalar *contiguous_start(const selection *s) {
+    scalar *start = s->whole.at;
+    bool several = false;
+    for (int axis = 0; axis < s->whole.shape.rank; axis++) {
+        const axis_choice *choice = &s->axes[axis];
+        if (choice->list || (several && choice->count != s->whole.shape.dims[axis])) return NULL;
+        several |= choice->count != 1;
+        start += choice->first * stride_of(&s->whole.shape, axis);
+    }
+    return start;
+}
+
+/* Gives the positions that `counters` stand for, and moves them on to the next element. */
+static void next_positions(const selection *s, int32_t *counters, scalar *positions) {
+    bool carry = true;
+    for (int axis = s->whole.shape.rank - 1; axis >= 0; axis--) {
+        const axis_choice *choice = &s->axes[axis];
+        positions[axis] = choice->list ? choice->list[counters[axis]] : constant(choice->first + counters[axis]);
+        if (!carry) continue;
+        carry = ++counters[axis] == choice->count;
+        if (carry) counters[axis] = 0;
+    }
+}
+
+value walk_index(walker *w, const expression *e) {
+    selection s;
+    walk_selection(w, e, &s);
+    scalar *start = contiguous_start(&s);
+    if (start) return (value){e->type, s.shape, shape_count(&s.shape), start};
+    value part = value_new(w->memory, e->type, s.shape);
+    int32_t counters[MAX_RANK] = {0};
+    scalar positions[MAX_RANK];
+    for (int64_t k = 0; k < part.count; k++) {
+        next_positions(&s, counters, positions);
+        part.at[k] = fetch(w, &s.whole.shape, s.whole.at, positions, 0);
+    }
+    return part;
+}
+
+void walk_store(walker *w, const expression *subject, const value *given, scalar condition) {
+    selection s;
+    walk_selection(w, subject, &s);
+    if (!same_shape(&s.shape, &given->shape)) {
+        escape_invalid(w->escape, subject->at, "%s%s has size %s, but is assigned a value of size %s",
+                       subject->kind == EXPRESSION_INDEX ? "this part of " : "", name_in(subject),
+                       name_of_shape(&s.shape).text, name_of_shape(&given->shape).text);
+    }
+    escape_count(w->escape, given->count);
+    scalar *start = contiguous_start(&s);
+    if (start && is_exactly(condition, 1)) {
+        memmove(start, given->at, given->count * sizeof *start);
+        return;
+    }
+    /* The value may be a part of the variable itself. */
+    scalar *copy = SCRATCH_ARRAY(w->memory, scalar, given->count);
+    memcpy(copy, given->at, given->count * sizeof *copy);
+    int32_t counters[MAX_RANK] = {0};
+    scalar positions[MAX_RANK];
+    for (int64_t k = 0; k < given->count; k++) {
+        next_positions(&s, counters, positions);
+        store(w, &(deposit){&s.whole.shape, positions, copy[k]}, s.whole.at, 0, condition);
+    }
+}
