@@ -71,4 +71,3 @@ extern const primitive core_primitives[OP_CORE_COUNT];
 double digamma(double x);
 /* lgamma, without its global. */
 double log_gamma(double x);
-double normal_quantile(double p);

@@ -21,18 +21,22 @@ bool checker_may_change_target(const checker *k) {
 
 void checker_unknown(checker *k, place at, const char *what, const spelling *s) {
     if (!s->nearest) escape_invalid(k->escape, at, "unknown %s '%s'", what, s->typed);
-    escape_invalid(k->escape, at, s->close ? "unknown %s '%s'; did you mean '%s'?"
-                                           : "unknown %s '%s'; the nearest name is '%s'",
+    escape_invalid(k->escape, at,
+                   s->close ? "unknown %s '%s'; did you mean '%s'?"
+                            : "unknown %s '%s'; the nearest name is '%s'",
                    what, s->typed, s->nearest);
 }
 
 static void refuse_by_name(checker *k, const expression *e) {
-    static const char *const LACKING[][2] = {
-        {"integrate_ode", "ODE solvers"},    {"ode_", "ODE solvers"},
-        {"dae", "DAE solvers"},              {"algebra_solver", "algebraic solvers"},
-        {"solve_newton", "algebraic solvers"}, {"solve_powell", "algebraic solvers"},
-        {"integrate_1d", "integrators"},     {"reduce_sum", "higher-order functions"},
-        {"map_rect", "higher-order functions"}};
+    static const char *const LACKING[][2] = {{"integrate_ode", "ODE solvers"},
+                                             {"ode_", "ODE solvers"},
+                                             {"dae", "DAE solvers"},
+                                             {"algebra_solver", "algebraic solvers"},
+                                             {"solve_newton", "algebraic solvers"},
+                                             {"solve_powell", "algebraic solvers"},
+                                             {"integrate_1d", "integrators"},
+                                             {"reduce_sum", "higher-order functions"},
+                                             {"map_rect", "higher-order functions"}};
     for (int f = 0; f < k->tree->functions.count; f++) {
         if (strcmp(k->tree->functions.at[f]->name, e->name) == 0) return;
     }
@@ -53,18 +57,20 @@ static bool has_variate(const char *name) {
 }
 
 static void check_placement(checker *k, const expression *e) {
-    bool may_draw = k->block == BLOCK_TRANSFORMED_DATA || k->block == BLOCK_GENERATED ||
-                    in_function(k, "_rng");
+    bool may_draw =
+        k->block == BLOCK_TRANSFORMED_DATA || k->block == BLOCK_GENERATED || in_function(k, "_rng");
     if (name_ends_with(e->name, "_rng") && (!may_draw || k->needs_data)) {
         escape_invalid(k->escape, e->at,
                        "'%s' is only for statements in transformed data, generated quantities and "
-                       "functions that end in _rng", e->name);
+                       "functions that end in _rng",
+                       e->name);
     }
     if (name_ends_with(e->name, "_lp") && !checker_may_change_target(k) &&
         k->block != BLOCK_TRANSFORMED_PARAMETERS) {
         escape_invalid(k->escape, e->at,
                        "'%s' is only for transformed parameters, the model and functions that end "
-                       "in _lp", e->name);
+                       "in _lp",
+                       e->name);
     }
     if (e->has_bar && !has_variate(e->name) && !name_ends_with(e->name, "_qf")) {
         escape_invalid(k->escape, e->at, "'%s' takes commas between its arguments, not |", e->name);
@@ -172,12 +178,13 @@ static _Noreturn void refuse_arguments(checker *k, const expression *e, const de
         for (int a = 0; a < user->arguments.count; a++) {
             extend(&wanted, ", ", name_of_type(user->arguments.at[a]->type).text);
         }
-        escape_invalid(k->escape, e->at, "'%s' takes (%s), not (%s)", e->name, wanted.text, given.text);
+        escape_invalid(k->escape, e->at, "'%s' takes (%s), not (%s)", e->name, wanted.text,
+                       given.text);
     }
     if (e->symbol) {
         bool elementwise = strcmp(e->symbol, "*") == 0 || strcmp(e->symbol, "/") == 0;
-        escape_invalid(k->escape, e->at, "the operator %s does not take (%s)%s", e->symbol, given.text,
-                       elementwise ? "; .* and ./ work element by element" : "");
+        escape_invalid(k->escape, e->at, "the operator %s does not take (%s)%s", e->symbol,
+                       given.text, elementwise ? "; .* and ./ work element by element" : "");
     }
     extend(&wanted, "; ", builtin_signatures(&b).text);
     while (has_next_row(&b)) extend(&wanted, "; ", (++b.function)->signatures);
@@ -206,14 +213,16 @@ static const char *function_meant(const checker *k, const expression *e) {
     bool divides = strcmp(e->name, "divide") == 0;
     if (divides && type_is(right, BASE_MATRIX)) return "mdivide_right";
     bool integers = type_is(left, BASE_INT) && type_is(right, BASE_INT);
-    return k->bare && integers && (divides || !strcmp(e->name, "elt_divide")) ? "real_divide" : e->name;
+    return k->bare && integers && (divides || !strcmp(e->name, "elt_divide")) ? "real_divide"
+                                                                              : e->name;
 }
 
 type check_call(checker *k, expression *e, bool tilde) {
     if (!e->symbol) refuse_by_name(k, e);
     for (int a = 0; a < e->operands.count; a++) check_expression(k, e->operands.at[a]);
     const definition *user = e->symbol ? NULL : match_user(k, e, tilde);
-    builtin b = {FORM_UNNORMALIZED, .distribution = tilde ? library_find_distribution(e->name) : NULL};
+    builtin b = {FORM_UNNORMALIZED,
+                 .distribution = tilde ? library_find_distribution(e->name) : NULL};
     bool built_in = tilde ? b.distribution != NULL : library_find(function_meant(k, e), &b);
     if (!user && !built_in) refuse_name(k, e, tilde);
     if (!tilde) check_placement(k, e);

@@ -48,7 +48,8 @@ static type check_variable(checker *k, expression *e) {
     if (!e->variable) {
         builtin b;
         type result;
-        if (library_find(e->name, &b) && signatures_match(builtin_signatures(&b).text, NULL, 0, &result)) {
+        if (library_find(e->name, &b) &&
+            signatures_match(builtin_signatures(&b).text, NULL, 0, &result)) {
             escape_invalid(k->escape, e->at, "'%s' is a function: write %s()", e->name, e->name);
         }
         spelling s = {.typed = e->name};
@@ -101,7 +102,8 @@ static void merge_indexes(checker *k, expression *e) {
         if (n > 0 && !type_is(inner->operands.at[n]->type, BASE_INT)) return;
         LIST_ADD(k->tree->memory, merged, inner->operands.at[n]);
     }
-    for (int n = 1; n < e->operands.count; n++) LIST_ADD(k->tree->memory, merged, e->operands.at[n]);
+    for (int n = 1; n < e->operands.count; n++)
+        LIST_ADD(k->tree->memory, merged, e->operands.at[n]);
     e->operands = merged;
 }
 
@@ -120,7 +122,8 @@ static type check_index(checker *k, expression *e) {
         if (axis < whole.arrays) part.arrays -= single[axis];
     }
     if (whole.base == BASE_MATRIX) {
-        static const base_type LEFT[2][2] = {{BASE_MATRIX, BASE_VECTOR}, {BASE_ROW_VECTOR, BASE_REAL}};
+        static const base_type LEFT[2][2] = {{BASE_MATRIX, BASE_VECTOR},
+                                             {BASE_ROW_VECTOR, BASE_REAL}};
         part.base = LEFT[single[whole.arrays]][single[whole.arrays + 1]];
     } else if (whole.base > BASE_REAL && single[whole.arrays]) {
         part.base = BASE_REAL;
@@ -137,8 +140,8 @@ static type common_type(checker *k, const expression *e, int first, const char *
         type next = check_expression(k, e->operands.at[n]);
         if (type_accepts(next, common)) common = next;
         if (type_accepts(common, next)) continue;
-        escape_invalid(k->escape, e->operands.at[n]->at, "%s must have one type, not %s and %s", what,
-                       name_of_type(common).text, name_of_type(next).text);
+        escape_invalid(k->escape, e->operands.at[n]->at, "%s must have one type, not %s and %s",
+                       what, name_of_type(common).text, name_of_type(next).text);
     }
     return common;
 }
@@ -173,7 +176,8 @@ static type type_of_expression(checker *k, expression *e) {
     case EXPRESSION_ROW: return check_literal(k, e);
     case EXPRESSION_TARGET:
         if (checker_may_change_target(k)) return type_of(BASE_REAL, 0);
-        escape_invalid(k->escape, e->at, "target() is only for the model and functions that end in _lp");
+        escape_invalid(k->escape, e->at,
+                       "target() is only for the model and functions that end in _lp");
     default: return e->type;
     }
 }
@@ -183,6 +187,7 @@ type check_expression(checker *k, expression *e) {
     if (e->number_in_text) return e->type;
     e->number_in_text = ++k->expressions;
     e->type = type_of_expression(k, e);
-    if (e->type.base == BASE_VOID) escape_invalid(k->escape, e->at, "'%s' returns no value", e->name);
+    if (e->type.base == BASE_VOID)
+        escape_invalid(k->escape, e->at, "'%s' returns no value", e->name);
     return e->type;
 }

@@ -10,10 +10,12 @@ static void check_statement(checker *k, statement *s, bool outermost);
 static void declare(checker *k, declaration *d) {
     const declaration *other = checker_lookup(k, d->name);
     if (other && d->name[0] && k->block < BLOCK_INPUTS) {
-        escape_invalid(k->escape, d->at, "'%s' is already declared, in line %d", d->name, other->at.line);
+        escape_invalid(k->escape, d->at, "'%s' is already declared, in line %d", d->name,
+                       other->at.line);
     }
     if (name_ends_with(d->name, "__") && k->block < BLOCK_INPUTS) {
-        escape_invalid(k->escape, d->at, "'%s' ends in __, which is kept for the sampler's names", d->name);
+        escape_invalid(k->escape, d->at, "'%s' ends in __, which is kept for the sampler's names",
+                       d->name);
     }
     d->block = k->block;
     d->slot = k->function ? k->function->slot_count++ : k->tree->slot_count++;
@@ -23,24 +25,24 @@ static void declare(checker *k, declaration *d) {
 
 static void check_assignable(checker *k, const char *name, type wanted, expression *given) {
     if (type_accepts(wanted, check_expression(k, given))) return;
-    escape_invalid(k->escape, given->at, "'%s' needs %s here, not %s", name, name_of_type(wanted).text,
-                   name_of_type(given->type).text);
+    escape_invalid(k->escape, given->at, "'%s' needs %s here, not %s", name,
+                   name_of_type(wanted).text, name_of_type(given->type).text);
 }
 
 static void check_bounds(checker *k, const declaration *d) {
     bool integer = d->type.base == BASE_INT;
     if (integer && k->block == BLOCK_PARAMETERS) {
         if (!d->bounds[BOUND_LOWER] || !d->bounds[BOUND_UPPER]) {
-            escape_invalid(k->escape, d->at, "the integer parameter '%s' needs a lower and an upper bound",
-                           d->name);
+            escape_invalid(k->escape, d->at,
+                           "the integer parameter '%s' needs a lower and an upper bound", d->name);
         }
         k->needs_data = "the bounds of an integer parameter";
     }
     for (int b = 0; b < BOUND_COUNT; b++) {
         if (!d->bounds[b]) continue;
         type t = check_expression(k, d->bounds[b]);
-        if (type_is(t, BASE_INT) || (type_is(t, BASE_REAL) && !integer) || type_accepts(d->type, t) ||
-            type_accepts(type_of(d->type.base, 0), t)) {
+        if (type_is(t, BASE_INT) || (type_is(t, BASE_REAL) && !integer) ||
+            type_accepts(d->type, t) || type_accepts(type_of(d->type.base, 0), t)) {
             continue;
         }
         escape_invalid(k->escape, d->bounds[b]->at, "a bound of '%s' cannot be %s", d->name,
@@ -76,8 +78,9 @@ static bool turn_into_jacobian(checker *k, statement *s) {
     }
     if (k->block != BLOCK_TRANSFORMED_PARAMETERS &&
         !(k->function && name_ends_with(k->function->name, "_jacobian"))) {
-        escape_invalid(k->escape, s->at,
-                       "jacobian += is only for transformed parameters and functions that end in _jacobian");
+        escape_invalid(
+            k->escape, s->at,
+            "jacobian += is only for transformed parameters and functions that end in _jacobian");
     }
     s->kind = STATEMENT_JACOBIAN;
     s->value = s->value->operands.at[1];
@@ -91,16 +94,19 @@ static void check_assignment(checker *k, statement *s) {
     const expression *whole = s->subject;
     if (whole->kind == EXPRESSION_INDEX) whole = whole->operands.at[0];
     if (whole->kind != EXPRESSION_VARIABLE) {
-        escape_invalid(k->escape, s->at, "only a variable, with one list of indexes, can be assigned to");
+        escape_invalid(k->escape, s->at,
+                       "only a variable, with one list of indexes, can be assigned to");
     }
     const declaration *d = whole->variable;
     if (d->read_only) {
-        escape_invalid(k->escape, s->at, "'%s' is a loop's variable or an argument, and cannot be assigned to",
+        escape_invalid(k->escape, s->at,
+                       "'%s' is a loop's variable or an argument, and cannot be assigned to",
                        d->name);
     }
     if (d->block != k->block) {
-        escape_invalid(k->escape, s->at, "'%s' belongs to the %s block, and cannot be assigned to here",
-                       d->name, block_names[d->block]);
+        escape_invalid(k->escape, s->at,
+                       "'%s' belongs to the %s block, and cannot be assigned to here", d->name,
+                       block_names[d->block]);
     }
     check_assignable(k, d->name, s->subject->type, s->value);
 }
@@ -112,7 +118,8 @@ static void check_tilde(checker *k, statement *s) {
     if (!s->low && !s->high) return;
     const distribution *d = e->builtin.distribution;
     if (!d || !d->log_cdf || !d->log_ccdf) {
-        escape_invalid(k->escape, e->at, "'%s' cannot be truncated: it has no built-in CDF", e->name);
+        escape_invalid(k->escape, e->at, "'%s' cannot be truncated: it has no built-in CDF",
+                       e->name);
     }
     void (*check)(checker *, expression *, const char *) =
         distribution_is_discrete(d) ? check_integer : check_scalar;
@@ -131,7 +138,8 @@ static void check_loop(checker *k, statement *s) {
     } else {
         type whole = check_expression(k, s->value);
         if (type_is_scalar(whole)) {
-            escape_invalid(k->escape, s->value->at, "a loop needs a range such as 1:N, or a container");
+            escape_invalid(k->escape, s->value->at,
+                           "a loop needs a range such as 1:N, or a container");
         }
         element = whole.arrays ? type_of(whole.base, whole.arrays - 1) : type_of(BASE_REAL, 0);
     }
@@ -160,13 +168,15 @@ static void check_statement(checker *k, statement *s, bool outermost) {
     int32_t outer = k->scope.count;
     s->number_in_text = ++k->statements;
     k->escape->at = s->at;
-    if ((s->kind == STATEMENT_TARGET || s->kind == STATEMENT_TILDE) && !checker_may_change_target(k)) {
+    if ((s->kind == STATEMENT_TARGET || s->kind == STATEMENT_TILDE) &&
+        !checker_may_change_target(k)) {
         escape_invalid(k->escape, s->at, "%s is only for the model and functions that end in _lp",
                        s->kind == STATEMENT_TILDE ? "~" : "target +=");
     }
     switch (s->kind) {
     case STATEMENT_BLOCK:
-        for (int n = 0; n < s->statements.count; n++) check_statement(k, s->statements.at[n], false);
+        for (int n = 0; n < s->statements.count; n++)
+            check_statement(k, s->statements.at[n], false);
         k->scope.count = outer;
         break;
     case STATEMENT_DECLARE: check_declaration(k, s, outermost); break;
@@ -210,8 +220,8 @@ static bool surely_returns(const statement *s) {
     if (s->kind == STATEMENT_IF) {
         return s->otherwise && surely_returns(s->body) && surely_returns(s->otherwise);
     }
-    return s->kind == STATEMENT_RETURN || s->kind == STATEMENT_REJECT || s->kind == STATEMENT_WHILE ||
-           (s->body && surely_returns(s->body));
+    return s->kind == STATEMENT_RETURN || s->kind == STATEMENT_REJECT ||
+           s->kind == STATEMENT_WHILE || (s->body && surely_returns(s->body));
 }
 
 static bool same_signature(const definition *a, const definition *b) {
@@ -231,13 +241,14 @@ static void check_header(checker *k, const definition *f) {
     }
     if (bodies != 1) {
         escape_invalid(k->escape, f->at, "'%s' is %s", f->name,
-                       bodies ? "defined twice with the same arguments" : "declared but never defined");
+                       bodies ? "defined twice with the same arguments"
+                              : "declared but never defined");
     }
     bool continuous = name_ends_with(f->name, "_lpdf"), discrete = name_ends_with(f->name, "_lpmf");
     if ((continuous || discrete) && (!type_is(f->result, BASE_REAL) || f->arguments.count == 0 ||
                                      discrete != (f->arguments.at[0]->type.base == BASE_INT))) {
-        escape_invalid(k->escape, f->at, "'%s' must return real, and take its %s variate first", f->name,
-                       discrete ? "integer" : "real");
+        escape_invalid(k->escape, f->at, "'%s' must return real, and take its %s variate first",
+                       f->name, discrete ? "integer" : "real");
     }
 }
 
@@ -268,7 +279,8 @@ void check_tree(tree *t, const datum *implicit, int implicit_count) {
             statement *s = t->blocks[k.block].at[n];
             k.bare = s->bare;
             k.escape->pointer = s->bare ? s->pointer : t->pointer;
-            if (s->kind != STATEMENT_DECLARE && (k.block == BLOCK_DATA || k.block == BLOCK_PARAMETERS)) {
+            if (s->kind != STATEMENT_DECLARE &&
+                (k.block == BLOCK_DATA || k.block == BLOCK_PARAMETERS)) {
                 escape_invalid(k.escape, s->at, "the %s block holds only declarations",
                                block_names[k.block]);
             }

@@ -98,14 +98,16 @@ void lexer_advance(lexer *l) {
         t.kind = TOKEN_NAME;
         while (isalnum(at[t.length]) || at[t.length] == '_') t.length++;
         if (t.length > MAX_NAME_BYTES) {
-            escape_invalid(l->escape, l->at, "a name may have at most %d characters", MAX_NAME_BYTES);
+            escape_invalid(l->escape, l->at, "a name may have at most %d characters",
+                           MAX_NAME_BYTES);
         }
     } else if (isdigit(*at) || (*at == '.' && isdigit(at[1]))) {
         read_number(l, &t);
     } else if (*at == '"') {
         t.kind = TOKEN_TEXT;
         t.length = (int)strcspn(l->next + 1, "\"\n") + 2;
-        if (at[t.length - 1] != '"') escape_invalid(l->escape, l->at, "this string is never closed");
+        if (at[t.length - 1] != '"')
+            escape_invalid(l->escape, l->at, "this string is never closed");
     } else if (*at) {
         t.kind = TOKEN_SYMBOL;
         t.length = symbol_length(l);
@@ -157,6 +159,7 @@ void lexer_expect(lexer *l, const char *text) {
     char wanted[32];
     snprintf(wanted, sizeof wanted, "'%s'", text);
     /* A semicolon is missed at the end of its line, not at the start of the next. */
-    fail_at(l, text[0] == ';' && l->after_last.line < l->token.at.line ? l->after_last : l->token.at,
+    fail_at(l,
+            text[0] == ';' && l->after_last.line < l->token.at.line ? l->after_last : l->token.at,
             wanted);
 }

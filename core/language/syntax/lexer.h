@@ -3,7 +3,14 @@
 
 #include "core/language/escape.h"
 
-typedef enum { TOKEN_END, TOKEN_NAME, TOKEN_INTEGER, TOKEN_REAL, TOKEN_TEXT, TOKEN_SYMBOL } token_kind;
+typedef enum {
+    TOKEN_END,
+    TOKEN_NAME,
+    TOKEN_INTEGER,
+    TOKEN_REAL,
+    TOKEN_TEXT,
+    TOKEN_SYMBOL
+} token_kind;
 
 typedef struct {
     token_kind kind;

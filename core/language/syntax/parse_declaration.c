@@ -48,7 +48,8 @@ static const type_row *parse_type_word(parser *p) {
     const type_row *row = type_at(p);
     if (!row) lexer_fail(&p->lexer, "a type");
     if (row->base == BASE_VOID) {
-        escape_invalid(p->lexer.escape, p->lexer.token.at, "the type %s is not supported", row->word);
+        escape_invalid(p->lexer.escape, p->lexer.token.at, "the type %s is not supported",
+                       row->word);
     }
     lexer_advance(&p->lexer);
     return row;
@@ -77,7 +78,8 @@ type parse_unsized_type(parser *p) {
         arrays = parse_commas(p);
     }
     const type_row *row = parse_type_word(p);
-    if (row->constraint) escape_invalid(l->escape, at, "a function cannot use the type %s", row->word);
+    if (row->constraint)
+        escape_invalid(l->escape, at, "a function cannot use the type %s", row->word);
     if (!arrays && lexer_accept(l, "[")) arrays = parse_commas(p);
     return checked_type(p, row->base, arrays, at);
 }
@@ -88,7 +90,8 @@ static void parse_bounds(parser *p, declaration *d) {
     do {
         int k = 0;
         while (k < BOUND_COUNT && (d->bounds[k] || !lexer_accept(l, WORDS[k]))) k++;
-        if (k == BOUND_COUNT) lexer_fail(l, "lower, upper, offset or multiplier, each at most once");
+        if (k == BOUND_COUNT)
+            lexer_fail(l, "lower, upper, offset or multiplier, each at most once");
         lexer_expect(l, "=");
         d->bounds[k] = parse_bound(p);
     } while (lexer_accept(l, ","));
@@ -125,7 +128,8 @@ static declaration parse_element_type(parser *p, bool constrained) {
     if (one_size) LIST_ADD(p->tree->memory, d.sizes, d.sizes.at[0]);
     if (square && !one_size && row->constraint != CONSTRAINT_CHOLESKY_COV) rank = 1;
     if (d.sizes.count != rank) {
-        escape_invalid(l->escape, d.at, "%s takes %s", row->word, rank == 1 ? "one size" : "two sizes");
+        escape_invalid(l->escape, d.at, "%s takes %s", row->word,
+                       rank == 1 ? "one size" : "two sizes");
     }
     return d;
 }
@@ -146,7 +150,8 @@ void parse_declaration(parser *p, bool constrained, statement_list *list) {
         for (int k = 0; k < shared.count; k++) LIST_ADD(memory, d->sizes, shared.at[k]);
         if (!shared.count && lexer_at(l, "[")) parse_sizes(p, &d->sizes); /* as before Stan 2.33 */
         d->type = checked_type(p, element.type.base, d->sizes.count, d->at);
-        for (int k = 0; k < element.sizes.count; k++) LIST_ADD(memory, d->sizes, element.sizes.at[k]);
+        for (int k = 0; k < element.sizes.count; k++)
+            LIST_ADD(memory, d->sizes, element.sizes.at[k]);
         if (lexer_accept(l, "=")) s->value = parse_expression(p);
         LIST_ADD(memory, *list, s);
     } while (lexer_accept(l, ","));

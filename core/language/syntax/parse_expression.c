@@ -30,12 +30,13 @@ static const operator_row INFIX[] = {
     {"\\", "mdivide_left", LEVEL_SOLVE},
     {0},
 };
-static const operator_row PREFIX[] = {{"-", "minus"}, {"+", "plus"}, {"!", "logical_negation"}, {0}};
+static const operator_row PREFIX[] = {
+    {"-", "minus"}, {"+", "plus"}, {"!", "logical_negation"}, {0}};
 static const operator_row POWERS[] = {{"^", "pow"}, {".^", "pow"}, {0}};
 
-static const char *const RESERVED[] = {"for",   "in",       "while",  "if",     "else", "return",
-                                       "break", "continue", "target", "void",   "print", "reject",
-                                       "fatal_error", NULL};
+static const char *const RESERVED[] = {"for",    "in",     "while",       "if",     "else",
+                                       "return", "break",  "continue",    "target", "void",
+                                       "print",  "reject", "fatal_error", NULL};
 
 static const operator_row *operator_at(const parser *p, const operator_row *rows) {
     while (rows->symbol && !lexer_at(&p->lexer, rows->symbol)) rows++;

@@ -100,11 +100,13 @@ static void parse_action(parser *p, statement *s) {
     if (lexer_accept(l, "=")) s->value = parse_expression(p);
     for (size_t k = 0; !s->value && k < sizeof COMPOUND / sizeof *COMPOUND; k++) {
         if (!lexer_accept(l, COMPOUND[k][0])) continue;
-        s->value = tree_operator(p->tree, COMPOUND[k][1], COMPOUND[k][0], at, first, parse_expression(p));
+        s->value =
+            tree_operator(p->tree, COMPOUND[k][1], COMPOUND[k][0], at, first, parse_expression(p));
     }
     if (s->value) return;
     if (first->symbol && strcmp(first->symbol, "<") == 0) {
-        escape_invalid(l->escape, first->at, "a comparison is not a statement; assign with =, not <-");
+        escape_invalid(l->escape, first->at,
+                       "a comparison is not a statement; assign with =, not <-");
     }
     if (first->kind == EXPRESSION_VARIABLE && l->token.kind == TOKEN_NAME) {
         escape_invalid(l->escape, first->at, "'%s' is not a type", first->name);
@@ -232,7 +234,8 @@ void parse_program(tree *t, const source_text *source) {
     for (int last = -1; last < 0 || l->token.kind != TOKEN_END;) {
         place at = l->token.at;
         block_kind block = parse_block_name(l);
-        if ((int)block == last) escape_invalid(l->escape, at, "a second %s block", block_names[block]);
+        if ((int)block == last)
+            escape_invalid(l->escape, at, "a second %s block", block_names[block]);
         if ((int)block < last) {
             escape_invalid(l->escape, at, "the %s block must come before the %s block",
                            block_names[block], block_names[last]);

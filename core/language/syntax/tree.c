@@ -4,9 +4,15 @@
 
 #include <string.h>
 
-const char *const block_names[BLOCK_COUNT] = {
-    "functions", "data", "transformed data", "parameters", "transformed parameters", "model",
-    "generated quantities", "inputs", "observables"};
+const char *const block_names[BLOCK_COUNT] = {"functions",
+                                              "data",
+                                              "transformed data",
+                                              "parameters",
+                                              "transformed parameters",
+                                              "model",
+                                              "generated quantities",
+                                              "inputs",
+                                              "observables"};
 
 const char *tree_copy_text(tree *t, const char *text, size_t length) {
     return memcpy(SCRATCH_ZEROS(t->memory, char, length + 1), text, length);
@@ -56,7 +62,8 @@ statement *tree_declare(tree *t, block_kind block, const char *name, bool intege
     statement *s = tree_statement(t, STATEMENT_DECLARE, (place){0});
     declaration *d = s->variable = SCRATCH_ZEROS(t->memory, declaration, 1);
     d->name = tree_copy_text(t, name, strlen(name));
-    d->type = integer ? type_of(BASE_INT, size > 0) : type_of(size > 0 ? BASE_VECTOR : BASE_REAL, 0);
+    d->type =
+        integer ? type_of(BASE_INT, size > 0) : type_of(size > 0 ? BASE_VECTOR : BASE_REAL, 0);
     if (size > 0) LIST_ADD(t->memory, d->sizes, tree_number(t, size, BASE_INT, s->at));
     LIST_ADD(t->memory, t->blocks[block], s);
     return s;

@@ -42,8 +42,8 @@ struct expression {
     uint32_t number_in_text;
     const declaration *variable;
     const definition *callee;
-    builtin builtin;   /* for a user's density, only its form */
-    bool all_scalars;  /* a built-in that builtin_scalar can do; an index that reaches one number */
+    builtin builtin;  /* for a user's density, only its form */
+    bool all_scalars; /* a built-in that builtin_scalar can do; an index that reaches one number */
 };
 
 typedef enum {

@@ -12,13 +12,15 @@ int64_t unconstrained_count(walker *w, const declaration *d, const shape *s) {
     case CONSTRAINT_SIMPLEX:
     case CONSTRAINT_SUM_TO_ZERO:
     case CONSTRAINT_UNIT_VECTOR:
-        if (rows == 0 && parts > 0) escape_invalid(w->escape, d->at, "'%s' cannot have size 0", d->name);
+        if (rows == 0 && parts > 0)
+            escape_invalid(w->escape, d->at, "'%s' cannot have size 0", d->name);
         return parts * (rows - (d->constraint != CONSTRAINT_UNIT_VECTOR));
     case CONSTRAINT_CHOLESKY_CORR:
     case CONSTRAINT_CORR_MATRIX: return parts * rows * (rows - 1) / 2;
     case CONSTRAINT_CHOLESKY_COV:
     case CONSTRAINT_COV_MATRIX:
-        if (rows < columns) escape_invalid(w->escape, d->at, "'%s' has more columns than rows", d->name);
+        if (rows < columns)
+            escape_invalid(w->escape, d->at, "'%s' has more columns than rows", d->name);
         return parts * (rows * columns - columns * (columns - 1) / 2);
     default: return parts * rows;
     }
@@ -43,13 +45,15 @@ static scalar take_bounded(walker *w, const declaration *d, const bounds *b, int
         call c = walker_call(w, d->name);
         call_require_domain(&c, "the multiplier", multiplier, DOMAIN_POSITIVE);
         summation_add(&w->jacobian, graph_log(g, multiplier));
-        return graph_add(g, bound_at(b, BOUND_OFFSET, k), graph_multiply(g, multiplier, *w->reals++));
+        return graph_add(g, bound_at(b, BOUND_OFFSET, k),
+                         graph_multiply(g, multiplier, *w->reals++));
     }
     if (!has_upper) return graph_add(g, lower, take_positive(w));
     if (!has_lower) return graph_subtract(g, upper, take_positive(w));
     scalar width = graph_subtract(g, upper, lower), u = *w->reals++;
     if (!graph_require(g, graph_is_positive(g, width))) {
-        escape_invalid(w->escape, d->at, "the lower bound of '%s', %.15g, is not below its upper bound, %.15g",
+        escape_invalid(w->escape, d->at,
+                       "the lower bound of '%s', %.15g, is not below its upper bound, %.15g",
                        d->name, graph_value(g, lower), graph_value(g, upper));
     }
     summation_add(&w->jacobian, graph_log(g, width));
@@ -59,7 +63,8 @@ static scalar take_bounded(walker *w, const declaration *d, const bounds *b, int
 
 static void take_ordered(walker *w, const value *v, bool positive) {
     v->at[0] = positive ? take_positive(w) : *w->reals++;
-    for (int64_t k = 1; k < v->count; k++) v->at[k] = graph_add(w->g, v->at[k - 1], take_positive(w));
+    for (int64_t k = 1; k < v->count; k++)
+        v->at[k] = graph_add(w->g, v->at[k - 1], take_positive(w));
 }
 
 /* By Helmert's orthonormal basis, so that no element is special. */
@@ -110,7 +115,8 @@ static void take_correlation_factor(walker *w, const value *m) {
         scalar log_left = constant(0), *row = m->at + i * size;
         for (int64_t j = 0; j < i; j++) {
             scalar twice = graph_scale(g, *w->reals++, 2);
-            scalar share = graph_subtract(g, graph_scale(g, graph_inv_logit(g, twice), 2), constant(1));
+            scalar share =
+                graph_subtract(g, graph_scale(g, graph_inv_logit(g, twice), 2), constant(1));
             scalar log_slope = graph_add(g, log_logistic_slope(g, twice), constant(2 * M_LN2));
             row[j] = graph_multiply(g, share, graph_exp(g, log_left));
             summation_add(&w->jacobian, graph_add(g, log_slope, log_left));
@@ -137,11 +143,13 @@ static void multiply_out(walker *w, const value *m, bool correlation) {
     for (int64_t k = 0; k < m->count; k++) factor.at[k] = m->at[k];
     for (int64_t i = 0; i < size; i++) {
         const scalar *row = factor.at + i * size;
-        summation_add(&w->jacobian, graph_scale(g, graph_log(g, row[i]), (double)(size - i - correlation)));
+        summation_add(&w->jacobian,
+                      graph_scale(g, graph_log(g, row[i]), (double)(size - i - correlation)));
         if (!correlation) summation_add(&w->jacobian, constant(M_LN2));
         for (int64_t j = 0; j <= i; j++) {
             m->at[i * size + j] = m->at[j * size + i] =
-                correlation && j == i ? constant(1) : graph_dot(g, row, 1, factor.at + j * size, 1, j + 1);
+                correlation && j == i ? constant(1)
+                                      : graph_dot(g, row, 1, factor.at + j * size, 1, j + 1);
         }
     }
 }
@@ -150,7 +158,9 @@ static void take_part(walker *w, constraint_kind kind, const value *part) {
     for (int64_t k = 0; k < part->count; k++) part->at[k] = constant(0);
     switch (kind) {
     case CONSTRAINT_ORDERED:
-    case CONSTRAINT_POSITIVE_ORDERED: take_ordered(w, part, kind == CONSTRAINT_POSITIVE_ORDERED); break;
+    case CONSTRAINT_POSITIVE_ORDERED:
+        take_ordered(w, part, kind == CONSTRAINT_POSITIVE_ORDERED);
+        break;
     case CONSTRAINT_SIMPLEX: take_simplex(w, part); break;
     case CONSTRAINT_UNIT_VECTOR: take_unit_vector(w, part); break;
     case CONSTRAINT_SUM_TO_ZERO: take_sum_to_zero(w, part); break;

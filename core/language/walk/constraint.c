@@ -17,8 +17,8 @@ element_name name_of_element(const char *name, const shape *s, int rank, int64_t
     element_name n;
     int used = snprintf(n.text, sizeof n.text, "%.*s", MAX_NAME_BYTES, name);
     for (int axis = 0; axis < rank; axis++) {
-        used += snprintf(n.text + used, sizeof n.text - used, "%c%d%s", axis ? ',' : '[', indexes[axis],
-                         axis == rank - 1 ? "]" : "");
+        used += snprintf(n.text + used, sizeof n.text - used, "%c%d%s", axis ? ',' : '[',
+                         indexes[axis], axis == rank - 1 ? "]" : "");
     }
     return n;
 }
@@ -31,7 +31,8 @@ bounds walk_bounds(walker *w, const declaration *d, const shape *s) {
         b.values[which] = walk_value(w, d->bounds[which]);
         for (int axis = 0; axis < v->shape.rank; axis++) {
             if (v->shape.dims[axis] == s->dims[s->rank - v->shape.rank + axis]) continue;
-            escape_invalid(w->escape, d->bounds[which]->at, "this bound has size %s, but '%s' has size %s",
+            escape_invalid(w->escape, d->bounds[which]->at,
+                           "this bound has size %s, but '%s' has size %s",
                            name_of_shape(&v->shape).text, d->name, name_of_shape(s).text);
         }
     }
@@ -72,18 +73,21 @@ static void check_bounds(walker *w, const declaration *d, const value *v) {
         for (int64_t k = 0; d->bounds[which] && k < v->count; k++) {
             scalar x = v->at[k], bound = bound_at(&b, which, k);
             bool lower = which == BOUND_LOWER;
-            if (graph_require(g, graph_less_equal(g, lower ? bound : x, lower ? x : bound))) continue;
-            escape_raise(w->escape, FAULT_INVALID, d->block == BLOCK_DATA ? "invalid_data" : "invalid_program",
+            if (graph_require(g, graph_less_equal(g, lower ? bound : x, lower ? x : bound)))
+                continue;
+            escape_raise(w->escape, FAULT_INVALID,
+                         d->block == BLOCK_DATA ? "invalid_data" : "invalid_program",
                          "%s is %.15g, but must be at %s %.15g",
-                         name_of_element(d->name, &v->shape, v->shape.rank, k).text, graph_value(g, x),
-                         lower ? "least" : "most", graph_value(g, bound));
+                         name_of_element(d->name, &v->shape, v->shape.rank, k).text,
+                         graph_value(g, x), lower ? "least" : "most", graph_value(g, bound));
         }
     }
 }
 
 static void require_near(call *c, const char *what, scalar x, double wanted) {
     scalar error = graph_abs(c->g, graph_subtract(c->g, x, constant(wanted)));
-    call_require(c, graph_less_equal(c->g, error, constant(TOLERANCE)), what, x, wanted ? "1" : "0");
+    call_require(c, graph_less_equal(c->g, error, constant(TOLERANCE)), what, x,
+                 wanted ? "1" : "0");
 }
 
 static void check_vector(call *c, constraint_kind kind, const value *v) {
@@ -94,7 +98,8 @@ static void check_vector(call *c, constraint_kind kind, const value *v) {
             call_require_domain(c, "an element", x[k], DOMAIN_NONNEGATIVE);
         }
         if ((kind == CONSTRAINT_ORDERED || kind == CONSTRAINT_POSITIVE_ORDERED) && k > 0) {
-            call_require(c, graph_less(g, x[k - 1], x[k]), "an element", x[k], "above the one before it");
+            call_require(c, graph_less(g, x[k - 1], x[k]), "an element", x[k],
+                         "above the one before it");
         }
     }
     if (kind == CONSTRAINT_SIMPLEX || kind == CONSTRAINT_SUM_TO_ZERO) {
@@ -110,12 +115,15 @@ static void check_matrix(walker *w, call *c, constraint_kind kind, const value *
     if (!factor) cholesky_factor_of(w, c->name, m);
     for (int64_t i = 0; i < rows && i < columns; i++) {
         const scalar *row = m->at + i * columns;
-        if (kind == CONSTRAINT_CORR_MATRIX) require_near(c, "an element of the diagonal", row[i], 1);
+        if (kind == CONSTRAINT_CORR_MATRIX)
+            require_near(c, "an element of the diagonal", row[i], 1);
         if (!factor) continue;
         call_require_domain(c, "an element of the diagonal", row[i], DOMAIN_POSITIVE);
-        for (int64_t j = i + 1; j < columns; j++) require_near(c, "an element above the diagonal", row[j], 0);
+        for (int64_t j = i + 1; j < columns; j++)
+            require_near(c, "an element above the diagonal", row[j], 0);
         if (kind == CONSTRAINT_CHOLESKY_CORR) {
-            require_near(c, "the squared length of a row", graph_dot(c->g, row, 1, row, 1, i + 1), 1);
+            require_near(c, "the squared length of a row", graph_dot(c->g, row, 1, row, 1, i + 1),
+                         1);
         }
     }
 }

@@ -25,7 +25,8 @@ static _Noreturn void refuse_missing(walker *w, const declaration *d) {
         if (!declared) spelling_offer(&s, w->data[k].name);
     }
     escape_raise(w->escape, FAULT_INVALID, "invalid_data",
-                 s.close ? "the data has no '%s'; is it '%s'?" : "the data has no '%s'", d->name, s.nearest);
+                 s.close ? "the data has no '%s'; is it '%s'?" : "the data has no '%s'", d->name,
+                 s.nearest);
 }
 
 /* R writes an array of one element as a bare number. */
@@ -45,17 +46,20 @@ void read_datum(walker *w, const declaration *d, value *v) {
     const datum *given = d->datum ? d->datum : find_datum(w, d);
     if (!given && v->count > 0) refuse_missing(w, d);
     if (given && given->flaw) {
-        escape_raise(w->escape, FAULT_INVALID, "invalid_data", "the data '%s' %s", d->name, given->flaw);
+        escape_raise(w->escape, FAULT_INVALID, "invalid_data", "the data '%s' %s", d->name,
+                     given->flaw);
     }
     if (given && !fits(given, v)) {
-        escape_raise(w->escape, FAULT_INVALID, "invalid_data", "'%s' is declared as %s%s, but the data has %s%s",
-                     d->name, v->shape.rank ? "size " : "", name_of_shape(&v->shape).text,
+        escape_raise(w->escape, FAULT_INVALID, "invalid_data",
+                     "'%s' is declared as %s%s, but the data has %s%s", d->name,
+                     v->shape.rank ? "size " : "", name_of_shape(&v->shape).text,
                      given->shape.rank ? "size " : "", name_of_shape(&given->shape).text);
     }
     for (int64_t k = 0; given && k < v->count; k++) {
         double x = given->values[k];
         if (d->type.base == BASE_INT && !(fabs(x) <= INT32_MAX && x == floor(x))) {
-            escape_raise(w->escape, FAULT_INVALID, "invalid_data", "%s is %.15g, but must be an integer of 32 bits",
+            escape_raise(w->escape, FAULT_INVALID, "invalid_data",
+                         "%s is %.15g, but must be an integer of 32 bits",
                          name_of_element(d->name, &v->shape, v->shape.rank, k).text, x);
         }
         v->at[k] = constant(x);

@@ -20,7 +20,8 @@ int32_t walk_integer(walker *w, const expression *e) {
     if (!graph_knows(w->g, x)) escape_to_interpreter(w->escape);
     double number = graph_value(w->g, x);
     if (isnan(number)) escape_invalid(w->escape, e->at, "this integer was never given a value");
-    if (fabs(number) > INT32_MAX) escape_invalid(w->escape, e->at, "%.10g is too large here", number);
+    if (fabs(number) > INT32_MAX)
+        escape_invalid(w->escape, e->at, "%.10g is too large here", number);
     return (int32_t)number;
 }
 
@@ -75,7 +76,8 @@ value walk_user_call(walker *w, const expression *e) {
     for (int k = 0; k < e->operands.count; k++) {
         callee.variables[k].value = walk_value(w, e->operands.at[k]);
     }
-    if (is_density(e)) priors_note(w, callee.variables[0].value.at, callee.variables[0].value.count);
+    if (is_density(e))
+        priors_note(w, callee.variables[0].value.at, callee.variables[0].value.count);
     walker_enter(w, e);
     check_depth(w, e);
 
@@ -142,7 +144,8 @@ static value walk_choice(walker *w, const expression *e) {
     if (!same_shape(&yes.shape, &no.shape)) escape_to_interpreter(w->escape);
     walker_enter(w, e);
     value chosen = value_new(w->memory, e->type, yes.shape);
-    for (int64_t k = 0; k < yes.count; k++) chosen.at[k] = graph_select(g, condition, yes.at[k], no.at[k]);
+    for (int64_t k = 0; k < yes.count; k++)
+        chosen.at[k] = graph_select(g, condition, yes.at[k], no.at[k]);
     return chosen;
 }
 
@@ -156,8 +159,9 @@ static value walk_literal(walker *w, const expression *e) {
     value whole = value_new(w->memory, e->type, s);
     for (int k = 0; k < e->operands.count; k++) {
         if (!same_shape(&items[k].shape, &items[0].shape)) {
-            escape_invalid(w->escape, e->operands.at[k]->at, "this has size %s, but the first element has %s",
-                           name_of_shape(&items[k].shape).text, name_of_shape(&items[0].shape).text);
+            escape_invalid(
+                w->escape, e->operands.at[k]->at, "this has size %s, but the first element has %s",
+                name_of_shape(&items[k].shape).text, name_of_shape(&items[0].shape).text);
         }
         memcpy(whole.at + k * items[0].count, items[k].at, items[0].count * sizeof(scalar));
     }
@@ -186,7 +190,8 @@ scalar walk_scalar(walker *w, const expression *e) {
     switch (e->kind) {
     case EXPRESSION_NUMBER: return constant(e->number);
     case EXPRESSION_VARIABLE: return walker_variable(w, e->variable)->value.at[0];
-    case EXPRESSION_BUILTIN: return e->all_scalars ? walk_scalar_builtin(w, e) : walk_general_scalar(w, e);
+    case EXPRESSION_BUILTIN:
+        return e->all_scalars ? walk_scalar_builtin(w, e) : walk_general_scalar(w, e);
     case EXPRESSION_INDEX: return walk_element(w, e);
     case EXPRESSION_AND:
     case EXPRESSION_OR: return walk_logic(w, e);

@@ -26,15 +26,18 @@ static const char *name_in(const expression *e) {
     return container_of(e)->kind == EXPRESSION_VARIABLE ? container_of(e)->name : "the container";
 }
 
-static _Noreturn void refuse_index(walker *w, const expression *e, int axis, double index, int32_t size) {
+static _Noreturn void refuse_index(walker *w, const expression *e, int axis, double index,
+                                   int32_t size) {
     place at = e->operands.at[axis + 1]->at;
-    if (isnan(index)) escape_invalid(w->escape, at, "this index of %s was never given a value", name_in(e));
-    escape_invalid(w->escape, at, "the index %.10g is out of range for %s, which has size %d here", index,
-                   name_in(e), size);
+    if (isnan(index))
+        escape_invalid(w->escape, at, "this index of %s was never given a value", name_in(e));
+    escape_invalid(w->escape, at, "the index %.10g is out of range for %s, which has size %d here",
+                   index, name_in(e), size);
 }
 
 /* From an index that counts from 1 to a position that counts from 0. */
-static inline scalar position_of(walker *w, const expression *e, int axis, scalar index, int32_t size) {
+static inline scalar position_of(walker *w, const expression *e, int axis, scalar index,
+                                 int32_t size) {
     graph *g = w->g;
     if (graph_knows(g, index)) {
         double number = graph_value(g, index);
@@ -53,7 +56,8 @@ static int64_t stride_of(const shape *s, int axis) {
     return stride;
 }
 
-static scalar fetch(walker *w, const shape *s, const scalar *base, const scalar *positions, int axis) {
+static scalar fetch(walker *w, const shape *s, const scalar *base, const scalar *positions,
+                    int axis) {
     for (; axis < s->rank && is_constant(positions[axis]); axis++) {
         base += (int64_t)positions[axis].factor * stride_of(s, axis);
     }
@@ -87,7 +91,8 @@ static void store(walker *w, const deposit *d, scalar *base, int axis, scalar co
     }
     escape_count(w->escape, s->dims[axis]);
     for (int32_t k = 0; k < s->dims[axis]; k++) {
-        scalar here = graph_and(w->g, condition, graph_equal(w->g, d->positions[axis], constant(k)));
+        scalar here =
+            graph_and(w->g, condition, graph_equal(w->g, d->positions[axis], constant(k)));
         store(w, d, base + k * stride_of(s, axis), axis + 1, here);
     }
 }
@@ -135,7 +140,8 @@ static axis_choice walk_axis(walker *w, const expression *e, int axis, int32_t s
     }
     value indexes = walk_value(w, index);
     value list = value_new(w->memory, indexes.type, indexes.shape);
-    for (int64_t k = 0; k < list.count; k++) list.at[k] = position_of(w, e, axis, indexes.at[k], size);
+    for (int64_t k = 0; k < list.count; k++)
+        list.at[k] = position_of(w, e, axis, indexes.at[k], size);
     axis_choice choice = {0, (int32_t)list.count, list.at, list.shape.rank == 0};
     if (choice.dropped && is_constant(list.at[0])) {
         choice.first = (int32_t)list.at[0].factor;
@@ -171,7 +177,8 @@ static void next_positions(const selection *s, int32_t *counters, scalar *positi
     bool carry = true;
     for (int axis = s->whole.shape.rank - 1; axis >= 0; axis--) {
         const axis_choice *choice = &s->axes[axis];
-        positions[axis] = choice->list ? choice->list[counters[axis]] : constant(choice->first + counters[axis]);
+        positions[axis] =
+            choice->list ? choice->list[counters[axis]] : constant(choice->first + counters[axis]);
         if (!carry) continue;
         carry = ++counters[axis] == choice->count;
         if (carry) counters[axis] = 0;
@@ -197,7 +204,8 @@ void walk_store(walker *w, const expression *subject, const value *given, scalar
     selection s;
     walk_selection(w, subject, &s);
     if (!same_shape(&s.shape, &given->shape)) {
-        escape_invalid(w->escape, subject->at, "%s%s has size %s, but is assigned a value of size %s",
+        escape_invalid(w->escape, subject->at,
+                       "%s%s has size %s, but is assigned a value of size %s",
                        subject->kind == EXPRESSION_INDEX ? "this part of " : "", name_in(subject),
                        name_of_shape(&s.shape).text, name_of_shape(&given->shape).text);
     }

@@ -15,8 +15,8 @@ shape walk_shape(walker *w, const declaration *d) {
     for (int axis = 0; axis < s.rank; axis++) {
         s.dims[axis] = walk_integer(w, d->sizes.at[axis]);
         if (s.dims[axis] >= 0) continue;
-        escape_invalid(w->escape, d->sizes.at[axis]->at, "a size of '%s' is %d, but must not be negative",
-                       d->name, s.dims[axis]);
+        escape_invalid(w->escape, d->sizes.at[axis]->at,
+                       "a size of '%s' is %d, but must not be negative", d->name, s.dims[axis]);
     }
     w->escape->at = d->at;
     return s;
@@ -31,8 +31,9 @@ static void walk_declaration(walker *w, const statement *s) {
     if (s->value) {
         value given = walk_value(w, s->value);
         if (!same_shape(&v->shape, &given.shape)) {
-            escape_invalid(w->escape, d->at, "%s has size %s, but is assigned a value of size %s", d->name,
-                           name_of_shape(&v->shape).text, name_of_shape(&given.shape).text);
+            escape_invalid(w->escape, d->at, "%s has size %s, but is assigned a value of size %s",
+                           d->name, name_of_shape(&v->shape).text,
+                           name_of_shape(&given.shape).text);
         }
         memcpy(v->at, given.at, v->count * sizeof *v->at);
     } else if (d->block == BLOCK_DATA) {
@@ -49,7 +50,8 @@ static void walk_declaration(walker *w, const statement *s) {
 }
 
 static void walk_assignment(walker *w, const statement *s) {
-    const expression *whole = s->subject->kind == EXPRESSION_INDEX ? s->subject->operands.at[0] : s->subject;
+    const expression *whole =
+        s->subject->kind == EXPRESSION_INDEX ? s->subject->operands.at[0] : s->subject;
     /* A variable of this very branch is never seen where the branch is not taken. */
     bool plain = same_scalar(walker_variable(w, whole->variable)->branch, w->branch);
     scalar condition = plain ? constant(1) : w->branch;
@@ -145,7 +147,8 @@ static void walk_return(walker *w, const statement *s) {
     if (!s->value) return;
     value given = walk_value(w, s->value);
     frame *f = w->frame;
-    if (f->has_result && !same_shape(&f->result.shape, &given.shape)) escape_to_interpreter(w->escape);
+    if (f->has_result && !same_shape(&f->result.shape, &given.shape))
+        escape_to_interpreter(w->escape);
     /* Under a guard the walk goes on, and may change the variable that was returned. */
     if (f->has_result || !is_constant(w->g->guard)) {
         value copy = value_new(w->memory, given.type, given.shape);
@@ -174,7 +177,11 @@ static void describe(walker *w, const expression *part, char *end, size_t room) 
         double number = graph_knows(w->g, v.at[k]) ? graph_value(w->g, v.at[k]) : NAN;
         snprintf(text + used, sizeof text - used, "%s%g", k ? ", " : "", number);
     }
-    snprintf(end, room, v.shape.rank == 0 ? "%s" : v.count > MOST_SHOWN ? "[%s, ...]" : "[%s]", text);
+    snprintf(end, room,
+             v.shape.rank == 0      ? "%s"
+             : v.count > MOST_SHOWN ? "[%s, ...]"
+                                    : "[%s]",
+             text);
 }
 
 static __attribute__((noinline)) void walk_reject(walker *w, const statement *s) {

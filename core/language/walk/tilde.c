@@ -5,12 +5,13 @@
 
 void priors_add_parameter(walker *w, const declaration *d, const value *v, const bounds *b) {
     for (int64_t k = 0; w->tracks_priors && k < v->count; k++) {
-        parameter_element element = {v->at[k], bound_at(b, BOUND_LOWER, k), bound_at(b, BOUND_UPPER, k)};
+        parameter_element element = {v->at[k], bound_at(b, BOUND_LOWER, k),
+                                     bound_at(b, BOUND_UPPER, k)};
         /* A density of 1 is a proper prior on a range of length 1. */
-        element.has_prior = is_constant(element.x) ||
-                            (d->type.base != BASE_INT && is_constant(element.lower) &&
-                             is_exactly(element.upper, element.lower.factor + 1) &&
-                             isfinite(element.lower.factor));
+        element.has_prior =
+            is_constant(element.x) ||
+            (d->type.base != BASE_INT && is_constant(element.lower) &&
+             is_exactly(element.upper, element.lower.factor + 1) && isfinite(element.lower.factor));
         LIST_ADD(w->memory, w->elements, element);
     }
 }
@@ -19,7 +20,8 @@ void priors_index(walker *w) {
     if (!w->tracks_priors) return;
     w->mapped_nodes = w->g->node_count;
     w->element_of_node = SCRATCH_ZEROS(w->memory, int32_t, w->mapped_nodes);
-    for (int32_t k = 0; k < w->elements.count; k++) w->element_of_node[w->elements.at[k].x.node] = k + 1;
+    for (int32_t k = 0; k < w->elements.count; k++)
+        w->element_of_node[w->elements.at[k].x.node] = k + 1;
 }
 
 static parameter_element *element_behind(walker *w, scalar x) {
@@ -77,7 +79,8 @@ static void normalize_terms(walker *w, const expression *e, const value *argumen
             continue;
         }
         element->normalized = is_constant(w->g->guard);
-        add_to_target(w, negated(distribution_log_mass(d, w->g, element->lower, element->upper, parameters)));
+        add_to_target(
+            w, negated(distribution_log_mass(d, w->g, element->lower, element->upper, parameters)));
     }
 }
 

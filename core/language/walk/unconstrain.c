@@ -1,4 +1,5 @@
-/* From parameters to unconstrained reals: the inverse of constrain.c. Everything here is constant. */
+/* From parameters to unconstrained reals: the inverse of constrain.c. Everything here is constant.
+ */
 #include "core/language/walk/walking.h"
 
 #include <float.h>
@@ -23,7 +24,8 @@ static void free_elements(walker *w, const declaration *d, const value *v, const
     bool integer = d->type.base == BASE_INT;
     for (int64_t k = 0; k < v->count; k++) {
         double x = w->state[k];
-        double lower = bound_at(b, BOUND_LOWER, k).factor, upper = bound_at(b, BOUND_UPPER, k).factor;
+        double lower = bound_at(b, BOUND_LOWER, k).factor,
+               upper = bound_at(b, BOUND_UPPER, k).factor;
         if (isnan(x)) continue;
         if (!(x >= lower && x <= upper && isfinite(x)) || (integer && x != floor(x))) {
             escape_invalid(w->escape, d->at, "%s is %.15g, but must be %s from %.15g to %.15g",
@@ -40,10 +42,12 @@ static void free_vector(constraint_kind kind, const value *v, scalar *u) {
         double x = v->at[k].factor;
         if (kind == CONSTRAINT_SIMPLEX || kind == CONSTRAINT_SUM_TO_ZERO) {
             if (kind == CONSTRAINT_SIMPLEX) x = log_gap(x, 1);
-            if (k > 0) u[k - 1] = constant((earlier - (double)k * x) / sqrt((double)k * (double)(k + 1)));
+            if (k > 0)
+                u[k - 1] = constant((earlier - (double)k * x) / sqrt((double)k * (double)(k + 1)));
             earlier += x;
         } else {
-            bool as_given = kind == CONSTRAINT_UNIT_VECTOR || (kind == CONSTRAINT_ORDERED && k == 0);
+            bool as_given =
+                kind == CONSTRAINT_UNIT_VECTOR || (kind == CONSTRAINT_ORDERED && k == 0);
             u[k] = constant(as_given ? x : log_gap(x - earlier, 1));
             earlier = x;
         }

@@ -48,7 +48,7 @@ typedef struct {
     LIST_OF(parameter_element) elements;
 
     int32_t *element_of_node, mapped_nodes;
-    frame *frame; /* NULL outside functions */
+    frame *frame;  /* NULL outside functions */
     scalar branch; /* 1 if the conditions around this code hold */
     uint32_t context, statement_site;
     int depth;
