@@ -194,6 +194,31 @@ static void test_bound_spans_far_clusters(void **state) {
     tsp_problem_free(&p);
 }
 
+/* With distances that obey the triangle inequality, more stops at the same addresses are free. */
+static void test_many_stops_at_each_address(void **state) {
+    (void)state;
+    enum { ADDRESSES = 12, STOPS = 20 * ADDRESSES };
+    tsp_problem few = problem_of(ADDRESSES, COSTS_RANDOM, ENDS_CLOSED, 5);
+    for (int32_t via = 0; via < ADDRESSES; via++) {
+        for (int32_t i = 0; i < ADDRESSES * ADDRESSES; i++) {
+            double detour =
+                tsp_distance(&few, i / ADDRESSES, via) + tsp_distance(&few, via, i % ADDRESSES);
+            few.matrix[i] = fmin(few.matrix[i], detour);
+        }
+    }
+    tsp_problem many = problem_of(STOPS, COSTS_RANDOM, ENDS_CLOSED, 5);
+    for (int32_t i = 0; i < STOPS * STOPS; i++) {
+        many.matrix[i] = tsp_distance(&few, i / STOPS % ADDRESSES, i % ADDRESSES);
+    }
+    finish(&many);
+    outcome found = solve_plainly(&many, defaults());
+    assert_true(found.length == optimum(&few));
+    assert_true(found.status.lower_bound <= found.length);
+    assert_true(found.status.lower_bound > 0.9 * found.length);
+    tsp_problem_free(&few);
+    tsp_problem_free(&many);
+}
+
 /* Two halves that meet at one stop: it would have to be passed twice. */
 static void test_bound_proves_that_no_tour_exists(void **state) {
     (void)state;
@@ -321,6 +346,7 @@ int main(void) {
         cmocka_unit_test(test_small_cases_are_solved_and_bounded),
         cmocka_unit_test(test_bound_alone_is_true_and_close),
         cmocka_unit_test(test_bound_spans_far_clusters),
+        cmocka_unit_test(test_many_stops_at_each_address),
         cmocka_unit_test(test_bound_proves_that_no_tour_exists),
         cmocka_unit_test(test_a_hidden_tour_is_found_among_few_roads),
         cmocka_unit_test(test_resuming_after_every_step_changes_nothing),

@@ -1,5 +1,7 @@
 #include "core/tsp/directed/assignment.h"
 
+#include <string.h>
+
 enum { ENTRIES_PER_STEP = 1 << 20 };
 /* When to give up: after reading so many entries, or this share of the time that was left. */
 static const double MOST_ENTRIES = 5e9, TIME_SHARE = 0.6;
@@ -25,6 +27,15 @@ void assignment_init(assignment *a, directed_graph *g, arena *memory) {
     }
 }
 
+static int32_t site_of(const directed_graph *g, int32_t from, const double *row) {
+    size_t bytes = (size_t)g->problem->count * sizeof *row;
+    for (int32_t to = 0; to < from && from < g->count - 1; to++) {
+        if (row[to] == 0 && g->site[to] == to && memcmp(g->rows[to], g->rows[from], bytes) == 0)
+            return to;
+    }
+    return from;
+}
+
 /* The first tolls: each row's minimum, then each column's minimum of what is left. */
 static void survey_row(assignment *a, int32_t from) {
     directed_graph *g = a->graph;
@@ -39,6 +50,8 @@ static void survey_row(assignment *a, int32_t from) {
     }
     enter[from] = own;
     g->leave_toll[from] = least;
+    g->site[from] = least <= 0 ? site_of(g, from, row) : from;
+    g->has_shared_sites |= g->site[from] != from;
     a->scans++;
 }
 
@@ -129,6 +142,8 @@ void assignment_transfer(assignment *a, archive *saved) {
     directed_transfer_nodes(saved, &a->matched, 1, 0, n + 1);
     ARCHIVE_VALUE(saved, a->scans);
     ARCHIVE_VALUE(saved, a->deadline);
+    ARCHIVE_ARRAY(saved, a->graph->site, n);
+    ARCHIVE_VALUE(saved, a->graph->has_shared_sites);
     ARCHIVE_ARRAY(saved, a->graph->leave_toll, n);
     ARCHIVE_ARRAY(saved, a->graph->enter_toll, n);
 }

@@ -23,6 +23,7 @@ typedef struct {
     const directed_tour *tour;
     const trial_path *path;
     int32_t head, tail;
+    int stretches;
     int32_t low[PATH_STRETCHES], span[PATH_STRETCHES], start[PATH_STRETCHES];
     double skew_base[PATH_STRETCHES], skew_total;
     move closing; /* its gain is that of the closed tour */
@@ -53,9 +54,11 @@ static void survey(level *l) {
     const trial_path *p = l->path;
     const directed_graph *g = l->tour->graph;
     int32_t start = 0;
+    l->start[0] = 0;
     double skew = 0;
     l->head = trial_path_node(p, l->tour, p->stretches[0].first);
-    for (int i = 0; i == 0 || i < p->count; i++) { /* a path is never empty */
+    l->stretches = p->count;
+    for (int i = 0; i < l->stretches; i++) {
         stretch s = p->stretches[i];
         if (i > 0) {
             int32_t first = trial_path_node(p, l->tour, s.first);
@@ -76,7 +79,7 @@ static inline place locate(const level *l, int32_t node) {
     int32_t offset = l->tour->position[node] - l->path->origin;
     offset += offset < 0 ? l->tour->count : 0;
     int found = 0;
-    for (int i = 1; i < l->path->count; i++) {
+    for (int i = 1; i < l->stretches; i++) {
         found = (uint32_t)(offset - l->low[i]) <= (uint32_t)l->span[i] ? i : found;
     }
     return (place){found, offset, l->start[found] + abs(offset - l->path->stretches[found].first)};

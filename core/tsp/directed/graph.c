@@ -12,6 +12,7 @@ void directed_graph_init(directed_graph *g, const tsp_problem *p, arena *memory)
         .first_stop = p->round_trip ? p->count - 1 : p->start,
         .last_stop = p->round_trip ? p->count - 1 : p->end,
         .missing = tsp_missing_road_cost(p),
+        .site = ARENA_ARRAY(memory, int32_t, stops + 1),
         .leave_toll = ARENA_ARRAY(memory, double, stops + 1),
         .enter_toll = ARENA_ARRAY(memory, double, stops + 1),
     };

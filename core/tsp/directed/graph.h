@@ -24,6 +24,9 @@ typedef struct {
     int32_t first_stop, last_stop; /* what the joint stands for, or TSP_ANY_STOP */
     double missing;
     double *leave_toll, *enter_toll;
+    /* Set with the tolls: for each node, the first that has the very same row of distances. */
+    int32_t *site;
+    bool has_shared_sites;
 } directed_graph;
 
 /* Needs a matrix of at least 4 stops. Check the arena before use. */

@@ -15,7 +15,7 @@ void pricing_init(pricing *p, const directed_graph *g, arena *memory) {
         .row = ARENA_ARRAY(memory, double, n),
         .prices = ARENA_ARRAY(memory, double, n),
     };
-    shortlist_init(&p->cheapest, n, memory);
+    shortlist_init(&p->cheapest, g, memory);
 }
 
 static void lay_out(pricing *p, const nested_sets *sets) {

@@ -1,8 +1,10 @@
 #include "core/tsp/directed/shortlist.h"
 
-void shortlist_init(shortlist *s, int32_t count, arena *memory) {
+void shortlist_init(shortlist *s, const directed_graph *g, arena *memory) {
+    int32_t count = g->count;
     *s = (shortlist){
         .count = count,
+        .graph = g,
         .out = ARENA_ARRAY(memory, ranking, count),
         .in = ARENA_ARRAY(memory, ranking, count),
         .in_cutoff = ARENA_ARRAY(memory, double, count),
@@ -21,9 +23,18 @@ void shortlist_clear(shortlist *s) {
     }
 }
 
+/* The place that a node must win to get on the list. */
+static int displaced(const ranking *r, const int32_t *site, int32_t node) {
+    for (int at = 0; at < SHORTLIST_WIDTH && r->node[at] != NO_NODE; at++) {
+        if (site[r->node[at]] == site[node]) return at;
+    }
+    return SHORTLIST_WIDTH - 1;
+}
+
 /* Returns the price to beat from now on. */
-static inline double rank(ranking *r, int32_t node, double price) {
-    int at = SHORTLIST_WIDTH - 1;
+static inline double rank(ranking *r, const int32_t *site, int32_t node, double price) {
+    int at = site ? displaced(r, site, node) : SHORTLIST_WIDTH - 1;
+    if (price >= r->price[at]) return r->price[SHORTLIST_WIDTH - 1];
     for (; at > 0 && price < r->price[at - 1]; at--) {
         r->node[at] = r->node[at - 1];
         r->price[at] = r->price[at - 1];
@@ -35,13 +46,14 @@ static inline double rank(ranking *r, int32_t node, double price) {
 
 void shortlist_offer_row(shortlist *s, int32_t from, const double *prices) {
     double cutoff = INFINITY, *in_cutoff = s->in_cutoff;
+    const int32_t *site = s->graph->has_shared_sites ? s->graph->site : NULL;
     /* Each row starts at its own node, or ties would all go to the same few nodes. */
     const int32_t spans[2][2] = {{from + 1, s->count}, {0, from}};
     for (int span = 0; span < 2; span++) {
         for (int32_t to = spans[span][0]; to < spans[span][1]; to++) {
             double price = prices[to];
-            if (price < cutoff) cutoff = rank(&s->out[from], to, price);
-            if (price < in_cutoff[to]) in_cutoff[to] = rank(&s->in[to], from, price);
+            if (price < cutoff) cutoff = rank(&s->out[from], site, to, price);
+            if (price < in_cutoff[to]) in_cutoff[to] = rank(&s->in[to], site, from, price);
         }
     }
 }
