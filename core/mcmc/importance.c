@@ -1,13 +1,16 @@
 #include "core/mcmc/importance.h"
 
+#include <string.h>
+
 typedef struct {
     double log_weight, first_energy;
 } particle;
 
 struct importance_chain {
     _Alignas(64) struct {
-        int64_t sweep; /* of the pass, from 1 */
-        moments final_log_weights;
+        int64_t sweep;            /* of the pass, from 1 */
+        moments weights, squares; /* of the passes that ended with any weight */
+        double count;
     } at;
     particle *particles; /* as many as the ladder has rungs, which is the ensemble's shape */
 };
@@ -53,7 +56,7 @@ static void begin_pass(importance *im, int chain) {
 void importance_start(importance *im, int stride) {
     im->stride = stride;
     for (int chain = 0; chain < im->ensemble->setup.chains; chain++) {
-        im->chains[chain].at.final_log_weights = (moments){0};
+        memset(&im->chains[chain].at, 0, sizeof im->chains[chain].at);
         begin_pass(im, chain);
     }
 }
@@ -67,7 +70,9 @@ void importance_turn(importance *im, int chain, moments *energies) {
         moments_add(&energies[c->at.sweep / im->stride], p.log_weight, replicas[i].energy);
         if (!last) continue;
         moments_add(&energies[0], 0, p.first_energy);
-        if (p.log_weight > -INFINITY) moments_add(&c->at.final_log_weights, 0, p.log_weight);
+        moments_add(&c->at.weights, p.log_weight, 0);
+        moments_add(&c->at.squares, 2 * p.log_weight, 0);
+        c->at.count += p.log_weight > -INFINITY;
     }
     if (last) {
         begin_pass(im, chain);
@@ -77,11 +82,15 @@ void importance_turn(importance *im, int chain, moments *energies) {
 }
 
 double importance_spread(const importance *im) {
-    moments all = {0};
+    moments weights = {0}, squares = {0};
+    double count = 0;
     for (int i = 0; i < im->ensemble->setup.chains; i++) {
-        moments_merge(&all, im->chains[i].at.final_log_weights);
+        moments_merge(&weights, im->chains[i].at.weights);
+        moments_merge(&squares, im->chains[i].at.squares);
+        count += im->chains[i].at.count;
     }
-    return all.weight > 0 ? moments_variance(&all) : 0;
+    return count > 0 ? log(count) + moments_log_total(&squares) - 2 * moments_log_total(&weights)
+                     : 0;
 }
 
 void importance_transfer(importance *im, archive *a) {

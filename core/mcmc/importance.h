@@ -25,6 +25,7 @@ static inline int64_t importance_pass_sweeps(const importance *im) {
 /* After each sweep: adds a chain's replicas to the moments of each rung that they reach, and cools
  * them further. Different chains may do so at the same time. */
 void importance_turn(importance *im, int chain, moments *energies);
-/* The variance of the final log weights. Much above 1, a few replicas carry the whole estimate. */
+/* The log of the final weights' count over their effective count, which is the variance of their
+ * logs if those are normal. Much above 1, a few replicas carry the whole estimate. */
 double importance_spread(const importance *im);
 void importance_transfer(importance *im, archive *a);

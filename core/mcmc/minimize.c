@@ -267,30 +267,42 @@ static bool place(minimize_solver *s, fault *f) {
     return true;
 }
 
-static void anneal(minimize_solver *s) {
+/* On a continuous target the valley worth polishing is the lowest that was seen, not the last. */
+static bool start_descent(minimize_solver *s, fault *f) {
+    ensemble *e = s->ensemble;
+    s->at.phase = DESCENDING;
+    for (int i = 0; s->target->continuous && i < e->setup.replicas; i++) {
+        if (e->replicas[i].lowest >= e->replicas[i].energy) continue;
+        ensemble_calls(e)->read(e, i, STATE_LOWEST, s->state);
+        if (!ensemble_calls(e)->place(e, i, s->state, f)) return false;
+    }
+    return true;
+}
+
+static bool anneal(minimize_solver *s, fault *f) {
     bool over = cooling_step(&s->at.cooling, s->ensemble);
     if (s->method == MINIMIZE_ANNEAL) s->at.last_energy = s->ensemble->replicas[0].energy;
     if (s->found.capacity > 1 && !s->target->continuous) harvest(s, &s->found);
-    if (!over) return;
+    if (!over) return true;
     bool exact_length = s->options->schedule.factor != 0;
     if (s->method == MINIMIZE_AUTO || (s->target->continuous && !exact_length)) {
-        s->at.phase = DESCENDING;
-    } else if (best_energy(s) > s->options->stop_at && (exact_length || !run_has_ended(s->run))) {
+        return start_descent(s, f);
+    }
+    if (best_energy(s) > s->options->stop_at && (exact_length || !run_has_ended(s->run))) {
         run_end(s->run, STOP_COMPLETED);
     }
+    return true;
 }
 
-static void temper(minimize_solver *s) {
+static bool temper(minimize_solver *s, fault *f) {
     tempered_search_step(&s->tempered, s->ensemble);
     if (s->found.capacity > 1 && !s->target->continuous) harvest(s, &s->found);
     bool limited = budget_is_limited(run_budget(s->run));
-    if (tempered_search_fraction(&s->tempered, s->ensemble) < (limited ? LAST_PASS_SHARE : 1))
-        return;
-    if (s->target->continuous) {
-        s->at.phase = DESCENDING;
-    } else if (!limited) {
-        run_end(s->run, STOP_COMPLETED);
-    }
+    double fraction = tempered_search_fraction(&s->tempered, s->ensemble);
+    if (fraction < (limited ? LAST_PASS_SHARE : 1)) return true;
+    if (s->target->continuous) return start_descent(s, f);
+    if (!limited) run_end(s->run, STOP_COMPLETED);
+    return true;
 }
 
 static void descend(minimize_solver *s) {
@@ -352,8 +364,8 @@ static bool work(minimize_solver *s, fault *f) {
         if (ready) s->at.phase = PLACING;
         break;
     case PLACING: return place(s, f);
-    case ANNEALING: anneal(s); break;
-    case TEMPERING: temper(s); break;
+    case ANNEALING: return anneal(s, f);
+    case TEMPERING: return temper(s, f);
     case DESCENDING: descend(s); break;
     }
     return true;

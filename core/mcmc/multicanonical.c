@@ -9,8 +9,11 @@
 enum { KNOTS = 4097, BISECTIONS = 30 };
 /* The known range ends where fewer visits than this lie beyond. */
 static const double TRUSTED_VISITS = 12;
-/* Past it the weight goes on as it went over this much of log k. */
-static const double SLOPE_BASE = 2;
+/* Past it the weight goes on as it went over the first so much of log k, but only by the second.
+ * Chains that were pulled further would fall rather than wander, and leave false counts behind. */
+static const double SLOPE_BASE = 3, MOST_GUESS = 4;
+/* What is kept of the evidence of earlier windows, which were shorter and less well weighted. */
+static const double MEMORY = 0.8;
 /* A round trip reaches the outer this much of the visits at both ends. */
 static const double END_SHARE = 0.03;
 
@@ -146,7 +149,7 @@ static void count_states(const multicanonical *m, int from, int step, int edge, 
     while (base != far_edge && log_k[base] < log_k[edge] + SLOPE_BASE) base += step;
     double slope = base == edge ? steepest : (log_k[base] - log_k[edge]) / ((base - edge) * step);
     for (int k = from; k != edge; k += step) {
-        log_k[k] = log_k[edge] - fmin(slope, steepest) * (edge - k) * step;
+        log_k[k] = log_k[edge] - fmin(MOST_GUESS, fmin(slope, steepest) * (edge - k) * step);
     }
 }
 
@@ -199,10 +202,16 @@ double multicanonical_learn(multicanonical *m) {
         all += visits;
     }
     known->windows++;
-    known->low = trusted_end(known, 0, 1, fmin(TRUSTED_VISITS, all / 4));
-    known->high = trusted_end(known, KNOTS - 1, -1, fmin(TRUSTED_VISITS, all / 4));
+    int low = trusted_end(known, 0, 1, fmin(TRUSTED_VISITS, all / 4));
+    int high = trusted_end(known, KNOTS - 1, -1, fmin(TRUSTED_VISITS, all / 4));
+    if (low < known->low) known->low = low;
+    if (high > known->high) known->high = high;
     set_costs(m);
     set_ends(m);
+    for (int k = 0; k < KNOTS; k++) {
+        known->visits[k] = (bin){MEMORY * known->visits[k].count, MEMORY * known->visits[k].energy_sum};
+        known->log_exposure[k] += log(MEMORY);
+    }
     return outside / count;
 }
 

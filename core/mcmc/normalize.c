@@ -19,7 +19,7 @@ enum {
 static const double LEAST_SECONDS = 0.01;
 /* An error that grows by more than this with the batches has not stopped growing. */
 static const double SETTLED_GROWTH = 1.4;
-static const double WANTED_SPREAD = 0.7, MOST_SPREAD = 2;
+static const double WANTED_SPREAD = 0.5, MOST_SPREAD = 1.5;
 
 struct normalize_solver {
     arena memory;
@@ -140,7 +140,7 @@ static bool start_measuring(normalize_solver *s, fault *f) {
         ladder pins = w->at.plan.asked;
         ladder_pin(&pins, 0);
         s->at.ladder = ladder_respaced(&pins, NULL, TABLE_RUNGS + pins.count - 2);
-        length = 4 * fmax(length, (double)w->at.window / BATCH_SLOTS);
+        length = fmax(length, 2.0 * (double)w->at.window / BATCH_SLOTS);
     }
     if (!allocate(s, s->target->single_state ? 1 : (int64_t)length)) return fault_no_memory(f);
     return s->method != NORMALIZE_ANNEALED_IMPORTANCE || start_passes(s, 1, f);

@@ -1,5 +1,6 @@
 #include "core/mcmc/walk.h"
 
+#include "core/mcmc/pairing.h"
 #include "core/mcmc/rounds.h"
 
 #include <stdlib.h>
@@ -289,7 +290,7 @@ static void tune_table(walk *w, bool hurried) {
     bool exploring = multicanonical_learn(w->table) >= NEW_GROUND;
     w->at.calm_windows = exploring || fewest_trips < 2 ? 0 : w->at.calm_windows + 1;
     w->at.window += w->at.window / (exploring ? 8 : 2);
-    bool unready = w->at.plan.warmup < 0 && !hurried && w->at.calm_windows < 2;
+    bool unready = w->at.plan.warmup < 0 && !hurried && w->at.calm_windows < 2 && pairing_connects(w->target, w->at.plan.kernel);
     if (unready && w->at.warmup_left < w->at.window) w->at.warmup_left = w->at.window;
     if (w->at.warmup_left == 0) multicanonical_freeze(w->table);
 }
