@@ -1,0 +1,43 @@
+/* linear_algebra.h: small dense matrices in hot paths, where loading LAPACK would cost more than
+ * the work. A matrix is n * n doubles, row after row. Every CPU gets the same bits. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef double double_pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+static inline double dot_product(int n, const double *a, const double *b) {
+    double_pair first = {0}, second = {0};
+    int i = 0;
+    for (; i + 4 <= n; i += 4) {
+        first += *(const double_pair *)&a[i] * *(const double_pair *)&b[i];
+        second += *(const double_pair *)&a[i + 2] * *(const double_pair *)&b[i + 2];
+    }
+    first += second;
+    double sum = first[0] + first[1];
+    for (; i < n; i++) sum += a[i] * b[i];
+    return sum;
+}
+
+/* to += factor * from */
+static inline void add_scaled(int n, double *to, double factor, const double *from) {
+    int i = 0;
+    for (; i + 2 <= n; i += 2) *(double_pair *)&to[i] += factor * *(const double_pair *)&from[i];
+    if (i < n) to[i] += factor * from[i];
+}
+
+static inline double *matrix_row(double *matrix, int row, int columns) {
+    return matrix + (size_t)row * (size_t)columns;
+}
+
+/* Replaces a symmetric matrix, of which it reads the lower half, by the lower triangular L for
+ * which it is L * L'. False if it is not positive definite. */
+bool cholesky_factor(int n, double *matrix);
+/* Each replaces v: by the x with L * x = v, or with L' * x = v. */
+void solve_lower(int n, const double *lower, double *v);
+void solve_lower_transposed(int n, const double *lower, double *v);
+
+/* Replaces a symmetric matrix by its unit eigenvectors, one to a row, in the order of the rising
+ * `values`. `scratch` has room for n doubles. False if the matrix is not finite. */
+bool symmetric_eigen(int n, double *matrix, double *values, double *scratch);
