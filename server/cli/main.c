@@ -46,6 +46,8 @@ int main(int argc, char **argv) {
         puts("anneald " ANNEALD_VERSION);
         return EXIT_SUCCESS;
     }
+    /* Or OpenBLAS, when a job loads it, would start threads that it is never to use. */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
     jobs_init();
     spelling guess = {.typed = argv[1]};
     for (const struct command *c = commands; c->name; c++) {

@@ -1,0 +1,32 @@
+/* lapack.h: OpenBLAS and LAPACKE, loaded on first use: linking them would add 6 ms to every start.
+ * Each call runs on the calling thread alone and cannot be interrupted, so cap its size. Any number
+ * of threads may call at once. */
+#pragma once
+
+#include "core/base/fault.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+/* To use another function, add it here. */
+#define LAPACK_FUNCTIONS(X)     \
+    X(openblas_set_num_threads) \
+    X(cblas_dgemm)              \
+    X(cblas_dtrmm)              \
+    X(cblas_dtrsm)              \
+    X(LAPACKE_dgetrf_work)      \
+    X(LAPACKE_dgetrs_work)      \
+    X(LAPACKE_dpotrf_work)      \
+    X(LAPACKE_dsyev_work)
+
+typedef struct {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name
+#define LAPACK_MEMBER(name) __typeof__(name) *name;
+    LAPACK_FUNCTIONS(LAPACK_MEMBER)
+#undef LAPACK_MEMBER
+} lapack_functions;
+
+/* Fails if the libraries are not installed. */
+bool lapack_load(fault *f);
+/* Only once lapack_load has succeeded: lapack()->cblas_dgemm(...). */
+const lapack_functions *lapack(void);
