@@ -119,6 +119,8 @@ void ensemble_transfer(ensemble **place, const target *t, run *r, archive *a) {
     ARCHIVE_VALUE(a, e->hot);
     ARCHIVE_VALUE(a, e->cold);
     ARCHIVE_VALUE(a, e->multimodal);
+    ARCHIVE_VALUE(a, e->next_window);
+    ARCHIVE_VALUE(a, e->nearly_warm);
     for (int i = 0; i < setup.replicas; i++) {
         replica copy = e->replicas[i];
         copy.weight.table = NULL;

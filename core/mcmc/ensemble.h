@@ -97,6 +97,12 @@ struct ensemble {
      * where it moves freely, and end at `cold`, where it is all but frozen; 0 < cold <= hot. */
     double hot, cold;
     bool multimodal; /* modes are known that this kernel will not cross without tempering */
+
+    /* With these, `prepare` and `adapt` may steer a plain warm-up: the sweeps until the next
+     * `adapt` (0 leaves it to the driver), and whether a warm-up of the default length should end
+     * there. */
+    int64_t next_window;
+    bool nearly_warm;
 };
 
 typedef enum { STATE_CURRENT, STATE_LOWEST } state_choice;

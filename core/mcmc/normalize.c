@@ -35,6 +35,7 @@ struct normalize_solver {
     struct {
         bool measuring;
         ladder ladder;
+        double least_sweeps; /* of measuring, before it may stop */
         double fraction;
         struct {
             _Alignas(64) double lowest;
@@ -108,9 +109,9 @@ normalize_solver *normalize_solver_new(const target *t, const normalize_options 
     return s;
 }
 
-static bool allocate(normalize_solver *s, int64_t batch_length) {
+static bool allocate(normalize_solver *s) {
     bool bridged = s->method == NORMALIZE_THERMODYNAMIC_INTEGRATION;
-    if (!batches_start(&s->batches, CHAINS, s->at.ladder.count, bridged, batch_length))
+    if (!batches_start(&s->batches, CHAINS, s->at.ladder.count, bridged, SHORTEST_BATCH))
         return false;
     if (s->method == NORMALIZE_ANNEALED_IMPORTANCE) {
         return importance_init(&s->importance, s->walk.ensemble, &s->at.ladder);
@@ -125,9 +126,9 @@ static double sweep_seconds(const normalize_solver *s) {
 /* Batches of annealed importance hold whole passes. */
 static bool start_passes(normalize_solver *s, int stride, fault *f) {
     importance_start(&s->importance, stride);
+    walk_forget(&s->walk);
     int64_t pass = importance_pass_sweeps(&s->importance);
-    double passes = ceil(2 * LEAST_SECONDS / BATCH_SLOTS / ((double)pass * sweep_seconds(s)));
-    return batches_start(&s->batches, CHAINS, s->at.ladder.count, false, pass * (int64_t)passes) ||
+    return batches_start(&s->batches, CHAINS, s->at.ladder.count, false, pass) ||
            fault_no_memory(f);
 }
 
@@ -135,14 +136,14 @@ static bool start_measuring(normalize_solver *s, fault *f) {
     const walk *w = &s->walk;
     s->at.measuring = true;
     s->at.ladder = w->at.ladder;
-    double length = fmax(SHORTEST_BATCH, 2 * LEAST_SECONDS / BATCH_SLOTS / sweep_seconds(s));
+    s->at.least_sweeps = s->target->single_state ? 0 : LEAST_SECONDS / sweep_seconds(s);
     if (w->table) {
         ladder pins = w->at.plan.asked;
         ladder_pin(&pins, 0);
         s->at.ladder = ladder_respaced(&pins, NULL, TABLE_RUNGS + pins.count - 2);
-        length = fmax(length, 2.0 * (double)w->at.window / BATCH_SLOTS);
+        s->at.least_sweeps = fmax(s->at.least_sweeps, (double)w->at.window);
     }
-    if (!allocate(s, s->target->single_state ? 1 : (int64_t)length)) return fault_no_memory(f);
+    if (!allocate(s)) return fault_no_memory(f);
     return s->method != NORMALIZE_ANNEALED_IMPORTANCE || start_passes(s, 1, f);
 }
 
@@ -280,7 +281,8 @@ static assessment assess(normalize_solver *s) {
 /* Cools more slowly while the weights are uneven and there is time to start again. */
 static int better_stride(const normalize_solver *s) {
     double spread = importance_spread(&s->importance), stride = s->importance.stride;
-    if (!(spread > (s->batches.at.closed == 1 ? 1.5 * WANTED_SPREAD : MOST_SPREAD))) return 0;
+    if (!(spread > (s->batches.at.closed < BATCH_SLOTS / 2 ? 1.5 * WANTED_SPREAD : MOST_SPREAD)))
+        return 0;
     double slower = fmin(8, spread / WANTED_SPREAD), used = run_fraction(s->run, 0);
     if (!budget_is_limited(run_budget(s->run))) used = s->walk.at.effort / NORMALIZE_MAX_SECONDS;
     double pass_share = used * (double)importance_pass_sweeps(&s->importance) /
@@ -297,6 +299,7 @@ static bool measure(normalize_solver *s, fault *f) {
     if (!batches_count(&s->batches, sweeps)) return true;
     int stride = s->method == NORMALIZE_ANNEALED_IMPORTANCE ? better_stride(s) : 0;
     if (stride && run_stop_reason(s->run) == STOP_NONE) return start_passes(s, stride, f);
+    if ((double)s->walk.at.sweeps < s->at.least_sweeps) return true;
     assessment now = assess(s);
     if (now.answer.converged || !now.hopeful) run_end(s->run, STOP_COMPLETED);
     double by_error = pow(s->options->max_standard_error / now.error, 2);
@@ -333,7 +336,7 @@ void normalize_solver_transfer(normalize_solver *s, archive *a) {
     bool fits = w->at.stage == WALK_WARM && w->ensemble && rungs > 1 && rungs <= LADDER_MAX_RUNGS &&
                 (w->table || w->ensemble->setup.replicas == CHAINS * rungs);
     if (!archive_require(a, fits)) return;
-    if (archive_is_restoring(a) && !archive_require(a, allocate(s, 1))) return;
+    if (archive_is_restoring(a) && !archive_require(a, allocate(s))) return;
     batches_transfer(&s->batches, a);
     if (s->method == NORMALIZE_ANNEALED_IMPORTANCE) importance_transfer(&s->importance, a);
     if (s->levels) levels_transfer(s->levels, a);

@@ -162,6 +162,12 @@ static bool place_next(walk *w, double *state, fault *f) {
 
 static void open_window(walk *w) {
     ensemble *e = w->ensemble;
+    if (w->at.form == WALK_PLAIN && e->next_window > 0) {
+        bool is_free = w->at.plan.warmup < 0 || w->at.plan.method != WALK_PLAIN;
+        w->at.window = e->next_window;
+        if (is_free && w->at.warmup_left < 2 * w->at.window) w->at.warmup_left = 2 * w->at.window;
+        if (is_free && e->nearly_warm) w->at.warmup_left = w->at.window;
+    }
     bool is_last = w->at.warmup_left < 2 * w->at.window;
     w->at.window_left = is_last ? w->at.warmup_left : w->at.window;
     for (int i = 0; i < e->setup.replicas; i++) {
@@ -290,7 +296,8 @@ static void tune_table(walk *w, bool hurried) {
     bool exploring = multicanonical_learn(w->table) >= NEW_GROUND;
     w->at.calm_windows = exploring || fewest_trips < 2 ? 0 : w->at.calm_windows + 1;
     w->at.window += w->at.window / (exploring ? 8 : 2);
-    bool unready = w->at.plan.warmup < 0 && !hurried && w->at.calm_windows < 2 && pairing_connects(w->target, w->at.plan.kernel);
+    bool unready = w->at.plan.warmup < 0 && !hurried && w->at.calm_windows < 2 &&
+                   pairing_connects(w->target, w->at.plan.kernel);
     if (unready && w->at.warmup_left < w->at.window) w->at.warmup_left = w->at.window;
     if (w->at.warmup_left == 0) multicanonical_freeze(w->table);
 }
@@ -334,7 +341,11 @@ static bool must_hurry(const walk *w) {
 }
 
 static void warm(walk *w) {
-    int64_t made = w->at.window_left > 0 ? sweep(w, w->at.window_left, NULL, NULL) : 0;
+    /* A step uses only a little of max_iterations, so that there is time to hurry. */
+    uint64_t round = w->ensemble->sweep_moves * (uint64_t)w->ensemble->setup.replicas;
+    uint64_t prudent = 1 + run_allowance(w->run, UINT64_MAX) / round / 8;
+    int64_t most = prudent < (uint64_t)w->at.window_left ? (int64_t)prudent : w->at.window_left;
+    int64_t made = most > 0 ? sweep(w, most, NULL, NULL) : 0;
     w->at.window_left -= made;
     w->at.warmup_left -= made;
     w->at.warmup_done += made;
