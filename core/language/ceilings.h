@@ -12,7 +12,7 @@ enum {
     MAX_OUTPUTS = 4000000,
     /* A step is a statement, an operation, or one element of an operation on containers. */
     MAX_COMPILE_STEPS = 200000000,   /* in `transformed data`; and again in compiling the rest */
-    MAX_EVALUATION_STEPS = 50000000, /* in one evaluation of a program that is not compiled */
+    MAX_EVALUATION_STEPS = 20000000, /* in one evaluation of a program that is not compiled */
     MAX_VALUE_BYTES = 1 << 30,       /* data, variables and temporaries: 16 bytes an element */
     MAX_GRAPH_BYTES = 1 << 30,       /* the operations that depend on parameters */
 };

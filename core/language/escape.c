@@ -70,8 +70,9 @@ void escape_look(escape *e) {
                      "the program takes more than %lld steps, which is the limit",
                      (long long)e->step_limit);
     }
-    if (e->run && run_stop_reason(e->run) == STOP_CANCELED) {
-        escape_raise(e, FAULT_STOPPED, "canceled", "the job was canceled");
+    if (e->run &&
+        (e->heeds_budget ? run_has_ended(e->run) : run_stop_reason(e->run) == STOP_CANCELED)) {
+        escape_raise(e, FAULT_STOPPED, "canceled", "the job was stopped");
     }
     e->next_look = e->steps + STEPS_BETWEEN_LOOKS;
 }

@@ -20,6 +20,7 @@ typedef struct {
     place at;            /* what is being worked on, for the fault */
     const char *pointer; /* likewise; may be NULL */
     run *run;            /* may be NULL */
+    bool heeds_budget;   /* give up when the run ends in any way, not only when it is canceled */
     int64_t steps, step_limit, next_look;
 } escape;
 

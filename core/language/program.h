@@ -111,11 +111,11 @@ bool evaluator_explain(evaluator *e, const double *point, fault *f);
 /* Gibbs steps. Begin at a point of finite density; the evaluator keeps a copy of it. Any other call
  * on the evaluator ends the series. */
 void evaluator_begin_changes(evaluator *e, const double *point);
-/* How much each value would rise if integer number `which` were `value`. Only the terms that depend
- * on it are evaluated. */
-evaluation evaluator_try_change(evaluator *e, int which, int32_t value);
+/* How much each value would rise if integer number `which` were `number`. Only the terms that
+ * depend on it are evaluated. */
+evaluation evaluator_try_change(evaluator *e, int which, int32_t number);
 /* Makes that change in the evaluator's copy of the point. */
-void evaluator_make_change(evaluator *e, int which, int32_t value);
+void evaluator_make_change(evaluator *e, int which, int32_t number);
 
 void evaluator_constrain(evaluator *e, const double *point, double *state);
 /* The inverse. Where the state has NAN, the point keeps what it held; a simplex, an ordered vector

@@ -209,7 +209,8 @@ double multicanonical_learn(multicanonical *m) {
     set_costs(m);
     set_ends(m);
     for (int k = 0; k < KNOTS; k++) {
-        known->visits[k] = (bin){MEMORY * known->visits[k].count, MEMORY * known->visits[k].energy_sum};
+        known->visits[k] =
+            (bin){MEMORY * known->visits[k].count, MEMORY * known->visits[k].energy_sum};
         known->log_exposure[k] += log(MEMORY);
     }
     return outside / count;

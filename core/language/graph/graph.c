@@ -108,6 +108,17 @@ void graph_free(graph *g) {
     *g = (graph){0};
 }
 
+size_t graph_bytes(const graph *g) {
+    return g->node_count * sizeof(node) + g->operand_count * sizeof(scalar);
+}
+
+void graph_forget(graph *g, int32_t kept) {
+    if (kept < g->node_count) g->operand_count = g->nodes[kept].first;
+    g->node_count = kept;
+    g->checks = constant(0);
+    memset(g->recent->entries, 0, sizeof *g->recent->entries * g->recent->sets);
+}
+
 interval graph_range(const graph *g, scalar x) {
     return range_scaled(g->nodes[x.node].range, x.factor);
 }
@@ -263,6 +274,32 @@ void graph_call(graph *g, routine_call call, const scalar *in, scalar *out) {
     for (int64_t k = 0; k < call.outputs; k++)
         out[k] = (scalar){1, add_node(g, OP_RESULT, &whole, 1)};
     if (g->eager) graph_compute(g, whole.node, g->values, g->work);
+}
+
+const int32_t *graph_repeat(graph *g, const graph *one, int32_t copies, scratch *memory) {
+    int32_t *ids = SCRATCH_ZEROS(memory, int32_t, (int64_t)one->node_count * copies);
+    scalar *x = SCRATCH_ARRAY(memory, scalar, one->operand_count);
+    memcpy((void *)g->primitives, (const void *)one->primitives, sizeof g->primitives);
+    for (int k = 0; k < one->call_count; k++) number_call(g, &one->calls[k]);
+    for (int32_t id = 1, span = 1; id < one->node_count; id += span) {
+        /* A call is copied together with its results. */
+        span =
+            one->nodes[id].op == OP_CALL ? 1 + (int32_t)one->calls[one->nodes[id].call].outputs : 1;
+        for (int32_t at = 0; at < copies * span; at++) {
+            int32_t copy = at / span, original = id + at % span;
+            const node *n = &one->nodes[original];
+            for (int32_t k = 0; k < n->count; k++) {
+                x[k] = graph_operands(one, original)[k];
+                x[k].node = ids[x[k].node * copies + copy];
+            }
+            g->site = original;
+            int32_t made = n->op == OP_INPUT ? graph_input(g, 0, n->range).node
+                                             : add_node(g, n->op, x, n->count);
+            g->nodes[made].call = n->call;
+            ids[original * copies + copy] = made;
+        }
+    }
+    return ids;
 }
 
 void graph_compute(const graph *g, int32_t id, double *values, double *work) {

@@ -77,6 +77,12 @@ typedef struct {
 /* Makes a graph that is zeroed, or was used before, empty. */
 void graph_start(graph *g, escape *e, bool eager);
 void graph_free(graph *g);
+size_t graph_bytes(const graph *g);
+/* Keeps only the first nodes, among which must be all inputs, and clears the checks. */
+void graph_forget(graph *g, int32_t kept);
+/* Fills an empty graph with copies of one whose inputs come first. Copy k of node n is the node
+ * at n * copies + k of the result, and the inputs are numbered in that order. */
+const int32_t *graph_repeat(graph *g, const graph *one, int32_t copies, scratch *memory);
 
 static inline const scalar *graph_operands(const graph *g, int32_t id) {
     return g->nodes[id].count ? &g->operands[g->nodes[id].first] : g->operands;

@@ -65,10 +65,14 @@ static void walk_assignment(walker *w, const statement *s) {
 
 static void walk_increment(walker *w, const statement *s) {
     value terms = walk_value(w, s->value);
-    summation *total = s->kind == STATEMENT_TARGET ? &w->target : &w->jacobian;
+    w->escape->at = s->at;
     escape_count(w->escape, terms.count);
     for (int64_t k = 0; k < terms.count; k++) {
-        summation_add(total, graph_select(w->g, w->g->guard, terms.at[k], constant(0)));
+        if (s->kind == STATEMENT_TARGET) {
+            add_to_target(w, terms.at[k]);
+        } else {
+            summation_add(&w->jacobian, graph_select(w->g, w->g->guard, terms.at[k], constant(0)));
+        }
     }
 }
 

@@ -36,7 +36,14 @@ void priors_note(walker *w, const scalar *variate, int64_t count) {
     }
 }
 
-static void add_to_target(walker *w, scalar term) {
+void add_to_target(walker *w, scalar term) {
+    if (w->explains && !isfinite(graph_value(w->g, term))) {
+        double number = graph_value(w->g, term);
+        escape_invalid(w->escape, w->escape->at, "this makes the log density %s",
+                       isnan(number) ? "NaN"
+                       : number < 0  ? "-infinity"
+                                     : "+infinity");
+    }
     summation_add(&w->target, graph_select(w->g, w->g->guard, term, constant(0)));
 }
 

@@ -42,6 +42,7 @@ typedef struct {
     /* If not NULL, constrained values that overwrite `reals` and `integers`, but for NANs. */
     const double *state;
     bool drop_constants, normalize_priors;
+    bool explains;      /* escape at the first term of the target that is not finite */
     bool tracks_priors; /* `elements` is filled only if so */
 
     summation target, jacobian;

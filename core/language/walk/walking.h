@@ -37,6 +37,7 @@ value walk_index(walker *w, const expression *e);
 void walk_store_scalar(walker *w, const expression *subject, scalar given, scalar condition);
 void walk_store(walker *w, const expression *subject, const value *given, scalar condition);
 
+void add_to_target(walker *w, scalar term);
 void walk_tilde(walker *w, const statement *s);
 /* Keeps a parameter's elements, so that priors can be told from the likelihood. */
 void priors_add_parameter(walker *w, const declaration *d, const value *v, const bounds *b);

@@ -1,0 +1,25 @@
+/* compiled.h: the inside of a program, for program.c and evaluator.c. */
+#pragma once
+
+#include "core/language/graph/changes.h"
+#include "core/language/program.h"
+#include "core/language/workshop.h"
+
+/* The inputs of every machine are the point, then the energy, then uniform draws. Where a machine
+ * is NULL, the tree is walked instead. */
+struct program {
+    checked_source source;
+    program_facts facts;
+    bool normalize_priors;
+    int first_generated; /* among the outputs */
+    int draw_count;
+    const machine *density; /* gives the log density and the log Jacobian */
+    const machine *state;
+    const machine *outputs; /* gives them and then the checks */
+    change_plan changes;    /* if there are integers and a `density` */
+};
+
+/* Starts a walk that interprets, with the point as inputs of the graph or else as constants. */
+walker *program_start_walk(const program *p, workshop *w, const double *point, bool as_inputs);
+/* Walks from the parameters to the end of the model. */
+void program_walk_density(walker *w);

@@ -1,0 +1,225 @@
+#include "core/language/compiled.h"
+
+#include <math.h>
+#include <string.h>
+
+struct evaluator {
+    const program *p;
+    arena memory;
+    machine_state density, state, outputs;
+    double *results; /* of `outputs` */
+    changer changer;
+    workshop shop;
+    double *changed_point; /* for changes without a changer */
+    evaluation before_change;
+};
+
+static int point_length(const evaluator *e) {
+    return e->p->facts.dimension + e->p->facts.integer_count;
+}
+
+evaluator *evaluator_new(const program *p, run *r) {
+    arena memory = {0};
+    evaluator *e = ARENA_ARRAY(&memory, evaluator, 1);
+    if (!e) return NULL;
+    e->p = p;
+    workshop_open(&e->shop, r);
+    if (p->density) e->density = machine_state_new(p->density, &memory);
+    if (p->state) e->state = machine_state_new(p->state, &memory);
+    if (p->outputs) e->outputs = machine_state_new(p->outputs, &memory);
+    if (p->changes.users) e->changer = changer_new(&p->changes, &memory);
+    e->results = ARENA_ARRAY(&memory, double, p->facts.output_length + 1);
+    e->changed_point = ARENA_ARRAY(&memory, double, point_length(e));
+    e->memory = memory;
+    if (!memory.failed) return e;
+    evaluator_free(e);
+    return NULL;
+}
+
+void evaluator_free(evaluator *e) {
+    if (!e) return;
+    workshop_close(&e->shop);
+    arena_free(&e->memory);
+}
+
+/* What a walk of the tree is given, and gives back. */
+typedef struct {
+    evaluator *e;
+    const double *point, *state;
+    double weights[CHANGE_SUMS], energy;
+    rng *chance;
+    double *out;
+    int written;
+    evaluation found;
+} errand;
+
+static bool interpret(errand *task, void (*walk)(void *context)) {
+    return escape_try(&task->e->shop.escape, walk, task);
+}
+
+static void walk_for_density(void *context) {
+    errand *task = context;
+    walker *w = program_start_walk(task->e->p, &task->e->shop, task->point, true);
+    program_walk_density(w);
+    scalar sums[CHANGE_SUMS] = {summation_total(&w->target), summation_total(&w->jacobian)};
+    if (task->out) {
+        double *adjoints = SCRATCH_ZEROS(w->memory, double, w->g->node_count);
+        for (int k = 0; k < CHANGE_SUMS; k++)
+            adjoints[sums[k].node] += task->weights[k] * sums[k].factor;
+        graph_reverse(w->g, adjoints);
+        memcpy(task->out, adjoints + 1, task->e->p->facts.dimension * sizeof *adjoints);
+    }
+    task->found = (evaluation){graph_value(w->g, sums[0]), graph_value(w->g, sums[1])};
+}
+
+static inline evaluation evaluate(evaluator *e, const double *point, const double *weights,
+                                  double *gradient) {
+    size_t gradient_bytes = e->p->facts.dimension * sizeof(double);
+    if (!e->p->density) {
+        errand task = {e, point, .weights = {weights[0], weights[1]}, .out = gradient,
+                       .found = {NAN, 0}};
+        e->shop.escape.heeds_budget = true;
+        if (!interpret(&task, walk_for_density) && gradient) memset(gradient, 0, gradient_bytes);
+        e->shop.escape.heeds_budget = false;
+        return task.found;
+    }
+    double sums[CHANGE_SUMS];
+    memcpy(e->density.values, point, point_length(e) * sizeof *point);
+    machine_run(&e->density, gradient != NULL, sums);
+    if (gradient) {
+        machine_reverse(&e->density, weights);
+        memcpy(gradient, e->density.adjoints, gradient_bytes);
+    }
+    return (evaluation){sums[0], sums[1]};
+}
+
+evaluation evaluator_value(evaluator *e, const double *point) {
+    return evaluate(e, point, (double[]){0, 0}, NULL);
+}
+
+evaluation evaluator_gradient(evaluator *e, const double *point, double density_weight,
+                              double jacobian_weight, double *gradient) {
+    return evaluate(e, point, (double[]){density_weight, jacobian_weight}, gradient);
+}
+
+static void walk_to_explain(void *context) {
+    errand *task = context;
+    walker *w = program_start_walk(task->e->p, &task->e->shop, task->point, false);
+    w->explains = true;
+    program_walk_density(w);
+    for (block_kind block = BLOCK_GENERATED; block < BLOCK_COUNT; block++) walk_block(w, block);
+}
+
+bool evaluator_explain(evaluator *e, const double *point, fault *f) {
+    if (interpret(&(errand){e, point}, walk_to_explain)) {
+        return fault_raise(f, FAULT_INVALID, "invalid_program",
+                           "a number overflows, or a random draw is rejected, at this point");
+    }
+    *f = e->shop.escape.fault;
+    return false;
+}
+
+void evaluator_begin_changes(evaluator *e, const double *point) {
+    if (e->changer.plan) {
+        changer_begin(&e->changer, point, point_length(e));
+    } else {
+        memcpy(e->changed_point, point, point_length(e) * sizeof *point);
+        e->before_change = evaluator_value(e, point);
+    }
+}
+
+static evaluation change(evaluator *e, int which, int32_t number, bool keep) {
+    int input = e->p->facts.dimension + which;
+    if (e->changer.plan) {
+        double rises[CHANGE_SUMS];
+        changer_set(&e->changer, input, number, keep, rises);
+        return (evaluation){rises[0], rises[1]};
+    }
+    double old = e->changed_point[input];
+    if (old == number) return (evaluation){0, 0};
+    e->changed_point[input] = number;
+    evaluation before = e->before_change, after = evaluator_value(e, e->changed_point);
+    if (keep) e->before_change = after;
+    if (!keep) e->changed_point[input] = old;
+    return (evaluation){after.log_density - before.log_density,
+                        after.log_jacobian - before.log_jacobian};
+}
+
+evaluation evaluator_try_change(evaluator *e, int which, int32_t number) {
+    return change(e, which, number, false);
+}
+
+void evaluator_make_change(evaluator *e, int which, int32_t number) {
+    change(e, which, number, true);
+}
+
+static void walk_and_write(errand *task, walker *w, block_kind block) {
+    walk_block(w, block);
+    scalar *first = SCRATCH_ARRAY(w->memory, scalar, task->e->p->facts.output_length);
+    const scalar *end = workshop_collect(&task->e->shop, block, first);
+    while (first < end) task->out[task->written++] = graph_value(w->g, *first++);
+}
+
+static void walk_for_state(void *context) {
+    errand *task = context;
+    walk_and_write(task, program_start_walk(task->e->p, &task->e->shop, task->point, false),
+                   BLOCK_PARAMETERS);
+}
+
+void evaluator_constrain(evaluator *e, const double *point, double *state) {
+    if (e->p->state) {
+        memcpy(e->state.values, point, point_length(e) * sizeof *point);
+        machine_run(&e->state, false, state);
+    } else if (!interpret(&(errand){e, point, .out = state}, walk_for_state)) {
+        for (int k = 0; k < e->p->facts.state_length; k++) state[k] = NAN;
+    }
+}
+
+static void walk_for_point(void *context) {
+    errand *task = context;
+    walker *w = program_start_walk(task->e->p, &task->e->shop, task->point, false);
+    const scalar *inputs = w->reals;
+    w->state = task->state;
+    walk_block(w, BLOCK_PARAMETERS);
+    for (int k = 0; k < point_length(task->e); k++) task->out[k] = inputs[k].factor;
+}
+
+bool evaluator_unconstrain(evaluator *e, const double *state, double *point, fault *f) {
+    if (interpret(&(errand){e, point, state, .out = point}, walk_for_point)) return true;
+    const fault *cause = &e->shop.escape.fault;
+    bool given_wrong = cause->kind == FAULT_INVALID;
+    return fault_raise(f, cause->kind, given_wrong ? "invalid_value" : cause->code, "%s",
+                       cause->message);
+}
+
+static void walk_for_outputs(void *context) {
+    errand *task = context;
+    walker *w = program_start_walk(task->e->p, &task->e->shop, task->point, false);
+    w->g->rng = task->chance;
+    *w->inputs = constant(task->energy);
+    walk_and_write(task, w, BLOCK_PARAMETERS);
+    walk_and_write(task, w, BLOCK_TRANSFORMED_PARAMETERS);
+    walk_and_write(task, w, BLOCK_GENERATED);
+    walk_block(w, BLOCK_INPUTS);
+    walk_and_write(task, w, BLOCK_OBSERVABLES);
+}
+
+bool evaluator_outputs(evaluator *e, const double *point, double energy, rng *r, double *outputs) {
+    const program *p = e->p;
+    int count = p->facts.output_length, sound = p->first_generated;
+    if (p->outputs) {
+        double *inputs = e->outputs.values + point_length(e);
+        memcpy(e->outputs.values, point, point_length(e) * sizeof *point);
+        *inputs++ = energy;
+        for (int k = 0; k < p->draw_count; k++) inputs[k] = rng_uniform(r);
+        machine_run(&e->outputs, false, e->results);
+        memcpy(outputs, e->results, count * sizeof *outputs);
+        if (e->results[count] == 0) return true;
+    } else {
+        errand task = {e, point, .energy = energy, .chance = r, .out = outputs};
+        if (interpret(&task, walk_for_outputs)) return true;
+        if (task.written < sound) sound = task.written;
+    }
+    for (int k = sound; k < count; k++) outputs[k] = NAN;
+    return false;
+}

@@ -1,0 +1,108 @@
+#include "core/language/graph/changes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void change_plan_finish(change_plan *plan, const scalar *sums, scratch *kept) {
+    const graph *g = &plan->graph;
+    plan->weights = scratch_take_zeroed(kept, g->node_count, sizeof *plan->weights);
+    for (int which = 0; which < CHANGE_SUMS; which++) {
+        int32_t id = sums[which].node;
+        bool is_sum = g->nodes[id].op == OP_SUM;
+        const scalar *terms = is_sum ? graph_operands(g, id) : &sums[which];
+        for (int32_t k = 0; k < (is_sum ? g->nodes[id].count : 1); k++) {
+            plan->weights[terms[k].node][which] += terms[k].factor;
+        }
+    }
+    /* Going down, a node's users are counted before it is met. A sum with none is one of the two.
+     */
+    int32_t *first = plan->first_user = SCRATCH_ZEROS(kept, int32_t, g->node_count + 1);
+    bool *left_out = SCRATCH_ZEROS(kept, bool, g->node_count);
+    for (int32_t id = g->node_count - 1; id > 0; id--) {
+        left_out[id] = g->nodes[id].op == OP_SUM && first[id] == 0;
+        for (int32_t k = 0; !left_out[id] && k < g->nodes[id].count; k++)
+            first[graph_operands(g, id)[k].node]++;
+    }
+    for (int32_t id = 0; id < g->node_count; id++) first[id + 1] += first[id];
+    plan->users = SCRATCH_ARRAY(kept, int32_t, first[g->node_count]);
+    for (int32_t id = g->node_count - 1; id > 0; id--) {
+        for (int32_t k = 0; !left_out[id] && k < g->nodes[id].count; k++) {
+            plan->users[--first[graph_operands(g, id)[k].node]] = id;
+        }
+    }
+}
+
+changer changer_new(const change_plan *plan, arena *memory) {
+    int32_t count = plan->graph.node_count;
+    return (changer){plan,
+                     ARENA_ARRAY(memory, double, count),
+                     ARENA_ARRAY(memory, double, count),
+                     ARENA_ARRAY(memory, double, plan->graph.work_size),
+                     ARENA_ARRAY(memory, bool, count),
+                     ARENA_ARRAY(memory, int32_t, count)};
+}
+
+void changer_begin(changer *c, const double *inputs, int32_t count) {
+    const graph *g = &c->plan->graph;
+    c->values[0] = 1;
+    memcpy(&c->values[1], inputs, count * sizeof *inputs);
+    for (int32_t id = g->input_count + 1; id < g->node_count; id++)
+        graph_compute(g, id, c->values, c->work);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+static void sort_cone(changer *c) {
+    enum { SHORT = 48, SPARSE = 64 };
+    int32_t nodes = c->plan->graph.node_count;
+    if (c->cone_size <= SHORT) {
+        for (int32_t k = 1; k < c->cone_size; k++) {
+            int32_t id = c->cone[k], at = k;
+            for (; c->cone[at - 1] > id; at--) c->cone[at] = c->cone[at - 1];
+            c->cone[at] = id;
+        }
+    } else if (c->cone_size < nodes / SPARSE) {
+        qsort(c->cone, c->cone_size, sizeof *c->cone, compare_ids);
+    } else {
+        for (int32_t id = c->cone[0], k = 0; k < c->cone_size; id++) {
+            c->cone[k] = id;
+            k += c->reached[id];
+        }
+    }
+}
+
+static void find_cone(changer *c, int32_t input_node) {
+    const change_plan *plan = c->plan;
+    c->cone[0] = input_node;
+    c->cone_size = 1;
+    c->reached[input_node] = true;
+    for (int32_t k = 0; k < c->cone_size; k++) {
+        for (int32_t at = plan->first_user[c->cone[k]]; at < plan->first_user[c->cone[k] + 1];
+             at++) {
+            int32_t user = plan->users[at];
+            if (!c->reached[user]) c->cone[c->cone_size++] = user;
+            c->reached[user] = true;
+        }
+    }
+    sort_cone(c);
+    for (int32_t k = 0; k < c->cone_size; k++) c->reached[c->cone[k]] = false;
+}
+
+void changer_set(changer *c, int32_t input, double value, bool keep, double rises[CHANGE_SUMS]) {
+    for (int which = 0; which < CHANGE_SUMS; which++) rises[which] = 0;
+    if (c->values[input + 1] == value) return;
+    if (c->cone[0] != input + 1) find_cone(c, input + 1);
+    for (int32_t k = 0; k < c->cone_size; k++) c->saved[k] = c->values[c->cone[k]];
+    c->values[input + 1] = value;
+    for (int32_t k = 0; k < c->cone_size; k++) {
+        int32_t id = c->cone[k];
+        graph_compute(&c->plan->graph, id, c->values, c->work);
+        for (int which = 0; which < CHANGE_SUMS; which++) {
+            double weight = c->plan->weights[id][which];
+            if (weight != 0) rises[which] += weight * (c->values[id] - c->saved[k]);
+        }
+    }
+    for (int32_t k = 0; !keep && k < c->cone_size; k++) c->values[c->cone[k]] = c->saved[k];
+}

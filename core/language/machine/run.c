@@ -1,0 +1,214 @@
+#include "core/language/machine/instruction.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Kernels reach up to a block past the end of an array. */
+static int64_t slot_count(const machine *m) {
+    return (int64_t)m->slot_end + LANES + whole_blocks(-m->lowest_slot);
+}
+
+double machine_seconds(const machine *m) {
+    return 1e-9 * m->nanoseconds;
+}
+
+size_t machine_state_bytes(const machine *m) {
+    return (slot_count(m) + (m->reverse.count ? m->slot_end : 0) + m->work) * sizeof(double);
+}
+
+machine_state machine_state_new(const machine *m, arena *memory) {
+    machine_state s = {m, ARENA_ARRAY(memory, double, slot_count(m)),
+                       ARENA_ARRAY(memory, double, slot_count(m)),
+                       ARENA_ARRAY(memory, double, m->work)};
+    if (memory->failed) return s;
+    s.values += whole_blocks(-m->lowest_slot);
+    s.adjoints += whole_blocks(-m->lowest_slot);
+    s.values[SLOT_ONE] = 1;
+    for (int32_t k = 0; k < m->presets.count; k++) {
+        const preset *p = &m->presets.at[k];
+        memcpy(&s.values[p->slot], p->numbers ? p->numbers : &p->number, p->count * sizeof(double));
+    }
+    return s;
+}
+
+static inline strand strand_of(const double *base, source s) {
+    return (strand){base + s.slot, s.varies};
+}
+
+static void gather(const slot_list *list, const double *values, double *restrict out) {
+    if (list->slots) {
+        const int32_t *slots = list->slots;
+        _Pragma("GCC unroll 4") for (int32_t k = 0, count = list->count; k < count; k++) out[k] =
+            values[slots[k]];
+        return;
+    }
+    for (const stretch *s = list->stretches; s < list->stretches + list->count; out += s++->count) {
+        if (s->from.varies) {
+            memcpy(out, &values[s->from.slot], s->count * sizeof *out);
+        } else {
+            double x = values[s->from.slot];
+            _Pragma("GCC unroll 4") for (int32_t k = 0; k < s->count; k++) out[k] = x;
+        }
+    }
+}
+
+static void scatter(const slot_list *list, double *adjoints, const double *in) {
+    if (list->slots) {
+        const int32_t *slots = list->slots;
+        _Pragma("GCC unroll 4") for (int32_t k = 0, count = list->count; k < count; k++)
+            adjoints[slots[k]] += in[k];
+        return;
+    }
+    for (const stretch *s = list->stretches; s < list->stretches + list->count; in += s++->count) {
+        double *to = &adjoints[s->from.slot];
+        int32_t k = 0;
+        if (s->from.varies) {
+            for (; k + 1 < s->count; k += 2) {
+                double first = to[k] + in[k], second = to[k + 1] + in[k + 1];
+                to[k] = first;
+                to[k + 1] = second;
+            }
+        } else {
+            double even = 0, odd = 0;
+            for (; k + 1 < s->count; k += 2) {
+                even += in[k];
+                odd += in[k + 1];
+            }
+            *to += even + odd;
+        }
+        if (k < s->count) to[s->from.varies ? k : 0] += in[k];
+    }
+}
+
+static double apply(const application *a, double *v, bool for_reverse) {
+    double x[MAX_ARITY] = {v[a->in[0]], v[a->in[1]], v[a->in[2]], v[a->in[3]]};
+    return a->primitive->evaluate(x, &v[a->partials], for_reverse ? a->wanted : 0);
+}
+
+/* The result of a step stays in a register, so a recurrence does not wait on memory. */
+static void run_steps(const machine *m, const instruction *i, double *v, bool for_reverse) {
+    double last = 0;
+    for (const step *s = &m->steps.at[i->first], *end = s + i->count; s < end; s++) {
+        if (s->kind == STEP_SET) {
+            last = v[s->c] + v[s->a] * v[s->b];
+        } else if (s->kind == STEP_CONTINUE) {
+            last += v[s->a] * v[s->b];
+        } else if (s->kind == STEP_CHAIN) {
+            last = v[s->c] + v[s->a] * last;
+        } else if (s->kind == STEP_APPLY) {
+            last = apply(&m->applications.at[s->a], v, for_reverse);
+        } else if (s->kind == STEP_EXP) {
+            last = exp(v[s->a]);
+        } else if (s->kind == STEP_LOG) {
+            v[s->b] = 1 / v[s->a];
+            last = log(v[s->a]);
+        } else {
+            last = 1 / v[s->a];
+            v[s->b] = -last * last;
+        }
+        v[s->out] = last;
+    }
+}
+
+static void map_primitive(const instruction *i, double *v, bool for_reverse) {
+    int arity = i->primitive->arity;
+    unsigned wanted = 0;
+    for (int k = 0; for_reverse && k < arity; k++)
+        wanted |= (unsigned)(i->partials[k] != NO_SLOT) << k;
+    for (int32_t n = 0; n < i->count; n++) {
+        double x[MAX_ARITY], partials[MAX_ARITY];
+        for (int k = 0; k < arity; k++) x[k] = v[i->in[k].slot + (i->in[k].varies ? n : 0)];
+        v[i->out + n] = i->primitive->evaluate(x, partials, wanted);
+        for (int k = 0; wanted >> k; k++) {
+            if (wanted >> k & 1) v[i->partials[k] + n] = partials[k];
+        }
+    }
+}
+
+static void map(const instruction *i, double *v, bool for_reverse) {
+    strand in[MAX_ARITY];
+    double *partials[MAX_ARITY];
+    bool wanted = false;
+    for (int k = 0; k < i->primitive->arity; k++) {
+        in[k] = strand_of(v, i->in[k]);
+        partials[k] = i->partials[k] == NO_SLOT ? NULL : &v[i->partials[k]];
+        wanted |= i->partials[k] != NO_SLOT;
+    }
+    i->kernel(i->count, in, &v[i->out], wanted && for_reverse ? partials : NULL);
+}
+
+void machine_run(const machine_state *s, bool for_reverse, double *outputs) {
+    const machine *m = s->machine;
+    const kernel_table *k = m->kernels;
+    double *v = s->values;
+    for (int32_t n = 0; n < m->forward.count; n++) {
+        const instruction *i = &m->forward.at[n];
+        switch (i->kind) {
+        case DO_STEPS: run_steps(m, i, v, for_reverse); break;
+        case DO_MAP: (i->kernel ? map : map_primitive)(i, v, for_reverse); break;
+        case DO_MULTIPLY_ADD:
+            k->multiply_add(i->count, &v[i->out], strand_of(v, i->in[0]), strand_of(v, i->in[1]),
+                            strand_of(v, i->in[2]), 1);
+            break;
+        case DO_DOT:
+            v[i->out] =
+                v[i->in[0].slot] + k->dot(i->count, strand_of(v, i->in[1]), strand_of(v, i->in[2]));
+            break;
+        case DO_MATRIX:
+            gather(&i->list, v, s->work);
+            k->matrix_times(i->count, i->list.count, i->matrix, s->work, v[i->in[0].slot],
+                            &v[i->out]);
+            break;
+        case DO_GATHER: gather(&i->list, v, &v[i->out]); break;
+        default: i->call->routine->forward(i->call->sizes, &v[i->in[0].slot], &v[i->out], s->work);
+        }
+    }
+    gather(&m->outputs, v, outputs);
+}
+
+static void undo_steps(const pull *first, int32_t count, const double *restrict v,
+                       double *restrict adjoints) {
+    for (const pull *p = first + count; p-- > first;) {
+        double felt = adjoints[p->from];
+        if (__builtin_expect(felt != 0, 1)) adjoints[p->to] += felt * v[p->partial];
+    }
+}
+
+static void undo_call(const instruction *i, const machine_state *s) {
+    int32_t in = i->in[0].slot;
+    for (int64_t k = 0; k < i->call->outputs; k++) {
+        if (s->adjoints[i->out + k] == 0) continue;
+        i->call->routine->reverse(i->call->sizes, &s->values[in], &s->values[i->out],
+                                  &s->adjoints[i->out], &s->adjoints[in], s->work);
+        return;
+    }
+}
+
+void machine_reverse(const machine_state *s, const double *weights) {
+    const machine *m = s->machine;
+    const kernel_table *k = m->kernels;
+    const double *v = s->values;
+    double *a = s->adjoints;
+    memset(a, 0, m->slot_end * sizeof *a);
+    scatter(&m->outputs, a, weights);
+    for (int32_t n = m->reverse.count - 1; n >= 0; n--) {
+        const instruction *i = &m->reverse.at[n];
+        switch (i->kind) {
+        case UNDO_STEPS: undo_steps(&m->pulls.at[i->first], i->count, v, a); break;
+        case UNDO_EACH:
+            k->multiply_add(i->count, &a[i->out], (strand){&a[i->out], true},
+                            strand_of(a, i->in[0]), strand_of(v, i->in[1]), i->scale);
+            break;
+        case UNDO_TOTAL:
+            a[i->out] +=
+                i->scale * k->dot(i->count, strand_of(a, i->in[0]), strand_of(v, i->in[1]));
+            break;
+        case UNDO_MATRIX:
+            k->times_matrix(i->count, i->list.count, i->matrix, &a[i->out], s->work);
+            scatter(&i->list, a, s->work);
+            break;
+        case UNDO_GATHER: scatter(&i->list, a, &a[i->out]); break;
+        default: undo_call(i, s);
+        }
+    }
+}

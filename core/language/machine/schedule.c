@@ -1,0 +1,133 @@
+#include "core/language/machine/schedule.h"
+
+#include <string.h>
+
+static struct numbered_key *place_of(const numbering *n, uint64_t key) {
+    uint32_t at = (key ^ key >> 31) * 0x9e3779b97f4a7c15 >> 32;
+    for (;; at++) {
+        struct numbered_key *entry = &n->table[at & (n->capacity - 1)];
+        if (!entry->number || entry->key == key) return entry;
+    }
+}
+
+int32_t numbering_of(numbering *n, uint64_t key) {
+    if (2 * n->count >= n->capacity) {
+        numbering old = *n;
+        n->capacity = old.capacity ? 4 * old.capacity : 64;
+        n->table = SCRATCH_ZEROS(n->memory, struct numbered_key, n->capacity);
+        for (int32_t k = 0; k < old.capacity; k++) {
+            if (old.table[k].number) *place_of(n, old.table[k].key) = old.table[k];
+        }
+    }
+    struct numbered_key *entry = place_of(n, key);
+    if (!entry->number) *entry = (struct numbered_key){key, ++n->count};
+    return entry->number - 1;
+}
+
+void sort_by_key(int32_t *items, int32_t count, const int32_t *keys, int32_t key_count,
+                 scratch *memory) {
+    if (key_count < 2) return;
+    scratch_mark start = scratch_here(memory);
+    int32_t *next = SCRATCH_ZEROS(memory, int32_t, key_count + 1);
+    int32_t *sorted = SCRATCH_ARRAY(memory, int32_t, count);
+    for (int32_t k = 0; k < count; k++) next[keys[items[k]] + 1]++;
+    for (int32_t key = 0; key < key_count; key++) next[key + 1] += next[key];
+    for (int32_t k = 0; k < count; k++) sorted[next[keys[items[k]]]++] = items[k];
+    memcpy(items, sorted, count * sizeof *items);
+    scratch_release(memory, start);
+}
+
+/* The kinds that each kind has operands of. */
+typedef struct {
+    int32_t *first;
+    LIST_OF(int32_t) kinds;
+} needs;
+
+/* The order is by kind. */
+static needs find_needs(const graph *g, const schedule *s, scratch *memory) {
+    needs n = {SCRATCH_ZEROS(memory, int32_t, s->kind_count + 1)};
+    int32_t *last_user = SCRATCH_ZEROS(memory, int32_t, s->kind_count);
+    for (int32_t at = 0; at < s->count; at++) {
+        int32_t id = s->order[at], user = s->kind[id];
+        const scalar *operands = graph_operands(g, id);
+        for (int32_t k = 0; k < g->nodes[id].count; k++) {
+            int32_t used = s->kind[operands[k].node];
+            if (last_user[used] != user) LIST_ADD(memory, n.kinds, used);
+            last_user[used] = user;
+        }
+        n.first[user + 1] = n.kinds.count;
+    }
+    return n;
+}
+
+/* Tarjan's strong components, without recursion. They come out with what they need before them. */
+static int32_t find_stages(schedule *s, const needs *n, scratch *memory) {
+    int32_t *visit = SCRATCH_ZEROS(memory, int32_t, 5 * (int64_t)s->kind_count);
+    int32_t *reach = visit + s->kind_count, *cursor = reach + s->kind_count;
+    int32_t *path = cursor + s->kind_count, *open = path + s->kind_count;
+    int32_t visits = 0, stages = 0, depth = 0, open_count = 0;
+    for (int32_t root = 0; root < s->kind_count; root++) {
+        if (!visit[root]) path[depth++] = root;
+        while (depth > 0) {
+            int32_t kind = path[depth - 1];
+            if (!visit[kind]) {
+                visit[kind] = reach[kind] = ++visits;
+                cursor[kind] = n->first[kind];
+                open[open_count++] = kind;
+                s->stage[kind] = -1;
+            }
+            if (cursor[kind] < n->first[kind + 1]) {
+                int32_t needed = n->kinds.at[cursor[kind]];
+                if (!visit[needed]) {
+                    path[depth++] = needed;
+                    continue;
+                }
+                if (s->stage[needed] < 0 && reach[needed] < reach[kind])
+                    reach[kind] = reach[needed];
+                cursor[kind]++;
+                continue;
+            }
+            depth--;
+            if (reach[kind] < visit[kind]) continue;
+            while (s->stage[kind] < 0) s->stage[open[--open_count]] = stages;
+            stages++;
+        }
+    }
+    return stages;
+}
+
+schedule schedule_graph(const graph *g, scratch *memory) {
+    int32_t first = g->input_count + 1;
+    schedule s = {SCRATCH_ARRAY(memory, int32_t, g->node_count), g->node_count - first,
+                  SCRATCH_ZEROS(memory, int32_t, g->node_count),
+                  SCRATCH_ZEROS(memory, int32_t, g->node_count)};
+    numbering kinds = {memory};
+    numbering_of(&kinds, OP_ONE);
+    for (int32_t id = first; id < g->node_count; id++) {
+        s.kind[id] = numbering_of(&kinds, (uint64_t)g->nodes[id].site << 8 | g->nodes[id].op);
+        s.order[id - first] = id;
+    }
+    escape_count(g->escape, g->node_count);
+    s.kind_count = kinds.count;
+    s.stage = SCRATCH_ARRAY(memory, int32_t, s.kind_count);
+
+    scratch_mark start = scratch_here(memory);
+    sort_by_key(s.order, s.count, s.kind, s.kind_count, memory);
+    needs n = find_needs(g, &s, memory);
+    int32_t stage_count = find_stages(&s, &n, memory), level_count = 1;
+    int32_t *stage_of_node = SCRATCH_ZEROS(memory, int32_t, g->node_count);
+    for (int32_t id = first; id < g->node_count; id++) {
+        stage_of_node[id] = s.stage[s.kind[id]];
+        const scalar *operands = graph_operands(g, id);
+        for (int32_t k = 0; k < g->nodes[id].count; k++) {
+            int32_t used = operands[k].node;
+            if (stage_of_node[used] != stage_of_node[id] || s.level[used] < s.level[id]) continue;
+            s.level[id] = s.level[used] + 1;
+        }
+        if (s.level[id] >= level_count) level_count = s.level[id] + 1;
+    }
+    sort_by_key(s.order, s.count, s.level, level_count, memory);
+    sort_by_key(s.order, s.count, stage_of_node, stage_count, memory);
+    scratch_release(memory, start);
+    return s;
+}

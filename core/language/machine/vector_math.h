@@ -1,0 +1,156 @@
+/* vector_math.h: elementary functions of vectors of doubles, good to about 2 units in the last
+ * place, with the same bits on every path. Only for *.simd.c files. */
+#pragma once
+
+#include "core/base/normal.h"
+#include "core/base/vector.h"
+
+#include <float.h>
+#include <math.h>
+
+#define VECTOR_INLINE static inline __attribute__((always_inline))
+
+VECTOR_INLINE f64v splat(double x) {
+    return x - (f64v){0};
+}
+
+VECTOR_INLINE f64v choose(i64v mask, f64v yes, f64v no) {
+    return (f64v)((mask & (i64v)yes) | (~mask & (i64v)no));
+}
+
+VECTOR_INLINE f64v only_where(i64v mask, f64v x) {
+    return (f64v)(mask & (i64v)x);
+}
+
+VECTOR_INLINE f64v magnitude(f64v x) {
+    return (f64v)((i64v)x & INT64_MAX);
+}
+
+/* Both give b if either is NAN. */
+#if VECTOR_BYTES == 64
+#define LANEWISE(name, ...) _mm512_##name##_pd(__VA_ARGS__)
+#elif VECTOR_BYTES == 32
+#define LANEWISE(name, ...) _mm256_##name##_pd(__VA_ARGS__)
+#elif defined(__x86_64__)
+#define LANEWISE(name, ...) _mm_##name##_pd(__VA_ARGS__)
+#endif
+
+#ifdef LANEWISE
+VECTOR_INLINE f64v larger(f64v a, f64v b) {
+    return LANEWISE(max, a, b);
+}
+VECTOR_INLINE f64v smaller(f64v a, f64v b) {
+    return LANEWISE(min, a, b);
+}
+VECTOR_INLINE f64v root_of(f64v x) {
+    return LANEWISE(sqrt, x);
+}
+#else
+VECTOR_INLINE f64v larger(f64v a, f64v b) {
+    return choose(a > b, a, b);
+}
+VECTOR_INLINE f64v smaller(f64v a, f64v b) {
+    return choose(a < b, a, b);
+}
+VECTOR_INLINE f64v root_of(f64v x) {
+    return (f64v){sqrt(x[0]), sqrt(x[1])};
+}
+#endif
+
+/* log 2 in two parts, the first short enough that its multiples are exact. */
+#define LOG_TWO_HIGH 0x1.62e42feep-1
+#define LOG_TWO_LOW 0x1.a39ef35793c76p-33
+/* Adding this rounds to a whole number, which is then in the low bits. */
+#define ROUNDER 0x1.8p52
+
+/* exp(x) = result * 2^k, where k is in the low bits of *rounded. By Taylor's series. */
+VECTOR_INLINE f64v exp_mantissa(f64v x, f64v *rounded) {
+    *rounded = x * M_LOG2E + ROUNDER;
+    f64v k = *rounded - ROUNDER, r = (x - k * LOG_TWO_HIGH) - k * LOG_TWO_LOW;
+    f64v r2 = r * r, r4 = r2 * r2;
+    f64v low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
+    f64v middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
+    f64v high = (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600);
+    return 1 + (r + r2 * (low + r4 * (middle + r4 * high)));
+}
+
+/* The power of 2 is applied in two halves, so that it overflows and underflows as it should. */
+VECTOR_INLINE f64v exp_of(f64v x) {
+    f64v rounded, mantissa = exp_mantissa(smaller(splat(710), larger(splat(-746), x)), &rounded);
+    u64v doubled = (u64v)rounded + 2046, half = (doubled & 4095) >> 1;
+    return mantissa * (f64v)(half << 52) * (f64v)((doubled - half) << 52);
+}
+
+/* exp(-|x|), but never below 1e-307. */
+VECTOR_INLINE f64v decay_of(f64v x) {
+    f64v rounded, mantissa = exp_mantissa(larger(splat(-707), -magnitude(x)), &rounded);
+    return mantissa * (f64v)(((u64v)rounded + 1023) << 52);
+}
+
+/* log((1 + s) / (1 - s)), for |s| up to 0.172. */
+VECTOR_INLINE f64v log_ratio(f64v s) {
+    f64v z = s * s, z2 = z * z, z4 = z2 * z2;
+    f64v low = (2.0 / 3 + z * (2.0 / 5)) + z2 * (2.0 / 7 + z * (2.0 / 9));
+    f64v high = (2.0 / 11 + z * (2.0 / 13)) + z2 * (2.0 / 15 + z * (2.0 / 17));
+    return (s + s) + s * z * (low + z4 * (high + z4 * (2.0 / 19)));
+}
+
+VECTOR_INLINE f64v log_of(f64v x) {
+    const uint64_t one = 0x3ff0000000000000, root_of_half = 0x3fe6a09e667f3bcd;
+    i64v tiny = x < DBL_MIN;
+    u64v bits = (u64v)choose(tiny, x * 0x1p54, x) + (one - root_of_half);
+    f64v m = (f64v)((bits & 0xfffffffffffff) + root_of_half);
+    f64v k = (f64v)(bits >> 52 | (u64v)splat(0x1p52)) -
+             choose(tiny, splat(0x1p52 + 1077), splat(0x1p52 + 1023));
+    f64v result = k * LOG_TWO_HIGH + (log_ratio((m - 1) / (m + 1)) + k * LOG_TWO_LOW);
+    result = choose(x < INFINITY, result, x);
+    return choose(x <= 0, choose(x == 0, splat(-INFINITY), splat(NAN)), result);
+}
+
+/* log(1 + x), for x from 0 to 1. */
+VECTOR_INLINE f64v log1p_of_fraction(f64v x) {
+    f64v halved = only_where(x > M_SQRT2 - 1, splat(1));
+    return log_ratio((x - halved) / (x + (2 + halved))) + halved * M_LN2;
+}
+
+VECTOR_INLINE f64v log1p_of(f64v x) {
+    f64v sum = 1 + x, correction = (x - (sum - 1)) / sum;
+    return log_of(sum) + only_where(magnitude(correction) < 1, correction);
+}
+
+/* For x of 0 and up: Stirling's series, at x + 8 for small x. */
+VECTOR_INLINE f64v log_gamma_of(f64v x, f64v *slope) {
+    i64v small = x < 8;
+    f64v p = x * (x + 7), a = p * (p + 12), b = (p + 6) * (p + 10);
+    f64v product = choose(small, a * b, splat(1)), z = choose(small, x + 8, x);
+    f64v w = 1 / z, s = w * w, log_z = log_of(z);
+    if (slope) {
+        f64v shift = (2 * x + 7) * ((2 * p + 12) * b + (2 * p + 16) * a) / product;
+        f64v late = 1.0 / 240 - s * (1.0 / 132 - s * (691.0 / 32760 - s * (1.0 / 12)));
+        f64v series = s * (1.0 / 12 - s * (1.0 / 120 - s * (1.0 / 252 - s * late)));
+        *slope = log_z - 0.5 * w - series - only_where(small, shift);
+    }
+    f64v late = 1.0 / 1680 - s * (1.0 / 1188 - s * (691.0 / 360360 - s * (1.0 / 156)));
+    f64v series = w * (1.0 / 12 - s * (1.0 / 360 - s * (1.0 / 1260 - s * late)));
+    const double half_log_two_pi = 0.91893853320467274;
+    return (z - 0.5) * (log_z - 1) + (half_log_two_pi - 0.5) + series - log_of(product);
+}
+
+VECTOR_INLINE f64v polynomial_at(const double *terms, f64v x) {
+    f64v x2 = x * x;
+    f64v high = (terms[0] * x + terms[1]) * x2 + (terms[2] * x + terms[3]);
+    return high * (x2 * x2) + ((terms[4] * x + terms[5]) * x2 + (terms[6] * x + terms[7]));
+}
+
+/* As normal_quantile, but for p no nearer than NORMAL_FAR_BELOW to 0 or 1. */
+#define NORMAL_FAR_BELOW 1.4e-11
+VECTOR_INLINE f64v normal_quantile_of(f64v p) {
+    f64v q = p - 0.5, inner = 0.180625 - q * q;
+    f64v outer = root_of(-log_of(smaller(p, 1 - p))) - 1.6;
+    i64v central = magnitude(q) <= 0.425;
+    f64v sign = (f64v)(((i64v)q & INT64_MIN) | (i64v)splat(1));
+    f64v above = choose(central, q * polynomial_at(normal_centre.above, inner),
+                        sign * polynomial_at(normal_near_tail.above, outer));
+    return above / choose(central, polynomial_at(normal_centre.below, inner),
+                          polynomial_at(normal_near_tail.below, outer));
+}

@@ -1,0 +1,18 @@
+/* optimize.h: rewrites of a graph that make it cheaper and change only its rounding. Each takes its
+ * temporaries from `memory` and gives them back. */
+#pragma once
+
+#include "core/language/graph/algebra.h"
+
+/* A sum, such as a log density, as one sum of nodes that are not sums. Whatever is linear in the
+ * parameters is thereby added up over the data once and for all. */
+scalar optimize_expand(graph *g, scalar total, scratch *memory);
+
+/* Takes shared factors out of an expanded sum, and replaces many squares of linear forms in few
+ * unknowns by a few: the sufficient statistics of a linear-normal likelihood. */
+scalar optimize_factor(graph *g, scalar total, scratch *memory);
+
+/* Starts `tidy` as a copy of what the roots need, and makes the roots its own. The inputs stay, as
+ * nodes 1 and up. Sums of sums are merged; every other operand, and every root, is a constant or
+ * has the factor 1. */
+void optimize_tidy(const graph *g, graph *tidy, scalar *roots, int64_t root_count, scratch *memory);

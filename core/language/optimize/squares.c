@@ -1,0 +1,289 @@
+/* The sum of squares |A u|^2 equals |R u|^2, where R is the triangle of A's QR factorisation.
+ * Unlike A'A, R loses no digits to uncentred or collinear data.
+ *
+ * In a hierarchical model most unknowns are rare: each is in a few rows. Rows with the same rare
+ * unknowns are factorised together, with those columns first, and what is left of them has only the
+ * common unknowns and joins one last triangle. */
+#include "core/language/optimize/squares.h"
+
+#include "core/language/machine/kernels.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FEWEST_SQUARES = 4,
+    ALWAYS_COMMON = 48, /* with no more unknowns than this, none counts as rare */
+    COMMON_SHARE = 8,   /* else a common one is in one of so many rows */
+    MOST_COMMON = 500,
+    MOST_RARE = 16, /* in a row */
+    BLOCK_ROWS = 128,
+    DEEPEST = 256,
+};
+
+/* Rows are gathered into a block, which Householder reflections then fold into the triangle. */
+typedef struct {
+    const kernel_table *kernels;
+    escape *escape;
+    int size, waiting;
+    double *upper; /* row by row */
+    double *block; /* column by column, BLOCK_ROWS each */
+} triangle;
+
+static void triangle_clear(triangle *t, int size) {
+    t->size = size;
+    t->waiting = 0;
+    memset(t->upper, 0, sizeof(double) * size * size);
+}
+
+static triangle triangle_new(square_shortener *s, int size) {
+    triangle t = {SIMD_CHOOSE(kernels), s->g->escape};
+    t.upper = SCRATCH_ARRAY(s->memory, double, size *size);
+    t.block = SCRATCH_ZEROS(s->memory, double, size *BLOCK_ROWS);
+    triangle_clear(&t, size);
+    return t;
+}
+
+static void triangle_fold(triangle *t) {
+    escape_count(t->escape, (int64_t)t->size * t->size * t->waiting / 256);
+    for (int j = 0; j < t->size; j++) {
+        double *row = &t->upper[j * t->size];
+        strand pivot = {&t->block[j * BLOCK_ROWS], true};
+        double below = t->kernels->dot(t->waiting, pivot, pivot);
+        if (below < 1e-280) continue;
+        double length = copysign(sqrt(row[j] * row[j] + below), row[j]), head = row[j] + length;
+        for (int l = j + 1; l < t->size; l++) {
+            strand column = {&t->block[l * BLOCK_ROWS], true};
+            double share =
+                -(head * row[l] + t->kernels->dot(t->waiting, pivot, column)) / (head * length);
+            row[l] += share * head;
+            t->kernels->multiply_add(t->waiting, &t->block[l * BLOCK_ROWS], column, pivot,
+                                     (strand){&share, false}, 1);
+        }
+        row[j] = -length;
+    }
+    t->waiting = 0;
+}
+
+/* A row of zeros to fill in; its elements are BLOCK_ROWS apart. */
+static double *triangle_next_row(triangle *t) {
+    if (t->waiting == BLOCK_ROWS) triangle_fold(t);
+    double *row = &t->block[t->waiting++];
+    for (int j = 0; j < t->size; j++) row[j * BLOCK_ROWS] = 0;
+    return row;
+}
+
+typedef struct {
+    int32_t node, rows, last_row;
+    int32_t place; /* among the common ones, or -1 */
+} unknown;
+
+typedef struct {
+    uint64_t key; /* a hash of its rare unknowns */
+    int32_t term, rare;
+} row_key;
+
+typedef struct {
+    square_shortener *shared;
+    const scalar *terms;
+    LIST_OF(unknown) unknowns;
+    LIST_OF(scalar) form; /* the row at hand; a node may come up more than once */
+    int32_t common_count, *common_nodes;
+} problem;
+
+static bool expand(problem *p, scalar x, int depth) {
+    const graph *g = p->shared->g;
+    if (depth == DEEPEST) return false;
+    bool is_sum = g->nodes[x.node].op == OP_SUM;
+    const scalar *operands = is_sum ? graph_operands(g, x.node) : &(scalar){1, x.node};
+    int32_t count = is_sum ? g->nodes[x.node].count : 1;
+    p->shared->budget -= count;
+    for (int32_t k = 0; k < count; k++) {
+        scalar term = {x.factor * operands[k].factor, operands[k].node};
+        if (p->shared->budget < 0 || !(fabs(term.factor) < 1e100)) return false;
+        if (g->nodes[term.node].op != OP_SUM) {
+            LIST_ADD(p->shared->memory, p->form, term);
+        } else if (!expand(p, term, depth + 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_row(problem *p, int32_t term) {
+    scalar base = graph_operands(p->shared->g, p->terms[term].node)[0];
+    p->form.count = 0;
+    escape_count(p->shared->g->escape, 1);
+    return expand(p, (scalar){base.factor * sqrt(-p->terms[term].factor), base.node}, 0);
+}
+
+/* For a row that was read before, and so is paid for. */
+static void read_row_again(problem *p, int32_t term) {
+    int64_t left = p->shared->budget;
+    p->shared->budget = INT64_MAX;
+    read_row(p, term);
+    p->shared->budget = left;
+}
+
+static unknown *unknown_of(problem *p, int32_t id) {
+    int32_t *column = &p->shared->column_of_node[id];
+    if (!*column) {
+        LIST_ADD(p->shared->memory, p->unknowns, (unknown){id, 0, -1, -1});
+        *column = p->unknowns.count;
+    }
+    return &p->unknowns.at[*column - 1];
+}
+
+static bool find_unknowns(problem *p, int32_t count) {
+    unknown_of(p, 0);
+    for (int32_t term = 0; term < count; term++) {
+        if (!read_row(p, term)) return false;
+        for (int32_t k = 0; k < p->form.count; k++) {
+            unknown *u = unknown_of(p, p->form.at[k].node);
+            u->rows += u->last_row != term;
+            u->last_row = term;
+        }
+    }
+    /* The constant comes last, so that the last row of the triangle is the residual. */
+    p->common_nodes = SCRATCH_ARRAY(p->shared->memory, int32_t, p->unknowns.count);
+    for (int32_t k = 1; k <= p->unknowns.count; k++) {
+        unknown *u = &p->unknowns.at[k % p->unknowns.count];
+        u->last_row = -1;
+        if (u->node && p->unknowns.count > ALWAYS_COMMON && u->rows < count / COMMON_SHARE + 2)
+            continue;
+        u->place = p->common_count;
+        p->common_nodes[p->common_count++] = u->node;
+    }
+    return p->common_count <= MOST_COMMON;
+}
+
+static int compare_keys(const void *a, const void *b) {
+    const row_key *x = a, *y = b;
+    return x->key != y->key ? (x->key > y->key) - (x->key < y->key) : x->term - y->term;
+}
+
+static row_key *sort_rows(problem *p, int32_t count) {
+    row_key *keys = SCRATCH_ARRAY(p->shared->memory, row_key, count);
+    bool any_rare = p->common_count < p->unknowns.count;
+    for (int32_t term = 0; term < count; term++) {
+        keys[term] = (row_key){0, term};
+        if (any_rare) read_row_again(p, term);
+        uint32_t lowest = UINT32_MAX, hash = 0;
+        for (int32_t k = 0; any_rare && k < p->form.count; k++) {
+            unknown *u = unknown_of(p, p->form.at[k].node);
+            if (u->place >= 0 || u->last_row == term) continue;
+            u->last_row = term;
+            uint64_t mixed = (uint64_t)u->node * 0x9e3779b97f4a7c15;
+            hash += (mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9 >> 32;
+            if ((uint32_t)u->node < lowest) lowest = u->node;
+            keys[term].key = (uint64_t)lowest << 32 | hash; /* in the order of the unknowns */
+            keys[term].rare++;
+        }
+    }
+    if (any_rare) qsort(keys, count, sizeof *keys, compare_keys);
+    return keys;
+}
+
+static int32_t group_size(const row_key *keys, int32_t left) {
+    int32_t size = 1;
+    while (size < left && keys[size].key == keys[0].key) size++;
+    return size;
+}
+
+static bool group_shrinks(const row_key *keys, int32_t size) {
+    return keys->rare <= MOST_RARE && size > keys->rare;
+}
+
+static void add_row(problem *p, const double *row, const int32_t *nodes, int size,
+                    summation *total) {
+    graph *g = p->shared->g;
+    summation form;
+    summation_start(&form, g);
+    for (int j = 0; j < size; j++) {
+        if (row[j] != 0) summation_add(&form, (scalar){row[j], nodes[j]});
+    }
+    scalar base = summation_total(&form);
+    /* Even a lone multiple goes through a sum, so that all rows are computed together. */
+    if (!is_constant(base) && form.count == 1 && form.constant == 0)
+        base = graph_operation(g, OP_SUM, &base, 1);
+    summation_add(total, negated(graph_square(g, base)));
+}
+
+/* Writes the row at hand, with the rare unknowns first. False if it has others than `rare_nodes`,
+ * which only a clash of hashes can cause. */
+static bool place_row(problem *p, int32_t *rare_nodes, int rare, double *row) {
+    for (int32_t k = 0; k < p->form.count; k++) {
+        scalar term = p->form.at[k];
+        int column = unknown_of(p, term.node)->place + rare;
+        if (column < rare) {
+            for (column = 0;
+                 column < rare && rare_nodes[column] && rare_nodes[column] != term.node;)
+                column++;
+            if (column == rare) return false;
+            rare_nodes[column] = term.node;
+        }
+        row[column * BLOCK_ROWS] += term.factor;
+    }
+    return true;
+}
+
+static void fold_group(problem *p, const row_key *keys, int32_t size, triangle *local,
+                       triangle *common, summation *total) {
+    int rare = keys->rare;
+    int32_t nodes[MOST_RARE + MOST_COMMON] = {0};
+    triangle *t = rare ? local : common;
+    if (rare) triangle_clear(local, rare + p->common_count);
+    for (int32_t k = 0; k < size; k++) {
+        read_row_again(p, keys[k].term);
+        if (place_row(p, nodes, rare, triangle_next_row(t))) continue;
+        t->waiting--;
+        summation_add(total, p->terms[keys[k].term]);
+    }
+    if (!rare) return;
+    triangle_fold(local);
+    memcpy(nodes + rare, p->common_nodes, p->common_count * sizeof *nodes);
+    for (int i = 0; i < local->size; i++) {
+        const double *row = &local->upper[i * local->size];
+        if (i < rare) add_row(p, row, nodes, local->size, total);
+        if (i < rare || row[i] == 0) continue;
+        double *passed = triangle_next_row(common);
+        for (int j = 0; j < p->common_count; j++) passed[j * BLOCK_ROWS] = row[rare + j];
+    }
+}
+
+static bool shorten(problem *p, int32_t count, summation *total) {
+    if (count < FEWEST_SQUARES || !find_unknowns(p, count)) return false;
+    const row_key *keys = sort_rows(p, count);
+    int64_t rows_left = p->common_count;
+    for (int32_t at = 0, size = 0; at < count; at += size) {
+        size = group_size(keys + at, count - at);
+        rows_left += group_shrinks(keys + at, size) ? keys[at].rare : size;
+    }
+    if (3 * rows_left > 2 * (int64_t)count) return false;
+    triangle common = triangle_new(p->shared, p->common_count);
+    triangle local = triangle_new(p->shared, p->common_count + MOST_RARE);
+    for (int32_t at = 0, size = 0; at < count; at += size) {
+        size = group_size(keys + at, count - at);
+        if (group_shrinks(keys + at, size)) {
+            fold_group(p, keys + at, size, &local, &common, total);
+        } else {
+            for (int32_t k = at; k < at + size; k++) summation_add(total, p->terms[keys[k].term]);
+        }
+    }
+    triangle_fold(&common);
+    for (int i = 0; i < common.size; i++) {
+        add_row(p, &common.upper[i * common.size], p->common_nodes, common.size, total);
+    }
+    return true;
+}
+
+void add_squares(square_shortener *s, const scalar *terms, int32_t count, summation *total) {
+    scratch_mark start = scratch_here(s->memory);
+    problem p = {s, terms};
+    if (!shorten(&p, count, total)) {
+        for (int32_t k = 0; k < count; k++) summation_add(total, terms[k]);
+    }
+    for (int32_t k = 0; k < p.unknowns.count; k++) s->column_of_node[p.unknowns.at[k].node] = 0;
+    scratch_release(s->memory, start);
+}

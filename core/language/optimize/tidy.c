@@ -1,0 +1,147 @@
+#include "core/language/optimize/optimize.h"
+
+/* A sum with several users is still merged into them if it is short and all are of its own
+ * statement. It is then a start that some rows of a linear predictor happen to share. */
+enum { LONGEST_SHARED = 64 };
+
+typedef struct {
+    uint8_t users; /* 0, 1, or 2 for more */
+    bool needed_alone, used_elsewhere;
+    uint8_t merged_length; /* if it is merged into its users: its terms, up to 255; else 0 */
+    uint32_t site;         /* for a sum: that of the first operation on it */
+    int32_t copy;
+} note;
+
+typedef struct {
+    const graph *g;
+    graph *tidy;
+    scratch *memory;
+    note *notes;
+    LIST_OF(scalar) pending, terms;
+    LIST_OF(int32_t) term_of_copy; /* 1 + its place in `terms`, or 0 */
+} tidier;
+
+static void note_use(tidier *t, scalar operand, bool by_sum, uint32_t site) {
+    note *n = &t->notes[operand.node];
+    n->users += n->users < 2;
+    n->needed_alone |= !by_sum && operand.factor == 1;
+    n->used_elsewhere |= (site ^ t->g->nodes[operand.node].site) > SITE_EXPRESSION_MASK;
+    if (!by_sum) n->site = site;
+}
+
+static void note_uses(tidier *t) {
+    const graph *g = t->g;
+    for (int32_t id = g->node_count - 1; id > 0; id--) {
+        const node *n = &g->nodes[id];
+        const scalar *operands = graph_operands(g, id);
+        for (int32_t k = 0; t->notes[id].users && k < n->count; k++) {
+            note_use(t, operands[k], n->op == OP_SUM, n->site);
+        }
+    }
+}
+
+static void decide_merge(tidier *t, int32_t id) {
+    note *n = &t->notes[id];
+    if (n->needed_alone) return;
+    int length = 0;
+    const scalar *operands = graph_operands(t->g, id);
+    for (int32_t k = 0; k < t->g->nodes[id].count && length < UINT8_MAX; k++) {
+        int inner = t->notes[operands[k].node].merged_length;
+        length += inner ? inner : 1;
+    }
+    if (n->users == 1 || (!n->used_elsewhere && length <= LONGEST_SHARED)) {
+        n->merged_length = length < UINT8_MAX ? length : UINT8_MAX;
+    }
+}
+
+static void add_term(tidier *t, scalar term) {
+    while (t->term_of_copy.count <= term.node) LIST_ADD(t->memory, t->term_of_copy, 0);
+    int32_t *spot = &t->term_of_copy.at[term.node];
+    if (*spot) {
+        t->terms.at[*spot - 1].factor += term.factor;
+    } else {
+        LIST_ADD(t->memory, t->terms, term);
+        *spot = t->terms.count;
+    }
+}
+
+/* Adds up x, looking into it if `open`, and into the sums that are merged. */
+static scalar copy_sum(tidier *t, scalar x, bool open, uint32_t site) {
+    t->terms.count = 0;
+    LIST_ADD(t->memory, t->pending, x);
+    for (; t->pending.count; open = false) {
+        scalar top = t->pending.at[--t->pending.count];
+        if (!open && !t->notes[top.node].merged_length) {
+            add_term(t, (scalar){top.factor, t->notes[top.node].copy});
+            continue;
+        }
+        const scalar *operands = graph_operands(t->g, top.node);
+        for (int32_t k = t->g->nodes[top.node].count - 1; k >= 0; k--) {
+            LIST_ADD(t->memory, t->pending,
+                     (scalar){top.factor * operands[k].factor, operands[k].node});
+        }
+    }
+    for (int32_t k = 0; k < t->terms.count; k++) t->term_of_copy.at[t->terms.at[k].node] = 0;
+    t->tidy->site = site;
+    return graph_operation(t->tidy, OP_SUM, t->terms.at, t->terms.count);
+}
+
+static scalar copy_operand(tidier *t, scalar x, uint32_t site) {
+    if (is_constant(x)) return x;
+    return x.factor == 1 ? (scalar){1, t->notes[x.node].copy} : copy_sum(t, x, false, site);
+}
+
+static void copy_call(tidier *t, int32_t id) {
+    const node *n = &t->g->nodes[id];
+    routine_call call = t->g->calls[n->call];
+    scalar *in = SCRATCH_ARRAY(t->memory, scalar, call.inputs + call.outputs),
+           *out = in + call.inputs;
+    for (int32_t k = 0; k < n->count; k++)
+        in[k] = copy_operand(t, graph_operands(t->g, id)[k], n->site);
+    t->tidy->site = n->site;
+    graph_call(t->tidy, call, in, out);
+    for (int64_t k = 0; k < call.outputs; k++) t->notes[id + 1 + k].copy = out[k].node;
+}
+
+static void copy_node(tidier *t, int32_t id) {
+    const node *n = &t->g->nodes[id];
+    note *own = &t->notes[id];
+    if (n->op == OP_SUM) {
+        decide_merge(t, id);
+        uint32_t site = own->needed_alone ? own->site : n->site;
+        if (!own->merged_length) own->copy = copy_sum(t, (scalar){1, id}, true, site).node;
+    } else if (n->op == OP_CALL) {
+        copy_call(t, id);
+    } else if (n->op >= OP_MULTIPLY) {
+        scalar x[MAX_ARITY];
+        for (int k = 0; k < n->count; k++)
+            x[k] = copy_operand(t, graph_operands(t->g, id)[k], n->site);
+        t->tidy->site = n->site;
+        own->copy = graph_operation(t->tidy, n->op, x, n->count).node;
+    }
+}
+
+void optimize_tidy(const graph *g, graph *tidy, scalar *roots, int64_t root_count,
+                   scratch *memory) {
+    scratch_mark start = scratch_here(memory);
+    tidier t = {g, tidy, memory, SCRATCH_ZEROS(memory, note, g->node_count)};
+    graph_start(tidy, g->escape, false);
+    tidy->op_count = g->op_count;
+    for (int op = 0; op < g->op_count; op++) tidy->primitives[op] = g->primitives[op];
+    for (int64_t k = 0; k < root_count; k++)
+        note_use(&t, roots[k], false, g->nodes[roots[k].node].site);
+    note_uses(&t);
+    for (int32_t id = 1; id < g->node_count; id++) {
+        if (g->nodes[id].op == OP_INPUT)
+            t.notes[id].copy = graph_input(tidy, 0, g->nodes[id].range).node;
+    }
+    for (int32_t id = 1; id < g->node_count; id++) {
+        if (!t.notes[id].users) continue;
+        escape_count(g->escape, 1);
+        copy_node(&t, id);
+    }
+    for (int64_t k = 0; k < root_count; k++) {
+        roots[k] = copy_operand(&t, roots[k], g->nodes[roots[k].node].site);
+    }
+    scratch_release(memory, start);
+}

@@ -1,0 +1,303 @@
+#include "core/language/ceilings.h"
+#include "core/language/compiled.h"
+#include "core/language/optimize/optimize.h"
+#include "core/language/syntax/checker.h"
+#include "core/language/syntax/parser.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double SECONDS_A_STEP = 25e-9;
+
+typedef struct {
+    const program_source *source;
+    program *p;
+    workshop shop;
+    LIST_OF(program_variable) variables;
+    LIST_OF(integer_range) ranges;
+} compilation;
+
+static void declare_variable(tree *t, const expression_variable *v) {
+    declaration *d = tree_declare(t, BLOCK_PARAMETERS, v->name, v->integer, v->size)->variable;
+    double ends[] = {[BOUND_LOWER] = v->integer ? ceil(v->lower) : v->lower,
+                     [BOUND_UPPER] = v->integer ? floor(v->upper) : v->upper};
+    for (int which = BOUND_LOWER; which <= BOUND_UPPER; which++) {
+        if (!isfinite(ends[which])) continue;
+        d->bounds[which] = tree_number(t, ends[which], v->integer ? BASE_INT : BASE_REAL, d->at);
+    }
+}
+
+static void parse_source(tree *t, const program_source *source) {
+    if (source->kind == SOURCE_STAN) {
+        parse_program(t, &source->text);
+    } else {
+        for (int k = 0; k < source->variable_count; k++) declare_variable(t, &source->variables[k]);
+        statement *s = tree_statement(t, STATEMENT_TARGET, (place){0});
+        parse_bare_expression(t, &source->text, s);
+        if (source->kind == SOURCE_ENERGY)
+            s->value = tree_operator(t, "minus", "-", s->at, s->value, NULL);
+        LIST_ADD(t->memory, t->blocks[BLOCK_MODEL], s);
+    }
+    tree_declare(t, BLOCK_INPUTS, "energy", false, 0);
+    for (int k = 0; k < source->observable_count; k++) {
+        const source_text *text = &source->observables[k];
+        parse_bare_expression(t, text, tree_declare(t, BLOCK_OBSERVABLES, text->name, false, 0));
+    }
+    check_tree(t, source->data, source->kind == SOURCE_STAN ? 0 : source->data_count);
+}
+
+static void list_ranges(compilation *c, const declaration *d, const shape *s) {
+    walker *w = &c->shop.walker;
+    bounds b = walk_bounds(w, d, s);
+    for (int64_t k = 0; k < shape_count(s); k++) {
+        double lower = bound_at(&b, BOUND_LOWER, k).factor,
+               upper = bound_at(&b, BOUND_UPPER, k).factor;
+        if (!(lower >= -INT32_MAX && lower <= upper && upper <= INT32_MAX)) {
+            escape_invalid(
+                w->escape, d->at,
+                "the bounds of '%s', %.15g and %.15g, must be in order and within 32 bits", d->name,
+                lower, upper);
+        }
+        LIST_ADD(&c->p->source.memory, c->ranges, (integer_range){(int32_t)lower, (int32_t)upper});
+    }
+}
+
+static void list_variable(compilation *c, const declaration *d, variable_role role) {
+    walker *w = &c->shop.walker;
+    program_facts *facts = &c->p->facts;
+    shape s = walk_shape(w, d);
+    double count = 1, limit = role == ROLE_PARAMETER ? MAX_DIMENSION : MAX_OUTPUTS;
+    for (int axis = 0; axis < s.rank; axis++) count *= s.dims[axis] ? s.dims[axis] : 1;
+    if (count > limit || facts->output_length + shape_count(&s) > limit) {
+        escape_raise(w->escape, FAULT_INVALID, "program_limit",
+                     "with '%s' there are more than %.0f %s, which is the limit", d->name, limit,
+                     role == ROLE_PARAMETER ? "parameters" : "quantities");
+    }
+    escape_count(w->escape, role == ROLE_OBSERVABLE ? c->variables.count : 0);
+    for (int k = 0; role == ROLE_OBSERVABLE && k < c->variables.count; k++) {
+        if (strcmp(c->variables.at[k].name, d->name) != 0) continue;
+        escape_invalid(w->escape, d->at, "the model already has a quantity named '%s'", d->name);
+    }
+    bool integer = d->type.base == BASE_INT;
+    LIST_ADD(&c->p->source.memory, c->variables,
+             (program_variable){d->name, role, s, facts->output_length, integer});
+    facts->output_length += (int)shape_count(&s);
+    if (role != ROLE_PARAMETER) return;
+    facts->dimension += (int)unconstrained_count(w, d, &s);
+    if (integer) list_ranges(c, d, &s);
+}
+
+/* Sizes depend only on data, so they are known even where the blocks cannot be compiled. */
+static void list_variables(compilation *c) {
+    static const block_kind BLOCKS[] = {[ROLE_PARAMETER] = BLOCK_PARAMETERS,
+                                        [ROLE_TRANSFORMED] = BLOCK_TRANSFORMED_PARAMETERS,
+                                        [ROLE_GENERATED] = BLOCK_GENERATED,
+                                        [ROLE_OBSERVABLE] = BLOCK_OBSERVABLES};
+    program *p = c->p;
+    workshop_start_walk(&c->shop, &p->source, WALK_TO_COMPILE);
+    for (variable_role role = ROLE_PARAMETER; role <= ROLE_OBSERVABLE; role++) {
+        if (role == ROLE_TRANSFORMED) p->facts.state_length = p->facts.output_length;
+        if (role == ROLE_GENERATED) p->first_generated = p->facts.output_length;
+        const statement_list *list = &p->source.tree.blocks[BLOCKS[role]];
+        for (int k = 0; k < list->count; k++) {
+            if (list->at[k]->bare) c->shop.escape.pointer = list->at[k]->pointer;
+            if (list->at[k]->kind == STATEMENT_DECLARE)
+                list_variable(c, list->at[k]->variable, role);
+        }
+    }
+    p->facts.variables = c->variables.at;
+    p->facts.variable_count = c->variables.count;
+    p->facts.integer_ranges = c->ranges.at;
+    p->facts.integer_count = c->ranges.count;
+}
+
+/* With no point, the inputs are unknown. */
+static void give_inputs(const program *p, walker *w, const double *point, bool as_inputs) {
+    int dimension = p->facts.dimension, count = dimension + p->facts.integer_count;
+    scalar *inputs = SCRATCH_ARRAY(w->memory, scalar, count + 1);
+    for (int k = 0; k <= count; k++) {
+        double x = point && k < count ? point[k] : 0;
+        interval range = {-INFINITY, INFINITY};
+        if (k >= dimension && k < count) {
+            const integer_range *r = &p->facts.integer_ranges[k - dimension];
+            range = (interval){(float)r->lower, (float)r->upper};
+        }
+        inputs[k] = as_inputs ? graph_input(w->g, x, range) : constant(x);
+    }
+    w->reals = inputs;
+    w->integers = inputs + dimension;
+    w->inputs = inputs + count;
+    w->normalize_priors = w->tracks_priors = p->normalize_priors;
+}
+
+walker *program_start_walk(const program *p, workshop *w, const double *point, bool as_inputs) {
+    give_inputs(p, workshop_start_walk(w, &p->source, WALK_TO_INTERPRET), point, as_inputs);
+    return &w->walker;
+}
+
+void program_walk_density(walker *w) {
+    for (block_kind block = BLOCK_PARAMETERS; block <= BLOCK_MODEL; block++) walk_block(w, block);
+}
+
+static void note_priors(compilation *c) {
+    const walker *w = &c->shop.walker;
+    for (int k = 0; c->source->kind == SOURCE_STAN && k < c->variables.count; k++) {
+        program_variable *v = &c->variables.at[k];
+        for (int64_t n = 0; v->role == ROLE_PARAMETER && n < shape_count(&v->shape); n++) {
+            v->lacks_prior |=
+                v->offset + n < w->elements.count && !w->elements.at[v->offset + n].has_prior;
+        }
+    }
+}
+
+static void build_density(compilation *c) {
+    workshop *shop = &c->shop;
+    program *p = c->p;
+    graph *g = &shop->graph;
+    summation_add(&shop->walker.target, g->checks);
+    scalar sums[CHANGE_SUMS] = {summation_total(&shop->walker.target),
+                                summation_total(&shop->walker.jacobian)};
+    scalar roots[CHANGE_SUMS];
+    escape_allow_steps(&shop->escape, MAX_COMPILE_STEPS);
+    for (int k = 0; k < CHANGE_SUMS; k++) {
+        sums[k] = optimize_expand(g, sums[k], &shop->memory);
+        roots[k] = optimize_factor(g, sums[k], &shop->memory);
+    }
+    if (p->facts.integer_count) {
+        optimize_tidy(g, &p->changes.graph, sums, CHANGE_SUMS, &shop->memory);
+        change_plan_finish(&p->changes, sums, &p->source.memory);
+    }
+    p->density = workshop_build(shop, &p->source, roots, CHANGE_SUMS, p->facts.dimension);
+    note_priors(c);
+}
+
+static void build_machines(compilation *c) {
+    workshop *shop = &c->shop;
+    program *p = c->p;
+    walker *w = workshop_start_walk(shop, &p->source, WALK_TO_COMPILE);
+    give_inputs(p, w, NULL, true);
+    w->tracks_priors = true;
+    w->drop_constants = !c->source->keep_constants && !p->normalize_priors;
+    int32_t fixed_inputs = shop->graph.input_count;
+    scalar *roots = SCRATCH_ARRAY(&shop->memory, scalar, p->facts.output_length + 1);
+
+    if (!workshop_try_blocks(shop, BLOCK_PARAMETERS, BLOCK_PARAMETERS)) return;
+    workshop_collect(shop, BLOCK_PARAMETERS, roots);
+    p->state = workshop_build(shop, &p->source, roots, p->facts.state_length, 0);
+    if (!workshop_try_blocks(shop, BLOCK_TRANSFORMED_PARAMETERS, BLOCK_TRANSFORMED_PARAMETERS))
+        return;
+    int32_t nodes_before_model = shop->graph.node_count;
+    if (workshop_try_blocks(shop, BLOCK_MODEL, BLOCK_MODEL)) build_density(c);
+
+    graph_forget(&shop->graph, nodes_before_model);
+    summation_start(&w->target, w->g);
+    summation_start(&w->jacobian, w->g);
+    if (!workshop_try_blocks(shop, BLOCK_GENERATED, BLOCK_OBSERVABLES)) return;
+    scalar *end = roots;
+    for (block_kind block = BLOCK_PARAMETERS; block <= BLOCK_OBSERVABLES; block++) {
+        if (block != BLOCK_MODEL && block != BLOCK_INPUTS) end = workshop_collect(shop, block, end);
+    }
+    *end = shop->graph.checks;
+    p->draw_count = shop->graph.input_count - fixed_inputs;
+    p->outputs = workshop_build(shop, &p->source, roots, p->facts.output_length + 1, 0);
+}
+
+/* One walk at a plain point shows what an interpreted program costs, and its priors. */
+static void probe(void *context) {
+    compilation *c = context;
+    const program_facts *facts = &c->p->facts;
+    walker *w = workshop_start_walk(&c->shop, &c->p->source, WALK_TO_INTERPRET);
+    double *point = SCRATCH_ARRAY(w->memory, double, facts->dimension + facts->integer_count);
+    for (int k = 0; k < facts->dimension; k++) point[k] = 0.1;
+    for (int k = 0; k < facts->integer_count; k++) {
+        point[facts->dimension + k] =
+            floor(0.5 * facts->integer_ranges[k].lower + 0.5 * facts->integer_ranges[k].upper);
+    }
+    give_inputs(c->p, w, point, true);
+    w->tracks_priors = true;
+    program_walk_density(w);
+    if (!c->p->density) note_priors(c);
+    for (block_kind block = BLOCK_GENERATED; !c->p->outputs && block < BLOCK_COUNT; block++)
+        walk_block(w, block);
+}
+
+static void estimate_costs(compilation *c) {
+    program *p = c->p;
+    program_facts *facts = &p->facts;
+    double walk_seconds = 0;
+    if (!p->density || !p->outputs) {
+        escape *e = &c->shop.escape;
+        if (!escape_try(e, probe, c) && e->fault.kind != FAULT_INVALID) escape_again(e);
+        walk_seconds = SECONDS_A_STEP * (double)(e->steps + 20);
+        facts->evaluator_bytes = c->shop.memory.bytes + graph_bytes(&c->shop.graph);
+    }
+    facts->compiled = p->density != NULL;
+    facts->gradient_seconds = p->density ? machine_seconds(p->density) : walk_seconds;
+    facts->output_seconds =
+        p->outputs ? machine_seconds(p->outputs) / 2 + 2e-9 * p->draw_count : walk_seconds;
+    const machine *machines[] = {p->density, p->state, p->outputs};
+    for (size_t k = 0; k < sizeof machines / sizeof(const machine *); k++) {
+        if (machines[k]) facts->evaluator_bytes += machine_state_bytes(machines[k]);
+    }
+    facts->evaluator_bytes += graph_bytes(&p->changes.graph) / 2;
+    facts->program_bytes = p->source.memory.bytes + graph_bytes(&p->changes.graph);
+}
+
+static void compile(void *context) {
+    compilation *c = context;
+    const program_source *source = c->source;
+    c->p->normalize_priors = source->normalize_priors;
+    workshop_begin(&c->shop, &c->p->source);
+    parse_source(&c->p->source.tree, source);
+    workshop_read_data(&c->shop, &c->p->source, source->data, source->data_count,
+                       source->data_pointer, source->seed);
+    list_variables(c);
+    if (!source->interpret) build_machines(c);
+    estimate_costs(c);
+}
+
+program *program_compile(const program_source *source, fault *f) {
+    compilation c = {source, calloc(1, sizeof(program))};
+    if (!c.p) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    workshop_open(&c.shop, source->run);
+    bool compiled = escape_try(&c.shop.escape, compile, &c);
+    workshop_close(&c.shop);
+    if (compiled) return c.p;
+    *f = c.shop.escape.fault;
+    program_free(c.p);
+    return NULL;
+}
+
+const program_facts *program_about(const program *p) {
+    return &p->facts;
+}
+
+const char **program_output_names(const program *p, arena *memory) {
+    const char **names = ARENA_ARRAY(memory, const char *, p->facts.output_length);
+    for (int k = 0; names && k < p->facts.variable_count; k++) {
+        const program_variable *v = &p->facts.variables[k];
+        int64_t count = shape_count(&v->shape);
+        if (count == 0) continue;
+        size_t room =
+            strlen(name_of_element(v->name, &v->shape, v->shape.rank, count - 1).text) + 1;
+        if (v->shape.rank == 0) room = strlen(v->name) + 1;
+        char *text = arena_take(memory, count, room);
+        if (!text) return NULL;
+        for (int64_t n = 0; n < count; n++, text += room) {
+            element_name name = name_of_element(v->name, &v->shape, v->shape.rank, n);
+            names[v->offset + n] = memcpy(text, v->shape.rank ? name.text : v->name, room - 1);
+        }
+    }
+    return names;
+}
+
+void program_free(program *p) {
+    if (!p) return;
+    graph_free(&p->changes.graph);
+    scratch_free(&p->source.memory);
+    free(p);
+}
