@@ -245,7 +245,9 @@ static void build_layers(rows *r) {
     int64_t left = 0;
     for (int32_t k = 0; k < r->uses.count; k++)
         left += r->uses.at[k].column == IN_LAYER ? r->uses.at[k].rows : 0;
-    for (bool long_rows = left >= (int64_t)r->count * WORTH_A_GATHER; left > 0 && !long_rows;) {
+    int64_t average = left / r->count;
+    bool long_rows = r->count < LANES || average >= WORTH_A_GATHER || average >= r->count || left < r->count / 3;
+    while (left > 0 && !long_rows) {
         int32_t filled = 0;
         for (int32_t row = 0; row < r->count; row++) {
             const scalar *term = next_in_layer(r, row, &cursors[row]);
@@ -255,7 +257,7 @@ static void build_layers(rows *r) {
         }
         build_layer(r, slots, factors);
         left -= filled;
-        long_rows = filled < r->count / 3 || left < r->count / 8;
+        long_rows = filled < r->count / 3 || left < r->count / 3;
     }
     if (!r->so_far.varies) {
         source zero = {SLOT_ZERO};

@@ -7,7 +7,8 @@ enum { LONGEST_SHARED = 64 };
 typedef struct {
     uint8_t users; /* 0, 1, or 2 for more */
     bool needed_alone, used_elsewhere;
-    uint8_t merged_length; /* if it is merged into its users: its terms, up to 255; else 0 */
+    bool merged; /* into its users */
+ uint8_t length; /* of a sum, with what is merged into it; up to 255 */
     uint32_t site;         /* for a sum: that of the first operation on it */
     int32_t copy;
 } note;
@@ -42,16 +43,14 @@ static void note_uses(tidier *t) {
 
 static void decide_merge(tidier *t, int32_t id) {
     note *n = &t->notes[id];
-    if (n->needed_alone) return;
     int length = 0;
     const scalar *operands = graph_operands(t->g, id);
     for (int32_t k = 0; k < t->g->nodes[id].count && length < UINT8_MAX; k++) {
-        int inner = t->notes[operands[k].node].merged_length;
-        length += inner ? inner : 1;
+        const note *inner = &t->notes[operands[k].node];
+ length += inner->merged ? inner->length : 1;
     }
-    if (n->users == 1 || (!n->used_elsewhere && length <= LONGEST_SHARED)) {
-        n->merged_length = length < UINT8_MAX ? length : UINT8_MAX;
-    }
+    n->length = length < UINT8_MAX ? length : UINT8_MAX;
+ n->merged = !n->needed_alone && (n->users == 1 || (!n->used_elsewhere && length <= LONGEST_SHARED));
 }
 
 static void add_term(tidier *t, scalar term) {
@@ -71,7 +70,7 @@ static scalar copy_sum(tidier *t, scalar x, bool open, uint32_t site) {
     LIST_ADD(t->memory, t->pending, x);
     for (; t->pending.count; open = false) {
         scalar top = t->pending.at[--t->pending.count];
-        if (!open && !t->notes[top.node].merged_length) {
+        if (!open && !t->notes[top.node].merged) {
             add_term(t, (scalar){top.factor, t->notes[top.node].copy});
             continue;
         }
@@ -88,7 +87,10 @@ static scalar copy_sum(tidier *t, scalar x, bool open, uint32_t site) {
 
 static scalar copy_operand(tidier *t, scalar x, uint32_t site) {
     if (is_constant(x)) return x;
-    return x.factor == 1 ? (scalar){1, t->notes[x.node].copy} : copy_sum(t, x, false, site);
+    const note *n = &t->notes[x.node];
+    if (x.factor == 1) return (scalar){1, n->copy};
+    /* A multiple of a short sum is a sum like its neighbours, and is computed along with them. */
+    return copy_sum(t, x, n->length && n->length <= LONGEST_SHARED && n->site == site, site);
 }
 
 static void copy_call(tidier *t, int32_t id) {
@@ -109,7 +111,7 @@ static void copy_node(tidier *t, int32_t id) {
     if (n->op == OP_SUM) {
         decide_merge(t, id);
         uint32_t site = own->needed_alone ? own->site : n->site;
-        if (!own->merged_length) own->copy = copy_sum(t, (scalar){1, id}, true, site).node;
+        if (!own->merged) own->copy = copy_sum(t, (scalar){1, id}, true, site).node;
     } else if (n->op == OP_CALL) {
         copy_call(t, id);
     } else if (n->op >= OP_MULTIPLY) {
