@@ -1,12 +1,9 @@
 /* Goes through the schedule, and makes each group of like nodes a vector instruction or steps. */
 #include "core/language/machine/building.h"
 
-#include <string.h>
-
 enum {
     FEWEST_CHEAP = 8, /* nodes that are worth a vector instruction */
     FEWEST_COSTLY = 4,
-    FEWEST_APART = 64, /* nodes that are worth one of their own, to save a gather */
     FEWEST_STARTED = 16,
 };
 
@@ -150,46 +147,14 @@ static void build_batch(builder *b, const int32_t *ids, int32_t count) {
     scratch_release(b->memory, start);
 }
 
-/* The same for nodes whose operands are the same much-used nodes, or lie in the same vectors. */
-static uint64_t operand_pattern(const builder *b, int32_t id) {
-    uint64_t pattern = 0;
-    const scalar *x = graph_operands(b->g, id);
-    for (int32_t k = 0; k < b->g->nodes[id].count; k++) {
-        const placement *p = &b->nodes[x[k].node];
-        int32_t from = p->users >= FEWEST_APART ? -x[k].node : p->batch + 1;
-        if (x[k].node || b->g->nodes[id].op != OP_SUM)
-            pattern = (pattern + (uint32_t)from + 1) * 0x9e3779b97f4a7c15;
-    }
-    return pattern;
-}
-
-/* Nodes of one kind and level. Those of a common pattern go apart, since they need no gathers. */
+/* Nodes of one kind and level. */
 static void build_group(builder *b, const int32_t *ids, int32_t count) {
     escape_count(b->g->escape, count);
     if (b->g->nodes[ids[0]].op == OP_RESULT) return;
-    if (count < 2 * FEWEST_APART) {
-        build_batch(b, ids, count);
-        return;
-    }
     scratch_mark start = scratch_here(b->memory);
-    numbering patterns = {b->memory};
-    int32_t *part = SCRATCH_ARRAY(b->memory, int32_t, count),
-            *order = SCRATCH_ARRAY(b->memory, int32_t, count);
-    for (int32_t n = 0; n < count; n++)
-        part[n] = 1 + numbering_of(&patterns, operand_pattern(b, ids[n]));
-    int32_t *sizes = SCRATCH_ZEROS(b->memory, int32_t, patterns.count + 1);
-    for (int32_t n = 0; n < count; n++) sizes[part[n]]++;
-    for (int32_t n = 0; n < count; n++) {
-        if (sizes[part[n]] < FEWEST_APART) part[n] = 0;
-        order[n] = n;
-    }
-    sort_by_key(order, count, part, patterns.count + 1, b->memory);
-    int32_t *sorted = SCRATCH_ARRAY(b->memory, int32_t, count);
-    for (int32_t at = 0, end = 0; at < count; at = end) {
-        for (; end < count && part[order[end]] == part[order[at]]; end++)
-            sorted[end] = ids[order[end]];
-        build_batch(b, sorted + at, end - at);
-    }
+    arrangement a = arrange_group(b, ids, count);
+    for (int32_t k = 0, at = 0; k < a.batch_count; at += a.sizes[k++])
+        build_batch(b, a.ids + at, a.sizes[k]);
     scratch_release(b->memory, start);
 }
 

@@ -45,6 +45,14 @@ void emit_multiply_add(builder *b, int32_t out, int32_t base, int32_t x, int32_t
 /* build.c. Computes a fusable product that has been put off. */
 int32_t slot_of(builder *b, scalar x);
 
+/* arrange.c: like nodes, in batches and in an order that need few gathers. */
+typedef struct {
+    const int32_t *ids, *sizes;
+    int32_t batch_count;
+} arrangement;
+
+arrangement arrange_group(builder *b, const int32_t *ids, int32_t count);
+
 /* sums.c */
 void build_sum(builder *b, int32_t id);
 /* With `start_only`, just the terms from earlier stages. */

@@ -7,9 +7,9 @@ enum { LONGEST_SHARED = 64 };
 typedef struct {
     uint8_t users; /* 0, 1, or 2 for more */
     bool needed_alone, used_elsewhere;
-    bool merged; /* into its users */
- uint8_t length; /* of a sum, with what is merged into it; up to 255 */
-    uint32_t site;         /* for a sum: that of the first operation on it */
+    bool merged;    /* into its users */
+    uint8_t length; /* of a sum, with what is merged into it; up to 255 */
+    uint32_t site;  /* for a sum: that of the first operation on it */
     int32_t copy;
 } note;
 
@@ -47,10 +47,11 @@ static void decide_merge(tidier *t, int32_t id) {
     const scalar *operands = graph_operands(t->g, id);
     for (int32_t k = 0; k < t->g->nodes[id].count && length < UINT8_MAX; k++) {
         const note *inner = &t->notes[operands[k].node];
- length += inner->merged ? inner->length : 1;
+        length += inner->merged ? inner->length : 1;
     }
     n->length = length < UINT8_MAX ? length : UINT8_MAX;
- n->merged = !n->needed_alone && (n->users == 1 || (!n->used_elsewhere && length <= LONGEST_SHARED));
+    n->merged =
+        !n->needed_alone && (n->users == 1 || (!n->used_elsewhere && length <= LONGEST_SHARED));
 }
 
 static void add_term(tidier *t, scalar term) {
