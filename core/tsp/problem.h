@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 enum { TSP_ANY_STOP = -1 };
 
 typedef enum {
@@ -74,7 +76,7 @@ static inline double tsp_round(tsp_rounding rounding, double distance) {
 double tsp_distance_floor(const tsp_problem *p, tsp_point step);
 double tsp_point_distance(const tsp_problem *p, int32_t from, int32_t to);
 
-static inline double tsp_distance(const tsp_problem *p, int32_t from, int32_t to) {
+static ALWAYS_INLINE double tsp_distance(const tsp_problem *p, int32_t from, int32_t to) {
     if (p->matrix) return p->matrix[(size_t)from * (size_t)p->count + (size_t)to];
     if (p->metric > METRIC_CHEBYSHEV) return tsp_point_distance(p, from, to);
     return tsp_round(p->rounding, tsp_norm(p->metric, tsp_step(p->places[from], p->places[to])));
@@ -89,7 +91,7 @@ bool tsp_route_is_valid(const tsp_problem *p, const int32_t *route);
 /* What a search should charge for a missing road: more than any choice of real roads can save. */
 double tsp_missing_road_cost(const tsp_problem *p);
 
-static inline double tsp_finite_distance(const tsp_problem *p, int32_t from, int32_t to) {
+static ALWAYS_INLINE double tsp_finite_distance(const tsp_problem *p, int32_t from, int32_t to) {
     double distance = tsp_distance(p, from, to);
     return distance == INFINITY ? tsp_missing_road_cost(p) : distance;
 }

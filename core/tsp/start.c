@@ -5,7 +5,7 @@
 #include "core/tsp/edge_order.h"
 #include "core/tsp/nearest.h"
 
-enum { NONE = -1, JOINS_TRIED = 5, STOPS_BETWEEN_CHECKS = 512 };
+enum { NONE = -1, JOINS_TRIED = 5, SWEEP_CHOICES = 3, STOPS_BETWEEN_CHECKS = 512 };
 
 typedef struct {
     const tsp_atlas *atlas;
@@ -142,18 +142,69 @@ static void walk_fragments(fragments *g, int32_t first, int32_t *route) {
     if (last != NONE) write_fragment(g, last, out);
 }
 
+/* Ends a construction whose first joins are made, or have run out of memory. */
+static bool finish(fragments *g, bool done, const double *penalty, int32_t *route, fault *f) {
+    /* Where all stops crave the same few neighbours, a round joins too little to be worth it. */
+    for (int32_t before = INT32_MAX; done && g->count > 1 && g->count <= 0.9 * before;) {
+        before = g->count;
+        done = run_has_ended(g->run) || join_nearest_ends(g, penalty);
+    }
+    if (done) walk_fragments(g, 0, route);
+    arena_free(&g->memory);
+    return done || fault_no_memory(f);
+}
+
 bool tsp_start_greedy(const tsp_atlas *a, const double *penalty, run *r, int32_t *route, fault *f) {
     fragments g;
     if (!fragments_init(&g, a, r, f)) return false;
     bool done = run_has_ended(r) || join_shortest_first(&g, a->edges, a->edge_count, penalty);
-    /* Where all stops crave the same few neighbours, a round joins too little to be worth it. */
-    for (int32_t before = INT32_MAX; done && g.count > 1 && g.count <= 0.9 * before;) {
-        before = g.count;
-        done = run_has_ended(r) || join_nearest_ends(&g, penalty);
+    return finish(&g, done, penalty, route, f);
+}
+
+/* By x, and by y where that is equal. */
+static void order_for_sweep(const tsp_atlas *a, uint64_t *keys, int32_t *stops) {
+    const kd_box *all = &a->tree.boxes[1];
+    for (int32_t i = 0; i < a->problem.count; i++) stops[i] = i;
+    for (int axis = 1; axis >= 0; axis--) {
+        double low = point_axis(&all->low, axis), span = point_axis(&all->high, axis) - low;
+        for (int32_t i = 0; i < a->problem.count; i++) {
+            double share =
+                span > 0 ? (point_axis(&a->problem.places[stops[i]], axis) - low) / span : 0;
+            keys[i] = (uint64_t)(int64_t)(share * 0xffffff) << 40 | (uint32_t)stops[i];
+        }
+        const uint64_t *sorted = edge_keys_sort(keys, a->problem.count);
+        for (int32_t i = 0; i < a->problem.count; i++) stops[i] = edge_index(sorted[i]);
     }
-    if (done) walk_fragments(&g, 0, route);
-    arena_free(&g.memory);
-    return done || fault_no_memory(f);
+}
+
+static void join_nearest(fragments *g, int32_t stop, const double *penalty) {
+    int32_t near[SWEEP_CHOICES], best = NONE;
+    int found = tsp_nearest(g->atlas, &g->entries, stop, SWEEP_CHOICES, near);
+    double least = INFINITY;
+    for (int i = 0; i < found; i++) {
+        double cost = tsp_edge_between(g->atlas, stop, near[i]).length + penalty[near[i]];
+        if (near[i] == g->other_end[stop] || cost >= least) continue;
+        least = cost;
+        best = near[i];
+    }
+    if (best == NONE) return;
+    try_join(g, stop, best);
+    stop_set_put(&g->entries, stop, is_open(g, stop, 1));
+    stop_set_put(&g->entries, best, is_open(g, best, 1));
+}
+
+bool tsp_start_swept(const tsp_atlas *a, const double *penalty, run *r, int32_t *route, fault *f) {
+    fragments g;
+    if (!fragments_init(&g, a, r, f)) return false;
+    uint64_t *keys = ARENA_ARRAY(&g.memory, uint64_t, 2 * (size_t)g.count);
+    if (keys) order_for_sweep(a, keys, route);
+    list_entries(&g);
+    for (int32_t i = 0; keys && i < 2 * a->problem.count; i++) {
+        if (i % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(r)) break;
+        int32_t stop = route[i % a->problem.count];
+        if (is_open(&g, stop, 0)) join_nearest(&g, stop, penalty);
+    }
+    return finish(&g, keys != NULL, penalty, route, f);
 }
 
 bool tsp_start_nearest_neighbor(const tsp_atlas *a, rng *random, run *r, int32_t *route, fault *f) {

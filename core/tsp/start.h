@@ -7,6 +7,10 @@
 
 /* Shortest edge first. `penalty`, which may be NULL, is added to both ends of each edge. */
 bool tsp_start_greedy(const tsp_atlas *a, const double *penalty, run *r, int32_t *route, fault *f);
+/* Quick-Borůvka, for points: sweeps across them twice, and ties each to its nearest free neighbour.
+ * On a lattice it keeps the rows whole, where greedy breaks ties at random and strands loose ends.
+ */
+bool tsp_start_swept(const tsp_atlas *a, const double *penalty, run *r, int32_t *route, fault *f);
 bool tsp_start_nearest_neighbor(const tsp_atlas *a, rng *random, run *r, int32_t *route, fault *f);
 void tsp_start_random(const tsp_problem *p, rng *random, int32_t *route);
 /* Keeps the order of the first `given` stops of `route`, and puts each other stop where it costs

@@ -56,15 +56,19 @@ ascent ascent_new(const tsp_atlas *a, int32_t most_edges, arena *memory) {
     return s;
 }
 
-void ascent_span(ascent *s, const tsp_edge *edges, int32_t count, int32_t skipped) {
+double ascent_span(ascent *s, const tsp_edge *edges, int32_t count, int32_t skipped) {
     spanning_find(&s->tree, edges, count, s->penalty, skipped);
     int8_t *excess = s->excess;
     memset(excess, -2, (size_t)s->stops);
+    double weight = 0, penalties = 0;
+    for (int32_t stop = 0; stop < s->stops; stop++) penalties += s->penalty[stop];
     for (int32_t i = 0; i < s->tree.chosen_count; i++) {
         tsp_edge edge = edges[s->tree.chosen[i]];
+        weight += edge.length + (s->penalty[edge.from] + s->penalty[edge.to]);
         excess[edge.from] = (int8_t)(excess[edge.from] + (excess[edge.from] < LARGEST_EXCESS));
         excess[edge.to] = (int8_t)(excess[edge.to] + (excess[edge.to] < LARGEST_EXCESS));
     }
+    return weight - 2 * (penalties - (skipped < 0 ? 0 : s->penalty[skipped]));
 }
 
 /* Leaves each island's shift, with those of the islands around it, in its `sum`. */

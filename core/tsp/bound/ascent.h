@@ -18,7 +18,8 @@ typedef struct {
 
 /* Check the arena for failure. */
 ascent ascent_new(const tsp_atlas *a, int32_t most_edges, arena *memory);
-/* Finds the tree over all stops but `skipped`, and counts the excess. */
-void ascent_span(ascent *s, const tsp_edge *edges, int32_t count, int32_t skipped);
+/* Finds the tree over all stops but `skipped`, and counts the excess. Returns the tree's weight
+ * less twice the penalties of the stops in it. */
+double ascent_span(ascent *s, const tsp_edge *edges, int32_t count, int32_t skipped);
 /* Moves the penalties by `step` units, with this share of the old direction kept. */
 void ascent_climb(ascent *s, float step, float momentum);

@@ -75,15 +75,14 @@ held_karp *held_karp_new(const tsp_atlas *a, const int32_t *route) {
     return h;
 }
 
-/* What the two lightest ends add to a tree's weight, less twice every penalty. */
+/* What the two lightest ends add to a tree's weight. */
 static double weigh_ends(const held_karp *h, const double *penalty, int32_t ends[2]) {
     const tsp_problem *p = &h->atlas->problem;
     int32_t start = p->round_trip ? TSP_ANY_STOP : p->start, end = p->end;
-    double weights[2] = {INFINITY, INFINITY}, penalties = 0;
+    double weights[2] = {INFINITY, INFINITY};
     ends[0] = ends[1] = 0;
     for (int32_t stop = 0; stop < p->count; stop++) {
         if (stop == h->hub) continue;
-        penalties += penalty[stop];
         double weight = h->hub_distance[stop] + penalty[stop];
         if (stop == start || stop == end) weight = -INFINITY;
         if (weight >= weights[1]) continue;
@@ -94,7 +93,7 @@ static double weigh_ends(const held_karp *h, const double *penalty, int32_t ends
         ends[rank] = stop;
     }
     return h->hub_distance[ends[0]] + penalty[ends[0]] + h->hub_distance[ends[1]] +
-           penalty[ends[1]] - 2 * penalties;
+           penalty[ends[1]];
 }
 
 /* The bound that the penalties would give if only the listed edges existed. Returns false if the
@@ -102,15 +101,11 @@ static double weigh_ends(const held_karp *h, const double *penalty, int32_t ends
 static bool estimate(held_karp *h, double *value) {
     ascent *climb = &h->climb;
     int32_t ends[2];
-    ascent_span(climb, h->edges.edges, h->edges.count, h->hub);
-    *value = weigh_ends(h, climb->penalty, ends);
+    *value = ascent_span(climb, h->edges.edges, h->edges.count, h->hub) +
+             weigh_ends(h, climb->penalty, ends);
     climb->excess[ends[0]]++;
     climb->excess[ends[1]]++;
     if (h->hub != NO_HUB) climb->excess[h->hub] = 0;
-    for (int32_t i = 0; i < climb->tree.chosen_count; i++) {
-        tsp_edge edge = h->edges.edges[climb->tree.chosen[i]];
-        *value += edge.length + (climb->penalty[edge.from] + climb->penalty[edge.to]);
-    }
     bool any_excess = false;
     for (int32_t stop = 0; stop < climb->stops; stop++) any_excess |= climb->excess[stop] != 0;
     return any_excess;
@@ -139,7 +134,10 @@ static void prove(held_karp *h, run *r) {
     if (isnan(value)) return;
     /* Less than what rounding in the sums could have added. */
     double magnitude = fabs(value);
-    for (int32_t stop = 0; stop < h->climb.stops; stop++) magnitude += fabs(h->best_penalty[stop]);
+    for (int32_t stop = 0; stop < h->climb.stops; stop++) {
+        if (stop != h->hub) value -= 2 * h->best_penalty[stop];
+        magnitude += fabs(h->best_penalty[stop]);
+    }
     h->state.bound = fmax(h->state.bound, (value - 1e-11 * magnitude) / h->atlas->scale);
     h->state.next_proof += 30 + h->state.rounds / 4;
     double overrated = h->state.best_estimate - value;

@@ -34,7 +34,7 @@ static float moat_of(const group *groups, int32_t at) {
 
 static bool is_island(const group *groups, int32_t at, float typical) {
     float moat = moat_of(groups, at);
-    return moat > 0.1 * fabsf(groups[at].height) && moat > 0.5 * typical;
+    return moat > 0.2 * fabsf(groups[at].height) && moat > 0.5 * typical;
 }
 
 static islands list_islands(const spanning *tree, group *groups, arena *memory) {

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MOST_RANKED = 32, STOPS_BETWEEN_CHECKS = 4096 };
+enum { MOST_ISLAND_ROUNDS = 20, MOST_RANKED = 32, ALWAYS_CHOSEN = 3, STOPS_BETWEEN_CHECKS = 4096 };
 
 costs costs_new(const tsp_atlas *a, arena *memory) {
     const tsp_problem *p = &a->problem;
@@ -18,11 +18,22 @@ costs costs_new(const tsp_atlas *a, arena *memory) {
     return c;
 }
 
+/* Even points need few rounds. The more water there is between islands, the more rounds pay. */
+static int rounds_for_islands(const ascent *climb) {
+    double moats = 0, units = 0;
+    for (int32_t i = 0; i < climb->islands.count; i++) moats += climb->islands.list[i].moat;
+    for (int32_t stop = 0; stop < climb->stops; stop++) units += climb->unit[stop];
+    return units > 0 ? (int)fmin(MOST_ISLAND_ROUNDS, 200 * moats / units) : 0;
+}
+
+/* So few rounds need a step that shrinks by plan, and faster whenever it overshoots at first. */
 static void learn_penalties(ascent *climb, const tsp_atlas *a, int rounds, bool fresh, run *r) {
-    double step = fresh ? 0.2 : 0.1, decay = pow(fresh ? 0.15 : 0.1, 1.0 / fmax(rounds, 1));
+    double step = fresh ? 0.2 : 0.1, decay = pow(0.15, 1 / fmax(rounds, 1)), highest = -INFINITY;
     for (int round = 0; round < rounds && !run_has_ended(r); round++) {
-        ascent_span(climb, a->edges, a->edge_count, -1);
-        ascent_climb(climb, (float)step, !fresh ? 0.6 : round ? 0.3 : 0);
+        double value = ascent_span(climb, a->edges, a->edge_count, -1);
+        if (fresh && value < highest) step *= 0.85;
+        highest = fmax(highest, value);
+        ascent_climb(climb, (float)step, fresh && round == 0 ? 0 : 0.5F);
         step *= decay;
     }
     if (!run_has_ended(r)) spanning_find(&climb->tree, a->edges, a->edge_count, climb->penalty, -1);
@@ -45,6 +56,7 @@ static void list_by_stop(const ascent *climb, const tsp_atlas *a, int32_t *row_e
     }
 }
 
+/* The nearest few, and the nearest in each quadrant that those leave empty. */
 static void choose_for(costs *c, const tsp_atlas *a, int32_t stop, const candidate *row, int size) {
     candidate ranked[MOST_RANKED], *chosen = c->candidates[stop];
     int ranked_count = 0, count = 0;
@@ -53,8 +65,9 @@ static void choose_for(costs *c, const tsp_atlas *a, int32_t stop, const candida
     unsigned covered = 0;
     for (int i = 0; i < ranked_count && count < CANDIDATES; i++) {
         int32_t other = ranked[i].node;
-        unsigned quadrant = a->problem.matrix ? 1U << i : 1U << tsp_quadrant(a, stop, other);
-        if (i >= 3 && (covered & quadrant)) continue;
+        unsigned quadrant =
+            a->problem.matrix ? 1U << (i < 6 ? i : 0) : 1U << tsp_quadrant(a, stop, other);
+        if (i >= ALWAYS_CHOSEN && (covered & quadrant)) continue;
         covered |= quadrant;
         count =
             keep_cheapest(chosen, count, CANDIDATES, (candidate){other, cost_of(c, stop, other)});
@@ -72,6 +85,7 @@ bool costs_refine(costs *c, const tsp_atlas *a, int rounds, bool fresh, run *r) 
         return false;
     }
     if (!fresh) memcpy(climb.penalty, c->penalty, (size_t)stops * sizeof *c->penalty);
+    if (fresh) rounds += rounds_for_islands(&climb);
     learn_penalties(&climb, a, rounds, fresh, r);
     memcpy(c->penalty, climb.penalty, (size_t)stops * sizeof *c->penalty);
     memcpy(c->unit, climb.unit, (size_t)stops * sizeof *c->unit);

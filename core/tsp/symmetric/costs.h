@@ -30,13 +30,17 @@ costs costs_new(const tsp_atlas *a, arena *memory);
  * that go with them. False when out of memory. If the run ends meanwhile, they are not usable. */
 bool costs_refine(costs *c, const tsp_atlas *a, int rounds, bool fresh, run *r);
 
-static inline double scaled_distance(const costs *c, int32_t a, int32_t b) {
+static ALWAYS_INLINE double scaled_distance(const costs *c, int32_t a, int32_t b) {
     if (a == c->gap || b == c->gap) return 0;
     return c->scale * tsp_finite_distance(&c->problem, a, b);
 }
 
+static inline float cost_at_distance(const costs *c, int32_t a, int32_t b, double distance) {
+    return (float)(distance + (c->penalty[a] + c->penalty[b]));
+}
+
 static inline float cost_of(const costs *c, int32_t a, int32_t b) {
-    return (float)(scaled_distance(c, a, b) + (c->penalty[a] + c->penalty[b]));
+    return cost_at_distance(c, a, b, scaled_distance(c, a, b));
 }
 
 /* Keeps the `most` cheapest in order, and returns how many that is now. */

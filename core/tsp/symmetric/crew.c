@@ -1,6 +1,6 @@
 #include "core/tsp/symmetric/crew.h"
 
-enum { LONGEST_STRETCH = 12000, SHORTEST_STRETCH = 700, LONGEST_COPIED = 100000, COARSER = 6 };
+enum { LONGEST_STRETCH = 25000, SHORTEST_STRETCH = 700, LONGEST_COPIED = 100000, COARSER = 6 };
 
 typedef struct {
     crew *crew;

@@ -2,7 +2,7 @@
 
 #include "core/tsp/edge_order.h"
 
-enum { BRIDGE = 4, TRIES = 12, NEAR_LONG_EDGES = 6, SMALLEST_POOL = 30 };
+enum { BRIDGE = 4, TRIES = 12, NEAR_LONG_EDGES = 6, SMALLEST_POOL = 14 };
 
 typedef struct {
     int32_t slots[BRIDGE]; /* in order */

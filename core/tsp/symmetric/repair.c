@@ -4,6 +4,10 @@
  * exchange that gains is written to the ring. */
 #include "core/tsp/symmetric/repair.h"
 
+/* An exchange has to close at the anchor in the end, so steps towards it are preferred. Without
+ * this, the loose end of a long edge wanders and the edge stays. */
+static const double HOMESICKNESS = 0.3;
+
 typedef struct {
     int32_t first, span; /* places first .. first + span */
 } reversal;
@@ -29,7 +33,7 @@ typedef struct {
 
 /* A candidate, and the edge there that would be removed. */
 typedef struct {
-    double gain;
+    double gain, way_back; /* the scaled distance from the new loose end to the anchor */
     int32_t place, cut, loose;
     bool after; /* the edge on the candidate's far side from the loose end */
 } option;
@@ -80,7 +84,7 @@ static inline option remove_edge(const exchange *x, double gain, int32_t at, boo
     int32_t other = at + (forwards ? 1 : -1);
     other += (x->size & (other >> 31)) - (other == x->size ? x->size : 0);
     int32_t cut = forwards ? at : other;
-    return (option){gain + x->slots[cut].leg, 0, cut, x->slots[other].node};
+    return (option){gain + x->slots[cut].leg, .cut = cut, .loose = x->slots[other].node};
 }
 
 static inline void cut_edge(exchange *x, int32_t at) {
@@ -98,10 +102,25 @@ static inline void reverse(exchange *x, int32_t first, int32_t last) {
     x->reversals[x->reversal_count++] = (reversal){first, last - first};
 }
 
+static inline double merit(const option *o) {
+    return o->gain - HOMESICKNESS * o->way_back;
+}
+
+static inline void measure_ways_back(const exchange *x, option *options, int count) {
+    for (int i = 0; i < count; i++) {
+        options[i].way_back = scaled_distance(x->costs, options[i].loose, x->anchor);
+    }
+}
+
 static inline bool take_best(option *options, int *count, option *best) {
     if (*count == 0) return false;
     int top = 0;
-    for (int i = 1; i < *count; i++) top = options[i].gain > options[top].gain ? i : top;
+    double top_merit = merit(options);
+    for (int i = 1; i < *count; i++) {
+        double other = merit(&options[i]);
+        top = other > top_merit ? i : top;
+        top_merit = other > top_merit ? other : top_merit;
+    }
     *best = options[top];
     options[top] = options[--*count];
     return true;
@@ -113,7 +132,7 @@ static bool extend(exchange *x, int level, int32_t loose, double gain);
  */
 static inline bool follow(exchange *x, int level, option o) {
     cut_edge(x, o.cut);
-    double closed = o.gain - cost_of(x->costs, o.loose, x->anchor);
+    double closed = o.gain - cost_at_distance(x->costs, o.loose, x->anchor, o.way_back);
     if (closed > x->best_gain) {
         x->best_gain = closed;
         x->best_reversals = x->reversal_count;
@@ -147,6 +166,7 @@ static bool open_loop(exchange *x, int level, option loop) {
             count += added->gain > PINNED / 2;
         }
     }
+    measure_ways_back(x, options, count);
     for (int tries = x->reach.breadth[1]; tries > 0 && take_best(options, &count, &o); tries--) {
         reverse(x, 0, o.place - !o.after);
         reverse(x, o.place + o.after, loop.place);
@@ -178,12 +198,14 @@ static bool extend(exchange *x, int level, int32_t loose, double gain) {
         loops[loop_count].place = place;
         loop_count += free_to_join & (loops[loop_count].gain > PINNED / 2) & (place < x->size - 2);
     }
+    measure_ways_back(x, options, count);
     int breadth = level < 2 ? x->reach.breadth[level] : 1;
     for (int tries = breadth; tries > 0 && take_best(options, &count, &o); tries--) {
         reverse(x, 0, o.place - 1);
         if (follow(x, level, o)) return true;
         x->reversal_count = reversals;
     }
+    measure_ways_back(x, loops, loop_count);
     for (int tries = breadth; tries > 0 && take_best(loops, &loop_count, &o); tries--) {
         if (open_loop(x, level, o)) return true;
     }

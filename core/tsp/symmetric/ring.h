@@ -4,7 +4,7 @@
 
 #include "core/tsp/symmetric/costs.h"
 
-enum { OUTSIDE = -1, MOST_CUTS = 32 };
+enum { OUTSIDE = -1, MOST_CUTS = 64 };
 
 /* A gain that counts this as removed is hopeless, so pinned edges need no test of their own. */
 #define PINNED (-0x1p120F)

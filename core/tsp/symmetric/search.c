@@ -7,7 +7,13 @@
 
 #include <string.h>
 
-enum { FIRST_ROUNDS = 12, MOST_ROUNDS = 300, NODES_PER_DESCENT = 1 << 16, DESCENDED = -1 };
+enum {
+    LARGE_LATTICE = 5000,
+    FIRST_ROUNDS = 9,
+    MOST_ROUNDS = 300,
+    NODES_PER_DESCENT = 1 << 16,
+    DESCENDED = -1
+};
 static const double SECONDS_PER_KICK = 20e-6;
 
 typedef struct {
@@ -115,6 +121,16 @@ static bool steers_itself(const search *s) {
            given->factor == 0;
 }
 
+/* Whether most points have two neighbours at exactly the same distance. */
+static bool is_lattice(const tsp_atlas *a) {
+    int32_t ties = 0;
+    for (int32_t i = 1; i < a->edge_count; i++) {
+        ties += a->edges[i].from == a->edges[i - 1].from &&
+                a->edges[i].length == a->edges[i - 1].length;
+    }
+    return !a->problem.matrix && ties > a->problem.count / 2;
+}
+
 static bool refine_costs(search *s, fault *f) {
     bool fresh = s->state.penalty_rounds == 0;
     if (!costs_refine(&s->costs, s->atlas, s->state.rounds_due, fresh, s->run))
@@ -127,8 +143,11 @@ static bool refine_costs(search *s, fault *f) {
     if (!steers_itself(s))
         s->state.schedule = schedule_resolve(s->state.schedule, unit / 2, unit / 100);
     if (s->options->initial_tour != START_GREEDY) return true;
-    /* Under penalties the greedy route is about a third closer to the optimum. */
-    if (!tsp_start_greedy(s->atlas, s->costs.penalty, s->run, s->order, f)) return false;
+    /* Under penalties the same construction leaves the search much less to do. */
+    bool swept = s->problem->count > LARGE_LATTICE && is_lattice(s->atlas);
+    if (!(swept ? tsp_start_swept : tsp_start_greedy)(s->atlas, s->costs.penalty, s->run, s->order,
+                                                      f))
+        return false;
     load_route(s, s->order);
     return true;
 }
@@ -184,7 +203,7 @@ static void anneal(search *s) {
     whole.kicks = run_allowance(
         s->run, (uint64_t)(scheduled ? fmin(wanted, (double)(scheduled - kicks)) : wanted));
     whole.rule = s->options->acceptance;
-    whole.large_share = stretches < finest ? 0.9 : finest > 1 ? 0.25 : 0.4;
+    whole.large_share = stretches < finest ? 0.9 : finest > 1 ? 0.25 : 0.5;
     whole.local_temperature = steers_itself(s);
     whole.temperature = s->state.temperature =
         steers_itself(s) ? cooling_temperature(&s->state.cooling, stops, kicks, fraction) *

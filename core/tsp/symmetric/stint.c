@@ -8,7 +8,7 @@ enum { STEPS_BETWEEN_CHECKS = 2000, MOST_STEPS_FOR_A_KICK = 50000 };
 void stint_descend(stint *s, repairer *r, const int32_t *order, run *watch) {
     ring *g = &r->ring;
     ring_load(g, order, s->begin, s->size);
-    r->reach = (reach){12, {5, 3}};
+    r->reach = (reach){20, {5, 3}};
     if (s->size == g->costs->nodes) {
         /* By number is by place, which is kind to the cache. */
         for (int32_t node = s->first_node; node < s->end_node; node++) repair_later(r, node);
@@ -39,7 +39,9 @@ static void keep_record(stint *s, const ring *g) {
 
 static void propose(stint *s, repairer *r, const long_edges *longest) {
     ring *g = &r->ring;
-    kicked blow = kick(r, rng_uniform(&s->random) < s->large_share ? longest : NULL, &s->random);
+    bool large = rng_uniform(&s->random) < s->large_share;
+    r->reach.depth = large ? 6 + rng_below(&s->random, 14) : 8;
+    kicked blow = kick(r, large ? longest : NULL, &s->random);
     if (isnan(blow.rise)) return;
     double rise = (blow.rise - repair(r, MOST_STEPS_FOR_A_KICK, blow.rise)) / g->costs->scale;
     repair_nothing(r);
@@ -55,7 +57,7 @@ static void propose(stint *s, repairer *r, const long_edges *longest) {
 
 void stint_anneal(stint *s, repairer *r, const int32_t *order, run *watch) {
     ring_load(&r->ring, order, s->begin, s->size);
-    r->reach = (reach){8, {3, 2}};
+    r->reach = (reach){0, {3, 2}};
     long_edges longest;
     find_long_edges(&r->ring, &s->random, &longest);
     for (; s->kicks_made < s->kicks && s->change > s->enough; s->kicks_made++) {
