@@ -18,6 +18,7 @@ enum { THOROUGH_ENTRIES = 1 << 19 };
 enum { SHALLOW = 3, DEEP = 6, DEEP_WITHOUT_ROADS = 8 };
 _Static_assert(2 * DEEP_WITHOUT_ROADS < PATH_STRETCHES, "a path must hold its moves");
 enum { FIRST_POPULATION = 16 };
+static const double WEAK_GAP = 0.25;
 
 typedef enum { PHASE_PREPARE, PHASE_KICK, PHASE_EVOLVE } search_phase;
 
@@ -36,7 +37,8 @@ typedef struct {
         search_phase phase;
         double best_length;
         bool bound_is_final;
-        int populations; /* that have run their course */
+        bool tolls_are_weak; /* the assignment misses the long legs between clusters */
+        int populations;     /* that have run their course */
         bool population_is_alive, best_admitted;
         double population_began; /* seconds */
     } state;
@@ -84,10 +86,10 @@ static void prepare(search *s) {
     s->state.phase = PHASE_KICK;
 }
 
-/* The bound waits for a good tour, unless a limit is near. */
+/* The bound waits for a good tour, unless a limit is near or its candidates are needed for one. */
 static bool bound_is_due(const search *s) {
     if (s->state.phase == PHASE_PREPARE || s->state.bound_is_final) return false;
-    if (s->state.populations > 0) return true;
+    if (s->state.populations > 0 || s->state.tolls_are_weak) return true;
     if (!s->options->compute_bound) return false;
     if (kick_chains_are_scheduled(s->options)) return kick_chains_fraction(&s->chains) > 0.02;
     return run_fraction(s->run, 0) > 0.6;
@@ -96,7 +98,10 @@ static bool bound_is_due(const search *s) {
 static void kick(search *s) {
     bool more = kick_chains_step(&s->chains, fmax(s->options->stop_at, lower_bound(s)));
     for (int i = 0; i < s->chains.count; i++) offer(s, s->chains.each[i].best);
-    if (!more) s->state.phase = PHASE_EVOLVE;
+    if (more) return;
+    s->state.phase = PHASE_EVOLVE;
+    double gap = s->state.best_length - directed_bound_value(s->bound);
+    s->state.tolls_are_weak = gap > WEAK_GAP * fabs(s->state.best_length);
 }
 
 static int32_t population_size(const search *s) {
@@ -116,7 +121,7 @@ static int32_t population_size(const search *s) {
 
 static bool begin_population(search *s, fault *f) {
     int32_t size = population_size(s);
-    if (s->state.populations == 1) choose_candidates(s);
+    if (s->state.populations <= 1 && s->state.bound_is_final) choose_candidates(s);
     s->state.population_began = run_elapsed(s->run);
     s->state.population_is_alive = true;
     s->state.best_admitted = false;
