@@ -1,3 +1,4 @@
+#include "core/spin/frustration.h"
 #include "core/spin/problem.h"
 #include "core/spin/recombine.h"
 #include "core/spin/scale.h"
@@ -30,7 +31,7 @@ typedef struct {
 typedef struct {
     ensemble ensemble;
     annealer *annealers;
-    int8_t *recombined; /* what the last recombination made, if `has_recombined` */
+    int8_t *recombined; /* if `has_recombined`, the state to recombine with next */
     bool has_recombined;
     int quench_sweeps; /* made by `prepare` */
 } annealers;
@@ -193,6 +194,8 @@ static bool prepare(ensemble *e, bool *ready, fault *f) {
     descend_chain(s->annealers, c->model->count);
     *ready = ++s->quench_sweeps >= QUENCH_SWEEPS;
     if (*ready) {
+        /* Annealing alone leaves a large ferromagnet in domains. */
+        s->has_recombined = spin_satisfy_couplings(c->model, s->recombined);
         temperature_range range = spin_range_near_minimum(c, (temperature_range){e->hot, e->cold});
         e->hot = range.hot;
         e->cold = range.cold;

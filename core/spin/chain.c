@@ -22,12 +22,14 @@ void chain_place(chain *c, const double *state) {
 
 void chain_recount(chain *c) {
     const spin_model *m = c->model;
-    double twice = 0;
-    for (int32_t i = 0; c->fields && i < m->count; i++) {
-        c->fields[i] = spin_field(m, c->values, i);
-        twice += c->values[i] * (c->fields[i] + m->linear[i]);
+    if (c->fields) spin_fields(m, c->values, c->fields);
+    if (!m->exact) {
+        c->energy = spin_energy(m, c->values);
+        return;
     }
-    c->energy = m->exact ? m->offset.total + twice / 2 : spin_energy(m, c->values);
+    double twice = 0;
+    for (int32_t i = 0; i < m->count; i++) twice += c->values[i] * (c->fields[i] + m->linear[i]);
+    c->energy = m->offset.total + twice / 2;
 }
 
 void chain_copy(chain *c, const chain *from) {

@@ -1,35 +1,49 @@
 #include "core/spin/cluster.h"
 
+enum { BATCH = 256 };
+
+typedef struct {
+    int32_t u, v;
+} bond;
+
+/* Trees are shallow, so two steps taken blindly spare most mispredicted branches. */
 static int32_t root_of(int32_t *parents, int32_t i) {
-    while (parents[i] != i) i = parents[i] = parents[parents[i]];
-    return i;
+    int32_t root = parents[parents[i]];
+    while (parents[root] != root) root = parents[root] = parents[parents[root]];
+    return parents[i] = root;
 }
 
-/* A parent is always lower than its child. */
-static void freeze_bonds(int32_t *parents, chain *c, double beta) {
-    const spin_model *m = c->model;
-    double ends = m->low + 1;
-    for (int32_t i = 0; i < m->count; i++) {
-        spin_row row = spin_row_of(m, i);
-        /* Times a bias and the neighbour's distance from halfway: the rise of breaking the bond. */
-        double factor = beta * spin_step(m, c->values[i]) / 2;
-        int32_t root = parents[i] = i;
-        for (int32_t k = 0; k < row.earlier; k++) {
-            int32_t j = row.neighbours[k];
-            if (factor * row.biases[k] * (2 * c->values[j] - ends) <= chain_threshold(c)) continue;
-            int32_t other = root_of(parents, j);
-            parents[other > root ? other : root] = other < root ? other : root;
-            if (other < root) root = other;
-        }
+/* A parent is never higher than its child. */
+static void join(int32_t *parents, const bond *bonds, int count) {
+    for (int k = 0; k < count; k++) {
+        int32_t a = root_of(parents, bonds[k].u), b = root_of(parents, bonds[k].v);
+        parents[a > b ? a : b] = a < b ? a : b;
     }
 }
 
-/* The field on a variable when all others are halfway between their values. */
-static double outer_field(const spin_model *m, int32_t i) {
-    double field = m->linear[i];
-    spin_row row = spin_row_of(m, i);
-    for (int32_t k = 0; m->low == 0 && k < row.count; k++) field += row.biases[k] / 2;
-    return field;
+static void freeze_bonds(int32_t *parents, chain *c, double beta) {
+    const spin_model *m = c->model;
+    const int ends = m->low + 1;
+    bond frozen[BATCH];
+    float thresholds[BATCH];
+    int count = 0, left = 0;
+    for (int32_t i = 0; i < m->count; i++) {
+        spin_row row = spin_row_of(m, i);
+        /* Times a bias and the neighbour's side: the rise of breaking the bond. */
+        double factor = beta * spin_step(m, c->values[i]) / 2;
+        parents[i] = i;
+        for (int32_t k = 0; k < row.earlier; k++) {
+            if (left == 0) {
+                join(parents, frozen, count);
+                c->draw(&c->chance, ACCEPT_METROPOLIS, thresholds, left = BATCH);
+                count = 0;
+            }
+            int32_t j = row.neighbours[k];
+            frozen[count] = (bond){i, j};
+            count += factor * row.biases[k] * (2 * c->values[j] - ends) > thresholds[--left];
+        }
+    }
+    join(parents, frozen, count);
 }
 
 void cluster_move(const cluster_space *space, chain *c, double beta) {
@@ -40,17 +54,16 @@ void cluster_move(const cluster_space *space, chain *c, double beta) {
     for (int32_t i = 0; i < m->count; i++) {
         parents[i] = parents[parents[i]];
         changes[i] = 0;
-        changes[parents[i]] += spin_step(m, c->values[i]) * outer_field(m, i);
+        if (spin_is_symmetric(m)) continue;
+        changes[parents[i]] += spin_step(m, c->values[i]) * spin_outer_field(m, i);
     }
+    /* Every variable gets a verdict, which saves a branch; only those of roots are read. */
+    float thresholds[BATCH];
     for (int32_t i = 0; i < m->count; i++) {
-        /* A root's change becomes its verdict. */
-        if (parents[i] == i) {
-            changes[i] = changes[i] == 0
-                             ? (double)(rng_bits(&c->chance.scalar) & 1)
-                             : acceptance_test(ACCEPT_BARKER, beta * changes[i], &c->chance.scalar);
-        }
+        if (i % BATCH == 0) c->draw(&c->chance, ACCEPT_BARKER, thresholds, BATCH);
+        space->flips[i] = beta * changes[i] < thresholds[i % BATCH];
         c->values[i] =
-            (int8_t)(c->values[i] + (int)changes[parents[i]] * spin_step(m, c->values[i]));
+            (int8_t)(c->values[i] + space->flips[parents[i]] * spin_step(m, c->values[i]));
     }
     chain_recount(c);
     chain_sweep(c, &(weight){.beta = beta, .growth = 1}, (uint64_t)m->count);

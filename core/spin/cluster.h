@@ -9,6 +9,7 @@
 typedef struct {
     int32_t *parents;
     double *changes;
+    int8_t *flips;
 } cluster_space;
 
 /* Frustration or a field can pin large clusters, so the move ends with a sweep of single flips.

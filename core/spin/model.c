@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LEAST_DENSE = 32, TILE = 16, SAMPLES = 256 };
+enum { LEAST_DENSE = 32, TILE = 8, SAMPLES = 256 };
 
 /* Full rows are faster from about this share of all pairs on. */
 static const double DENSE_SHARE = 0.2;
@@ -195,7 +195,8 @@ bool spin_model_build(spin_model *m, const spin_description *d, bool as_cut, fau
     return true;
 }
 
-static double row_dot(const spin_model *m, spin_row row, int32_t count, const int8_t *values) {
+static inline double row_dot(const spin_model *m, spin_row row, int32_t count,
+                             const int8_t *values) {
     if (m->dense) return m->dense->dot(row.biases, values, count);
     double sum = 0;
     for (int32_t k = 0; k < count; k++) sum += row.biases[k] * values[row.neighbours[k]];
@@ -219,6 +220,13 @@ double spin_energy(const spin_model *m, const int8_t *values) {
         careful_add(&sum, own * values[i]);
     }
     return sum.total + sum.dropped;
+}
+
+void spin_fields(const spin_model *m, const int8_t *values, double *fields) {
+    for (int32_t i = 0; i < m->count; i++) {
+        spin_row row = spin_row_of(m, i);
+        fields[i] = m->linear[i] + row_dot(m, row, row.count, values);
+    }
 }
 
 double spin_field(const spin_model *m, const int8_t *values, int32_t i) {
@@ -261,33 +269,9 @@ void spin_values_transfer(const spin_model *m, int8_t *values, archive *a) {
     }
 }
 
-/* Gives each variable that `first` is linked to the sign that satisfies the link. */
-static bool spreads_without_conflict(const spin_model *m, int32_t first, int8_t *signs,
-                                     int32_t *stack) {
-    int32_t height = 0;
-    signs[stack[height++] = first] = 1;
-    while (height > 0) {
-        int32_t i = stack[--height];
-        spin_row row = spin_row_of(m, i);
-        for (int32_t k = 0; k < row.count; k++) {
-            int32_t j = row.neighbours[k];
-            int8_t wanted = (int8_t)(row.biases[k] < 0 ? signs[i] : -signs[i]);
-            if (row.biases[k] == 0 || signs[j] == wanted) continue;
-            if (signs[j] != 0) return false;
-            signs[stack[height++] = j] = wanted;
-        }
-    }
-    return true;
-}
-
-bool spin_is_frustrated(const spin_model *m) {
-    arena memory = {0};
-    int8_t *signs = ARENA_ARRAY(&memory, int8_t, m->count);
-    int32_t *stack = ARENA_ARRAY(&memory, int32_t, m->count);
-    bool satisfied = !memory.failed;
-    for (int32_t i = 0; satisfied && i < m->count; i++) {
-        if (signs[i] == 0) satisfied = spreads_without_conflict(m, i, signs, stack);
-    }
-    arena_free(&memory);
-    return !satisfied;
+double spin_outer_field(const spin_model *m, int32_t i) {
+    double field = m->linear[i];
+    spin_row row = spin_row_of(m, i);
+    for (int32_t k = 0; m->low == 0 && k < row.count; k++) field += row.biases[k] / 2;
+    return field;
 }

@@ -59,14 +59,16 @@ bool spin_model_build(spin_model *m, const spin_description *d, bool as_cut, fau
 double spin_energy(const spin_model *m, const int8_t *values);
 /* The local field: the slope of the energy in variable i. */
 double spin_field(const spin_model *m, const int8_t *values, int32_t i);
+/* All of them, unless the model is ill-scaled. */
+void spin_fields(const spin_model *m, const int8_t *values, double *fields);
+/* The field when all other variables are halfway between their values. */
+double spin_outer_field(const spin_model *m, int32_t i);
 double spin_magnetization(const spin_model *m, const int8_t *values);
 /* Copies a state, or draws one uniformly for NULL. */
 void spin_values_fill(const spin_model *m, int8_t *values, const double *state, rng *r);
 void spin_values_read(const spin_model *m, const int8_t *values, double *state);
 /* Saves or restores values, and requires that the restored ones are in range. */
 void spin_values_transfer(const spin_model *m, int8_t *values, archive *a);
-/* Whether no state satisfies all the couplings; true also when out of memory. */
-bool spin_is_frustrated(const spin_model *m);
 
 static inline void careful_add(careful_sum *s, double x) {
     double total = s->total + x, taken = total - s->total;

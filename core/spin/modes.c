@@ -1,5 +1,6 @@
 #include "core/spin/modes.h"
 
+#include "core/spin/frustration.h"
 #include "core/spin/problem.h"
 
 #include <stdlib.h>

@@ -57,6 +57,7 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
         if (kernel == KERNEL_LIFTED) at->lifting.order = ARENA_ARRAY(&e->memory, int32_t, m->count);
         if (kernel == KERNEL_CLUSTER) {
             at->clusters.parents = ARENA_ARRAY(&e->memory, int32_t, m->count);
+            at->clusters.flips = ARENA_ARRAY(&e->memory, int8_t, m->count);
             at->clusters.changes = ARENA_ARRAY(&e->memory, double, m->count);
         }
         e->replicas[i].move_seconds *= COSTS[kernel];
