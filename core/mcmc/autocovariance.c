@@ -4,11 +4,10 @@
 #include <string.h>
 
 enum {
-    LAG_BLOCK = 16,
     MOST_SUMMED_LAGS = 256, /* which cost about as much as the transform */
 };
 
-/* The width that every processor has. The sums wait on their additions, so wider gains little. */
+/* The width that every processor has. The last rounds of a transform could use no more. */
 typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
 
 static inline pair *pair_at(double *values) {
@@ -17,6 +16,7 @@ static inline pair *pair_at(double *values) {
 
 autocovariance autocovariance_new(int series_count, size_t length, arena *memory) {
     autocovariance a = {.series_count = series_count, .length = length, .transform_size = 4};
+    a.loops = SIMD_CHOOSE(series_loops);
     a.pitch = length + LAG_BLOCK;
     a.series = ARENA_ARRAY(memory, double, a.pitch *(size_t)series_count);
     a.by_lag = ARENA_ARRAY(memory, double, a.pitch);
@@ -31,20 +31,12 @@ autocovariance autocovariance_new(int series_count, size_t length, arena *memory
 
 static void sum_next_lags(autocovariance *a) {
     size_t first = a->known_lags;
-    pair sums[LAG_BLOCK / 2] = {0};
+    double sums[LAG_BLOCK] = {0}, terms = (double)a->length * a->series_count;
     for (int s = 0; s < a->series_count; s++) {
-        double *x = a->series + (size_t)s * a->pitch;
-        for (size_t i = 0; i + first < a->length; i++) {
-#pragma GCC unroll 8
-            for (size_t k = 0; k < LAG_BLOCK / 2; k++) {
-                sums[k] += x[i] * *pair_at(x + i + first + 2 * k);
-            }
-        }
+        const double *x = a->series + (size_t)s * a->pitch;
+        a->loops->add_lagged(x, x + first, a->length - first, sums);
     }
-    double terms = (double)a->length * a->series_count;
-#pragma GCC unroll 8
-    for (size_t k = 0; k < LAG_BLOCK / 2; k++)
-        *pair_at(a->by_lag + first + 2 * k) = sums[k] / terms;
+    for (size_t k = 0; k < LAG_BLOCK; k++) a->by_lag[first + k] = sums[k] / terms;
     a->known_lags += LAG_BLOCK;
 }
 

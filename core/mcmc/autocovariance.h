@@ -5,8 +5,10 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/mcmc/series.h"
 
 typedef struct {
+    const series_calls *loops;
     int series_count; /* even */
     size_t length;
     size_t pitch;   /* from one series to the next; zeros lie between them */

@@ -51,39 +51,17 @@ static double *half_of(const workspace *w, int half) {
     return w->halves.series + (size_t)half * w->halves.pitch;
 }
 
-/* The sums of x - origin and of its square, in four parts that do not wait for each other. */
-static inline void sum_about(const double *x, size_t count, double origin, double scale,
-                             double *sum, double *squares) {
-    double sums[4] = {0}, square_sums[4] = {0};
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4) {
-#pragma GCC unroll 4
-        for (int k = 0; k < 4; k++) {
-            double y = (x[i + k] - origin) * scale;
-            sums[k] += y;
-            square_sums[k] += y * y;
-        }
-    }
-    for (; i < count; i++) {
-        double y = (x[i] - origin) * scale;
-        sums[0] += y;
-        square_sums[0] += y * y;
-    }
-    *sum += (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    *squares += (square_sums[0] + square_sums[1]) + (square_sums[2] + square_sums[3]);
-}
-
 /* Takes each half's mean out of it. One that stands still becomes exactly zero. */
 static spread centre_halves(workspace *w) {
     size_t length = w->halves.length;
     int count = w->halves.series_count;
     double squares = 0, mean_of_means = 0, between = 0;
     for (int half = 0; half < count; half++) {
-        double *x = half_of(w, half), sum = 0, own_squares = 0;
-        sum_about(x, length, x[0], 1, &sum, &own_squares);
-        squares += own_squares - sum * sum / (double)length;
-        double mean = x[0] + sum / (double)length, step = mean - mean_of_means;
-        for (size_t i = 0; i < length; i++) x[i] -= mean;
+        double *x = half_of(w, half);
+        series_sums own = w->halves.loops->sums_about(x, length, x[0], 1);
+        squares += own.squares - own.sum * own.sum / (double)length;
+        double mean = x[0] + own.sum / (double)length, step = mean - mean_of_means;
+        w->halves.loops->shift(x, x, length, mean, 1);
         mean_of_means += step / (half + 1);
         between += step * (mean - mean_of_means);
     }
@@ -242,12 +220,11 @@ static void find_moments(workspace *w, const draws *d, int column, summary *out)
     double scale = ldexp(1, -ilogb(fmax(range, 0x1p-1000))), sum = 0, squares = 0;
     for (int chain = 0; chain < w->chains; chain++) {
         const double *x = draws_column(d, chain, column), *late = x + w->kept - length;
-        sum_about(x, w->kept, out->q50, scale, &sum, &squares);
-        double *first = half_of(w, 2 * chain), *second = half_of(w, 2 * chain + 1);
-        for (size_t i = 0; i < length; i++) {
-            first[i] = (x[i] - out->q50) * scale;
-            second[i] = (late[i] - out->q50) * scale;
-        }
+        series_sums own = w->halves.loops->sums_about(x, w->kept, out->q50, scale);
+        sum += own.sum;
+        squares += own.squares;
+        w->halves.loops->shift(half_of(w, 2 * chain), x, length, out->q50, scale);
+        w->halves.loops->shift(half_of(w, 2 * chain + 1), late, length, out->q50, scale);
     }
     out->mean = out->q50 + sum / (double)count / scale;
     out->sd = sqrt((squares - sum * sum / (double)count) / (double)(count - 1)) / scale;
