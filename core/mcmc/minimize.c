@@ -13,7 +13,7 @@ static const char *const phase_names[] = {"listing",   "preparing", "preparing",
 /* Of what is left of a limited budget, the share that a last pass takes; a descent follows. */
 static const double LAST_PASS_SHARE = 0.95;
 static const double LISTING_SECONDS = 5e-3, STEP_SECONDS = 2e-3;
-enum { MOST_SOLUTION_NUMBERS = 1 << 24 };
+enum { GLEANING_SWEEPS = 64, MOST_SOLUTION_NUMBERS = 1 << 24 };
 
 /* Where the search stands. Plain data. */
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
     int placed;
     pass pass; /* the methods other than `auto` make only one */
     cooling cooling;
+    uint64_t next_gleaning; /* in moves of the first replica */
     schedule schedule;
     double last_energy;
     uint64_t undefined; /* in ensembles that are gone */
@@ -151,6 +152,14 @@ static void harvest(minimize_solver *s, solutions *to) {
     }
 }
 
+/* Further solutions are picked up along the way, as often as that costs next to nothing. */
+static void glean(minimize_solver *s) {
+    uint64_t moves = s->ensemble->replicas[0].proposed;
+    if (s->found.capacity == 1 || s->target->continuous || moves < s->at.next_gleaning) return;
+    s->at.next_gleaning = moves + GLEANING_SWEEPS * s->ensemble->sweep_moves;
+    harvest(s, &s->found);
+}
+
 static double best_energy(const minimize_solver *s) {
     double best = s->found.count ? s->found.items[0].energy : INFINITY;
     return s->at.placed ? fmin(best, s->ensemble->replicas[lowest_replica(s)].lowest) : best;
@@ -210,6 +219,7 @@ static bool create(minimize_solver *s, fault *f) {
     if (!next) return false;
     s->at.undefined = undefined_proposals(s);
     s->at.meter = (acceptance_meter){0};
+    s->at.next_gleaning = 0;
     ensemble_free(s->ensemble);
     s->ensemble = next;
     s->at.phase = PREPARING;
@@ -282,7 +292,7 @@ static bool start_descent(minimize_solver *s, fault *f) {
 static bool anneal(minimize_solver *s, fault *f) {
     bool over = cooling_step(&s->at.cooling, s->ensemble);
     if (s->method == MINIMIZE_ANNEAL) s->at.last_energy = s->ensemble->replicas[0].energy;
-    if (s->found.capacity > 1 && !s->target->continuous) harvest(s, &s->found);
+    glean(s);
     if (!over) return true;
     bool exact_length = s->options->schedule.factor != 0;
     if (s->method == MINIMIZE_AUTO || (s->target->continuous && !exact_length)) {
@@ -296,7 +306,7 @@ static bool anneal(minimize_solver *s, fault *f) {
 
 static bool temper(minimize_solver *s, fault *f) {
     tempered_search_step(&s->tempered, s->ensemble);
-    if (s->found.capacity > 1 && !s->target->continuous) harvest(s, &s->found);
+    glean(s);
     bool limited = budget_is_limited(run_budget(s->run));
     double fraction = tempered_search_fraction(&s->tempered, s->ensemble);
     if (fraction < (limited ? LAST_PASS_SHARE : 1)) return true;

@@ -144,6 +144,31 @@ static void descent_ends_at_a_true_local_minimum(void **state) {
     }
 }
 
+/* Here the scan skips most moves unseen. */
+static void so_does_a_descent_on_many_stops(void **state) {
+    (void)state;
+    const unsigned choices[] = {MOVE_SWAP, MOVE_TWO_OPT, MOVE_OR_OPT};
+    for (int shape = 0; shape < 3 * ENDS_COUNT; shape++) {
+        tsp_problem p = small_tours_problem(310, ROADS_PLANE, shape % ENDS_COUNT, shape);
+        tsp_options o = options_for(TSP_DESCENT, choices[shape % 3]);
+        outcome out = search(&p, &o, 0);
+        int32_t stops[MOST_STOPS];
+        double route[MOST_STOPS];
+        for (int32_t i = 0; i < p.count; i++) route[i] = out.route[i];
+        ring_space s = ring_space_of(&p, 0);
+        ring r = {stops, NULL};
+        ring_set_route(&s, &r, route);
+        int end = o.moves == MOVE_OR_OPT ? VARIANT_COUNT : shape % 3 + 1;
+        for (int variant = shape % 3; variant < end; variant++) {
+            for (int32_t pair = 0; pair < s.movable * s.movable; pair++) {
+                ring_move m = ring_move_of(&s, variant, pair / s.movable, pair % s.movable);
+                if (ring_price(&s, &r, m) < -1e-7) fail_msg("shape %d: a move still gains", shape);
+            }
+        }
+        tsp_problem_free(&p);
+    }
+}
+
 static void small_problems_of_every_shape_are_solved(void **state) {
     (void)state;
     for (int shape = 0; shape < 2 * ROADS_COUNT * ENDS_COUNT; shape++) {
@@ -211,6 +236,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_move_costs_what_it_was_priced_at),
         cmocka_unit_test(descent_ends_at_a_true_local_minimum),
+        cmocka_unit_test(so_does_a_descent_on_many_stops),
         cmocka_unit_test(small_problems_of_every_shape_are_solved),
         cmocka_unit_test(a_factor_fixes_the_number_of_moves),
         cmocka_unit_test(limits_are_kept_to_the_move),

@@ -76,7 +76,7 @@ static void start_here(tours_ensemble *self, int index) {
     at->lowest = at->energy = ring_length(&self->tours->space, w->ring.stops);
     at->settled = false;
     w->kept.at_best = w->best != NULL;
-    w->kept.unimproved = 0;
+    tour_scan_restart(&w->kept.scan);
 }
 
 static void draw_base(ensemble *e, int index) {
@@ -126,22 +126,29 @@ static void recount(const ring_space *s, walker *w, replica *at) {
     if (w->kept.at_best) at->lowest = at->energy;
 }
 
+/* Takes a number below `bound` off the top of the bits, and leaves the rest there. */
+static inline int32_t take_digit(uint64_t *bits, int32_t bound) {
+    unsigned __int128 product = (unsigned __int128)*bits * (uint32_t)bound;
+    *bits = (uint64_t)product;
+    return (int32_t)(product >> 64);
+}
+
 /* A sampler needs the chance to stand still, or it would be periodic where every move is taken. To
  * a search it is a wasted move, as is turning a whole symmetric tour round. */
 static inline ring_move propose(const tours_target *t, walker *w) {
     const ring_space *s = &t->space;
     for (;;) {
-        int variant = t->variant_count == 1 ? 0 : rng_below(&w->kept.random, t->variant_count);
-        int32_t p = rng_below(&w->kept.random, s->movable);
-        ring_move m =
-            ring_move_of(s, t->variants[variant], p, rng_below(&w->kept.random, s->movable));
+        uint64_t bits = rng_bits(&w->kept.random);
+        int variant = t->variants[take_digit(&bits, t->variant_count)];
+        int32_t p = take_digit(&bits, s->movable), q = take_digit(&bits, s->movable);
+        ring_move m = ring_move_of(s, variant, p, q);
         bool mirrors = m.kind == RING_REVERSE && s->symmetric && m.length == s->size - 1;
         if (!w->best || s->size < 4 || (m.kind != RING_NO_MOVE && !mirrors)) return m;
     }
 }
 
-static inline int32_t single_move(const tours_target *t, walker *w, replica *at,
-                                  acceptance_rule rule, double beta) {
+__attribute__((flatten)) static int32_t single_move(const tours_target *t, walker *w, replica *at,
+                                                    acceptance_rule rule, double beta) {
     ring_move m = propose(t, w);
     double change = ring_price(&t->space, &w->ring, m);
     double rise = weight_rise(at->weight.table, beta, at->energy, change);
@@ -188,7 +195,9 @@ static void finish_call(ensemble *e, int index, uint64_t moves, uint64_t work) {
     walker *w = &self->walkers[index];
     replica *at = &e->replicas[index];
     w->kept.since_recount += moves;
-    if (w->kept.since_recount >= RECOUNT_SWEEPS * (uint64_t)s->size || s->problem->missing_roads) {
+    /* The price of a missing road leaves far more rounding behind than any real leg. */
+    bool blurred = work > 0 && s->problem->missing_roads;
+    if (blurred || w->kept.since_recount >= RECOUNT_SWEEPS * (uint64_t)s->size) {
         recount(s, w, at);
     }
     double pricing = e->target->sweep_seconds / s->size;
@@ -207,7 +216,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     double beta = at->weight.beta;
     uint64_t made = 0, work = 0, next_look = WORK_BETWEEN_LOOKS;
     at->settled = false;
-    w->kept.unimproved = 0;
+    tour_scan_restart(&w->kept.scan);
     while (made < moves) {
         int32_t done = kernel <= KERNEL_BARKER   ? single_move(self->tours, w, at, rule, beta)
                        : kernel == KERNEL_GIBBS  ? tours_gibbs_move(s, w, at)
@@ -221,52 +230,23 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     return made;
 }
 
-/* The next move of a scan over all of them, or none where this one has another name. */
-static inline ring_move scan_next(const tours_target *t, walker *w) {
-    static const unsigned flags[] = {MOVE_SWAP, MOVE_TWO_OPT, MOVE_OR_OPT};
-    const ring_space *s = &t->space;
-    int32_t variant = w->kept.scan_variant, p = w->kept.scan_p, q = w->kept.scan_q;
-    bool in_use = t->moves & flags[variant < VARIANT_OR_OPT ? variant : VARIANT_OR_OPT];
-    bool unordered =
-        variant == VARIANT_SWAP || (variant == VARIANT_TWO_OPT && (s->symmetric || !s->closed));
-    bool skipped = !in_use || (unordered && q < p);
-    int32_t stride = !in_use ? s->movable - q : skipped ? p - q : 1;
-    w->kept.unimproved += (uint64_t)stride;
-    w->kept.scan_q += stride;
-    if (w->kept.scan_q == s->movable) {
-        w->kept.scan_q = 0;
-        w->kept.scan_variant = (variant + 1) % VARIANT_COUNT;
-        if (w->kept.scan_variant == 0) w->kept.scan_p = (p + 1) % s->movable;
-    }
-    return skipped ? (ring_move){RING_NO_MOVE} : ring_move_of(s, variant, p, q);
-}
-
-/* A gain smaller than this could be rounding, and taking it could go on for ever. */
-static double least_gain(const ring_space *s, const walker *w, const replica *at, ring_move m) {
-    double size = fabs(at->energy) + s->problem->longest;
-    if (w->ring.skew) size += fabs(w->ring.skew[m.place]) + fabs(w->ring.skew[s->size]);
-    return s->problem->whole && size < 0x1p46 ? 0.5 : 1e-14 * size;
-}
-
 static uint64_t descend(ensemble *e, int index, uint64_t moves) {
     tours_ensemble *self = (tours_ensemble *)e;
     const ring_space *s = &self->tours->space;
     walker *w = &self->walkers[index];
     replica *at = &e->replicas[index];
-    uint64_t names = (uint64_t)s->movable * (uint64_t)s->movable * VARIANT_COUNT;
-    uint64_t made = 0, work = 0, next_look = WORK_BETWEEN_LOOKS;
-    while (made < moves && w->kept.unimproved < names) {
-        ring_move m = scan_next(self->tours, w);
-        if (m.kind == RING_NO_MOVE) continue;
-        made++;
-        double change = ring_price(s, &w->ring, m);
-        if (change >= 0 || change > -least_gain(s, w, at, m)) continue;
-        w->kept.unimproved = 0;
-        if (must_stop(e, index, work += (uint64_t)take(s, w, at, m, change), &next_look)) break;
+    uint64_t left = moves, work = 0, next_look = WORK_BETWEEN_LOOKS;
+    for (;;) {
+        ring_move m =
+            tour_scan_next(&w->kept.scan, s, &w->ring, self->tours->moves, at->energy, &left);
+        if (m.kind == RING_NO_MOVE) break;
+        work += (uint64_t)take(s, w, at, m, ring_price(s, &w->ring, m));
+        tour_scan_restart(&w->kept.scan);
+        if (must_stop(e, index, work, &next_look)) break;
     }
-    at->settled = w->kept.unimproved >= names;
-    finish_call(e, index, made, work);
-    return made;
+    at->settled = tour_scan_is_done(&w->kept.scan, s);
+    finish_call(e, index, moves - left, work);
+    return moves - left;
 }
 
 static void adapt(ensemble *e, bool last) {
@@ -313,10 +293,9 @@ static void transfer(ensemble *e, archive *a) {
         ARCHIVE_VALUE(a, w->kept);
         transfer_stops(s, w->ring.stops, placed, a);
         if (w->best && !w->kept.at_best) transfer_stops(s, w->best, placed, a);
-        archive_require(
-            a, (uint32_t)w->kept.traveller < places && (uint32_t)w->kept.scan_p < places &&
-                   (uint32_t)w->kept.scan_q < places &&
-                   (uint32_t)w->kept.scan_variant < VARIANT_COUNT && (w->best || !w->kept.at_best));
+        archive_require(a, (uint32_t)w->kept.traveller < places &&
+                               tour_scan_is_sound(&w->kept.scan, s) &&
+                               (w->best || !w->kept.at_best));
         if (archive_is_restoring(a) && !a->failed) ring_refresh(s, &w->ring);
     }
     if (e->setup.kernel != KERNEL_INDEPENDENT) return;

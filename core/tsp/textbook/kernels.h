@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/mcmc/ensemble.h"
-#include "core/tsp/textbook/ring.h"
+#include "core/tsp/textbook/scan.h"
 
 /* KERNEL_INDEPENDENT learns a weight for every leg, and is of no use on more stops than this. */
 enum { TOURS_MAX_INDEPENDENT = 64 };
@@ -31,8 +31,7 @@ typedef struct {
         uint64_t since_recount;
         int32_t traveller; /* KERNEL_LIFTED: the place of the stop that is on its way */
         bool backwards;
-        int32_t scan_p, scan_q, scan_variant; /* descent: the next move to try */
-        uint64_t unimproved;
+        tour_scan scan;
     } kept;
 } walker;
 

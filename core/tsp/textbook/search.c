@@ -32,7 +32,8 @@ static void estimate(const tsp_problem *p, const tsp_options *o, double *seconds
     target outline = tours_target_outline(p);
     minimize_options options = options_for(p, o);
     /* A descent goes a few times through all pairs of places. */
-    if (o->method == TSP_DESCENT) outline.anneal_sweeps = 8.0 * p->count;
+    if (o->method == TSP_DESCENT)
+        outline.anneal_sweeps = p->symmetric ? 3000.0 + p->count : 20.0 * p->count;
     solver_estimate e = minimize_estimate(&outline, &options);
     *seconds = e.seconds;
     *bytes = e.bytes + (size_t)p->count * sizeof(double);
