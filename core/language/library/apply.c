@@ -66,6 +66,7 @@ static void check_parameters(const distribution *d, call *c, const scalar *param
     for (int k = 0; k < MAX_ARITY && d->parameters[k].name; k++) {
         call_require_domain(c, d->parameters[k].name, parameters[k], d->parameters[k].domain);
     }
+    if (d->check) d->check(c, parameters);
 }
 
 /* The forms that add up over the elements. */
@@ -102,6 +103,7 @@ scalar builtin_scalar(const builtin *b, call *c, const scalar *arguments, bool d
         return f->each ? f->each(c, arguments) : graph_apply(c->g, f->primitive, arguments);
     case FORM_DRAW:
         check_parameters(d, c, arguments);
+        if (d->quick_draw) return d->quick_draw(c->g, arguments);
         return d->quantile(c->g, graph_uniform(c->g), arguments);
     case FORM_QUANTILE:
         check_parameters(d, c, arguments + 1);

@@ -1,18 +1,412 @@
-/* Functions that make, measure, cut and add up containers. */
+/* Functions that make, measure, cut, join and convert containers. They only move elements. */
+#include "core/language/library/containers.h"
+
 #include "core/language/library/library.h"
+#include "core/language/library/notation.h"
+#include "core/language/library/product.h"
 
-static value sum(call *c) {
-    return call_scalar(c, graph_sum(c->g, c->arguments[0].at, c->arguments[0].count));
+#include <string.h>
+
+value matrix_new(call *c, int32_t rows, int32_t columns) {
+    return value_new(c->memory, type_of(BASE_MATRIX, 0), (shape){2, {rows, columns}});
 }
 
-static value rep_vector(call *c) {
-    value repeated = call_list(c, call_integer(c, 1));
-    for (int64_t k = 0; k < repeated.count; k++) repeated.at[k] = c->arguments[0].at[0];
-    return repeated;
+value matrix_identity(call *c, int32_t size) {
+    value m = matrix_new(c, size, size);
+    for (int64_t k = 0; k < m.count; k++) m.at[k] = constant(k % (size + 1) == 0);
+    return m;
 }
+
+value as_matrix(const value *v) {
+    shape s = v->shape.rank == 2 ? v->shape : (shape){2, {value_rows(v), value_columns(v)}};
+    return (value){type_of(BASE_MATRIX, 0), s, v->count, v->at};
+}
+
+static value reshaped(call *c, const value *v, shape s) {
+    return (value){c->result, s, shape_count(&s), v->at};
+}
+
+value as_result(call *c, const value *matrix) {
+    int rank = type_rank(c->result);
+    return reshaped(c, matrix, rank == 2 ? matrix->shape : (shape){rank, {(int32_t)matrix->count}});
+}
+
+int32_t call_integer_within(call *c, int index, const char *what, int64_t least, int64_t most) {
+    int32_t n = call_integer(c, index);
+    if (n < least && most == INT32_MAX) {
+        call_fail(c, "%s is %d, but must be at least %lld", what, n, (long long)least);
+    }
+    if (n < least || n > most) {
+        call_fail(c, "%s is %d, but must be from %lld to %lld", what, n, (long long)least,
+                  (long long)most);
+    }
+    return n;
+}
+
+static int32_t size_argument(call *c, int index) {
+    return call_integer_within(c, index, "a size", 0, INT32_MAX);
+}
+
+int32_t require_square(call *c, const value *matrix) {
+    if (value_rows(matrix) != value_columns(matrix)) {
+        call_fail(c, "the matrix is %s, but must be square", name_of_shape(&matrix->shape).text);
+    }
+    return value_rows(matrix);
+}
+
+void require_close(call *c, const char *what, scalar x, scalar wanted, const char *demand) {
+    graph *g = c->g;
+    if (same_scalar(x, wanted)) return;
+    scalar tolerance = SCALE(1e-8, graph_max(g, ONE, ABS(wanted)));
+    call_require(c, AT_MOST(ABS(SUB(x, wanted)), tolerance), what, x, demand);
+}
+
+void require_simplex(call *c, const scalar *x, int64_t count) {
+    escape_count(c->g->escape, count);
+    for (int64_t k = 0; k < count; k++) {
+        call_require_domain(c, "an element of the simplex", x[k], DOMAIN_NONNEGATIVE);
+    }
+    require_close(c, "the sum of the simplex", graph_sum(c->g, x, count), ONE, "1");
+}
+
+/* Measuring */
+
+static value size(call *c) {
+    const value *v = c->arguments;
+    return call_scalar(c, constant(v->type.arrays ? v->shape.dims[0] : v->count));
+}
+
+static value num_elements(call *c) {
+    return call_scalar(c, constant(c->arguments->count));
+}
+
+static value rows(call *c) {
+    return call_scalar(c, constant(value_rows(c->arguments)));
+}
+
+static value cols(call *c) {
+    return call_scalar(c, constant(value_columns(c->arguments)));
+}
+
+static value dims(call *c) {
+    const value *v = c->arguments;
+    shape s = v->type.arrays || v->shape.rank != 1 ? v->shape : as_matrix(v).shape;
+    value sizes = call_list(c, s.rank);
+    for (int axis = 0; axis < s.rank; axis++) sizes.at[axis] = constant(s.dims[axis]);
+    return sizes;
+}
+
+/* Making */
+
+static value filled(value v, scalar x) {
+    for (int64_t k = 0; k < v.count; k++) v.at[k] = x;
+    return v;
+}
+
+/* The sizes, and then the first argument's own. */
+static value repeat(call *c) {
+    const value *v = c->arguments;
+    shape s = {0};
+    for (int k = 1; k < c->count; k++) s.dims[s.rank++] = size_argument(c, k);
+    for (int axis = 0; axis < v->shape.rank; axis++) s.dims[s.rank++] = v->shape.dims[axis];
+    value copies = call_result(c, s);
+    for (int64_t k = 0; k < copies.count; k++) copies.at[k] = v->at[k % v->count];
+    return copies;
+}
+
+static value rep_matrix(call *c) {
+    value copies = repeat(c);
+    return c->arguments->type.base == BASE_VECTOR ? matrix_transpose(c, &copies) : copies;
+}
+
+static value zeros(call *c) {
+    return filled(call_list(c, size_argument(c, 0)), ZERO);
+}
+
+static value ones(call *c) {
+    return filled(call_list(c, size_argument(c, 0)), ONE);
+}
+
+static value one_hot(call *c) {
+    value v = zeros(c);
+    v.at[call_integer_within(c, 1, "the index", 1, v.count) - 1] = ONE;
+    return v;
+}
+
+static value uniform_simplex(call *c) {
+    int32_t count = call_integer_within(c, 0, "the size", 1, INT32_MAX);
+    return filled(call_list(c, count), constant(1.0 / count));
+}
+
+static value identity_matrix(call *c) {
+    return matrix_identity(c, size_argument(c, 0));
+}
+
+static value spaced_list(call *c) {
+    scalar low = c->arguments[1].at[0], high = c->arguments[2].at[0];
+    call_require(c, graph_less_equal(c->g, low, high), "upper", high, "at least lower");
+    return filled(call_list(c, size_argument(c, 0)), high);
+}
+
+static value linspaced(call *c) {
+    graph *g = c->g;
+    value v = spaced_list(c);
+    scalar low = c->arguments[1].at[0], span = SUB(c->arguments[2].at[0], low);
+    scalar step = DIV(span, constant(v.count - 1));
+    for (int64_t k = 0; k + 1 < v.count; k++) v.at[k] = ADD(low, SCALE(k, step));
+    return v;
+}
+
+/* Evenly: by a whole step, or with each number as often as the next. */
+static value linspaced_integers(call *c) {
+    value v = spaced_list(c);
+    int64_t low = call_integer(c, 1), span = call_integer(c, 2) - low;
+    for (int64_t k = 0; v.count > 1 && k < v.count; k++) {
+        int64_t step = span / (v.count - 1), repeats = (v.count + span) / (span + 1);
+        int64_t rise = step ? k * step : k / repeats;
+        v.at[k] = constant(low + rise);
+    }
+    return v;
+}
+
+static value diag_matrix(call *c) {
+    const value *v = c->arguments;
+    value m = filled(call_matrix(c, v->count, v->count), ZERO);
+    for (int64_t k = 0; k < v->count; k++) matrix_row(&m, k)[k] = v->at[k];
+    return m;
+}
+
+/* Cutting */
+
+/* Along the first axis, sharing the elements. */
+static value slice(call *c, int64_t first, int32_t count) {
+    value part = *c->arguments;
+    int64_t each = part.count ? part.count / part.shape.dims[0] : 0;
+    part.shape.dims[0] = count;
+    part.count = count * each;
+    part.at += first * each;
+    return part;
+}
+
+static value head(call *c) {
+    return slice(c, 0, call_integer_within(c, 1, "the count", 0, c->arguments->shape.dims[0]));
+}
+
+static value tail(call *c) {
+    int32_t length = c->arguments->shape.dims[0];
+    int32_t count = call_integer_within(c, 1, "the count", 0, length);
+    return slice(c, length - count, count);
+}
+
+typedef struct {
+    int32_t first, count;
+} stretch;
+
+/* From the arguments with these indexes; a `count_at` of 0 means one element. */
+static stretch stretch_of(call *c, int32_t length, int first_at, int count_at) {
+    int32_t count = count_at ? call_integer_within(c, count_at, "a count", 0, length) : 1;
+    int64_t last = (int64_t)length - count + 1;
+    return (stretch){call_integer_within(c, first_at, "a position", 1, last) - 1, count};
+}
+
+static value segment(call *c) {
+    stretch s = stretch_of(c, c->arguments->shape.dims[0], 1, 2);
+    return slice(c, s.first, s.count);
+}
+
+static value cut(call *c, stretch down, stretch across) {
+    value part = call_matrix(c, down.count, across.count);
+    for (int64_t i = 0; across.count && i < down.count; i++) {
+        memcpy(part.at + i * across.count, matrix_row(c->arguments, down.first + i) + across.first,
+               across.count * sizeof(scalar));
+    }
+    return part;
+}
+
+static value cut_by_counts(call *c, int rows_at, int columns_at) {
+    stretch down = stretch_of(c, value_rows(c->arguments), 1, rows_at);
+    return cut(c, down, stretch_of(c, value_columns(c->arguments), 2, columns_at));
+}
+
+static value block(call *c) {
+    return cut_by_counts(c, 3, 4);
+}
+
+static value sub_col(call *c) {
+    return cut_by_counts(c, 3, 0);
+}
+
+static value sub_row(call *c) {
+    return cut_by_counts(c, 0, 3);
+}
+
+static value col(call *c) {
+    const value *m = c->arguments;
+    return cut(c, (stretch){0, value_rows(m)}, stretch_of(c, value_columns(m), 1, 0));
+}
+
+static value row(call *c) {
+    const value *m = c->arguments;
+    return cut(c, stretch_of(c, value_rows(m), 1, 0), (stretch){0, value_columns(m)});
+}
+
+static value diagonal(call *c) {
+    const value *m = c->arguments;
+    value v = call_list(c, value_rows(m) < value_columns(m) ? value_rows(m) : value_columns(m));
+    for (int64_t k = 0; k < v.count; k++) v.at[k] = matrix_row(m, k)[k];
+    return v;
+}
+
+static value reverse(call *c) {
+    const value *v = c->arguments;
+    value turned = call_result(c, v->shape);
+    int64_t each = v->count ? v->count / v->shape.dims[0] : 0;
+    for (int64_t k = 0; k < v->count; k += each) {
+        memcpy(turned.at + k, v->at + v->count - k - each, each * sizeof(scalar));
+    }
+    return turned;
+}
+
+/* Joining */
+
+/* Takes a part of each argument in turn, `parts` times. */
+static value interleaved(call *c, value joined, int64_t parts) {
+    scalar *to = joined.at;
+    for (int64_t part = 0; joined.count && part < parts; part++) {
+        for (const value *v = c->arguments; v < c->arguments + 2; v++) {
+            int64_t each = v->count / parts;
+            for (int64_t k = 0; k < each; k++) *to++ = v->at[part * each + k];
+        }
+    }
+    return joined;
+}
+
+static value append_lists(call *c) {
+    return interleaved(c, call_list(c, c->arguments[0].count + c->arguments[1].count), 1);
+}
+
+static value append_row(call *c) {
+    const value *a = &c->arguments[0], *b = &c->arguments[1];
+    call_match(c, value_columns(a), "columns above", value_columns(b), "below");
+    int64_t height = (int64_t)value_rows(a) + value_rows(b);
+    return interleaved(c, call_matrix(c, height, value_columns(a)), 1);
+}
+
+static value append_col(call *c) {
+    const value *a = &c->arguments[0], *b = &c->arguments[1];
+    call_match(c, value_rows(a), "rows on the left", value_rows(b), "on the right");
+    int64_t width = (int64_t)value_columns(a) + value_columns(b);
+    return interleaved(c, call_matrix(c, value_rows(a), width), value_rows(a));
+}
+
+static value append_array(call *c) {
+    const shape *a = &c->arguments[0].shape, *b = &c->arguments[1].shape;
+    shape joined = a->dims[0] ? *a : *b;
+    for (int axis = 1; b->dims[0] && axis < joined.rank; axis++) {
+        call_match(c, joined.dims[axis], "in each element of the first", b->dims[axis],
+                   "in the second");
+    }
+    joined.dims[0] = (int32_t)fmin((double)a->dims[0] + b->dims[0], INT32_MAX);
+    return interleaved(c, call_result(c, joined), 1);
+}
+
+/* Converting. Stan takes a matrix's elements column by column. */
+
+static value in_stan_order(call *c) {
+    const value *v = c->arguments;
+    if (v->type.base != BASE_MATRIX || v->count == 0) return *v;
+    value turned = value_new(c->memory, v->type, v->shape);
+    int64_t height = value_rows(v), width = value_columns(v);
+    for (int64_t k = 0; k < v->count; k++) {
+        int64_t within = k % (height * width);
+        turned.at[k - within + within % width * height + within / width] = v->at[k];
+    }
+    return turned;
+}
+
+static value to_list(call *c) {
+    value flat = in_stan_order(c);
+    return reshaped(c, &flat, (shape){1, {(int32_t)flat.count}});
+}
+
+static value to_table(call *c) {
+    return reshaped(c, c->arguments, as_matrix(c->arguments).shape);
+}
+
+static value to_sized_matrix(call *c) {
+    value flat = in_stan_order(c);
+    int32_t height = size_argument(c, 1), width = size_argument(c, 2);
+    call_match(c, flat.count, "elements", (int64_t)height * width, "places for them");
+    if (c->count == 4 && !call_integer(c, 3))
+        return reshaped(c, &flat, (shape){2, {height, width}});
+    value turned = reshaped(c, &flat, (shape){2, {width, height}});
+    return matrix_transpose(c, &turned);
+}
+
+#define CUTS(rest) "vector(vector" rest "); row_vector(row_vector" rest "); T[](T[]" rest ")"
 
 const function container_functions[] = {
-    {"rep_vector", "vector(real, int)", rep_vector},
-    {"sum", "int(int[]); real(list); real(matrix)", sum},
+    {"append_array", "T[](T[], T[])", append_array},
+    {"append_col",
+     "row_vector(row_vector, row_vector); row_vector(real, row_vector); "
+     "row_vector(row_vector, real)",
+     append_lists},
+    {"append_col",
+     "matrix(matrix, matrix); matrix(matrix, vector); matrix(vector, matrix); "
+     "matrix(vector, vector)",
+     append_col},
+    {"append_row", "vector(vector, vector); vector(real, vector); vector(vector, real)",
+     append_lists},
+    {"append_row",
+     "matrix(matrix, matrix); matrix(matrix, row_vector); matrix(row_vector, matrix); "
+     "matrix(row_vector, row_vector)",
+     append_row},
+    {"block", "matrix(matrix, int, int, int, int)", block},
+    {"col", "vector(matrix, int)", col},
+    {"cols", "int(matrix); int(line)", cols},
+    {"diag_matrix", "matrix(vector)", diag_matrix},
+    {"diagonal", "vector(matrix)", diagonal},
+    {"dims", "int[](any)", dims},
+    {"head", CUTS(", int"), head},
+    {"identity_matrix", "matrix(int)", identity_matrix},
+    {"linspaced_array", "real[](int, real, real)", linspaced},
+    {"linspaced_int_array", "int[](int, int, int)", linspaced_integers},
+    {"linspaced_row_vector", "row_vector(int, real, real)", linspaced},
+    {"linspaced_vector", "vector(int, real, real)", linspaced},
+    {"num_elements", "int(any)", num_elements},
+    {"one_hot_array", "real[](int, int)", one_hot},
+    {"one_hot_int_array", "int[](int, int)", one_hot},
+    {"one_hot_row_vector", "row_vector(int, int)", one_hot},
+    {"one_hot_vector", "vector(int, int)", one_hot},
+    {"ones_array", "real[](int)", ones},
+    {"ones_int_array", "int[](int)", ones},
+    {"ones_row_vector", "row_vector(int)", ones},
+    {"ones_vector", "vector(int)", ones},
+    {"rep_array", "T[](T, int); T[,](T, int, int); T[,,](T, int, int, int)", repeat},
+    {"rep_matrix", "matrix(real, int, int); matrix(line, int)", rep_matrix},
+    {"rep_row_vector", "row_vector(real, int)", repeat},
+    {"rep_vector", "vector(real, int)", repeat},
+    {"reverse", CUTS(""), reverse},
+    {"row", "row_vector(matrix, int)", row},
+    {"rows", "int(matrix); int(line)", rows},
+    {"segment", CUTS(", int, int"), segment},
+    {"size", "int(any)", size},
+    {"sub_col", "vector(matrix, int, int, int)", sub_col},
+    {"sub_row", "row_vector(matrix, int, int, int)", sub_row},
+    {"tail", CUTS(", int"), tail},
+    {"to_array_1d", "int[](int[]); int[](int[,]); int[](int[,,]); real[](any)", to_list},
+    {"to_array_2d", "real[,](matrix)", to_table},
+    {"to_matrix", "matrix(matrix); matrix(line); matrix(real[,]); matrix(row_vector[])", to_table},
+    {"to_matrix",
+     "matrix(list, int, int); matrix(matrix, int, int); matrix(list, int, int, int); "
+     "matrix(matrix, int, int, int)",
+     to_sized_matrix},
+    {"to_row_vector", "row_vector(list); row_vector(matrix)", to_list},
+    {"to_vector", "vector(list); vector(matrix)", to_list},
+    {"uniform_simplex", "vector(int)", uniform_simplex},
+    {"zeros_array", "real[](int)", zeros},
+    {"zeros_int_array", "int[](int)", zeros},
+    {"zeros_row_vector", "row_vector(int)", zeros},
+    {"zeros_vector", "vector(int)", zeros},
     {0},
 };

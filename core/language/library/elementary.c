@@ -1,15 +1,280 @@
 /* Elementary functions of reals. */
+#include "core/language/library/elementary.h"
+
 #include "core/language/library/library.h"
+#include "core/language/library/notation.h"
+#include "core/language/library/numerics/gamma.h"
+
+#include <float.h>
+
+CURVE(sine, sin(*x), cos(*x))
+CURVE(cosine, cos(*x), -sin(*x))
+CURVE(tangent, tan(*x), 1 + y * y)
+CURVE(arc_sine, asin(*x), 1 / sqrt((1 - *x) * (1 + *x)))
+CURVE(arc_cosine, acos(*x), -1 / sqrt((1 - *x) * (1 + *x)))
+CURVE(arc_tangent, atan(*x), 1 / (1 + *x * *x))
+CURVE(hyperbolic_sine, sinh(*x), cosh(*x))
+CURVE(hyperbolic_cosine, cosh(*x), sinh(*x))
+CURVE(hyperbolic_tangent, tanh(*x), fabs(y) < 0.999 ? 1 - y * y : pow(cosh(*x), -2))
+CURVE(area_sine, asinh(*x), 1 / hypot(1, *x))
+CURVE(area_cosine, acosh(*x), 1 / sqrt((*x - 1) * (*x + 1)))
+CURVE(area_tangent, atanh(*x), 1 / ((1 - *x) * (1 + *x)))
+CURVE(cube_root, cbrt(*x), 1 / (3 * y * y))
+CURVE(binary_power, exp2(*x), M_LN2 *y)
+CURVE(binary_log, log2(*x), M_LOG2E / *x)
+CURVE(decimal_log, log10(*x), M_LOG10E / *x)
+CURVE(exp_less_one, expm1(*x), exp(*x))
+CURVE(log_complement, log1m_exp(*x), -1 / expm1(-*x))
+
+PRIMITIVE(angle, 2, .nanoseconds = 20) {
+    double square = x[0] * x[0] + x[1] * x[1];
+    d[0] = isinf(square) ? 0 : x[1] / square;
+    d[1] = isinf(square) ? 0 : -x[0] / square;
+    return atan2(x[0], x[1]);
+}
+
+PRIMITIVE(hypotenuse, 2) {
+    double length = hypot(x[0], x[1]);
+    d[0] = x[0] / length;
+    d[1] = x[1] / length;
+    return length;
+}
+
+PRIMITIVE(real_remainder, 2) {
+    double rest = fmod(x[0], x[1]);
+    d[0] = 1;
+    d[1] = -round((x[0] - rest) / x[1]);
+    return rest;
+}
+
+#define STAIRS(name, height)           \
+    PRIMITIVE(name, 1, .flat = true) { \
+        return (height);               \
+    }
+
+STAIRS(rounded_down, floor(*x))
+STAIRS(rounded_up, ceil(*x))
+STAIRS(rounded, round(*x))
+STAIRS(truncated, trunc(*x))
+STAIRS(infinite, isinf(*x) != 0)
+STAIRS(not_a_number, isnan(*x) != 0)
+
+scalar graph_expm1(graph *g, scalar x) {
+    return APPLY(&exp_less_one, x);
+}
+
+scalar graph_log1m_exp(graph *g, scalar x) {
+    return APPLY(&log_complement, x);
+}
+
+scalar graph_floor(graph *g, scalar x) {
+    return APPLY(&rounded_down, x);
+}
+
+scalar graph_sin(graph *g, scalar x) {
+    return APPLY(&sine, x);
+}
+
+scalar graph_sinh(graph *g, scalar x) {
+    return APPLY(&hyperbolic_sine, x);
+}
+
+scalar graph_asinh(graph *g, scalar x) {
+    return APPLY(&area_sine, x);
+}
+
+scalar graph_tanh(graph *g, scalar x) {
+    return APPLY(&hyperbolic_tangent, x);
+}
+
+scalar graph_atan2(graph *g, scalar y, scalar x) {
+    return APPLY(&angle, y, x);
+}
+
+scalar graph_log_diff_exp(graph *g, scalar a, scalar b) {
+    return SELECT(graph_equal(g, b, constant(-INFINITY)), a, ADD(a, graph_log1m_exp(g, SUB(b, a))));
+}
+
+scalar graph_logit(graph *g, scalar p) {
+    if (p.factor == 1 && g->nodes[p.node].op == OP_INV_LOGIT) return graph_operands(g, p.node)[0];
+    return LOG(DIV(p, SUB(ONE, p)));
+}
+
+scalar graph_log_inv_logit(graph *g, scalar x) {
+    return negated(SOFTPLUS(negated(x)));
+}
+
+scalar graph_log1m_inv_logit(graph *g, scalar x) {
+    return negated(SOFTPLUS(x));
+}
+
+scalar graph_log_inv_logit_diff(graph *g, scalar a, scalar b) {
+    return ADD(SUB(graph_log_inv_logit(g, a), SOFTPLUS(b)), graph_log1m_exp(g, SUB(b, a)));
+}
+
+static scalar log1m(graph *g, scalar x) {
+    return LOG1M(x);
+}
+
+static scalar inv_sqrt(graph *g, scalar x) {
+    return INV(SQRT(x));
+}
+
+static scalar inv_square(graph *g, scalar x) {
+    return INV(SQUARE(x));
+}
+
+static scalar inv_cloglog(graph *g, scalar x) {
+    return negated(graph_expm1(g, negated(EXP(x))));
+}
+
+static scalar step(graph *g, scalar x) {
+    return graph_not(g, LESS(x, ZERO));
+}
+
+static scalar int_step(graph *g, scalar x) {
+    return LESS(ZERO, x);
+}
+
+static scalar to_int(call *c, const scalar *x) {
+    graph *g = c->g;
+    call_require(c, LESS(ABS(x[0]), constant(0x1p31)), "the number", x[0], "in an integer's range");
+    return APPLY(&truncated, x[0]);
+}
+
+/* As in C, a NAN loses to a number. */
+static scalar lesser(call *c, const scalar *x) {
+    graph *g = c->g;
+    return SELECT(graph_equal(g, x[0], x[0]), graph_min(g, x[0], x[1]), x[1]);
+}
+
+static scalar greater(call *c, const scalar *x) {
+    graph *g = c->g;
+    return SELECT(graph_equal(g, x[0], x[0]), graph_max(g, x[0], x[1]), x[1]);
+}
+
+static scalar positive_difference(call *c, const scalar *x) {
+    graph *g = c->g;
+    return SELECT(AT_MOST(x[0], x[1]), ZERO, SUB(x[0], x[1]));
+}
+
+static scalar multiply_add(call *c, const scalar *x) {
+    graph *g = c->g;
+    return ADD(MUL(x[0], x[1]), x[2]);
+}
+
+static scalar multiply_log(call *c, const scalar *x) {
+    graph *g = c->g;
+    return WEIGH(x[0], LOG(x[1]));
+}
+
+static scalar load_exponent(call *c, const scalar *x) {
+    graph *g = c->g;
+    return MUL(x[0], APPLY(&binary_power, x[1]));
+}
+
+static scalar log_diff_exp(call *c, const scalar *x) {
+    return graph_log_diff_exp(c->g, x[0], x[1]);
+}
+
+static scalar log_inv_logit_diff(call *c, const scalar *x) {
+    return graph_log_inv_logit_diff(c->g, x[0], x[1]);
+}
+
+static scalar both(call *c, const scalar *x) {
+    return graph_and(c->g, graph_truth(c->g, x[0]), graph_truth(c->g, x[1]));
+}
+
+static scalar either(call *c, const scalar *x) {
+    return graph_or(c->g, graph_truth(c->g, x[0]), graph_truth(c->g, x[1]));
+}
+
+#define NUMBER(name, number)                       \
+    static scalar name(call *c, const scalar *x) { \
+        (void)c, (void)x;                          \
+        return constant(number);                   \
+    }
+
+NUMBER(number_pi, M_PI)
+NUMBER(number_e, M_E)
+NUMBER(number_sqrt2, M_SQRT2)
+NUMBER(number_log2, M_LN2)
+NUMBER(number_log10, M_LN10)
+NUMBER(number_nan, NAN)
+NUMBER(number_highest, INFINITY)
+NUMBER(number_lowest, -INFINITY)
+NUMBER(number_epsilon, DBL_EPSILON)
+
+#define UNARY "each(each)"
+#define BINARY "each(each, each)"
 
 const function elementary_functions[] = {
-    {"abs", "int(int); each(each)", .unary = graph_abs},
-    {"exp", "each(each)", .unary = graph_exp},
-    {"inv", "each(each)", .unary = graph_inverse},
-    {"inv_logit", "each(each)", .unary = graph_inv_logit},
-    {"log", "each(each)", .unary = graph_log},
-    {"log1p", "each(each)", .unary = graph_log1p},
-    {"log1p_exp", "each(each)", .unary = graph_softplus},
-    {"sqrt", "each(each)", .unary = graph_sqrt},
-    {"square", "each(each)", .unary = graph_square},
+    {"abs", "int(int); int[](int[]); each(each)", .unary = graph_abs},
+    {"acos", UNARY, .primitive = &arc_cosine},
+    {"acosh", UNARY, .primitive = &area_cosine},
+    {"asin", UNARY, .primitive = &arc_sine},
+    {"asinh", UNARY, .primitive = &area_sine},
+    {"atan", UNARY, .primitive = &arc_tangent},
+    {"atan2", BINARY, .primitive = &angle},
+    {"atanh", UNARY, .primitive = &area_tangent},
+    {"cbrt", UNARY, .primitive = &cube_root},
+    {"ceil", UNARY, .primitive = &rounded_up},
+    {"cos", UNARY, .primitive = &cosine},
+    {"cosh", UNARY, .primitive = &hyperbolic_cosine},
+    {"e", "real()", .each = number_e},
+    {"exp", UNARY, .unary = graph_exp},
+    {"exp2", UNARY, .primitive = &binary_power},
+    {"expm1", UNARY, .primitive = &exp_less_one},
+    {"fabs", UNARY, .unary = graph_abs},
+    {"fdim", BINARY, .each = positive_difference},
+    {"floor", UNARY, .primitive = &rounded_down},
+    {"fma", "linear(linear, linear, linear)", .each = multiply_add},
+    {"fmax", BINARY, .each = greater},
+    {"fmin", BINARY, .each = lesser},
+    {"fmod", BINARY, .primitive = &real_remainder},
+    {"hypot", BINARY, .primitive = &hypotenuse},
+    {"int_step", "int(real)", .unary = int_step},
+    {"inv", UNARY, .unary = graph_inverse},
+    {"inv_cloglog", UNARY, .unary = inv_cloglog},
+    {"inv_logit", UNARY, .unary = graph_inv_logit},
+    {"inv_sqrt", UNARY, .unary = inv_sqrt},
+    {"inv_square", UNARY, .unary = inv_square},
+    {"is_inf", "int(real)", .primitive = &infinite},
+    {"is_nan", "int(real)", .primitive = &not_a_number},
+    {"ldexp", "each(each, int)", .each = load_exponent},
+    {"lmultiply", BINARY, .each = multiply_log},
+    {"log", UNARY, .unary = graph_log},
+    {"log10", UNARY, .primitive = &decimal_log},
+    {"log10", "real()", .each = number_log10},
+    {"log1m", UNARY, .unary = log1m},
+    {"log1m_exp", UNARY, .primitive = &log_complement},
+    {"log1m_inv_logit", UNARY, .unary = graph_log1m_inv_logit},
+    {"log1p", UNARY, .unary = graph_log1p},
+    {"log1p_exp", UNARY, .unary = graph_softplus},
+    {"log2", UNARY, .primitive = &binary_log},
+    {"log2", "real()", .each = number_log2},
+    {"log_diff_exp", BINARY, .each = log_diff_exp},
+    {"log_inv_logit", UNARY, .unary = graph_log_inv_logit},
+    {"log_inv_logit_diff", BINARY, .each = log_inv_logit_diff},
+    {"logical_and", "int(real, real)", .each = both},
+    {"logical_or", "int(real, real)", .each = either},
+    {"logit", UNARY, .unary = graph_logit},
+    {"machine_precision", "real()", .each = number_epsilon},
+    {"multiply_log", BINARY, .each = multiply_log},
+    {"negative_infinity", "real()", .each = number_lowest},
+    {"not_a_number", "real()", .each = number_nan},
+    {"pi", "real()", .each = number_pi},
+    {"positive_infinity", "real()", .each = number_highest},
+    {"round", UNARY, .primitive = &rounded},
+    {"sin", UNARY, .primitive = &sine},
+    {"sinh", UNARY, .primitive = &hyperbolic_sine},
+    {"sqrt", UNARY, .unary = graph_sqrt},
+    {"sqrt2", "real()", .each = number_sqrt2},
+    {"square", UNARY, .unary = graph_square},
+    {"step", "real(real)", .unary = step},
+    {"tan", UNARY, .primitive = &tangent},
+    {"tanh", UNARY, .primitive = &hyperbolic_tangent},
+    {"to_int", "int(real); int[](real[]); int[,](real[,])", .each = to_int},
+    {"trunc", UNARY, .primitive = &truncated},
     {0},
 };

@@ -3,11 +3,17 @@
 #include <stdio.h>
 #include <string.h>
 
-const function *const function_tables[] = {operator_functions, elementary_functions,
-                                           special_functions,  container_functions,
-                                           matrix_functions,   NULL};
-const distribution *const distribution_tables[] = {continuous_distributions, discrete_distributions,
-                                                   joint_distributions, NULL};
+const function *const function_tables[] = {
+    operator_functions,  elementary_functions, special_functions,
+    container_functions, reduction_functions,  matrix_functions,
+    solve_functions,     covariance_functions, NULL};
+const distribution *const distribution_tables[] = {continuous_distributions,
+                                                   positive_distributions,
+                                                   discrete_distributions,
+                                                   category_distributions,
+                                                   regression_distributions,
+                                                   joint_distributions,
+                                                   NULL};
 
 typedef enum { FOR_BOTH, FOR_CONTINUOUS, FOR_DISCRETE } suffix_use;
 

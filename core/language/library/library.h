@@ -1,7 +1,7 @@
 /* library.h: the tables of built-in functions and distributions. A row is all that one needs: the
- * checker, the compiler, the gradients and the list in docs/language.md follow from it. A body is a
- * formula in the terms of graph/algebra.h. One that is not, such as an incomplete gamma function or
- * a factorisation, is a `primitive` or a `routine` of graph/primitive.h.
+ * checker, the compiler, the gradients and the list in docs/functions.md follow from it. A body is
+ * a formula in the terms of graph/algebra.h. One that is not, such as an incomplete gamma function
+ * or a factorisation, is a `primitive` or a `routine` of graph/primitive.h.
  *
  * Signatures are text, as in "int(int, int); real(reals)". The first that fits is used, and
  * integers turn into reals. The words, each of which may be followed by [] or [,] for an array of
@@ -81,13 +81,21 @@ typedef struct {
     /* Instead of `quantile`, for NAME_rng. Chance comes from graph_uniform alone. */
     const char *draw_signatures;
     value (*draw)(call *c);
+
+    /* Optional: rejects parameters that do not suit each other. */
+    void (*check)(call *c, const scalar *parameters);
+    /* Optional: one element of NAME_rng, where several uniforms are much quicker than `quantile`.
+     */
+    scalar (*quick_draw)(graph *g, const scalar *parameters);
 } distribution;
 
 /* Each ends with a row that has no name. library.c lists them. Operators are the functions that
  * Stan has for them: add, multiply, elt_divide, logical_lt and so on. */
 extern const function operator_functions[], elementary_functions[], special_functions[],
-    container_functions[], matrix_functions[];
-extern const distribution continuous_distributions[], discrete_distributions[],
+    container_functions[], reduction_functions[], matrix_functions[], solve_functions[],
+    covariance_functions[];
+extern const distribution continuous_distributions[], positive_distributions[],
+    discrete_distributions[], category_distributions[], regression_distributions[],
     joint_distributions[];
 /* The lists of those tables, ending with NULL. */
 extern const function *const function_tables[];

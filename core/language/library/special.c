@@ -1,8 +1,262 @@
 /* Special functions of reals. */
+#include "core/language/library/special.h"
+
+#include "core/base/normal.h"
+#include "core/language/library/elementary.h"
 #include "core/language/library/library.h"
+#include "core/language/library/notation.h"
+#include "core/language/library/numerics/gamma.h"
+#include "core/language/library/numerics/law.h"
+
+#define LAW_PRIMITIVES(name, shapes, cost)                                          \
+    static double name##_odds(const double *x, double *partials, unsigned wanted) { \
+        return law_odds(&name##_law, x, partials, wanted);                          \
+    }                                                                               \
+    static double name##_root(const double *x, double *partials, unsigned wanted) { \
+        return law_inverse(&name##_law, x, partials, wanted);                       \
+    }                                                                               \
+    const law_primitives standard_##name = {                                        \
+        {1 + (shapes), name##_odds, .nanoseconds = (cost)},                         \
+        {1 + (shapes), name##_root, .nanoseconds = 3 * (cost)}}
+
+LAW_PRIMITIVES(gamma, 1, 150);
+LAW_PRIMITIVES(beta, 2, 200);
+LAW_PRIMITIVES(student, 1, 250);
+LAW_PRIMITIVES(skew_normal, 1, 1000);
+LAW_PRIMITIVES(exp_mod_normal, 1, 120);
+LAW_PRIMITIVES(von_mises, 1, 5000);
+
+CURVE(error_function, erf(*x), M_2_SQRTPI *exp(-*x **x))
+CURVE(error_complement, erfc(*x), -M_2_SQRTPI *exp(-*x **x))
+CURVE(normal_cdf, 0.5 * erfc(-*x * M_SQRT1_2), exp(-0.5 * *x * *x - LOG_ROOT_TWO_PI))
+CURVE(gamma_function, tgamma(*x), digamma(*x) * y)
+CURVE(digamma_function, digamma(*x), trigamma(*x))
+CURVE(trigamma_function, trigamma(*x), tetragamma(*x))
+
+PRIMITIVE(normal_log_cdf, 1, .nanoseconds = 25) {
+    return log_normal_cdf(x[0], wanted ? d : NULL);
+}
+
+/* Newton's method, for the probabilities that underflow. */
+PRIMITIVE(normal_log_quantile, 1, .nanoseconds = 40) {
+    enum { UNDERFLOW = -700, STEPS = 4 };
+    double z = x[0] > -M_LN2 ? -normal_quantile(-expm1(x[0])) : normal_quantile(exp(x[0]));
+    double slope = 0;
+    if (x[0] < UNDERFLOW && isfinite(x[0])) {
+        z = -M_SQRT2 * sqrt(-x[0]);
+        for (int k = 0; k < STEPS; k++) {
+            double miss = log_normal_cdf(z, &slope) - x[0];
+            z -= miss / slope;
+        }
+    }
+    if (wanted) log_normal_cdf(z, &slope);
+    d[0] = 1 / slope;
+    return z;
+}
+
+PRIMITIVE(rising, 2, .nanoseconds = 40) {
+    if (wanted & 1) d[0] = log_rising_slope(x[0], x[1]);
+    if (wanted & 2) d[1] = digamma(x[0] + x[1]);
+    return log_rising(x[0], x[1]);
+}
+
+PRIMITIVE(beta_logarithm, 2, .nanoseconds = 50) {
+    if (wanted & 1) d[0] = -log_rising_slope(x[0], x[1]);
+    if (wanted & 2) d[1] = -log_rising_slope(x[1], x[0]);
+    return log_beta(x[0], x[1]);
+}
+
+PRIMITIVE(choices, 2, .nanoseconds = 50) {
+    double n = x[0], k = x[1], fewer = fmin(k, n - k);
+    if (wanted & 1) d[0] = log_rising_slope(n - k + 1, k);
+    if (wanted & 2) d[1] = digamma(n - k + 1) - digamma(k + 1);
+    if (!(n >= -1 && k >= -1 && fewer >= -1)) return NAN;
+    return fewer == 0 ? 0 : log_rising(n - fewer + 1, fewer) - log_gamma(fewer + 1);
+}
+
+static double bessel_at(const void *context, const double *x) {
+    (void)context;
+    return log_scaled_bessel(x[0], x[1]);
+}
+
+PRIMITIVE(scaled_bessel, 2, .nanoseconds = 100) {
+    double y = log_scaled_bessel(x[0], x[1]);
+    if (wanted & 1) d[0] = slope_by_differences(bessel_at, NULL, x, 2, 0, x[0]);
+    if (wanted & 2) d[1] = expm1(log_scaled_bessel(x[0] + 1, x[1]) - y) + (x[0] ? x[0] / x[1] : 0);
+    return y;
+}
+
+scalar graph_log_normal_cdf(graph *g, scalar z) {
+    return APPLY(&normal_log_cdf, z);
+}
+
+scalar graph_log_rising(graph *g, scalar x, scalar n) {
+    return is_exactly(n, 0) ? ZERO : APPLY(&rising, x, n);
+}
+
+scalar graph_lbeta(graph *g, scalar a, scalar b) {
+    return APPLY(&beta_logarithm, a, b);
+}
+
+scalar graph_lchoose(graph *g, scalar n, scalar k) {
+    return APPLY(&choices, n, k);
+}
+
+scalar graph_log_factorial(graph *g, scalar n) {
+    return LGAMMA(SHIFT(n, 1));
+}
+
+scalar graph_lmgamma(graph *g, int32_t dimension, scalar x) {
+    scalar sum = constant(dimension * (dimension - 1.0) / 4 * log(M_PI));
+    escape_count(g->escape, 4 * (int64_t)(dimension > 0 ? dimension : 0));
+    for (int32_t k = 0; k < dimension; k++) sum = ADD(sum, LGAMMA(SHIFT(x, -0.5 * k)));
+    return sum;
+}
+
+scalar graph_log_scaled_bessel(graph *g, scalar order, scalar x) {
+    return APPLY(&scaled_bessel, order, x);
+}
+
+static scalar approximate_normal_cdf(graph *g, scalar x) {
+    return graph_inv_logit(g, MUL(x, SHIFT(SCALE(0.07056, SQUARE(x)), 1.5976)));
+}
+
+static scalar inverse_erfc(graph *g, scalar x) {
+    return SCALE(-M_SQRT1_2, graph_normal_quantile(g, SCALE(0.5, x)));
+}
+
+static scalar beta_function(call *c, const scalar *x) {
+    return graph_exp(c->g, graph_lbeta(c->g, x[0], x[1]));
+}
+
+/* Each partial product is a binomial coefficient too, and so exact. */
+PRIMITIVE(whole_choices, 2, .flat = true, .nanoseconds = 50) {
+    double fewer = fmin(x[1], x[0] - x[1]), product = fewer >= 0;
+    for (int k = 1; k <= fewer && product <= INT32_MAX; k++)
+        product = product * (x[0] - fewer + k) / k;
+    return product;
+}
+
+static scalar choose(call *c, const scalar *x) {
+    graph *g = c->g;
+    call_require_domain(c, "n", x[0], DOMAIN_COUNT);
+    call_require_domain(c, "k", x[1], DOMAIN_COUNT);
+    scalar ways = APPLY(&whole_choices, x[0], x[1]);
+    call_require(c, AT_MOST(ways, constant(INT32_MAX)), "n", x[0], "smaller, or use lchoose");
+    return ways;
+}
+
+static scalar log_falling(call *c, const scalar *x) {
+    graph *g = c->g;
+    return graph_log_rising(g, SHIFT(SUB(x[0], x[1]), 1), x[1]);
+}
+
+/* x (x + stride) (x + 2 stride) ... */
+static scalar factorial_power(call *c, const scalar *x, double stride) {
+    graph *g = c->g;
+    call_require_domain(c, "n", x[1], DOMAIN_COUNT);
+    int64_t count = (int64_t)fmin(fmax(call_known(c, x[1]), 0), INT32_MAX);
+    escape_count(g->escape, count);
+    scalar product = ONE;
+    for (int64_t k = 0; k < count; k++) product = MUL(product, SHIFT(x[0], stride * k));
+    return product;
+}
+
+static scalar rising_factorial(call *c, const scalar *x) {
+    return factorial_power(c, x, 1);
+}
+
+static scalar falling_factorial(call *c, const scalar *x) {
+    return factorial_power(c, x, -1);
+}
+
+static scalar lmgamma(call *c, const scalar *x) {
+    call_require_domain(c, "the dimension", x[0], DOMAIN_COUNT);
+    return graph_lmgamma(c->g, (int32_t)fmin(call_known(c, x[0]), INT32_MAX), x[1]);
+}
+
+static scalar incomplete_gamma_odds(call *c, const scalar *x) {
+    graph *g = c->g;
+    call_require_domain(c, "the shape", x[0], DOMAIN_POSITIVE);
+    call_require_domain(c, "the bound", x[1], DOMAIN_NONNEGATIVE);
+    return APPLY(&standard_gamma.odds, LOG(x[1]), x[0]);
+}
+
+static scalar gamma_p(call *c, const scalar *x) {
+    return graph_inv_logit(c->g, incomplete_gamma_odds(c, x));
+}
+
+static scalar gamma_q(call *c, const scalar *x) {
+    return graph_inv_logit(c->g, negated(incomplete_gamma_odds(c, x)));
+}
+
+static scalar between_logits(call *c, const primitive *p, const scalar *x) {
+    graph *g = c->g;
+    call_require_domain(c, "alpha", x[0], DOMAIN_POSITIVE);
+    call_require_domain(c, "beta", x[1], DOMAIN_POSITIVE);
+    call_require_domain(c, "the last argument", x[2], DOMAIN_PROBABILITY);
+    return graph_inv_logit(g, APPLY(p, graph_logit(g, x[2]), x[0], x[1]));
+}
+
+static scalar inc_beta(call *c, const scalar *x) {
+    return between_logits(c, &standard_beta.odds, x);
+}
+
+static scalar inv_inc_beta(call *c, const scalar *x) {
+    return between_logits(c, &standard_beta.inverse, x);
+}
+
+static scalar log_bessel(call *c, const scalar *x) {
+    graph *g = c->g;
+    call_require_domain(c, "the order", x[0], DOMAIN_NONNEGATIVE);
+    call_require_domain(c, "z", x[1], DOMAIN_NONNEGATIVE);
+    return ADD(graph_log_scaled_bessel(g, x[0], x[1]), x[1]);
+}
+
+/* Whole orders are even in the order, and as even or odd in z as the order is. */
+static scalar bessel(call *c, const scalar *x) {
+    graph *g = c->g;
+    scalar size = EXP(log_bessel(c, (scalar[]){ABS(x[0]), ABS(x[1])}));
+    scalar odd = SUB(x[0], SCALE(2, graph_floor(g, SCALE(0.5, x[0]))));
+    return SELECT(graph_and(g, odd, LESS(x[1], ZERO)), negated(size), size);
+}
+
+static scalar binary_log_loss(call *c, const scalar *x) {
+    graph *g = c->g;
+    call_require_domain(c, "y", x[0], DOMAIN_BINARY);
+    return negated(SELECT(x[0], LOG(x[1]), LOG1M(x[1])));
+}
+
+#define UNARY "each(each)"
+#define BINARY "each(each, each)"
 
 const function special_functions[] = {
-    {"inv_Phi", "each(each)", .unary = graph_normal_quantile},
-    {"lgamma", "each(each)", .unary = graph_lgamma},
+    {"Phi", UNARY, .primitive = &normal_cdf},
+    {"Phi_approx", UNARY, .unary = approximate_normal_cdf},
+    {"beta", BINARY, .each = beta_function},
+    {"binary_log_loss", "real(int, real)", .each = binary_log_loss},
+    {"choose", "int(int, int)", .each = choose},
+    {"digamma", UNARY, .primitive = &digamma_function},
+    {"erf", UNARY, .primitive = &error_function},
+    {"erfc", UNARY, .primitive = &error_complement},
+    {"falling_factorial", "each(each, int)", .each = falling_factorial},
+    {"gamma_p", BINARY, .each = gamma_p},
+    {"gamma_q", BINARY, .each = gamma_q},
+    {"inc_beta", "real(real, real, real)", .each = inc_beta},
+    {"inv_Phi", UNARY, .unary = graph_normal_quantile},
+    {"inv_erfc", UNARY, .unary = inverse_erfc},
+    {"inv_inc_beta", "real(real, real, real)", .each = inv_inc_beta},
+    {"lbeta", BINARY, .primitive = &beta_logarithm},
+    {"lchoose", BINARY, .primitive = &choices},
+    {"lgamma", UNARY, .unary = graph_lgamma},
+    {"lmgamma", "each(int, each)", .each = lmgamma},
+    {"log_falling_factorial", BINARY, .each = log_falling},
+    {"log_modified_bessel_first_kind", BINARY, .each = log_bessel},
+    {"log_rising_factorial", BINARY, .primitive = &rising},
+    {"modified_bessel_first_kind", "each(int, each); real[](int[], real)", .each = bessel},
+    {"rising_factorial", "each(each, int)", .each = rising_factorial},
+    {"std_normal_log_qf", UNARY, .primitive = &normal_log_quantile},
+    {"tgamma", UNARY, .primitive = &gamma_function},
+    {"trigamma", UNARY, .primitive = &trigamma_function},
     {0},
 };

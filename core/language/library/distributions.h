@@ -1,0 +1,96 @@
+/* distributions.h: what the tables of distributions share. In their bodies, `p` is the parameters
+ * in the order of the row, and `u` a probability. */
+#pragma once
+
+#include "core/language/library/elementary.h"
+#include "core/language/library/library.h"
+#include "core/language/library/notation.h"
+#include "core/language/library/special.h"
+
+/* The bodies of a row, by their names. */
+#define BODIES(name) name##_density, name##_log_cdf, name##_log_ccdf, name##_inverse
+
+/* Defines NAME_log_cdf and NAME_log_ccdf from NAME_odds, the log odds of the CDF. */
+#define TAILS_FROM_ODDS(name)                                            \
+    static scalar name##_log_cdf(graph *g, scalar y, const scalar *p) {  \
+        return graph_log_inv_logit(g, name##_odds(g, y, p));             \
+    }                                                                    \
+    static scalar name##_log_ccdf(graph *g, scalar y, const scalar *p) { \
+        return graph_log1m_inv_logit(g, name##_odds(g, y, p));           \
+    }
+
+/* Defines one tail from the other, which must keep its digits as it nears 0. */
+#define OTHER_TAIL(name, known)                               \
+    static scalar name(graph *g, scalar y, const scalar *p) { \
+        return graph_log1m_exp(g, known(g, y, p));            \
+    }
+
+/* Defines the bodies of a distribution that is `base` with other parameters. NAME_parameters
+ * writes those. */
+#define SAME_AS(name, base)                                                       \
+    static void name##_density(density *d, graph *g, scalar y, const scalar *p) { \
+        scalar q[MAX_ARITY];                                                      \
+        name##_parameters(g, p, q);                                               \
+        base##_density(d, g, y, q);                                               \
+    }                                                                             \
+    SAME_FORMULA(name, base, log_cdf)                                             \
+    SAME_FORMULA(name, base, log_ccdf)                                            \
+    SAME_FORMULA(name, base, inverse)
+
+#define SAME_FORMULA(name, base, formula)                                 \
+    static scalar name##_##formula(graph *g, scalar y, const scalar *p) { \
+        scalar q[MAX_ARITY];                                              \
+        name##_parameters(g, p, q);                                       \
+        return base##_##formula(g, y, q);                                 \
+    }
+
+static inline scalar draw_normal(graph *g) {
+    return graph_normal_quantile(g, graph_uniform(g));
+}
+
+/* The logarithm of a gamma draw of rate 1, which for a small shape would itself underflow. */
+static inline scalar draw_log_gamma(graph *g, scalar alpha) {
+    return APPLY(&standard_gamma.inverse, graph_logit(g, graph_uniform(g)), alpha);
+}
+
+/* For a density that is 0, and not rejected, unless y > 0: y where it is, and else 1. */
+static inline scalar positive_variate(density *d, scalar y) {
+    graph *g = d->call->g;
+    scalar inside = graph_is_positive(g, y);
+    density_restrict(d, inside);
+    return SELECT(inside, y, ONE);
+}
+
+/* The odds of a CDF that is 0 up to `low` and 1 from `high`. */
+static inline scalar odds_between(graph *g, scalar y, scalar low, scalar high, scalar odds) {
+    if (!is_exactly(high, INFINITY)) odds = SELECT(AT_MOST(high, y), constant(INFINITY), odds);
+    return SELECT(AT_MOST(y, low), constant(-INFINITY), odds);
+}
+
+/* log(1 - exp(-exp(x))), which is x itself long before exp(x) underflows. */
+static inline scalar log_inv_cloglog(graph *g, scalar x) {
+    return SELECT(LESS(x, constant(-40)), x, graph_log1m_exp(g, negated(EXP(x))));
+}
+
+/* A row's parameters. */
+// clang-format off
+#define ANY(name) {name, DOMAIN_REAL}
+#define POSITIVE(name) {name, DOMAIN_POSITIVE}
+#define NONNEGATIVE(name) {name, DOMAIN_NONNEGATIVE}
+#define CHANCE(name) {name, DOMAIN_PROBABILITY}
+#define COUNT(name) {name, DOMAIN_COUNT}
+// clang-format on
+
+/* The members of a row whose arguments are not taken element by element. */
+#define JOINT(types, body) .signatures = (types), .joint_density = (body)
+#define DRAWN(types, body) .draw_signatures = (types), .draw = (body)
+
+/* One for each of the shapes, which it checks. */
+static inline value draw_log_gammas(call *c, const value *shapes) {
+    value logs = value_new(c->memory, shapes->type, shapes->shape);
+    for (int64_t k = 0; k < logs.count; k++) {
+        call_require_domain(c, "alpha", shapes->at[k], DOMAIN_POSITIVE);
+        logs.at[k] = draw_log_gamma(c->g, shapes->at[k]);
+    }
+    return logs;
+}

@@ -1,0 +1,15 @@
+/* counts.h: quantiles and CDFs of counts that take a search or a sum. The first argument is the
+ * probability, or the count. A quantile is the least count whose CDF reaches the probability. */
+#pragma once
+
+#include "core/language/graph/primitive.h"
+
+extern const primitive poisson_quantile, /* then the rate */
+    binomial_quantile,                   /* the trials, and the logit of the chance */
+    neg_binomial_quantile;               /* the shape, and the log of mean / shape */
+
+/* These sum over all possible counts, and give NAN if there are more than MOST_COUNTS. */
+enum { MOST_COUNTS = 100000 };
+extern const primitive beta_binomial_log_odds, /* as in law.h; the trials, alpha and beta */
+    beta_binomial_quantile,                    /* the same */
+    hypergeometric_quantile;                   /* the draws, successes and failures */

@@ -1,0 +1,247 @@
+#include "core/language/library/numerics/dense.h"
+
+#include "core/base/lapack.h"
+
+#include <math.h>
+#include <string.h>
+
+/* LAPACK reads by columns, so it sees each matrix transposed: our lower triangle is its upper. */
+
+static void fill(double *x, int64_t count, double number) {
+    for (int64_t k = 0; k < count; k++) x[k] = number;
+}
+
+static bool all_finite(const double *x, int64_t count) {
+    bool finite = true;
+    for (int64_t k = 0; k < count; k++) finite &= isfinite(x[k]) != 0;
+    return finite;
+}
+
+static void unpack(int64_t n, const double *triangle, double *matrix) {
+    for (int64_t i = 0; i < n; i++) {
+        memcpy(matrix + i * n, triangle + triangle_size(i), (i + 1) * sizeof *matrix);
+        fill(matrix + i * n + i + 1, n - i - 1, 0);
+    }
+}
+
+/* An element of the triangle stands for its mirror image too. */
+static void add_folded(int64_t n, const double *matrix, double *triangle) {
+    for (int64_t i = 0; i < n; i++) {
+        for (int64_t j = 0; j < i; j++) *triangle++ += matrix[i * n + j] + matrix[j * n + i];
+        *triangle++ += matrix[i * n + i];
+    }
+}
+
+/* out = keep * out + factor * op(a) * op(b), which is n x n. */
+static void multiply(int32_t n, int32_t inner, double factor, const double *a, bool turn_a,
+                     const double *b, bool turn_b, double keep, double *out) {
+    lapack()->cblas_dgemm(CblasRowMajor, turn_a ? CblasTrans : CblasNoTrans,
+                          turn_b ? CblasTrans : CblasNoTrans, n, n, inner, factor, a, n, b, n, keep,
+                          out, n);
+}
+
+static void divide_by_lower(CBLAS_SIDE side, CBLAS_TRANSPOSE turn, int32_t rows, int32_t n,
+                            const double *lower, double *x) {
+    lapack()->cblas_dtrsm(CblasRowMajor, side, CblasLower, turn, CblasNonUnit, rows, n, 1, lower, n,
+                          x, n);
+}
+
+static void cholesky_forward(const int32_t *sizes, const double *in, double *out, double *work) {
+    int32_t n = sizes[0];
+    unpack(n, in, work);
+    if (lapack()->LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, work, n) != 0) {
+        fill(out, triangle_size(n), NAN);
+        return;
+    }
+    for (int64_t i = 0; i < n; i++)
+        memcpy(out + triangle_size(i), work + i * n, (i + 1) * sizeof *out);
+}
+
+/* Murray (2016): inverse(L)' * half_lower(L' * adjoint) * inverse(L). */
+static void cholesky_reverse(const int32_t *sizes, const double *in, const double *out,
+                             double *out_adjoints, double *in_adjoints, double *work) {
+    (void)in;
+    int32_t n = sizes[0];
+    double *lower = work, *felt = work + (int64_t)n * n;
+    unpack(n, out, lower);
+    unpack(n, out_adjoints, felt);
+    lapack()->cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, n, 1,
+                          lower, n, felt, n);
+    for (int64_t i = 0; i < n; i++) {
+        felt[i * n + i] /= 2;
+        fill(felt + i * n + i + 1, n - i - 1, 0);
+    }
+    divide_by_lower(CblasLeft, CblasTrans, n, n, lower, felt);
+    divide_by_lower(CblasRight, CblasNoTrans, n, n, lower, felt);
+    add_folded(n, felt, in_adjoints);
+}
+
+const routine dense_cholesky = {cholesky_forward, cholesky_reverse};
+
+static void triangular_forward(const int32_t *sizes, const double *in, double *out, double *work) {
+    int32_t n = sizes[0], rows = sizes[1];
+    unpack(n, in, work);
+    memcpy(out, in + triangle_size(n), (int64_t)rows * n * sizeof *out);
+    divide_by_lower(CblasRight, CblasTrans, rows, n, work, out);
+}
+
+static void add_to(double *sums, const double *terms, int64_t count) {
+    for (int64_t k = 0; k < count; k++) sums[k] += terms[k];
+}
+
+static void triangular_reverse(const int32_t *sizes, const double *in, const double *out,
+                               double *out_adjoints, double *in_adjoints, double *work) {
+    int32_t n = sizes[0], rows = sizes[1];
+    unpack(n, in, work);
+    divide_by_lower(CblasRight, CblasNoTrans, rows, n, work, out_adjoints);
+    add_to(in_adjoints + triangle_size(n), out_adjoints, (int64_t)rows * n);
+    multiply(n, rows, -1, out_adjoints, true, out, false, 0, work);
+    for (int64_t i = 0; i < n; i++) add_to(in_adjoints + triangle_size(i), work + i * n, i + 1);
+}
+
+const routine dense_triangular_solve = {triangular_forward, triangular_reverse};
+
+static lapack_int *pivots_in(double *work, int64_t n) {
+    return (lapack_int *)(work + n * n);
+}
+
+/* Leaves the factors and pivots in `work`. False if the matrix is singular. */
+static bool factor(int32_t n, const double *matrix, double *work) {
+    memcpy(work, matrix, (int64_t)n * n * sizeof *work);
+    return !lapack()->LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, work, n, pivots_in(work, n));
+}
+
+static void solve(int32_t n, const double *matrix, bool turn, int32_t rows, double *x,
+                  double *work) {
+    if (all_finite(matrix, (int64_t)n * n) && factor(n, matrix, work)) {
+        lapack()->LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, turn ? 'N' : 'T', n, rows, work, n,
+                                      pivots_in(work, n), x, n);
+    } else {
+        fill(x, (int64_t)rows * n, NAN);
+    }
+}
+
+static void solve_forward(const int32_t *sizes, const double *in, double *out, double *work) {
+    int64_t n = sizes[0];
+    memcpy(out, in + n * n, sizes[1] * n * sizeof *out);
+    solve(sizes[0], in, false, sizes[1], out, work);
+}
+
+static void solve_reverse(const int32_t *sizes, const double *in, const double *out,
+                          double *out_adjoints, double *in_adjoints, double *work) {
+    int64_t n = sizes[0];
+    solve(sizes[0], in, true, sizes[1], out_adjoints, work);
+    add_to(in_adjoints + n * n, out_adjoints, sizes[1] * n);
+    multiply(sizes[0], sizes[1], -1, out_adjoints, true, out, false, 1, in_adjoints);
+}
+
+const routine dense_solve = {solve_forward, solve_reverse};
+
+static void determinant_forward(const int32_t *sizes, const double *in, double *out, double *work) {
+    int64_t n = sizes[0];
+    fill(out, 2, NAN);
+    if (!all_finite(in, n * n)) return;
+    factor(sizes[0], in, work);
+    out[0] = 0;
+    out[1] = 1;
+    for (int64_t k = 0; k < n; k++) {
+        out[0] += log(fabs(work[k * n + k]));
+        if ((work[k * n + k] < 0) != (pivots_in(work, n)[k] != k + 1)) out[1] = -out[1];
+    }
+}
+
+static void determinant_reverse(const int32_t *sizes, const double *in, const double *out,
+                                double *out_adjoints, double *in_adjoints, double *work) {
+    (void)out;
+    int64_t n = sizes[0];
+    for (int64_t k = 0; k < n * n; k++) work[k] = k % (n + 1) ? 0 : out_adjoints[0];
+    solve(sizes[0], in, false, sizes[0], work, work + n * n);
+    add_to(in_adjoints, work, n * n);
+}
+
+const routine dense_log_determinant = {determinant_forward, determinant_reverse};
+
+static void eigen_forward(const int32_t *sizes, const double *in, double *out, double *work) {
+    int32_t n = sizes[0];
+    double *vectors = out + n;
+    unpack(n, in, vectors);
+    if (!all_finite(in, triangle_size(n)) ||
+        lapack()->LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'U', n, vectors, n, out, work,
+                                     40 * n)) {
+        fill(out, n + (int64_t)n * n, NAN);
+        return;
+    }
+    /* The largest element is made positive, so that signs do not flicker from point to point. */
+    for (double *v = vectors; v < vectors + (int64_t)n * n; v += n) {
+        double largest = 0;
+        for (int32_t k = 0; k < n; k++) largest = fabs(v[k]) > fabs(largest) ? v[k] : largest;
+        for (int32_t k = 0; largest < 0 && k < n; k++) v[k] = -v[k];
+    }
+}
+
+static void eigen_reverse(const int32_t *sizes, const double *in, const double *out,
+                          double *out_adjoints, double *in_adjoints, double *work) {
+    (void)in;
+    int32_t n = sizes[0];
+    const double *vectors = out + n;
+    double *inner = work, *half = work + (int64_t)n * n;
+    multiply(n, n, 1, vectors, false, out_adjoints + n, true, 0, inner);
+    for (int64_t i = 0; i < n; i++) {
+        for (int64_t j = 0; j < n; j++) {
+            double gap = out[j] - out[i], *x = &inner[i * n + j];
+            *x = i == j ? out_adjoints[i] : gap == 0 ? 0 : *x / gap;
+        }
+    }
+    multiply(n, n, 1, vectors, true, inner, false, 0, half);
+    multiply(n, n, 1, half, false, vectors, false, 0, inner);
+    add_folded(n, inner, in_adjoints);
+}
+
+const routine dense_eigen = {eigen_forward, eigen_reverse};
+
+/* Taylor's series of a / 2^k, squared k times. `work` has room for one more matrix. */
+static void exponentiate(int32_t n, const double *a, double *out, double *work) {
+    enum { TERMS = 18, MOST_SQUARINGS = 60 };
+    int64_t count = (int64_t)n * n;
+    double norm = 0;
+    for (int64_t k = 0; k < count; k++) norm += a[k] * a[k];
+    if (!(sqrt(norm) < ldexp(1, MOST_SQUARINGS))) {
+        fill(out, count, NAN);
+        return;
+    }
+    int squarings = norm > 1 ? ilogb(sqrt(norm)) + 1 : 0;
+    for (int64_t k = 0; k < count; k++) out[k] = k % (n + 1) == 0;
+    for (int term = TERMS; term > 0; term--) {
+        multiply(n, n, ldexp(1.0 / term, -squarings), a, false, out, false, 0, work);
+        for (int64_t k = 0; k < count; k++) out[k] = work[k] + (k % (n + 1) == 0);
+    }
+    for (int k = 0; k < squarings; k++) {
+        multiply(n, n, 1, out, false, out, false, 0, work);
+        memcpy(out, work, count * sizeof *out);
+    }
+}
+
+static void exponential_forward(const int32_t *sizes, const double *in, double *out, double *work) {
+    exponentiate(sizes[0], in, out, work);
+}
+
+/* The upper right block of exp([A' adjoint; 0 A']), with the adjoint scaled to a size of 1. */
+static void exponential_reverse(const int32_t *sizes, const double *in, const double *out,
+                                double *out_adjoints, double *in_adjoints, double *work) {
+    (void)out;
+    int64_t n = sizes[0], wide = 2 * n;
+    double *blocks = work, *power = work + wide * wide, size = 0;
+    for (int64_t k = 0; k < n * n; k++) size += fabs(out_adjoints[k]);
+    if (size == 0) return;
+    fill(blocks, wide * wide, 0);
+    for (int64_t i = 0; i < n; i++) {
+        for (int64_t j = 0; j < n; j++) {
+            blocks[i * wide + j] = blocks[(n + i) * wide + n + j] = in[j * n + i];
+            blocks[i * wide + n + j] = out_adjoints[i * n + j] / size;
+        }
+    }
+    exponentiate((int32_t)wide, blocks, power, power + wide * wide);
+    for (int64_t k = 0; k < n * n; k++) in_adjoints[k] += size * power[k / n * wide + n + k % n];
+}
+
+const routine dense_exponential = {exponential_forward, exponential_reverse};

@@ -1,0 +1,23 @@
+/* dense.h: factorisations and solves by LAPACK, with their reverse passes. lapack_load must have
+ * succeeded. Matrices are n x n and lie row by row; a `triangle` is only the lower half of one,
+ * with its diagonal. The sizes are n and, for a solve, the number of right-hand sides, each of
+ * which is a row. Where there is no answer, all outputs are NAN. */
+#pragma once
+
+#include "core/language/graph/primitive.h"
+
+static inline int64_t triangle_size(int64_t n) {
+    return n * (n + 1) / 2;
+}
+
+extern const routine dense_cholesky, /* triangle -> triangle */
+    dense_triangular_solve,          /* triangle, rows -> rows */
+    dense_solve,                     /* matrix, rows -> rows */
+    dense_log_determinant,           /* matrix -> log |det|, its sign */
+    dense_eigen,                     /* triangle -> rising values, their vectors as rows */
+    dense_exponential;               /* matrix -> matrix */
+
+/* Enough work space for one of these. */
+static inline int64_t dense_work(int64_t n, const routine *r) {
+    return (r == &dense_exponential ? 12 : 2) * n * n + 40 * n;
+}

@@ -1,0 +1,38 @@
+/* law.h: continuous laws whose CDF or quantile has no closed form.
+ *
+ * A CDF is held as its log odds, log(P / Q) with Q = 1 - P. That one number has both tails to full
+ * precision: log P = -softplus(-odds) and log Q = -softplus(odds). Each law is stated in a variable
+ * t on the whole line in which the odds are nearly straight, so that a quantile takes two or three
+ * steps of Halley's method. */
+#pragma once
+
+#include "core/language/graph/primitive.h"
+
+typedef struct {
+    double odds;
+    double log_density, score; /* of t; and the derivative of that in t */
+} law_point;
+
+typedef struct {
+    int shapes;
+    bool signed_shapes; /* or else they must be positive */
+    law_point (*at)(const double *shape, double t);
+    /* A t whose odds are near those given, which are also the standard normal's at z. */
+    double (*guess)(const double *shape, double odds, double z);
+} law;
+
+extern const law gamma_law, /* t = log x, at rate 1 */
+    beta_law,               /* t = logit x */
+    student_law,            /* t = asinh x */
+    skew_normal_law,        /* t = x */
+    exp_mod_normal_law,     /* t = x; the shape is the rate */
+    von_mises_law;          /* x = pi tanh(t / 2) */
+
+/* Bodies for primitives. `x` is t, or for the inverse the odds, and then the shapes. */
+double law_odds(const law *l, const double *x, double *partials, unsigned wanted);
+double law_inverse(const law *l, const double *x, double *partials, unsigned wanted);
+
+/* The derivative of a smooth f in x[which], to about ten digits, where f bends on a scale of
+ * `width`. It serves for shapes, in which a CDF has no derivative in closed form. */
+double slope_by_differences(double (*f)(const void *context, const double *x), const void *context,
+                            const double *x, int count, int which, double width);

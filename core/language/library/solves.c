@@ -1,0 +1,322 @@
+/* Factorisations, inverses, determinants and solves. */
+#include "core/language/library/solves.h"
+
+#include "core/base/lapack.h"
+#include "core/language/library/containers.h"
+#include "core/language/library/library.h"
+#include "core/language/library/notation.h"
+#include "core/language/library/numerics/dense.h"
+#include "core/language/library/product.h"
+
+#include <string.h>
+
+/* Up to this size, factors and triangular solves are single operations: that is quicker than a
+ * call, and lets one vector operation serve many observations. */
+enum { SMALL = 8 };
+
+/* Runs a routine of dense.h on a square matrix, or its lower triangle, and any rows. */
+static scalar *run_dense(call *c, const routine *r, const value *matrix, bool triangle,
+                         const value *rows, int64_t outputs, double flops) {
+    int64_t n = value_rows(matrix), extra = rows ? rows->count : 0, count = 0;
+    escape *e = c->g->escape;
+    if (!lapack_load(&e->fault)) escape_again(e);
+    scalar *in = SCRATCH_ARRAY(c->memory, scalar, matrix->count + extra + outputs);
+    for (int64_t i = 0; i < n; i++) {
+        for (int64_t j = 0; j < (triangle ? i + 1 : n); j++) in[count++] = matrix->at[i * n + j];
+    }
+    for (int64_t k = 0; k < extra; k++) in[count++] = rows->at[k];
+    routine_call whole = {r, {(int32_t)n, rows ? value_rows(rows) : 0}, count, outputs};
+    whole.work = dense_work(n, r);
+    whole.flops = flops;
+    graph_call(c->g, whole, in, in + count);
+    return in + count;
+}
+
+static double cube(double n) {
+    return n * n * n;
+}
+
+void require_symmetric(call *c, const value *matrix) {
+    int64_t n = require_square(c, matrix);
+    for (int64_t i = 0; i < n; i++) {
+        for (int64_t j = 0; j < i; j++) {
+            require_close(c, "an element above the diagonal", matrix->at[j * n + i],
+                          matrix->at[i * n + j],
+                          "the same as the one below: the matrix is not symmetric");
+        }
+    }
+}
+
+static void factor_small(graph *g, const value *matrix, value *lower) {
+    for (int64_t i = 0; i < value_rows(matrix); i++) {
+        scalar *row = matrix_row(lower, i);
+        for (int64_t j = 0; j <= i; j++) {
+            const scalar *other = matrix_row(lower, j);
+            scalar rest = SUB(matrix_row(matrix, i)[j], graph_dot(g, row, 1, other, 1, j));
+            row[j] = j < i ? MUL(rest, INV(other[j])) : SQRT(rest);
+        }
+    }
+}
+
+value matrix_cholesky(call *c, const value *matrix) {
+    graph *g = c->g;
+    require_symmetric(c, matrix);
+    int32_t n = value_rows(matrix);
+    value lower = matrix_identity(c, n);
+    if (n <= SMALL) {
+        factor_small(g, matrix, &lower);
+    } else {
+        const scalar *packed =
+            run_dense(c, &dense_cholesky, matrix, true, NULL, triangle_size(n), cube(n) / 3);
+        for (int64_t i = 0; i < n; i++) {
+            memcpy(matrix_row(&lower, i), packed + triangle_size(i), (i + 1) * sizeof(scalar));
+        }
+    }
+    for (int64_t k = 0; k < n; k++) {
+        if (graph_require(g, LESS(ZERO, matrix_row(&lower, k)[k]))) continue;
+        call_fail(c, "the matrix is not positive definite");
+    }
+    return lower;
+}
+
+static void require_solvable(call *c, const value *matrix, const value *rows) {
+    call_match(c, require_square(c, matrix), "rows and columns in the matrix", value_columns(rows),
+               "in the other argument");
+}
+
+value solve_lower_rows(call *c, const value *lower, const value *rows) {
+    graph *g = c->g;
+    require_solvable(c, lower, rows);
+    int64_t n = value_rows(lower);
+    value x = *rows;
+    if (rows->count == 0) return x;
+    if (n > SMALL) {
+        x.at =
+            run_dense(c, &dense_triangular_solve, lower, true, rows, x.count, (double)n * x.count);
+        return x;
+    }
+    x = matrix_new(c, value_rows(rows), value_columns(rows));
+    for (int64_t k = 0; k < x.count; k++) {
+        const scalar *row = matrix_row(lower, k % n);
+        scalar rest = SUB(rows->at[k], graph_dot(g, row, 1, matrix_row(&x, k / n), 1, k % n));
+        x.at[k] = MUL(rest, INV(row[k % n]));
+    }
+    return x;
+}
+
+static value backwards(call *c, const value *matrix) {
+    value turned = matrix_new(c, value_rows(matrix), value_columns(matrix));
+    for (int64_t k = 0; k < turned.count; k++) turned.at[k] = matrix->at[turned.count - 1 - k];
+    return turned;
+}
+
+/* With the unknowns in reverse order, L' is lower triangular too. */
+value solve_upper_rows(call *c, const value *lower, const value *rows) {
+    value upper = matrix_transpose(c, lower), turned = backwards(c, &upper);
+    value sides = backwards(c, rows), x = solve_lower_rows(c, &turned, &sides);
+    return backwards(c, &x);
+}
+
+static value solve_rows(call *c, const value *matrix, const value *rows) {
+    require_solvable(c, matrix, rows);
+    double n = value_rows(matrix);
+    value x = *rows;
+    if (x.count == 0) return x;
+    x.at = run_dense(c, &dense_solve, matrix, false, rows, x.count, cube(n) + 2 * n * x.count);
+    return x;
+}
+
+static value solve_transposed_rows(call *c, const value *matrix, const value *rows) {
+    value turned = matrix_transpose(c, matrix);
+    return solve_rows(c, &turned, rows);
+}
+
+static value solve_definite_rows(call *c, const value *matrix, const value *rows) {
+    value lower = matrix_cholesky(c, matrix), half = solve_lower_rows(c, &lower, rows);
+    return solve_upper_rows(c, &lower, &half);
+}
+
+typedef value solver(call *c, const value *matrix, const value *rows);
+
+static value divide_left(call *c, solver *solve) {
+    value sides = as_matrix(&c->arguments[1]), rows = matrix_transpose(c, &sides);
+    value x = solve(c, &c->arguments[0], &rows), columns = matrix_transpose(c, &x);
+    return as_result(c, &columns);
+}
+
+static value divide_right(call *c, solver *solve) {
+    value rows = as_matrix(&c->arguments[0]), x = solve(c, &c->arguments[1], &rows);
+    return as_result(c, &x);
+}
+
+static value mdivide_left(call *c) {
+    return divide_left(c, solve_rows);
+}
+
+static value mdivide_left_spd(call *c) {
+    return divide_left(c, solve_definite_rows);
+}
+
+static value mdivide_left_tri_low(call *c) {
+    return divide_left(c, solve_lower_rows);
+}
+
+static value mdivide_right(call *c) {
+    return divide_right(c, solve_transposed_rows);
+}
+
+static value mdivide_right_spd(call *c) {
+    return divide_right(c, solve_definite_rows);
+}
+
+static value mdivide_right_tri_low(call *c) {
+    return divide_right(c, solve_upper_rows);
+}
+
+static value inverse(call *c) {
+    value identity = matrix_identity(c, require_square(c, c->arguments));
+    return solve_transposed_rows(c, c->arguments, &identity);
+}
+
+static value inverse_from_factor(call *c, const value *lower) {
+    value identity = matrix_identity(c, require_square(c, lower));
+    value half = solve_lower_rows(c, lower, &identity);
+    return matrix_times_transpose(c, &half);
+}
+
+static value chol2inv(call *c) {
+    return inverse_from_factor(c, c->arguments);
+}
+
+static value cholesky_decompose(call *c) {
+    return matrix_cholesky(c, c->arguments);
+}
+
+static value inverse_spd(call *c) {
+    value lower = cholesky_decompose(c);
+    return inverse_from_factor(c, &lower);
+}
+
+scalar log_diagonal(graph *g, const value *lower) {
+    summation s;
+    summation_start(&s, g);
+    for (int64_t k = 0; k < value_rows(lower); k++) summation_add(&s, LOG(matrix_row(lower, k)[k]));
+    return summation_total(&s);
+}
+
+static value log_determinant_spd(call *c) {
+    value lower = cholesky_decompose(c);
+    return call_scalar(c, graph_scale(c->g, log_diagonal(c->g, &lower), 2));
+}
+
+static const scalar *log_size_and_sign(call *c) {
+    static const scalar of_empty[] = {{0, 0}, {1, 0}};
+    int32_t n = require_square(c, c->arguments);
+    return n ? run_dense(c, &dense_log_determinant, c->arguments, false, NULL, 2, cube(n))
+             : of_empty;
+}
+
+static value log_determinant(call *c) {
+    return call_scalar(c, log_size_and_sign(c)[0]);
+}
+
+static value determinant(call *c) {
+    graph *g = c->g;
+    const scalar *parts = log_size_and_sign(c);
+    return call_scalar(c, MUL(parts[1], EXP(parts[0])));
+}
+
+/* The values in the first row, and a vector in each row after it. */
+static value eigen_rows(call *c) {
+    require_symmetric(c, c->arguments);
+    int64_t n = value_rows(c->arguments);
+    value rows = *c->arguments;
+    rows.at = run_dense(c, &dense_eigen, c->arguments, true, NULL, n + n * n, 20 * cube(n));
+    return rows;
+}
+
+static value eigenvalues_sym(call *c) {
+    value rows = eigen_rows(c);
+    rows.count = value_rows(&rows);
+    return as_result(c, &rows);
+}
+
+static value eigenvectors_sym(call *c) {
+    value rows = eigen_rows(c);
+    rows.at += value_rows(&rows);
+    return matrix_transpose(c, &rows);
+}
+
+static value matrix_exp(call *c) {
+    value power = *c->arguments;
+    double flops = 60 * cube(require_square(c, &power));
+    power.at = run_dense(c, &dense_exponential, &power, false, NULL, power.count, flops);
+    return power;
+}
+
+static value matrix_exp_multiply(call *c) {
+    value power = matrix_exp(c);
+    return matrix_product(c, &power, &c->arguments[1], c->result);
+}
+
+/* Gram and Schmidt's method, twice over, which is as orthogonal as Householder's. As a formula it
+ * needs no reverse pass. Returns Q', and writes R. */
+static value orthogonalize(call *c, value *upper) {
+    graph *g = c->g;
+    int32_t length = value_rows(c->arguments), count = value_columns(c->arguments);
+    if (length < count) call_fail(c, "the matrix must have at least as many rows as columns");
+    value basis = matrix_transpose(c, c->arguments);
+    *upper = matrix_identity(c, count);
+    for (int64_t j = 0; j < count; j++) {
+        scalar *v = matrix_row(&basis, j);
+        for (int64_t turn = 0; turn < 2 * j; turn++) {
+            const scalar *earlier = matrix_row(&basis, turn % j);
+            scalar along = graph_dot(g, earlier, 1, v, 1, length);
+            for (int64_t k = 0; k < length; k++) v[k] = SUB(v[k], MUL(along, earlier[k]));
+            matrix_row(upper, turn % j)[j] = ADD(matrix_row(upper, turn % j)[j], along);
+        }
+        scalar size = matrix_row(upper, j)[j] = SQRT(graph_dot(g, v, 1, v, 1, length));
+        if (!graph_require(g, LESS(ZERO, size))) {
+            call_fail(c, "column %d is a combination of those before it", (int)j + 1);
+        }
+        for (int64_t k = 0; k < length; k++) v[k] = MUL(v[k], INV(size));
+    }
+    return basis;
+}
+
+static value qr_thin_q(call *c) {
+    value upper, basis = orthogonalize(c, &upper);
+    return matrix_transpose(c, &basis);
+}
+
+static value qr_thin_r(call *c) {
+    value upper;
+    orthogonalize(c, &upper);
+    return upper;
+}
+
+#define FROM_LEFT "vector(matrix, vector); matrix(matrix, matrix)"
+#define FROM_RIGHT "row_vector(row_vector, matrix); matrix(matrix, matrix)"
+
+const function solve_functions[] = {
+    {"chol2inv", "matrix(matrix)", chol2inv},
+    {"cholesky_decompose", "matrix(matrix)", cholesky_decompose},
+    {"determinant", "real(matrix)", determinant},
+    {"eigenvalues_sym", "vector(matrix)", eigenvalues_sym},
+    {"eigenvectors_sym", "matrix(matrix)", eigenvectors_sym},
+    {"inverse", "matrix(matrix)", inverse},
+    {"inverse_spd", "matrix(matrix)", inverse_spd},
+    {"log_determinant", "real(matrix)", log_determinant},
+    {"log_determinant_spd", "real(matrix)", log_determinant_spd},
+    {"matrix_exp", "matrix(matrix)", matrix_exp},
+    {"matrix_exp_multiply", "matrix(matrix, matrix)", matrix_exp_multiply},
+    {"mdivide_left", FROM_LEFT, mdivide_left},
+    {"mdivide_left_spd", FROM_LEFT, mdivide_left_spd},
+    {"mdivide_left_tri_low", FROM_LEFT, mdivide_left_tri_low},
+    {"mdivide_right", FROM_RIGHT, mdivide_right},
+    {"mdivide_right_spd", FROM_RIGHT, mdivide_right_spd},
+    {"mdivide_right_tri_low", FROM_RIGHT, mdivide_right_tri_low},
+    {"qr_thin_Q", "matrix(matrix)", qr_thin_q},
+    {"qr_thin_R", "matrix(matrix)", qr_thin_r},
+    {0},
+};
