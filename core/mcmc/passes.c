@@ -3,11 +3,10 @@
 static const double FEWEST_SWEEPS = 8;
 
 static const double FIRST_REHEATING_SWEEPS = 16, REHEATING_GROWTH = 1.2;
-enum { GAINING_DEPTH = 3, DEEPEST = 4 };
-/* At GAINING_DEPTH, a pass covers this share of the range of log temperature; but it starts no more
- * than this many times above the cold end, so that the smallest scale gets passes of its own. */
-static const double GAINING_SHARE = 0.775, WIDEST_GAINING_RANGE = 8;
-static const double DEEPEST_SHARE = 0.9; /* of that */
+/* Where a pass of a target that recombines starts: at a share of the hot end, or a few times above
+ * the cold end, so that the smallest scale of a problem gets passes of its own; or between. */
+enum { DEPTH_FRESH, DEPTH_HOT, DEPTH_USUAL, DEPTH_BETWEEN, DEPTH_COLD };
+static const double HOT_SHARE = 0.8, USUAL_SHARE = 0.65, HIGHEST_COLD_SHARE = 0.55, ABOVE_COLD = 4;
 /* Cooling evenly leaves most time for the freezing near the hot end. Past this ratio between the
  * ends, a problem has several scales that each need their time. */
 static const double WIDEST_LINEAR_RANGE = 20;
@@ -30,11 +29,13 @@ pass pass_first(const target *t, const minimize_options *o) {
     return (pass){.sweeps = o->init || t->continuous ? 0 : first_sweeps(t, o), .record = INFINITY};
 }
 
+/* A pass that gains nothing hands over to the next hotter. Cold ones can gain crumbs for ever, so
+ * they get only one more turn. */
 static int next_depth(const pass *last, double record) {
-    if (record < last->record)
-        return last->number == 0 || last->depth >= GAINING_DEPTH - 1 ? GAINING_DEPTH
-                                                                     : last->depth + 2;
-    return last->depth > 0 ? last->depth - 1 : DEEPEST;
+    bool gained = record < last->record;
+    if (gained && last->depth <= DEPTH_USUAL) return DEPTH_USUAL;
+    if (gained && !last->repeats) return last->depth;
+    return last->depth == DEPTH_FRESH ? DEPTH_COLD : last->depth - 1;
 }
 
 bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r, double record) {
@@ -45,6 +46,7 @@ bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r
                 .depth = t->recombines ? next_depth(&last, record) : 0,
                 .record = record,
                 .spent = last.spent + last.sweeps};
+    p->repeats = p->depth == last.depth;
     if (t->recombines) p->sweeps = round(p->sweeps);
     if (last.sweeps == 0) {
         p->sweeps = first_sweeps(t, o);
@@ -62,11 +64,11 @@ bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r
 
 schedule pass_reheating(const pass *p, schedule range) {
     if (!(range.final > 0 && range.initial > range.final)) return range;
-    double whole = log(range.initial / range.final);
-    double gaining = fmin(GAINING_SHARE * whole, log(WIDEST_GAINING_RANGE));
-    double covered = p->depth == DEEPEST ? DEEPEST_SHARE * gaining
-                                         : whole + (gaining - whole) * p->depth / GAINING_DEPTH;
-    range.initial = range.final * exp(covered);
+    double hot = range.initial, usual = USUAL_SHARE * hot;
+    double cold = fmin(HIGHEST_COLD_SHARE * hot, ABOVE_COLD * range.final);
+    double starts[] = {hot, HOT_SHARE * hot, usual, sqrt(usual) * sqrt(cold), cold};
+    if (p->depth > DEPTH_FRESH && p->depth <= DEPTH_COLD)
+        range.initial = fmax(range.final, starts[p->depth]);
     if (range.initial < WIDEST_LINEAR_RANGE * range.final) range.kind = SCHEDULE_LINEAR;
     return range;
 }

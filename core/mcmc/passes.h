@@ -3,7 +3,8 @@
  *
  * As a rule each starts afresh. But where the target recombines, a pass that is worse as a whole
  * still leaves its local gains. Passes then grow slowly, and start from the best state, only partly
- * melted. While they gain nothing they start ever hotter, until one starts afresh. */
+ * melted. When they gain nothing they try other starting temperatures in turn, and a fresh start.
+ */
 #pragma once
 
 #include "core/mcmc/minimize.h"
@@ -16,7 +17,8 @@ typedef struct {
     bool fills;    /* it takes what is left of the budget, however many sweeps that is */
 
     /* For a target that recombines. */
-    int depth;       /* how many steps below the hot end it starts; at 0 it starts afresh */
+    int depth;       /* which of a few temperatures it starts at; 0 for a fresh start */
+    bool repeats;    /* the last one had the same depth */
     double record;   /* the least energy before it */
     double spent;    /* the sweeps before it */
     bool recombined; /* its descent has been followed by a recombination */

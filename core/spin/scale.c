@@ -1,10 +1,10 @@
 #include "core/spin/scale.h"
 
-enum { SAMPLED = 48 };
+enum { SAMPLED = 48, LOOKED_AT = 1024, NARROWEST_RANGE = 5 };
 
 /* The hot end goes by a typical size and the cold end by a small one. Found by trial. */
 static const double HOT_PER_FIELD = 0.9, COLD_PER_FIELD = 0.15;
-static const double HOT_PER_COST = 0.5, COLD_PER_COST = 0.15;
+static const double HOT_PER_COST = 0.5, COLD_PER_COST = 0.1;
 
 typedef struct {
     int count;
@@ -48,16 +48,32 @@ temperature_range spin_range_by_couplings(const spin_model *m) {
                                COLD_PER_FIELD * unit * small_size(&fields)};
 }
 
+/* The least of these costs, if enough are near it to make it a scale of its own, as the objective
+ * is among penalties. Otherwise INFINITY. */
+static double gap_among(const double *costs, int count) {
+    enum { FEWEST = 4, RAREST = 100 };
+    double least = INFINITY;
+    int near = 0;
+    for (int k = 0; k < count; k++) least = costs[k] < least ? costs[k] : least;
+    for (int k = 0; k < count; k++) near += costs[k] < 2 * least;
+    return near >= FEWEST + count / RAREST ? least : INFINITY;
+}
+
 temperature_range spin_range_near_minimum(const chain *c, temperature_range range) {
     const spin_model *m = c->model;
-    sizes costs = {0};
-    for (int32_t i = 0; i < m->count; i += stride_of(m)) {
-        double cost = chain_change(c, m->order.places[i]);
-        if (cost > 0x1p-20 * m->small) add_size(&costs, cost / m->largest);
+    double costs[LOOKED_AT], squares = 0, rounding = 0x1p-20 * m->small;
+    int count = 0;
+    for (int32_t i = 0; i < m->count; i += m->count / LOOKED_AT + 1) {
+        double cost = chain_change(c, i);
+        costs[count] = cost / m->largest;
+        squares += cost > rounding ? costs[count] * costs[count] : 0;
+        count += cost > rounding;
     }
-    if (costs.count == 0) return range;
-    range.hot = fmin(range.hot, HOT_PER_COST * m->largest * typical_size(&costs));
-    range.cold = fmin(range.cold, COLD_PER_COST * m->largest * small_size(&costs));
-    range.cold = fmin(range.cold, range.hot / 5);
+    if (count == 0) return range;
+    sizes some = {0};
+    for (int k = 0; k < count; k += count / SAMPLED + 1) add_size(&some, costs[k]);
+    double small = m->largest * fmin(small_size(&some), gap_among(costs, count));
+    range.hot = fmin(range.hot, HOT_PER_COST * m->largest * sqrt(squares / count));
+    range.cold = fmin(fmin(range.cold, COLD_PER_COST * small), range.hot / NARROWEST_RANGE);
     return range;
 }
