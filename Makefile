@@ -13,6 +13,7 @@ PACKAGES_run := curl
 PACKAGES_bench := python3-numpy python3-scipy
 PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq \
 	$(PACKAGES_bench)
+PACKAGES_fuzz := clang libclang-rt-dev
 PACKAGES_format := git clang-format black
 PACKAGES_lint := clang-tidy flake8 mypy shellcheck $(PACKAGES_format) $(PACKAGES_test)
 
@@ -31,6 +32,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 BUILD := build$(if $(SANITIZE),/$(SANITIZE))
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_thread := -fsanitize=thread
+SANITIZE_fuzz := $(SANITIZE_address) -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 # A finding ends the process at once, with a status that no test expects.
 export ASAN_OPTIONS ?= exitcode=66
 export UBSAN_OPTIONS ?= exitcode=66:print_stacktrace=1
@@ -63,7 +65,7 @@ SIMD_avx512 := $(SIMD_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,$(filter %.simd.c,$1)))
 
 .PHONY: all help deps deps-build run install clean test test-unit test-api test-address \
-	test-thread bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
+	test-thread fuzz bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -145,6 +147,17 @@ test-address: ## Run all tests under AddressSanitizer and UndefinedBehaviorSanit
 test-thread: ## Run the threaded tests under ThreadSanitizer
 test-address test-thread: test-%: | $(AFTER_DEPS)
 	@$(MAKE) SANITIZE=$* test
+
+FUZZED := $(filter core/base/% core/language/% tests/fuzz/%,$(ALL_SOURCES))
+
+$(BUILD)/tests/fuzz/language: $(FUZZED:%.c=$(BUILD)/%.o) $(call simd_objects,$(FUZZED))
+	@$(LINK) -fsanitize=fuzzer $^ -lm -o $@
+
+fuzz: | $(AFTER_DEPS) ## Fuzz the model language for a minute, with clang; ARGS go to libFuzzer
+	@$(MAKE) SANITIZE=fuzz CC=clang build/fuzz/tests/fuzz/language
+	@mkdir -p build/fuzz/corpus
+	@build/fuzz/tests/fuzz/language -max_total_time=60 -timeout=10 -artifact_prefix=build/fuzz/ \
+		$(ARGS) build/fuzz/corpus tests/fuzz/seeds
 
 # Benchmarks
 

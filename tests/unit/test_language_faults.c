@@ -186,7 +186,7 @@ static void mistakes_in_data_point_at_it(void **state) {
     };
     datum data[] = {{"n", {0}, (double[]){2}}, {"y", {1, {3}}, (double[]){1, 2.5, 3}},
                     {"gap", {0}, (double[]){NAN}}, {"weights", .flaw = "is text"}, {"empty", {1, {0}}}};
-    char text[300];
+    char text[300] = "";
     program_source source = stan_source(text);
     source.data = data;
     source.data_count = COUNT(data);
