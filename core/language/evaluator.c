@@ -10,8 +10,9 @@ struct evaluator {
     double *results; /* of `outputs` */
     changer changer;
     workshop shop;
-    double *changed_point; /* for changes without a changer */
-    evaluation before_change;
+    double *changed_point;
+ evaluation before; /* at `changed_point` */
+ bool knows_before, changer_is_current;
 };
 
 static int point_length(const evaluator *e) {
@@ -120,37 +121,42 @@ bool evaluator_explain(evaluator *e, const double *point, fault *f) {
 }
 
 void evaluator_begin_changes(evaluator *e, const double *point) {
-    if (e->changer.plan) {
-        changer_begin(&e->changer, point, point_length(e));
-    } else {
-        memcpy(e->changed_point, point, point_length(e) * sizeof *point);
-        e->before_change = evaluator_value(e, point);
-    }
+    memcpy(e->changed_point, point, point_length(e) * sizeof *point);
+    e->knows_before = e->changer_is_current = false;
 }
 
-static evaluation change(evaluator *e, int which, int32_t number, bool keep) {
-    int input = e->p->facts.dimension + which;
-    if (e->changer.plan) {
-        double rises[CHANGE_SUMS];
-        changer_set(&e->changer, input, number, keep, rises);
-        return (evaluation){rises[0], rises[1]};
-    }
-    double old = e->changed_point[input];
-    if (old == number) return (evaluation){0, 0};
-    e->changed_point[input] = number;
-    evaluation before = e->before_change, after = evaluator_value(e, e->changed_point);
-    if (keep) e->before_change = after;
-    if (!keep) e->changed_point[input] = old;
-    return (evaluation){after.log_density - before.log_density,
-                        after.log_jacobian - before.log_jacobian};
+/* Where much depends on an integer, vectors over all terms beat single steps over those. */
+static bool changes_little(evaluator *e, int input) {
+    const double seconds_a_node = 10e-9; /* against a gradient, which is about two values */
+    return e->changer.plan && changer_reach(&e->changer, input) * seconds_a_node <= e->p->facts.gradient_seconds;
 }
 
 evaluation evaluator_try_change(evaluator *e, int which, int32_t number) {
-    return change(e, which, number, false);
+    int input = e->p->facts.dimension + which;
+    double old = e->changed_point[input];
+    if (old == number) return (evaluation){0, 0};
+    if (changes_little(e, input)) {
+        if (!e->changer_is_current) changer_begin(&e->changer, e->changed_point, point_length(e));
+        e->changer_is_current = true;
+        double rises[CHANGE_SUMS];
+        changer_set(&e->changer, input, number, false, rises);
+        return (evaluation){rises[0], rises[1]};
+    }
+    if (!e->knows_before) e->before = evaluator_value(e, e->changed_point);
+    e->knows_before = true;
+    e->changed_point[input] = number;
+    evaluation after = evaluator_value(e, e->changed_point);
+    e->changed_point[input] = old;
+    return (evaluation){after.log_density - e->before.log_density, after.log_jacobian - e->before.log_jacobian};
 }
 
 void evaluator_make_change(evaluator *e, int which, int32_t number) {
-    change(e, which, number, true);
+    int input = e->p->facts.dimension + which;
+    if (e->changed_point[input] == number) return;
+    e->changed_point[input] = number;
+    e->knows_before = false;
+    double rises[CHANGE_SUMS];
+    if (e->changer_is_current) changer_set(&e->changer, input, number, true, rises);
 }
 
 static void walk_and_write(errand *task, walker *w, block_kind block) {

@@ -216,7 +216,7 @@ static void a_rejection_is_nan_and_can_be_explained(void **state) {
         {"model { if (x < 0) @reject(\"x is \", x); }", "rejected: x is -1"},
         {"model { 0 ~ @normal(0, x); }", "sigma is -1"},
         {"model { @target += log(x); }", "NaN"},
-        {"model { array[1] real a = {0}; target += a[@x > 0]; }", "0 is out of range"},
+        {"model { array[1] real a = {0}; target += a[x @> 0]; }", "0 is out of range"},
         {"model { array[1] real a = {0}; if (x < 0) target += a[@2]; }", "2 is out of range"},
         {"transformed parameters { real<lower=0> @y = x; }", "y is -1, but must be at least 0"},
     };

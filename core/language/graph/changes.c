@@ -90,10 +90,15 @@ static void find_cone(changer *c, int32_t input_node) {
     for (int32_t k = 0; k < c->cone_size; k++) c->reached[c->cone[k]] = false;
 }
 
+int32_t changer_reach(changer *c, int32_t input) {
+ if (c->cone[0] != input + 1) find_cone(c, input + 1);
+ return c->cone_size;
+}
+
 void changer_set(changer *c, int32_t input, double value, bool keep, double rises[CHANGE_SUMS]) {
     for (int which = 0; which < CHANGE_SUMS; which++) rises[which] = 0;
     if (c->values[input + 1] == value) return;
-    if (c->cone[0] != input + 1) find_cone(c, input + 1);
+    changer_reach(c, input);
     for (int32_t k = 0; k < c->cone_size; k++) c->saved[k] = c->values[c->cone[k]];
     c->values[input + 1] = value;
     for (int32_t k = 0; k < c->cone_size; k++) {

@@ -28,5 +28,7 @@ typedef struct {
 /* Check `memory` for failure before using it. */
 changer changer_new(const change_plan *plan, arena *memory);
 void changer_begin(changer *c, const double *inputs, int32_t count);
+/* How many nodes depend on the input. */
+int32_t changer_reach(changer *c, int32_t input);
 /* Gives the rise of each sum, and takes the change back unless it is to be kept. */
 void changer_set(changer *c, int32_t input, double value, bool keep, double rises[CHANGE_SUMS]);

@@ -99,22 +99,49 @@ KERNEL(log1p, 1, true) {
     return log1p_of(x[0]);
 }
 
-KERNEL(softplus, 1, true) {
-    f64v small = decay_of(x[0]);
+/* These three take exp(-|x|) in a pass of its own, and find it in x[arity]. The processor overlaps
+ * two short chains of operations far better than one long one. */
+#define DECAY_KERNEL(name, arity)                                                                  \
+    LANE_HEAD(name);                                                                               \
+    static void map_##name(int64_t count, const strand *in, double *out, double *const *partials) { \
+        map_after_decay(name##_lanes, arity, count, in, out, partials);                            \
+    }                                                                                              \
+    LANE_HEAD(name)
+
+LANE_HEAD(decay) {
+    return decay_of(x[0]);
+}
+
+LANE_HEAD(decay_between) {
+    return decay_of(only_where(x[0] != x[1], x[0] - x[1]));
+}
+
+VECTOR_INLINE void map_after_decay(lane_function *f, int arity, int64_t count, const strand *in, double *out,
+                                   double *const *partials) {
+    map_lanes(arity == 1 ? decay_lanes : decay_between_lanes, arity, count, in, out, NULL, false);
+    strand decays = {out, true}, all[] = {in[0], arity == 1 ? decays : in[1], decays};
+    if (partials) {
+        map_lanes(f, arity + 1, count, all, out, (double *[]){partials[0], arity == 1 ? NULL : partials[1], NULL}, true);
+    } else {
+        map_lanes(f, arity + 1, count, all, out, NULL, false);
+    }
+}
+
+DECAY_KERNEL(softplus, 1) {
+    f64v small = x[1];
     d[0] = choose(x[0] > 0, splat(1), small) / (1 + small);
     return larger(splat(0), x[0]) + log1p_of_fraction(small);
 }
 
-KERNEL(inv_logit, 1, true) {
-    f64v small = decay_of(x[0]), large = 1 / (1 + small);
+DECAY_KERNEL(inv_logit, 1) {
+ f64v small = x[1], large = 1 / (1 + small);
     d[0] = small * large * large;
     return choose(x[0] > 0, large, small * large);
 }
 
-KERNEL(log_sum_exp, 2, true) {
+DECAY_KERNEL(log_sum_exp, 2) {
     i64v second = x[1] > x[0];
-    f64v small = decay_of(only_where(x[0] != x[1], x[0] - x[1]));
-    small = choose(small < 1e-306, splat(0), small); /* a term of -inf has no derivative */
+    f64v small = choose(x[2] < 1e-306, splat(0), x[2]); /* a term of -inf has no derivative */
     f64v large_share = 1 / (1 + small), small_share = small * large_share;
     d[0] = choose(second, small_share, large_share);
     d[1] = choose(second, large_share, small_share);

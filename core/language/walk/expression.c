@@ -15,14 +15,17 @@ static value value_of_scalar(walker *w, type t, scalar x) {
     return v;
 }
 
-int32_t walk_integer(walker *w, const expression *e) {
-    scalar x = walk_scalar(w, e);
+int32_t known_integer(walker *w, const expression *e, scalar x) {
     if (!graph_knows(w->g, x)) escape_to_interpreter(w->escape);
     double number = graph_value(w->g, x);
     if (isnan(number)) escape_invalid(w->escape, e->at, "this integer was never given a value");
     if (fabs(number) > INT32_MAX)
         escape_invalid(w->escape, e->at, "%.10g is too large here", number);
     return (int32_t)number;
+}
+
+int32_t walk_integer(walker *w, const expression *e) {
+ return known_integer(w, e, walk_scalar(w, e));
 }
 
 static call call_of(walker *w, const expression *e, const value *arguments) {

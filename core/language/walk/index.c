@@ -41,8 +41,9 @@ static inline scalar position_of(walker *w, const expression *e, int axis, scala
     graph *g = w->g;
     if (graph_knows(g, index)) {
         double number = graph_value(g, index);
-        if (!(number >= 1 && number <= size)) refuse_index(w, e, axis, number, size);
-        return constant(number - 1);
+        if (number >= 1 && number <= size) return constant(number - 1);
+        if (size == 0 || !graph_require(g, constant(0))) refuse_index(w, e, axis, number, size);
+        return constant(0); /* under a guard, which the requirement now rules out */
     }
     walker_enter(w, e);
     graph_require(g, graph_less_equal(g, constant(1), index));

@@ -81,7 +81,8 @@ static flow walk_guarded(walker *w, const statement *s, scalar condition) {
     scalar outer = w->branch, inner = graph_and(w->g, outer, condition);
     walker_set_branch(w, inner);
     flow outcome = walk_statement(w, s);
-    if (outcome == FLOW_BREAK || outcome == FLOW_CONTINUE) escape_to_interpreter(w->escape);
+    
+ if (outcome == FLOW_BREAK || outcome == FLOW_CONTINUE) escape_to_interpreter(w->escape);
     if (outcome == FLOW_RETURN) {
         w->frame->running = graph_and(w->g, w->frame->running, graph_not(w->g, inner));
     }
@@ -122,14 +123,35 @@ static flow walk_while(walker *w, const statement *s) {
     return ending;
 }
 
+/* A loop whose bound is a bounded integer parameter goes as far as it might, under a guard. */
+static int64_t widest_end(walker *w, const expression *e, scalar x, bool lower) {
+    enum { FARTHEST = 100000 };
+    if (graph_knows(w->g, x)) return known_integer(w, e, x);
+    interval range = graph_range(w->g, x);
+    float end = lower ? range.low : range.high;
+    if (!(fabsf(end) <= FARTHEST)) escape_to_interpreter(w->escape);
+    return (int64_t)(lower ? floorf(end) : ceilf(end));
+}
+
 static flow walk_for(walker *w, const statement *s) {
-    int64_t low = walk_integer(w, s->low), high = walk_integer(w, s->high);
+    graph *g = w->g;
+    scalar from = walk_scalar(w, s->low), to = walk_scalar(w, s->high);
+    int64_t low = widest_end(w, s->low, from, true), high = widest_end(w, s->high, to, false);
+    bool known = graph_knows(g, from) && graph_knows(g, to);
+    uint32_t site = w->statement_site;
     value counter = value_new(w->memory, s->variable->type, (shape){0});
     walker_variable(w, s->variable)->value = counter;
     flow ending = FLOW_ON;
     for (int64_t k = low; k <= high; k++) {
-        counter.at[0] = constant((double)k);
-        if (!walk_round(w, s, &ending)) break;
+        scalar now = counter.at[0] = constant((double)k);
+        if (known) {
+            if (!walk_round(w, s, &ending)) break;
+            continue;
+        }
+        g->site = site;
+        scalar begun = graph_less_equal(g, from, now);
+        scalar runs = graph_and(g, begun, graph_less_equal(g, now, to));
+        if (!is_exactly(runs, 0)) walk_guarded(w, s->body, runs);
     }
     return ending;
 }

@@ -24,6 +24,7 @@ scalar walk_scalar(walker *w, const expression *e);
 value walk_value(walker *w, const expression *e);
 /* For a size, or the bound of a loop or a range. */
 int32_t walk_integer(walker *w, const expression *e);
+int32_t known_integer(walker *w, const expression *e, scalar x); /* x is the value of e */
 /* Of a built-in, with its arguments walked already. */
 value walk_builtin(walker *w, const expression *e, const value *arguments);
 value *walk_arguments(walker *w, const expression *e);
