@@ -14,7 +14,8 @@ enum {
     MAX_NESTING = 200, /* of statements, brackets and operands within each other */
     MAX_CHAIN = 2000,  /* operators in a row, as in a + b + c */
     MAX_CALL_DEPTH = 200,
-    MAX_STACK_BYTES = 1 << 20, /* of the C stack at a call, however calls and nesting are combined */
+    MAX_STACK_BYTES =
+        1 << 20, /* of the C stack at a call, however calls and nesting are combined */
     MAX_DIMENSION = CEILING(1000000), /* elements of parameters */
     MAX_OUTPUTS = CEILING(4000000),
     /* A step is a statement, an operation, or one element of an operation on containers. */

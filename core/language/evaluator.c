@@ -11,8 +11,8 @@ struct evaluator {
     changer changer;
     workshop shop;
     double *changed_point;
- evaluation before; /* at `changed_point` */
- bool knows_before, changer_is_current;
+    evaluation before; /* at `changed_point` */
+    bool knows_before, changer_is_current;
 };
 
 static int point_length(const evaluator *e) {
@@ -128,7 +128,8 @@ void evaluator_begin_changes(evaluator *e, const double *point) {
 /* Where much depends on an integer, vectors over all terms beat single steps over those. */
 static bool changes_little(evaluator *e, int input) {
     const double seconds_a_node = 10e-9; /* against a gradient, which is about two values */
-    return e->changer.plan && changer_reach(&e->changer, input) * seconds_a_node <= e->p->facts.gradient_seconds;
+    return e->changer.plan &&
+           changer_reach(&e->changer, input) * seconds_a_node <= e->p->facts.gradient_seconds;
 }
 
 evaluation evaluator_try_change(evaluator *e, int which, int32_t number) {
@@ -147,7 +148,8 @@ evaluation evaluator_try_change(evaluator *e, int which, int32_t number) {
     e->changed_point[input] = number;
     evaluation after = evaluator_value(e, e->changed_point);
     e->changed_point[input] = old;
-    return (evaluation){after.log_density - e->before.log_density, after.log_jacobian - e->before.log_jacobian};
+    return (evaluation){after.log_density - e->before.log_density,
+                        after.log_jacobian - e->before.log_jacobian};
 }
 
 void evaluator_make_change(evaluator *e, int which, int32_t number) {

@@ -36,7 +36,8 @@ static const struct {
     {"target += 1 + x * 3 - 8 / 4 / 2;", 6},
     {"target += -x ^ 2 + 2 ^ -1 + x ^ 3 ^ 2;", 508.5},
     {"target += 7 / 2 + -7 / 2 * 10 + 7 % 3 * 100 + -7 % 3 * 1000 + 9 %/% 2 * 1e4;", 39073},
-    {"target += (x > 1) + (x <= 1) * 2 + (x == 2) * 4 + (x != 2) * 8 + !x * 16 + !(x - 2) * 32;", 37},
+    {"target += (x > 1) + (x <= 1) * 2 + (x == 2) * 4 + (x != 2) * 8 + !x * 16 + !(x - 2) * 32;",
+     37},
     {"target += x > 3 || x > 1 && x < 3;", 1},
     {"target += x < 0 ? 1 : x < 3 ? 2 : 3;", 2},
     {"array[1] real a = {1}; int i = 2; target += (i < 2 && a[i] > x) + (i == 2 || a[i] > x);", 1},
@@ -44,27 +45,40 @@ static const struct {
     {"real a = x, b = 3; a += b; a *= 2; a -= 1; a /= 3; target += a;", 3},
     {"vector[2] v = [x, 3]'; v .*= v; v ./= [2, 3]'; target += v' * [1, 10]';", 32},
     {"matrix[2, 3] m = [[1, x, 3], [4, 5, 6]]; target += m[1] * m[2]' + sum(m[:, 2]) * 100;", 732},
-    {"matrix[2, 2] m = [[1, x], [3, 4]]; target += (m * m')[1, 2] + ([1, 2]' * m[1])[2, 2] * 100;", 411},
-    {"vector[4] v = [1, x, 3, 4]'; target += sum(v[2:]) + 10 * sum(v[:2]) + sum(v[3:2]) + v[{4, 4}][2];", 43},
+    {"matrix[2, 2] m = [[1, x], [3, 4]]; target += (m * m')[1, 2] + ([1, 2]' * m[1])[2, 2] * 100;",
+     411},
+    {"vector[4] v = [1, x, 3, 4]'; target += sum(v[2:]) + 10 * sum(v[:2]) + sum(v[3:2]) + v[{4, "
+     "4}][2];",
+     43},
     {"vector[4] v = [1, x, 3, 4]'; v[2:4] = v[1:3]; target += [1, 10, 100, 1000] * v;", 3211},
     {"vector[3] v = [1, x, 3]'; v[{3, 1, 2}] = v; target += [1, 10, 100] * v;", 132},
-    {"array[2, 2] vector[2] a; a[2][1] = [x, 5]'; a[2, 1][2] += 1; target += a[2, 1, 2] * a[2][1][1];", 12},
-    {"matrix[2, 2] m = [[1, 2], [3, 4]]; m[, 1] = [x, 7]'; m[1, 2:2] = [9]; target += m[2, 1] * m[1, 2];", 63},
+    {"array[2, 2] vector[2] a; a[2][1] = [x, 5]'; a[2, 1][2] += 1; target += a[2, 1, 2] * "
+     "a[2][1][1];",
+     12},
+    {"matrix[2, 2] m = [[1, 2], [3, 4]]; m[, 1] = [x, 7]'; m[1, 2:2] = [9]; target += m[2, 1] * "
+     "m[1, 2];",
+     63},
     {"real old[2, 1] = {{x}, {3}}; target += old[1, 1] * old[2, 1];", 6},
     {"real t = 0; for (e in [[1, x], [3, 4]]) t = 10 * t + e; target += t;", 1324},
     {"for (v in {[1, x], [3, 4]}) target += v[2]; for (i in 2:1) target += 100;", 6},
     {"for (i in 1:9) { if (i == 2) continue; if (i > x + 2) break; target += i; }", 8},
     {"real y = x; int n = 0; while (y < 100) { y *= y; n += 1; } target += n;", 3},
-    {"real y = 1; if (x > 5) y = 2; else if (x > 1) { real z = y + 2; y = z; } else y = 4; target += y;", 3},
+    {"real y = 1; if (x > 5) y = 2; else if (x > 1) { real z = y + 2; y = z; } else y = 4; target "
+     "+= y;",
+     3},
     {"if (x < 0) reject(\"no\"); else target += 1; print(\"x is \", x);", 1},
     {"if (x < 0) target += log(-x); target += x > 0 ? 1 : sqrt(-x);", 1},
     {"target += x; target += target(); profile(\"p\") { target += [1, 2]; }", 7},
     {"target += factorial(5) + factorial((x > 1) + 2);", 126},
     {"target += which(1) + 10 * which(x) + 100 * which([x]');", 321},
-    {"target += clip(x) + clip(-x) + clip(x / 8) + doubled([x, 1]')[2] + doubled([-x, 5]')[2];", 12.25},
+    {"target += clip(x) + clip(-x) + clip(x / 8) + doubled([x, 1]')[2] + doubled([-x, 5]')[2];",
+     12.25},
     {"target += first_above({1, 3, 5}, x) + first_above({1}, x) * 10;", -7},
-    {"bump_lp(x); if (x > 5) bump_lp(100); x ~ ramp(3); 2 ~ steps({1, x}); target += ramp_lupdf(x | 1);", 12},
-    {"vector[3] v = [4, 5, 6]'; int i = 1 + (x > 1); v[i] = 9; target += v[i] + v[i + 1] * 10;", 69},
+    {"bump_lp(x); if (x > 5) bump_lp(100); x ~ ramp(3); 2 ~ steps({1, x}); target += ramp_lupdf(x "
+     "| 1);",
+     12},
+    {"vector[3] v = [4, 5, 6]'; int i = 1 + (x > 1); v[i] = 9; target += v[i] + v[i + 1] * 10;",
+     69},
     {"x ~ normal(2, 1) T[2, ]; target += log(2 * pi()) / 2;", M_LN2},
     {"x ~ normal(0, 1) T[-1, 1];", -INFINITY},
 };
@@ -75,18 +89,20 @@ static void statements_mean_what_they_do_in_stan(void **state) {
         for (int way = 0; way < 3; way++) {
             char text[2000];
             snprintf(text, sizeof text, "%s%s model { %s }", FUNCTIONS,
-                     way ? "parameters { real x; }" : "transformed data { real x = 2; }", MEANINGS[row].model);
+                     way ? "parameters { real x; }" : "transformed data { real x = 2; }",
+                     MEANINGS[row].model);
             program_source source = stan_source(text);
             source.interpret = way == 2;
-            stan_assert_near(stan_evaluate(&source, (double[]){2}).log_density, MEANINGS[row].target, 1e-13,
-                             MEANINGS[row].model);
+            stan_assert_near(stan_evaluate(&source, (double[]){2}).log_density,
+                             MEANINGS[row].target, 1e-13, MEANINGS[row].model);
         }
     }
 }
 
 static void text_as_editors_save_it_is_read(void **state) {
     (void)state;
-    program_source source = stan_source("\xef\xbb\xbf// \xcf\x83\r\nmodel {\r/* \xce\xbc */\ttarget +=\xc2\xa0 4;;\r\n}\r\n");
+    program_source source = stan_source(
+        "\xef\xbb\xbf// \xcf\x83\r\nmodel {\r/* \xce\xbc */\ttarget +=\xc2\xa0 4;;\r\n}\r\n");
     assert_true(stan_evaluate(&source, (double[]){0}).log_density == 4);
 }
 
@@ -98,7 +114,8 @@ static void outputs_are_named_and_laid_out(void **state) {
         "generated quantities { int<lower=0> g = k; }");
     source.observables = (source_text[]){{"half", "g / 2"}, {"all in", "half + energy + m[2, 1]"}};
     source.observable_count = 2;
-    const char *wanted_names[] = {"a", "k", "m[1,1]", "m[1,2]", "m[2,1]", "m[2,2]", "g", "half", "all in"};
+    const char *wanted_names[] = {"a",      "k", "m[1,1]", "m[1,2]", "m[2,1]",
+                                  "m[2,2]", "g", "half",   "all in"};
     for (int way = 0; way < 2; way++) {
         source.interpret = way;
         program *p = stan_compile(&source);
@@ -108,7 +125,8 @@ static void outputs_are_named_and_laid_out(void **state) {
         assert_int_equal(facts->output_length, COUNT(wanted_names));
         arena memory = {0};
         const char **names = program_output_names(p, &memory);
-        for (size_t k = 0; k < COUNT(wanted_names); k++) assert_string_equal(names[k], wanted_names[k]);
+        for (size_t k = 0; k < COUNT(wanted_names); k++)
+            assert_string_equal(names[k], wanted_names[k]);
 
         evaluator *e = evaluator_new(p, NULL);
         double outputs[9];
@@ -126,13 +144,16 @@ static void outputs_are_named_and_laid_out(void **state) {
 static void tilde_drops_constants_unless_asked(void **state) {
     (void)state;
     program_source source = stan_source("parameters { real x; } model { x ~ normal(0, 2); }");
-    stan_assert_near(stan_evaluate(&source, (double[]){2}).log_density, -0.5 - log(2 * sqrt(2 * M_PI)), 1e-14, "kept");
+    stan_assert_near(stan_evaluate(&source, (double[]){2}).log_density,
+                     -0.5 - log(2 * sqrt(2 * M_PI)), 1e-14, "kept");
     source.keep_constants = false;
     assert_true(stan_evaluate(&source, (double[]){2}).log_density == -0.5);
 
     /* Here the scale is constant in each arm, but not in the model. */
-    source.text.text = "parameters { real x; } model { if (x > 0) 0 ~ normal(0, 1); else 0 ~ normal(0, 2); }";
-    double rise = stan_evaluate(&source, (double[]){1}).log_density - stan_evaluate(&source, (double[]){-1}).log_density;
+    source.text.text =
+        "parameters { real x; } model { if (x > 0) 0 ~ normal(0, 1); else 0 ~ normal(0, 2); }";
+    double rise = stan_evaluate(&source, (double[]){1}).log_density -
+                  stan_evaluate(&source, (double[]){-1}).log_density;
     stan_assert_near(rise, M_LN2, 1e-14, "guarded");
 }
 
@@ -146,9 +167,11 @@ static void priors_are_normalized_over_bounds_and_missing_ones_named(void **stat
     source.normalize_priors = true;
     for (int way = 0; way < 2; way++) {
         source.interpret = way;
-        stan_assert_near(stan_evaluate(&source, point).log_density, plain + 2 * M_LN2, 1e-14, "half-normals");
+        stan_assert_near(stan_evaluate(&source, point).log_density, plain + 2 * M_LN2, 1e-14,
+                         "half-normals");
         program *p = stan_compile(&source);
-        for (int k = 0; k < 6; k++) assert_int_equal(program_about(p)->variables[k].lacks_prior, k == 3 || k == 4);
+        for (int k = 0; k < 6; k++)
+            assert_int_equal(program_about(p)->variables[k].lacks_prior, k == 3 || k == 4);
         program_free(p);
     }
 }
@@ -159,9 +182,12 @@ static void a_bare_expression_reads_data_by_its_values(void **state) {
                     {"A", {2, {2, 2}}, (double[]){1, 2, 3, 4}},
                     {"n", {0}, (double[]){3}},
                     {"unused", .flaw = "is text"}};
-    expression_variable variables[] = {{"x", -INFINITY, INFINITY, 2}, {"s", 0, INFINITY}, {"k", 1, 3, 0, true}};
-    program_source source = {SOURCE_ENERGY, {NULL, "sum(square(y - s)) + x' * A * x + y[k] / n + 1 / 2"},
-                             variables, 3, data, 4};
+    expression_variable variables[] = {
+        {"x", -INFINITY, INFINITY, 2}, {"s", 0, INFINITY}, {"k", 1, 3, 0, true}};
+    program_source source = {
+        SOURCE_ENERGY, {NULL, "sum(square(y - s)) + x' * A * x + y[k] / n + 1 / 2"},
+        variables,     3,
+        data,          4};
     evaluation found = stan_evaluate(&source, (double[]){1, 2, 0, 3});
     stan_assert_near(found.log_density, -(10 + 27 + 4.0 / 3 + 0.5), 1e-14, source.text.text);
 }
@@ -185,14 +211,16 @@ static void formulas_agree_point_by_point_and_in_blocks(void **state) {
         fault f;
         formula *m = formula_compile(&(formula_source){inputs, 3, .expressions = texts, count}, &f);
         assert_non_null(m);
-        assert_true(formula_uses(m, 0) && formula_uses(m, 1) && formula_uses(m, 2) == (count == RESULTS));
+        assert_true(formula_uses(m, 0) && formula_uses(m, 1) &&
+                    formula_uses(m, 2) == (count == RESULTS));
         calculator *c = calculator_new(m);
         assert_true(calculator_run_block(c, block[0], results[0]));
         double point[LENGTH], single[RESULTS];
         for (int k = 0; k < FORMULA_BLOCK; k++) {
             for (int i = 0; i < LENGTH; i++) point[i] = block[i][k];
             calculator_run(c, point, single);
-            for (int i = 0; i < count; i++) stan_assert_near(results[i][k], single[i], 1e-12, texts[i].text);
+            for (int i = 0; i < count; i++)
+                stan_assert_near(results[i][k], single[i], 1e-12, texts[i].text);
             stan_assert_near(0.5 * erfc((1 - single[0]) / sqrt(8)), point[0], 1e-14, "quantile");
             assert_true(single[2] == 1.5 + point[(int)point[1] + 2] && single[3] == 7);
         }

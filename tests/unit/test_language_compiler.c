@@ -66,17 +66,27 @@ static const struct {
     bool compiled;
 } MODELS[] = {
     {"m[1] = 1; for (n in 2:N) m[n] = sqrt(s + p * square(y[n - 1] - a) + p / 2 * m[n - 1] ^ 2);"
-     "y ~ normal(a, m);", true},
-    {"m[1] = y[1]; for (n in 2:N) m[n] = y[n] - a - b[1] * y[n - 1] - p * m[n - 1]; m ~ normal(0, s);", true},
+     "y ~ normal(a, m);",
+     true},
+    {"m[1] = y[1]; for (n in 2:N) m[n] = y[n] - a - b[1] * y[n - 1] - p * m[n - 1]; m ~ normal(0, "
+     "s);",
+     true},
     {"vector[3] now = b; for (n in 1:N) { vector[3] next;"
      "  for (k in 1:3) next[k] = log_sum_exp(now + b * k) + normal_lpdf(y[n] | k * a, s);"
-     "  now = next; } target += log_sum_exp(now);", true},
-    {"for (n in 1:N) target += log_mix(p, normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b[1], 2));", true},
-    {"for (n in 1:N) if (x[n] > a) target += log(x[n] - a + 1) * b[1]; else target += sqrt(a - x[n] + s);", true},
-    {"for (n in 1:N) target += x[n] > 0 ? lgamma(s + x[n]) / (1 + p * x[n]) : abs(x[n] * s - 1) ^ p;", true},
-    {"target += square(rep_matrix(u, 6) * rep_matrix(v', 6)[:, 1:1][{1, 1, 1, 1, 1, 1}] * [a, s]);", true},
+     "  now = next; } target += log_sum_exp(now);",
+     true},
+    {"for (n in 1:N) target += log_mix(p, normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b[1], 2));",
+     true},
+    {"for (n in 1:N) if (x[n] > a) target += log(x[n] - a + 1) * b[1]; else target += sqrt(a - "
+     "x[n] + s);",
+     true},
+    {"for (n in 1:N) target += x[n] > 0 ? lgamma(s + x[n]) / (1 + p * x[n]) : abs(x[n] * s - 1) ^ "
+     "p;",
+     true},
+    {"target += square(X * (b * v') * u) / J^2;", true},
     {"matrix[6, J] A = [1, a, s, p, 2, a]' * u'; target += exp(A * (A' + 1) / 50);", true},
-    {"int i = 1 + (a > 0) * (J - 1); m = x; m[i] = s; target += u[i] * m[1] * X[i, 1 + (a < 0)];", true},
+    {"int i = 1 + (a > 0) * (J - 1); m = x; m[i] = s; target += u[i] * m[1] * X[i, 1 + (a < 0)];",
+     true},
     {"real t = s; while (t < 20) t *= 2 + p; y ~ normal(t, 30);", false},
     {"for (n in 1:N) { if (x[n] > a + 1) break; y[n] ~ normal(u[g[n]], s); }", false},
     {"target += square(b[1:(2 + (a > 0))]);", false},
@@ -96,12 +106,36 @@ static void models_agree_with_the_interpreter_and_finite_differences(void **stat
 
 /* Forms of expression, in which each # is another. All stay finite and moderate. */
 static void write_random_expression(buffer *text, rng *r, int depth) {
-    static const char *const LEAVES[] = {"a", "s", "p", "2", "x[n]", "hit[n]", "u[g[n]]", "v[h[n]]", "X[n] * b",
-                                         "t", "inv_logit(m[n])", "m[max(1, n - 1)] / 3", "m[max(1, n - 9)] / 3", "u[1]"};
-    static const char *const FORMS[] = {
-        "(# + #)", "(# - #)", "(# + # - #)", "-#", "x[n] * #", "# * inv_logit(#)", "square(inv_logit(#))",
-        "log1p_exp(#)", "exp(-abs(#))", "log(1 + square(#))", "sqrt(2 + #^2)", "# / (s + #^2 + 1)",
-        "log_sum_exp(#, #)", "(# > 0.31 ? # : #)", "(hit[n] ? # : #)", "sin(#)"};
+    static const char *const LEAVES[] = {"a",
+                                         "s",
+                                         "p",
+                                         "2",
+                                         "x[n]",
+                                         "hit[n]",
+                                         "u[g[n]]",
+                                         "v[h[n]]",
+                                         "X[n] * b",
+                                         "t",
+                                         "inv_logit(m[n])",
+                                         "m[max(1, n - 1)] / 3",
+                                         "m[max(1, n - 9)] / 3",
+                                         "u[1]"};
+    static const char *const FORMS[] = {"(# + #)",
+                                        "(# - #)",
+                                        "(# + # - #)",
+                                        "-#",
+                                        "x[n] * #",
+                                        "# * inv_logit(#)",
+                                        "square(inv_logit(#))",
+                                        "log1p_exp(#)",
+                                        "exp(-abs(#))",
+                                        "log(1 + square(#))",
+                                        "sqrt(2 + #^2)",
+                                        "# / (s + #^2 + 1)",
+                                        "log_sum_exp(#, #)",
+                                        "(# > 0.31 ? # : #)",
+                                        "(hit[n] ? # : #)",
+                                        "sin(#)"};
     if (depth == 0 || rng_below(r, 5) == 0) {
         buffer_printf(text, "(%s)", LEAVES[rng_below(r, COUNT(LEAVES))]);
         return;
@@ -116,10 +150,14 @@ static void write_random_expression(buffer *text, rng *r, int depth) {
 
 static void random_programs_agree_with_the_interpreter(void **state) {
     (void)state;
-    static const char *const STATEMENTS[][2] = {
-        {"m[n] = sin(0.1 * ", ");"},  {"m[n] += 0.01 * ", ";"},   {"t = 0.5 * t + 0.1 * sin(0.1 * ", ");"},
-        {"target += ", ";"},          {"y[n] ~ normal(", ", s);"}, {"hit[n] ~ bernoulli_logit(", ");"},
-        {"if (x[n] > a) m[n] = 0.1 * inv_logit(", ");"},           {"if (n % 3) target += -square(", ");"}};
+    static const char *const STATEMENTS[][2] = {{"m[n] = sin(0.1 * ", ");"},
+                                                {"m[n] += 0.01 * ", ";"},
+                                                {"t = 0.5 * t + 0.1 * sin(0.1 * ", ");"},
+                                                {"target += ", ";"},
+                                                {"y[n] ~ normal(", ", s);"},
+                                                {"hit[n] ~ bernoulli_logit(", ");"},
+                                                {"if (x[n] > a) m[n] = 0.1 * inv_logit(", ");"},
+                                                {"if (n % 3) target += -square(", ");"}};
     const char *wanted = getenv("RANDOM_PROGRAMS");
     buffer model = {0}, text = {0};
     for (long seed = 0; seed < (wanted ? strtol(wanted, NULL, 10) : 150); seed++) {
@@ -130,7 +168,8 @@ static void random_programs_agree_with_the_interpreter(void **state) {
             const char *const *statement = STATEMENTS[rng_below(&r, COUNT(STATEMENTS))];
             buffer_append_text(&model, statement[0]);
             write_random_expression(&model, &r, 1 + rng_below(&r, 3));
-            buffer_printf(&model, "%s\n%s", statement[1], rng_below(&r, 3) ? "" : "} for (n in 1:N) {");
+            buffer_printf(&model, "%s\n%s", statement[1],
+                          rng_below(&r, 3) ? "" : "} for (n in 1:N) {");
         }
         buffer_append_text(&model, "} m ~ normal(t, 2);");
         write_model(&text, SIZES[seed % COUNT(SIZES)], model.data);
@@ -154,12 +193,14 @@ static void sufficient_statistics_are_short_and_keep_their_digits(void **state) 
         long double residual = y[n] - 0.5L - 3.0L * x[n];
         squares += residual * residual;
     }
-    program_source source = stan_source("data { vector[20000] x, y; } parameters { real a, b; }"
-                                        "model { for (n in 1:20000) y[n] ~ normal(a + b * x[n], 1); }");
+    program_source source =
+        stan_source("data { vector[20000] x, y; } parameters { real a, b; }"
+                    "model { for (n in 1:20000) y[n] ~ normal(a + b * x[n], 1); }");
     source.data = (datum[]){{"x", {1, {ROWS}}, x}, {"y", {1, {ROWS}}, y}};
     source.data_count = 2;
     source.keep_constants = false;
-    stan_assert_near(stan_evaluate(&source, (double[]){0.5, 3}).log_density, (double)(-squares / 2), 1e-7, "uncentred");
+    stan_assert_near(stan_evaluate(&source, (double[]){0.5, 3}).log_density, (double)(-squares / 2),
+                     1e-7, "uncentred");
     program *p = stan_compile(&source);
     assert_true(program_about(p)->evaluator_bytes < 4096);
     program_free(p);
@@ -236,7 +277,8 @@ static void a_unit_vector_has_the_measure_of_its_circle(void **state) {
     evaluator *e = evaluator_new(p, NULL);
     double mass = 0;
     for (int i = -16; i < 16; i++) {
-        for (int j = -16; j < 16; j++) mass += exp(evaluator_value(e, (double[]){i / 2.0 + 0.1, j / 2.0}).log_jacobian) / 4;
+        for (int j = -16; j < 16; j++)
+            mass += exp(evaluator_value(e, (double[]){i / 2.0 + 0.1, j / 2.0}).log_jacobian) / 4;
     }
     stan_assert_near(mass, 2 * M_PI, 1e-9, "circle");
     evaluator_free(e);
@@ -245,13 +287,15 @@ static void a_unit_vector_has_the_measure_of_its_circle(void **state) {
 
 static void a_partial_or_wrong_state_is_handled(void **state) {
     (void)state;
-    program_source source = stan_source("parameters { real<lower=0> a, b; simplex[2] s; int<lower=1, upper=3> k; }");
+    program_source source =
+        stan_source("parameters { real<lower=0> a, b; simplex[2] s; int<lower=1, upper=3> k; }");
     program *p = stan_compile(&source);
     evaluator *e = evaluator_new(p, NULL);
     double point[] = {7, 7, 7, 2};
     fault f;
     assert_true(evaluator_unconstrain(e, (double[]){NAN, 0, NAN, NAN, 3}, point, &f));
-    assert_true(point[0] == 7 && point[1] < -10 && isfinite(point[1]) && point[2] == 7 && point[3] == 3);
+    assert_true(point[0] == 7 && point[1] < -10 && isfinite(point[1]) && point[2] == 7 &&
+                point[3] == 3);
     assert_false(evaluator_unconstrain(e, (double[]){1, -1, NAN, NAN, 3}, point, &f));
     assert_non_null(strstr(f.message, "b is -1"));
     assert_false(evaluator_unconstrain(e, (double[]){1, 1, 0.5, 0.6, 3}, point, &f));
@@ -267,15 +311,17 @@ static void integer_changes_equal_whole_evaluations(void **state) {
         "y ~ normal(mu[z], 1); for (n in 1:40) target += log(z[n]);",
         "for (n in 1:40) y[n] ~ normal(n < cut ? mu[1] : mu[12], z[n]);",
         "y ~ normal(mu[z[1]] * z[2] + cut / 7, w); target += z[3] % 2;",
-        "for (n in 1:cut) y[n] ~ normal(mu[z[n]], 2); for (n in (cut + 1):40) y[n] ~ normal(y[n - 1], w);",
- "y[1:cut] ~ normal(mu[z[1:cut]], 2);",
+        "for (n in 1:cut) y[n] ~ normal(mu[z[n]], 2); for (n in (cut + 1):40) y[n] ~ normal(y[n - "
+        "1], w);",
+        "y[1:cut] ~ normal(mu[z[1:cut]], 2);",
     };
     for (size_t row = 0; row < COUNT(PARTS); row++) {
         char text[600];
         snprintf(text, sizeof text,
                  "transformed data { vector[40] y; for (n in 1:40) y[n] = normal_rng(0, 1); }"
                  "parameters { array[40] int<lower=1, upper=12> z; vector[12] mu;"
-                 "  int<lower=1, upper=40> cut; real<lower=0, upper=cut> w; } model { %s }", PARTS[row]);
+                 "  int<lower=1, upper=40> cut; real<lower=0, upper=cut> w; } model { %s }",
+                 PARTS[row]);
         stan_assert_sound(text, row < 4);
         program_source source = stan_source(text);
         program *p = stan_compile(&source);
@@ -285,13 +331,16 @@ static void integer_changes_equal_whole_evaluations(void **state) {
         evaluator_begin_changes(e, point);
         rng r = rng_new(9, row);
         for (int move = 0; move < 200; move++) {
-            int which = move % 4 ? rng_below(&r, 41) : 40, number = 1 + rng_below(&r, which == 40 ? 40 : 12);
+            int which = move % 4 ? rng_below(&r, 41) : 40,
+                number = 1 + rng_below(&r, which == 40 ? 40 : 12);
             double old = integers[which];
-            evaluation before = evaluator_value(whole, point), rise = evaluator_try_change(e, which, number);
+            evaluation before = evaluator_value(whole, point),
+                       rise = evaluator_try_change(e, which, number);
             integers[which] = number;
             evaluation after = evaluator_value(whole, point);
             stan_assert_near(before.log_density + rise.log_density, after.log_density, 1e-9, text);
-            stan_assert_near(before.log_jacobian + rise.log_jacobian, after.log_jacobian, 1e-12, text);
+            stan_assert_near(before.log_jacobian + rise.log_jacobian, after.log_jacobian, 1e-12,
+                             text);
             if (move % 3) evaluator_make_change(e, which, number);
             if (move % 3 == 0) integers[which] = old;
         }

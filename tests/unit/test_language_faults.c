@@ -51,7 +51,8 @@ static const mistake SYNTAX[] = {
 };
 
 static const mistake TYPES[] = {
-    {"parameters { real sigma; } model { target += @sigm; }", "unknown variable 'sigm'; did you mean 'sigma'"},
+    {"parameters { real sigma; } model { target += @sigm; }",
+     "unknown variable 'sigm'; did you mean 'sigma'"},
     {"model { target += @sqrtt(2); }", "unknown function 'sqrtt'; did you mean 'sqrt'"},
     {"model { 1 ~ @nromal(0, 1); }", "unknown distribution 'nromal'; did you mean 'normal'"},
     {"model { target += @pi; }", "write pi()"},
@@ -95,10 +96,13 @@ static const mistake TYPES[] = {
     {"functions { void @f() { } void f() { } }", "defined twice"},
     {"functions { void f() { @return 1; } }", "must return nothing"},
     {"functions { void f() { } } model { target += @f(); }", "returns no value"},
-    {"functions { real f(int n) { return n; } } model { target += @f(1.5); }", "takes (int), not (real)"},
+    {"functions { real f(int n) { return n; } } model { target += @f(1.5); }",
+     "takes (int), not (real)"},
     {"functions { real @f_lpdf(int n) { return n; } }", "real variate first"},
-    {"functions { void f_lp() { } } generated quantities { @f_lp(); }", "only for transformed parameters"},
-    {"functions { real f_lpdf(real y) { return y; } } model { 1 ~ @f() T[0, ]; }", "cannot be truncated"},
+    {"functions { void f_lp() { } } generated quantities { @f_lp(); }",
+     "only for transformed parameters"},
+    {"functions { real f_lpdf(real y) { return y; } } model { 1 ~ @f() T[0, ]; }",
+     "cannot be truncated"},
 };
 
 static const mistake VALUES[] = {
@@ -118,12 +122,14 @@ static const mistake VALUES[] = {
     {"transformed data { real<upper=1> @x = 2; }", "x is 2, but must be at most 1"},
     {"transformed data { array[1] simplex[2] @s = {[1, 1]'}; }", "s[1]: the sum is 2"},
     {"transformed data { ordered[2] @s = [1, 1]'; }", "above the one before it"},
-    {"transformed data { cholesky_factor_corr[2] @L = [[1, 0], [1, 1]]; }", "squared length of a row is 2"},
+    {"transformed data { cholesky_factor_corr[2] @L = [[1, 0], [1, 1]]; }",
+     "squared length of a row is 2"},
     {"parameters { real<lower=1, upper=1> @x; }", "not below its upper bound"},
     {"parameters { int<lower=2, upper=1> @n; }", "must be in order"},
     {"parameters { simplex[0] @s; }", "cannot have size 0"},
-    {"parameters { vector<lower=@[0]'>[2] v; }", "this bound has size 1"},
-    {"functions { int f(int n) { return @f(n + 1); } } model { target += f(1); }", "nested too deep"},
+    {"parameters { vector<lower=[0]@'>[2] v; }", "this bound has size 1"},
+    {"functions { int f(int n) { return @f(n + 1); } } model { target += f(1); }",
+     "nested too deep"},
     {"transformed data { matrix[100000, 100000] @m; }", "more than 1024 MiB"},
     {"parameters { matrix[2000, 2000] @m; }", "more than 1000000 parameters"},
 };
@@ -149,7 +155,8 @@ static fault unmark(const char *marked, char text[static 300]) {
 }
 
 static void assert_fault(const fault *f, const fault *at, const mistake *m) {
-    if (f->kind == FAULT_INVALID && f->line == at->line && f->column == at->column && strstr(f->message, m->message)) {
+    if (f->kind == FAULT_INVALID && f->line == at->line && f->column == at->column &&
+        strstr(f->message, m->message)) {
         return;
     }
     fail_msg("%s\ngave %d:%d: %s", m->text, f->line, f->column, f->message);
@@ -184,8 +191,11 @@ static void mistakes_in_data_point_at_it(void **state) {
         {"data { real @weight; }", "has no 'weight'; is it 'weights'"},
         {"data { real @weights; }", "'weights' is text"},
     };
-    datum data[] = {{"n", {0}, (double[]){2}}, {"y", {1, {3}}, (double[]){1, 2.5, 3}},
-                    {"gap", {0}, (double[]){NAN}}, {"weights", .flaw = "is text"}, {"empty", {1, {0}}}};
+    datum data[] = {{"n", {0}, (double[]){2}},
+                    {"y", {1, {3}}, (double[]){1, 2.5, 3}},
+                    {"gap", {0}, (double[]){NAN}},
+                    {"weights", .flaw = "is text"},
+                    {"empty", {1, {0}}}};
     char text[300] = "";
     program_source source = stan_source(text);
     source.data = data;
@@ -195,13 +205,15 @@ static void mistakes_in_data_point_at_it(void **state) {
         assert_fault(&f, &at, &ROWS[row]);
         assert_memory_equal(f.pointer, "/data/", 6);
     }
-    source.text.text = "data { matrix[0, 3] empty; vector[0] absent; array[1] int n; } model { target += n; }";
+    source.text.text =
+        "data { matrix[0, 3] empty; vector[0] absent; array[1] int n; } model { target += n; }";
     assert_true(stan_evaluate(&source, (double[]){0}).log_density == 2);
 }
 
 static void observables_have_their_own_pointers(void **state) {
     (void)state;
-    static const source_text ROWS[] = {{"a", "v +", "/a"}, {"b", "2 * v", "/b"}, {"v", "1", "/v"}, {"d", "v[3]", "/d"}};
+    static const source_text ROWS[] = {
+        {"a", "v +", "/a"}, {"b", "2 * v", "/b"}, {"v", "1", "/v"}, {"d", "v[3]", "/d"}};
     program_source source = stan_source("parameters { vector[2] v; }");
     source.observable_count = 1;
     for (size_t row = 0; row < COUNT(ROWS); row++) {
@@ -241,10 +253,14 @@ static void deep_and_long_text_is_refused(void **state) {
     static const struct {
         const char *start, *repeated;
         int times;
-    } ROWS[] = {{"model { target += ", "(", 5000},  {"model { target += ", "-", 5000},
-                {"model { target += ", "1 ^ ", 5000}, {"model { target += ", "1 ? 1 : ", 5000},
-                {"model { target += ", "1 + ", 5000}, {"model { target += x", "'", 5000},
-                {"model ", "{", 5000},               {"model { ", "if (1) ", 5000},
+    } ROWS[] = {{"model { target += ", "(", 5000},
+                {"model { target += ", "-", 5000},
+                {"model { target += ", "1 ^ ", 5000},
+                {"model { target += ", "1 ? 1 : ", 5000},
+                {"model { target += ", "1 + ", 5000},
+                {"model { target += x", "'", 5000},
+                {"model ", "{", 5000},
+                {"model { ", "if (1) ", 5000},
                 {"model { ", " ", MAX_TEXT_BYTES}};
     for (size_t row = 0; row < COUNT(ROWS); row++) {
         buffer text = {0};
@@ -268,7 +284,8 @@ static void endless_work_ends(void **state) {
     assert_int_equal(fault_of(&source).kind, FAULT_STOPPED);
     run_free(source.run);
 
-    source = stan_source("parameters { real x; } model { vector[1000] a, b; while (x > 1) a = b; }");
+    source =
+        stan_source("parameters { real x; } model { vector[1000] a, b; while (x > 1) a = b; }");
     assert_true(isnan(stan_evaluate(&source, (double[]){2}).log_density));
     assert_true(stan_evaluate(&source, (double[]){0}).log_density == 0);
 }

@@ -1,4 +1,5 @@
-/* The language's vector kernels against its scalar primitives, which rest on libm, on every path. */
+/* The language's vector kernels against its scalar primitives, which rest on libm, on every path.
+ */
 #include "core/base/rng.h"
 #include "core/language/machine/kernels.h"
 
@@ -13,8 +14,8 @@
 
 enum { SIZE = 4096, EDGE_COUNT = 16 };
 
-static const double EDGES[EDGE_COUNT] = {0, 1, -1, 0.5, 2, 8, 1e-310, 1e-17, 709.7, 710, -745, -2.5,
-                                         DBL_MAX, INFINITY, -INFINITY, NAN};
+static const double EDGES[EDGE_COUNT] = {
+    0, 1, -1, 0.5, 2, 8, 1e-310, 1e-17, 709.7, 710, -745, -2.5, DBL_MAX, INFINITY, -INFINITY, NAN};
 
 static int usable_tables(const kernel_table **tables) {
     tables[0] = &kernels_baseline;
@@ -31,7 +32,8 @@ static void fill(double x[3][SIZE]) {
         for (int i = 0; i < SIZE; i++) {
             double u = rng_uniform(&r);
             double choices[] = {u, 40 * u - 20, exp(200 * u - 100), 1400 * u - 700};
-            x[k][i] = i < EDGE_COUNT * EDGE_COUNT ? EDGES[(k ? i / EDGE_COUNT : i) % EDGE_COUNT] : choices[i % 4];
+            x[k][i] = i < EDGE_COUNT * EDGE_COUNT ? EDGES[(k ? i / EDGE_COUNT : i) % EDGE_COUNT]
+                                                  : choices[i % 4];
         }
     }
 }
@@ -55,22 +57,27 @@ static void maps_match_the_primitives_with_the_same_bits_on_every_path(void **st
         const primitive *p = &core_primitives[op];
         bool has_partials = !p->flat && op != OP_MULTIPLY && op != OP_SQUARE && op != OP_EXP;
         for (int path = 0; path < paths; path++) {
-            tables[path]->maps[op](SIZE, (strand[]){{x[0], true}, {x[1], true}, {x[2], true}}, found[path][3],
+            tables[path]->maps[op](SIZE, (strand[]){{x[0], true}, {x[1], true}, {x[2], true}},
+                                   found[path][3],
                                    (double *[]){found[path][0], found[path][1], found[path][2]});
         }
         /* These cross 0 by cancelling, so there only the absolute error is small. */
         double floor = op == OP_LGAMMA ? 4 : op == OP_LOG_SUM_EXP ? 1 : 1e-290;
         for (int i = 0; i < SIZE; i++) {
-            double partials[MAX_ARITY], wanted = p->evaluate((double[]){x[0][i], x[1][i], x[2][i]}, partials, 7);
+            double partials[MAX_ARITY],
+                wanted = p->evaluate((double[]){x[0][i], x[1][i], x[2][i]}, partials, 7);
             bool right = is_near(found[0][3][i], wanted, floor);
             for (int k = 0; has_partials && isfinite(wanted) && k < p->arity; k++) {
                 /* exp(z * z / 2) magnifies the error in z. */
-                right &= is_near(found[0][k][i], partials[k], op == OP_NORMAL_QUANTILE ? 1e3 * partials[k] : floor);
+                right &= is_near(found[0][k][i], partials[k],
+                                 op == OP_NORMAL_QUANTILE ? 1e3 * partials[k] : floor);
             }
             for (int path = 1; path < paths; path++) {
                 for (int k = 0; k < 4; k++) right &= same_bits(found[path][k][i], found[0][k][i]);
             }
-            if (!right) fail_msg("operation %d at %.17g, %.17g: %.17g, not %.17g", op, x[0][i], x[1][i], found[0][3][i], wanted);
+            if (!right)
+                fail_msg("operation %d at %.17g, %.17g: %.17g, not %.17g", op, x[0][i], x[1][i],
+                         found[0][3][i], wanted);
         }
     }
 }
@@ -91,13 +98,16 @@ static void linear_kernels_are_right_at_every_length(void **state) {
         for (int i = 0; i < rows; i++) {
             dot += i < count && a[i] != 0 ? a[i] * b[i] : 0;
             column += i * a[i];
-            for (int j = 0; j < COLUMNS; j++) matrix[panel_offset(rows, COLUMNS, i, j)] = j < 2 ? i + j : 0;
+            for (int j = 0; j < COLUMNS; j++)
+                matrix[panel_offset(rows, COLUMNS, i, j)] = j < 2 ? i + j : 0;
         }
         for (int path = 0; path < paths; path++) {
             double out[MOST] = {0}, totals[COLUMNS * LANES];
             double found = tables[path]->dot(count, (strand){a, true}, (strand){b, true});
-            tables[path]->multiply_add(count, out, (strand){out, true}, (strand){a, true}, (strand){b, true}, 2);
-            for (int i = 0; i < MOST; i++) assert_true(out[i] == (i < count && a[i] != 0 ? 2 * a[i] * b[i] : 0));
+            tables[path]->multiply_add(count, out, (strand){out, true}, (strand){a, true},
+                                       (strand){b, true}, 2);
+            for (int i = 0; i < MOST; i++)
+                assert_true(out[i] == (i < count && a[i] != 0 ? 2 * a[i] * b[i] : 0));
             tables[path]->matrix_times(rows, COLUMNS, matrix, x, 5, out);
             for (int i = 0; i < rows; i++) assert_true(out[i] == 5 + i * x[0] + (i + 1) * x[1]);
             tables[path]->times_matrix(rows, COLUMNS, matrix, a, totals);

@@ -91,8 +91,8 @@ static void find_cone(changer *c, int32_t input_node) {
 }
 
 int32_t changer_reach(changer *c, int32_t input) {
- if (c->cone[0] != input + 1) find_cone(c, input + 1);
- return c->cone_size;
+    if (c->cone[0] != input + 1) find_cone(c, input + 1);
+    return c->cone_size;
 }
 
 void changer_set(changer *c, int32_t input, double value, bool keep, double rises[CHANGE_SUMS]) {

@@ -101,11 +101,12 @@ KERNEL(log1p, 1, true) {
 
 /* These three take exp(-|x|) in a pass of its own, and find it in x[arity]. The processor overlaps
  * two short chains of operations far better than one long one. */
-#define DECAY_KERNEL(name, arity)                                                                  \
-    LANE_HEAD(name);                                                                               \
-    static void map_##name(int64_t count, const strand *in, double *out, double *const *partials) { \
-        map_after_decay(name##_lanes, arity, count, in, out, partials);                            \
-    }                                                                                              \
+#define DECAY_KERNEL(name, arity)                                        \
+    LANE_HEAD(name);                                                     \
+    static void map_##name(int64_t count, const strand *in, double *out, \
+                           double *const *partials) {                    \
+        map_after_decay(name##_lanes, arity, count, in, out, partials);  \
+    }                                                                    \
     LANE_HEAD(name)
 
 LANE_HEAD(decay) {
@@ -116,12 +117,13 @@ LANE_HEAD(decay_between) {
     return decay_of(only_where(x[0] != x[1], x[0] - x[1]));
 }
 
-VECTOR_INLINE void map_after_decay(lane_function *f, int arity, int64_t count, const strand *in, double *out,
-                                   double *const *partials) {
+VECTOR_INLINE void map_after_decay(lane_function *f, int arity, int64_t count, const strand *in,
+                                   double *out, double *const *partials) {
     map_lanes(arity == 1 ? decay_lanes : decay_between_lanes, arity, count, in, out, NULL, false);
     strand decays = {out, true}, all[] = {in[0], arity == 1 ? decays : in[1], decays};
     if (partials) {
-        map_lanes(f, arity + 1, count, all, out, (double *[]){partials[0], arity == 1 ? NULL : partials[1], NULL}, true);
+        map_lanes(f, arity + 1, count, all, out,
+                  (double *[]){partials[0], arity == 1 ? NULL : partials[1], NULL}, true);
     } else {
         map_lanes(f, arity + 1, count, all, out, NULL, false);
     }
@@ -134,7 +136,7 @@ DECAY_KERNEL(softplus, 1) {
 }
 
 DECAY_KERNEL(inv_logit, 1) {
- f64v small = x[1], large = 1 / (1 + small);
+    f64v small = x[1], large = 1 / (1 + small);
     d[0] = small * large * large;
     return choose(x[0] > 0, large, small * large);
 }

@@ -25,7 +25,7 @@ int32_t known_integer(walker *w, const expression *e, scalar x) {
 }
 
 int32_t walk_integer(walker *w, const expression *e) {
- return known_integer(w, e, walk_scalar(w, e));
+    return known_integer(w, e, walk_scalar(w, e));
 }
 
 static call call_of(walker *w, const expression *e, const value *arguments) {

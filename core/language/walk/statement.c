@@ -81,8 +81,8 @@ static flow walk_guarded(walker *w, const statement *s, scalar condition) {
     scalar outer = w->branch, inner = graph_and(w->g, outer, condition);
     walker_set_branch(w, inner);
     flow outcome = walk_statement(w, s);
-    
- if (outcome == FLOW_BREAK || outcome == FLOW_CONTINUE) escape_to_interpreter(w->escape);
+
+    if (outcome == FLOW_BREAK || outcome == FLOW_CONTINUE) escape_to_interpreter(w->escape);
     if (outcome == FLOW_RETURN) {
         w->frame->running = graph_and(w->g, w->frame->running, graph_not(w->g, inner));
     }

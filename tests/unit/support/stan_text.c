@@ -9,8 +9,11 @@
 enum { POINTS = 3 };
 
 program_source stan_source(const char *text) {
-    return (program_source){SOURCE_STAN, {NULL, text, "/program"}, .data_pointer = "/data",
-                            .keep_constants = true, .seed = 5};
+    return (program_source){SOURCE_STAN,
+                            {NULL, text, "/program"},
+                            .data_pointer = "/data",
+                            .keep_constants = true,
+                            .seed = 5};
 }
 
 program *stan_compile(const program_source *source) {
@@ -65,7 +68,8 @@ int stan_assert_same(const program_source *a, const program_source *b) {
         for (int k = 0; k < 2; k++) {
             rng r = rng_new(seed, 1);
             found[k] = evaluator_gradient(evaluators[k], point, 0.7, 1.3, gradients[k]);
-            stan_assert_near(evaluator_value(evaluators[k], point).log_density, found[k].log_density, 0, text);
+            stan_assert_near(evaluator_value(evaluators[k], point).log_density,
+                             found[k].log_density, 0, text);
             evaluator_outputs(evaluators[k], point, 1.5, &r, outputs[k]);
         }
         if (!isfinite(found[0].log_density) && !isfinite(found[1].log_density)) continue;
@@ -76,7 +80,8 @@ int stan_assert_same(const program_source *a, const program_source *b) {
         for (int k = 0; k < facts->dimension; k++) {
             stan_assert_near(gradients[0][k] / scale, gradients[1][k] / scale, 1e-10, text);
         }
-        for (int k = 0; k < facts->output_length; k++) stan_assert_near(outputs[0][k], outputs[1][k], 1e-10, text);
+        for (int k = 0; k < facts->output_length; k++)
+            stan_assert_near(outputs[0][k], outputs[1][k], 1e-10, text);
     }
     for (int k = 0; k < 2; k++) {
         evaluator_free(evaluators[k]);

@@ -16,8 +16,8 @@ evaluation stan_evaluate(const program_source *source, const double *point);
 /* Asserts that they differ by at most `tolerance` times the larger of 1 and `wanted`, or are the
  * same infinity, or are both NAN. */
 void stan_assert_near(double got, double wanted, double tolerance, const char *context);
-/* Asserts, at a few points, that both give the same density, Jacobian, gradient and outputs. Returns
- * at how many of those the density was finite. */
+/* Asserts, at a few points, that both give the same density, Jacobian, gradient and outputs.
+ * Returns at how many of those the density was finite. */
 int stan_assert_same(const program_source *a, const program_source *b);
 /* Asserts that the program is compiled or not, as said; that it agrees with the interpreter; and
  * that its gradient agrees with finite differences. */
