@@ -4,13 +4,14 @@
 #include "core/mcmc/importance.h"
 #include "core/mcmc/levels.h"
 #include "core/mcmc/pairing.h"
-#include "core/mcmc/walk.h"
+#include "core/mcmc/warmup.h"
 
 #include <inttypes.h>
 
 enum {
     CHAINS = BATCH_MAX_CHAINS,
-    SHORTEST_BATCH = 32,
+    SHORTEST_BATCH = 2,
+    FEWEST_SWEEPS = 320,
     TABLE_RUNGS = 11, /* that a multicanonical run reports, besides those asked for */
     FEWEST_TRIPS = 4,
     MOST_STRIDE = 1 << 20,
@@ -19,6 +20,8 @@ enum {
 static const double LEAST_SECONDS = 0.01;
 /* An error that grows by more than this with the batches has not stopped growing. */
 static const double SETTLED_GROWTH = 1.4;
+/* Divergences hide a share of Z of about their own share of the sweeps. */
+static const double NEGLIGIBLE_DIVERGENCES = 0.01;
 static const double WANTED_SPREAD = 0.5, MOST_SPREAD = 1.5;
 
 struct normalize_solver {
@@ -78,7 +81,7 @@ bool normalize_check(const target *t, const normalize_options *o, fault *f) {
 }
 
 solver_estimate normalize_estimate(const target *t, const normalize_options *o) {
-    int rungs = walk_likely_rungs(t, CHAINS) + o->temperature_count;
+    int rungs = warmup_likely_rungs(t, CHAINS) + o->temperature_count;
     double sweeps =
         fmax(1000, 2.0 * rungs / (o->max_standard_error * o->max_standard_error) / CHAINS);
     double seconds = LEAST_SECONDS + CHAINS * rungs * sweeps * t->sweep_seconds;
@@ -105,7 +108,7 @@ normalize_solver *normalize_solver_new(const target *t, const normalize_options 
         normalize_solver_free(s);
         return NULL;
     }
-    walk_follow(&s->walk, &plan);
+    warmup_begin(&s->walk, &plan);
     return s;
 }
 
@@ -136,7 +139,8 @@ static bool start_measuring(normalize_solver *s, fault *f) {
     const walk *w = &s->walk;
     s->at.measuring = true;
     s->at.ladder = w->at.ladder;
-    s->at.least_sweeps = s->target->single_state ? 0 : LEAST_SECONDS / sweep_seconds(s);
+    s->at.least_sweeps =
+        s->target->single_state ? 0 : fmax(FEWEST_SWEEPS, LEAST_SECONDS / sweep_seconds(s));
     if (w->table) {
         ladder pins = w->at.plan.asked;
         ladder_pin(&pins, 0);
@@ -176,6 +180,12 @@ static void gather(void *context, int chain) {
     } else {
         importance_turn(&s->importance, chain, open.energies);
     }
+}
+
+static bool diverges(const normalize_solver *s) {
+    walk_counts counts = walk_totals(&s->walk);
+    return s->walk.tempering &&
+           (double)counts.divergences > NEGLIGIBLE_DIVERGENCES * (double)counts.sweeps;
 }
 
 static void judge_travel(const normalize_solver *s, warnings *found) {
@@ -267,15 +277,28 @@ static assessment assess(normalize_solver *s) {
                   "lets it run longer",
                   now.error);
     }
-    if (!batches_suffice(&s->batches) || growth > SETTLED_GROWTH) {
+    if (!batches_suffice(&s->batches) ||
+        (double)s->walk.at.sweeps < fmin(FEWEST_SWEEPS, s->at.least_sweeps) ||
+        growth > SETTLED_GROWTH) {
         warn_user(
             &a->warnings, "unsettled",
             "the run is too short, or its parts disagree too much, for the standard errors to "
             "be trusted");
     }
     judge_travel(s, &a->warnings);
+    if (diverges(s)) {
+        now.hopeful &= a->warnings.count > 0;
+        warn_user(&a->warnings, "divergences",
+                  "many transitions diverged, so part of the integral may have been missed; a "
+                  "non-centred form of the model often helps");
+    }
     a->converged = a->warnings.count == 0;
     return now;
+}
+
+static double budget_used(const normalize_solver *s) {
+    if (budget_is_limited(run_budget(s->run))) return run_fraction(s->run, 0);
+    return s->walk.at.effort / NORMALIZE_MAX_SECONDS;
 }
 
 /* Cools more slowly while the weights are uneven and there is time to start again. */
@@ -283,8 +306,7 @@ static int better_stride(const normalize_solver *s) {
     double spread = importance_spread(&s->importance), stride = s->importance.stride;
     if (!(spread > (s->batches.at.closed < BATCH_SLOTS / 2 ? 1.5 * WANTED_SPREAD : MOST_SPREAD)))
         return 0;
-    double slower = fmin(8, spread / WANTED_SPREAD), used = run_fraction(s->run, 0);
-    if (!budget_is_limited(run_budget(s->run))) used = s->walk.at.effort / NORMALIZE_MAX_SECONDS;
+    double slower = fmin(8, spread / WANTED_SPREAD), used = budget_used(s);
     double pass_share = used * (double)importance_pass_sweeps(&s->importance) /
                         (double)(s->walk.at.warmup_sweeps + s->walk.at.sweeps);
     slower = fmin(slower, (1 - used) / (pass_share * BATCH_SLOTS * 0.6));
@@ -293,13 +315,17 @@ static int better_stride(const normalize_solver *s) {
 
 static bool measure(normalize_solver *s, fault *f) {
     int64_t sweeps = walk_step(&s->walk, s->batches.at.left, gather, s);
-    if (!budget_is_limited(run_budget(s->run)) && s->walk.at.effort >= NORMALIZE_MAX_SECONDS) {
-        run_end(s->run, STOP_COMPLETED);
-    }
+    if (budget_used(s) >= 1 && !run_has_ended(s->run)) run_end(s->run, STOP_COMPLETED);
     if (!batches_count(&s->batches, sweeps)) return true;
     int stride = s->method == NORMALIZE_ANNEALED_IMPORTANCE ? better_stride(s) : 0;
-    if (stride && run_stop_reason(s->run) == STOP_NONE) return start_passes(s, stride, f);
+    if (stride) return start_passes(s, stride, f);
     if ((double)s->walk.at.sweeps < s->at.least_sweeps) return true;
+    walk_plan plan = s->walk.at.plan;
+    if (diverges(s) && plan.caution++ < WALK_MOST_CAUTION && budget_used(s) < 0.25) {
+        s->at.measuring = false;
+        warmup_begin(&s->walk, &plan);
+        return true;
+    }
     assessment now = assess(s);
     if (now.answer.converged || !now.hopeful) run_end(s->run, STOP_COMPLETED);
     double by_error = pow(s->options->max_standard_error / now.error, 2);
@@ -311,7 +337,7 @@ static bool measure(normalize_solver *s, fault *f) {
 bool normalize_solver_step(normalize_solver *s, fault *f) {
     if (s->at.measuring) {
         if (!measure(s, f)) return false;
-    } else if (!walk_warm_up(&s->walk, f) ||
+    } else if (!warmup_step(&s->walk, f) ||
                (s->walk.at.stage == WALK_WARM && !start_measuring(s, f))) {
         return false;
     }

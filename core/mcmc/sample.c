@@ -3,6 +3,7 @@
 #include "core/mcmc/pairing.h"
 #include "core/mcmc/recorder.h"
 #include "core/mcmc/verdict.h"
+#include "core/mcmc/warmup.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@ typedef enum { WARMING, DRAWING, CHECKING } phase;
 enum {
     USUAL_FIRST_GOAL = 1000,
     LEAST_FIRST_GOAL = 100,
-    MOST_CAUTION = 2,
+
     CHECKS_BEFORE_GIVING_UP = 3
 };
 /* A method that only sometimes is at the right temperature is given this many sweeps for a draw. */
@@ -81,7 +82,7 @@ bool sample_check(const target *t, const sample_options *o, fault *f) {
 
 solver_estimate sample_estimate(const target *t, const sample_options *o) {
     bool tempers = o->method != SAMPLE_PLAIN && o->method != SAMPLE_AUTO;
-    double replicas = o->chains * (tempers ? walk_likely_rungs(t, o->chains) : 1);
+    double replicas = o->chains * (tempers ? warmup_likely_rungs(t, o->chains) : 1);
     double count = o->draws >= 0 ? (double)o->draws : 10 * fmax(o->min_ess, 400);
     double warmup = (double)(o->warmup >= 0 ? o->warmup : t->warmup_sweeps);
     double seconds = replicas * (warmup + count * (double)o->thin) * t->sweep_seconds;
@@ -110,7 +111,7 @@ static bool follow(sample_solver *s, sample_method method, int caution, fault *f
                       .seek_modes = o->method == SAMPLE_AUTO};
     if (!choose_kernel(s->target, o, method, &plan.kernel, f)) return false;
     ladder_pin(&plan.asked, 1 / o->temperature);
-    walk_follow(&s->walk, &plan);
+    warmup_begin(&s->walk, &plan);
     s->at.method = method;
     s->at.phase = WARMING;
     s->at.checks = s->at.stuck_checks = 0;
@@ -144,7 +145,7 @@ static bool aim_for(sample_solver *s, double goal, fault *f) {
 
 static bool warm_up(sample_solver *s, fault *f) {
     walk *w = &s->walk;
-    if (!walk_warm_up(w, f)) return false;
+    if (!warmup_step(w, f)) return false;
     /* The base of a continuous target is fitted to a plain warm-up, so that is not wasted. */
     bool may_switch = w->at.stage >= (s->target->continuous ? WALK_WARM : WALK_WARMING);
     if (may_switch && can_temper(s) &&
@@ -242,7 +243,7 @@ static bool check(sample_solver *s, fault *f) {
     int caution = s->walk.at.plan.caution;
     bool in_time = run_fraction(s->run, 0) < 0.5;
     bool automatic = o->method == SAMPLE_AUTO || o->kernel == KERNEL_AUTO;
-    if (v.diverging && automatic && caution < MOST_CAUTION && in_time) {
+    if (v.diverging && automatic && caution < WALK_MOST_CAUTION && in_time) {
         return follow(s, s->at.method, caution + 1, f);
     }
     bool last_chance = o->draws >= 0 ? r->at.goal == o->draws : v.shortfall > room_to_grow(s);

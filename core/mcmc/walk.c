@@ -1,219 +1,24 @@
 #include "core/mcmc/walk.h"
 
-#include "core/mcmc/pairing.h"
 #include "core/mcmc/rounds.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-enum {
-    FIRST_RUNGS = 8,
-    FEWEST_RUNGS = 4,
-    SHORTEST_WINDOW = 10,
-    WINDOW_PARTS = 31, /* windows of 1, 2, 4, 8 and 16 parts */
-    MOST_REPEATS = 12,
-    TEMPERED_WARMUP = 620,
-    FIRST_TABLE_WINDOW = 64,
-};
-static const double REPLICA_BYTES = 512e6, PLACING_SECONDS = 2e-3;
-/* A ladder with a gap that refuses more than this has not been measured well enough to go on. */
-static const double BLOCKED_GAP = 0.9;
-/* A table is ready when two windows in a row have spent less than this on new ground. */
-static const double NEW_GROUND = 0.02;
-/* With at most this entropy, a normalising table spans all energies and so all temperatures. */
-static const double SMALL_ENTROPY = 200;
-
-struct walk_chain {
-    _Alignas(64) walk_counts counts;
-    bridge *bridges; /* while the weights of simulated tempering are learned */
-};
 
 bool walk_init(walk *w, const target *t, run *r, int chains, uint64_t seed, const double *starts,
                int start_count, fault *f) {
     *w = (walk){.target = t, .run = r, .starts = starts, .start_count = start_count};
     w->at.seeds = rng_new(seed, 0);
     w->at.plan.chains = chains;
-    w->chains = ARENA_ARRAY(&w->memory, struct walk_chain, chains);
+    w->chains = ARENA_ARRAY(&w->memory, walk_chain, chains);
     for (int i = 0; i < chains && !w->memory.failed; i++) {
         w->chains[i].bridges = ARENA_ARRAY(&w->memory, bridge, LADDER_MAX_RUNGS);
     }
     return !w->memory.failed || fault_no_memory(f);
 }
 
-static double highest_beta(const walk *w) {
-    return w->at.plan.asked.betas[w->at.plan.asked.count - 1];
-}
-
-static bool has_ladder(walk_method method) {
-    return method != WALK_PLAIN && method != WALK_MULTICANONICAL;
-}
-
-static int most_rungs(const target *t, int chains) {
-    return (int)fmin(LADDER_MAX_RUNGS,
-                     fmax(FEWEST_RUNGS, REPLICA_BYTES / chains / (double)t->replica_bytes));
-}
-
-int walk_likely_rungs(const target *t, int chains) {
-    return (int)fmin(most_rungs(t, chains), FEWEST_RUNGS + 1.5 * sqrt((double)t->state_length));
-}
-
-static void take_form(walk *w, walk_method form) {
-    const walk_plan *plan = &w->at.plan;
-    int64_t usual = w->target->warmup_sweeps, sweeps = plan->warmup;
-    if (sweeps < 0)
-        sweeps =
-            form == WALK_PARALLEL_TEMPERING && usual < TEMPERED_WARMUP ? TEMPERED_WARMUP : usual;
-    if (form == WALK_PLAIN && plan->method != WALK_PLAIN) sweeps = usual; /* to fit the base */
-    if (form == WALK_SIMULATED_TEMPERING) sweeps /= 2;
-    if (w->target->single_state) sweeps = 0;
-    w->at.form = form;
-    w->at.stage = WALK_CREATING;
-    w->at.warmup_done = w->at.repeats = w->at.calm_windows = 0;
-    w->at.warmup_left = sweeps;
-    w->at.window =
-        sweeps / WINDOW_PARTS > SHORTEST_WINDOW ? sweeps / WINDOW_PARTS : SHORTEST_WINDOW;
-    if (form == WALK_MULTICANONICAL) w->at.window = FIRST_TABLE_WINDOW;
-}
-
-static void begin_tempering(walk *w) {
-    ladder pins = w->at.plan.asked;
-    ladder_pin(&pins, 0);
-    int count = (int)fmin(pins.count + FIRST_RUNGS - 2, most_rungs(w->target, w->at.plan.chains));
-    w->at.ladder = ladder_respaced(&pins, NULL, count);
-    take_form(w, WALK_PARALLEL_TEMPERING);
-}
-
-void walk_follow(walk *w, const walk_plan *plan) {
-    w->at.plan = *plan;
-    walk_forget(w);
-    if (!has_ladder(plan->method)) {
-        take_form(w, plan->method);
-    } else if (w->target->continuous && !w->at.fit_for_base) {
-        take_form(w, WALK_PLAIN);
-    } else {
-        begin_tempering(w);
-    }
-}
-
-static bool create(walk *w, fault *f) {
-    const walk_plan *plan = &w->at.plan;
-    bool tempered = has_ladder(w->at.form), pilot = w->at.form != plan->method && !tempered;
-    int rungs = tempered ? w->at.ladder.count : 1;
-    ensemble_setup setup = {
-        .purpose = plan->purpose,
-        .kernel = plan->kernel,
-        .replicas = plan->chains * (w->at.form == WALK_PARALLEL_TEMPERING ? rungs : 1),
-        .chains = plan->chains,
-        .rungs = rungs,
-        .seed = rng_bits(&w->at.seeds),
-        .tables = w->at.form == WALK_MULTICANONICAL,
-        .tempered = tempered,
-        .seek_modes = !w->ensemble && (plan->seek_modes || pilot),
-        .caution = plan->caution,
-        .beta = pilot ? plan->asked.betas[0] : highest_beta(w),
-        .base_fades_at = tempered && w->target->continuous ? plan->asked.betas[0] : 0,
-        .stop_at = -INFINITY,
-    };
-    ensemble *next = w->target->ensembles->create(w->target, &setup, w->ensemble, w->run, f);
-    if (!next) return false;
-    tempering_free(w->tempering);
-    multicanonical_free(w->table);
-    w->tempering = NULL;
-    w->table = NULL;
-    w->predecessor = w->ensemble;
-    w->ensemble = next;
-    w->at.placed = 0;
-    w->at.partial_round = 0;
-    w->at.stage = WALK_PREPARING;
-    return true;
-}
-
-/* The predecessor's replica in the same chain that is nearest in beta. At 0 it may have no weight.
- */
-static int forerunner(const walk *w, int chain, double beta) {
-    const ensemble *old = w->predecessor;
-    int per_chain = old->setup.replicas / old->setup.chains, best = chain * per_chain;
-    double nearest = INFINITY;
-    for (int i = best; i < (chain + 1) * per_chain; i++) {
-        double distance = fabs(old->replicas[i].weight.beta - beta);
-        if (old->replicas[i].weight.beta == 0 || distance >= nearest) continue;
-        nearest = distance;
-        best = i;
-    }
-    return old->replicas[best].energy < INFINITY ? best : -1;
-}
-
-static bool place_next(walk *w, double *state, fault *f) {
-    ensemble *e = w->ensemble;
-    int index = w->at.placed++, per_chain = e->setup.replicas / e->setup.chains;
-    int chain = index / per_chain;
-    const double *start = NULL;
-    if (w->predecessor) {
-        int old = forerunner(w, chain,
-                             per_chain > 1 ? w->at.ladder.betas[index % per_chain] : e->setup.beta);
-        if (old >= 0)
-            ensemble_calls(w->predecessor)->read(w->predecessor, old, STATE_CURRENT, state);
-        if (old >= 0) start = state;
-    } else if (w->start_count) {
-        start = w->starts + (size_t)(chain % w->start_count) * w->target->state_length;
-    }
-    return ensemble_calls(e)->place(e, index, start, f);
-}
-
-static void open_window(walk *w) {
-    ensemble *e = w->ensemble;
-    if (w->at.form == WALK_PLAIN && e->next_window > 0) {
-        bool is_free = w->at.plan.warmup < 0 || w->at.plan.method != WALK_PLAIN;
-        w->at.window = e->next_window;
-        if (is_free && w->at.warmup_left < 2 * w->at.window) w->at.warmup_left = 2 * w->at.window;
-        if (is_free && e->nearly_warm) w->at.warmup_left = w->at.window;
-    }
-    bool is_last = w->at.warmup_left < 2 * w->at.window;
-    w->at.window_left = is_last ? w->at.warmup_left : w->at.window;
-    for (int i = 0; i < e->setup.replicas; i++) {
-        e->replicas[i].weight.warmup_done = w->at.warmup_done;
-        e->replicas[i].weight.warmup_left = w->at.warmup_left;
-    }
-    for (int i = 0; i < e->setup.chains && w->at.plan.method == WALK_SIMULATED_TEMPERING; i++) {
-        memset(w->chains[i].bridges, 0, (size_t)e->setup.rungs * sizeof(bridge));
-    }
-}
-
-static bool give_weights(walk *w, fault *f) {
-    ensemble *e = w->ensemble;
-    if (has_ladder(w->at.form)) {
-        w->tempering = tempering_new(e, &w->at.ladder, w->at.log_z, f);
-        return w->tempering != NULL;
-    }
-    if (w->at.form == WALK_PLAIN) return true;
-    bool whole =
-        w->at.plan.purpose == PURPOSE_NORMALIZE && w->target->log_base_mass <= SMALL_ENTROPY;
-    w->table = multicanonical_new(e, fmax(highest_beta(w), whole ? 1 / e->cold : 0), whole, f);
-    return w->table != NULL;
-}
-
-static bool place(walk *w, fault *f) {
-    ensemble *e = w->ensemble;
-    double *state = malloc((w->target->state_length + 1) * sizeof *state);
-    bool sound = state || fault_no_memory(f);
-    for (double spent = 0; sound && spent < PLACING_SECONDS && w->at.placed < e->setup.replicas;) {
-        sound = place_next(w, state, f);
-        spent += 8 * w->target->sweep_seconds;
-    }
-    free(state);
-    if (!sound || w->at.placed < e->setup.replicas) return sound;
-    ensemble_free(w->predecessor);
-    w->predecessor = NULL;
-    w->at.stage = WALK_WARMING;
-    open_window(w);
-    return give_weights(w, f);
-}
-
 typedef struct {
     walk *walk;
     walk_visitor *visit; /* NULL in warm-up */
     void *context;
-} tour_of_chains;
+} viewing;
 
 static int coldest_replica(const walk *w, int chain) {
     if (w->tempering) return tempering_replica(w->tempering, chain, w->ensemble->setup.rungs - 1);
@@ -221,8 +26,8 @@ static int coldest_replica(const walk *w, int chain) {
 }
 
 static void take_turn(void *context, int chain) {
-    const tour_of_chains *tour = context;
-    walk *w = tour->walk;
+    const viewing *view = context;
+    walk *w = view->walk;
     ensemble *e = w->ensemble;
     walk_counts *counts = &w->chains[chain].counts;
     int per_chain = e->setup.replicas / e->setup.chains, coldest = coldest_replica(w, chain);
@@ -241,8 +46,8 @@ static void take_turn(void *context, int chain) {
         at->weight.warmup_done++;
         at->weight.warmup_left--;
     }
-    if (tour->visit) {
-        tour->visit(tour->context, chain);
+    if (view->visit) {
+        view->visit(view->context, chain);
     } else if (w->at.plan.method == WALK_SIMULATED_TEMPERING && per_chain > 1) {
         tempering_add_to_bridges(w->tempering, chain, w->chains[chain].bridges);
     }
@@ -250,143 +55,13 @@ static void take_turn(void *context, int chain) {
     if (w->tempering) tempering_move(w->tempering, chain);
 }
 
-static int64_t sweep(walk *w, int64_t most, walk_visitor *visit, void *context) {
-    ensemble *e = w->ensemble;
-    tour_of_chains tour = {w, visit, context};
-    rounds r = {e, e->sweep_moves, &w->at.partial_round, take_turn, &tour};
-    int64_t made = rounds_step(&r, most);
-    w->at.effort += (double)made * (double)e->sweep_moves * ensemble_move_seconds(e);
-    return made;
-}
-
-/* A warm-up of the default length may make a window again. */
-static bool repeat_window(walk *w) {
-    if (w->at.plan.warmup >= 0 || w->at.repeats == MOST_REPEATS) return false;
-    w->at.repeats++;
-    w->at.warmup_left += w->at.window;
-    return true;
-}
-
-static int rungs_for(const walk *w, const double *refusals) {
-    int chains = w->at.plan.chains, now = w->at.ladder.count, most = most_rungs(w->target, chains);
-    int count = ladder_wanted_rungs(&w->at.ladder, refusals);
-    count = (int)fmin(most, fmax(FEWEST_RUNGS, count));
-    while (count < most && count * chains % w->ensemble->lanes != 0) count++; /* lanes are free */
-    return count <= now && count > 0.8 * now ? now : count;
-}
-
-static void tune_ladder(walk *w) {
-    double refusals[LADDER_MAX_RUNGS], worst = 0;
-    tempering_refusals(w->tempering, refusals);
-    for (int gap = 0; gap < w->at.ladder.count - 1; gap++) worst = fmax(worst, refusals[gap]);
-    bool was_full = w->at.ladder.count >= most_rungs(w->target, w->at.plan.chains);
-    w->at.ladder = ladder_respaced(&w->at.ladder, refusals, rungs_for(w, refusals));
-    if (worst < BLOCKED_GAP || (was_full && w->at.repeats > 2) || !repeat_window(w))
-        w->at.window *= 2;
-    if (w->at.ladder.count == w->ensemble->setup.rungs) {
-        tempering_set_ladder(w->tempering, &w->at.ladder);
-    } else {
-        w->at.stage = WALK_CREATING;
-    }
-}
-
-static void tune_table(walk *w, bool hurried) {
-    int64_t fewest_trips;
-    walk_round_trips(w, &fewest_trips);
-    bool exploring = multicanonical_learn(w->table) >= NEW_GROUND;
-    w->at.calm_windows = exploring || fewest_trips < 2 ? 0 : w->at.calm_windows + 1;
-    w->at.window += w->at.window / (exploring ? 8 : 2);
-    bool unready = w->at.plan.warmup < 0 && !hurried && w->at.calm_windows < 2 &&
-                   pairing_connects(w->target, w->at.plan.kernel);
-    if (unready && w->at.warmup_left < w->at.window) w->at.warmup_left = w->at.window;
-    if (w->at.warmup_left == 0) multicanonical_freeze(w->table);
-}
-
-static void learn_rung_weights(walk *w) {
-    for (int gap = 0; gap < w->at.ladder.count - 1; gap++) {
-        bridge all = {0};
-        for (int i = 0; i < w->at.plan.chains; i++) bridge_merge(&all, &w->chains[i].bridges[gap]);
-        double log_ratio = bridge_log_ratio(&all);
-        if (!isfinite(log_ratio)) { /* nothing was seen: go by one replica */
-            int index = tempering_replica(w->tempering, 0, gap + 1);
-            log_ratio = ensemble_log_weight(w->ensemble, index, w->at.ladder.betas[gap + 1]) -
-                        ensemble_log_weight(w->ensemble, index, w->at.ladder.betas[gap]);
-        }
-        w->at.log_z[gap + 1] = w->at.log_z[gap] + log_ratio;
-    }
-}
-
-static void end_warmup_of_form(walk *w) {
-    walk_method method = w->at.plan.method;
-    w->at.fit_for_base = true;
-    if (w->at.form == WALK_PLAIN && method != WALK_PLAIN) {
-        begin_tempering(w);
-    } else if (w->at.form != method && method == WALK_SIMULATED_TEMPERING) {
-        learn_rung_weights(w);
-        take_form(w, method);
-    } else {
-        w->at.stage = WALK_WARM;
-        walk_forget(w);
-        if (method != WALK_STEERED) return;
-        tempering_free(w->tempering);
-        w->tempering = NULL;
-    }
-}
-
-static bool must_hurry(const walk *w) {
-    if (w->target->single_state) return true;
-    if (w->at.plan.warmup >= 0 || w->at.partial_round > 0) return false;
-    if (budget_is_limited(run_budget(w->run))) return run_fraction(w->run, 0) >= 0.5;
-    return w->at.effort >= w->at.plan.most_seconds;
-}
-
-static void warm(walk *w) {
-    /* A step uses only a little of max_iterations, so that there is time to hurry. */
-    uint64_t round = w->ensemble->sweep_moves * (uint64_t)w->ensemble->setup.replicas;
-    uint64_t prudent = 1 + run_allowance(w->run, UINT64_MAX) / round / 8;
-    int64_t most = prudent < (uint64_t)w->at.window_left ? (int64_t)prudent : w->at.window_left;
-    int64_t made = most > 0 ? sweep(w, most, NULL, NULL) : 0;
-    w->at.window_left -= made;
-    w->at.warmup_left -= made;
-    w->at.warmup_done += made;
-    w->at.warmup_sweeps += made;
-    bool hurried = must_hurry(w);
-    if (hurried) w->at.window_left = w->at.warmup_left = 0;
-    if (w->at.window_left > 0) return;
-    if (w->table) {
-        tune_table(w, hurried);
-    } else if (w->at.form == WALK_PARALLEL_TEMPERING && w->at.warmup_left > 0) {
-        tune_ladder(w);
-    } else {
-        w->at.window *= 2;
-    }
-    bool last = w->at.warmup_left == 0;
-    if (ensemble_calls(w->ensemble)->adapt) ensemble_calls(w->ensemble)->adapt(w->ensemble, last);
-    if (last) {
-        for (int i = 0; i < w->ensemble->setup.replicas; i++)
-            w->ensemble->replicas[i].weight.warmup_left = 0;
-        end_warmup_of_form(w);
-    } else if (w->at.stage == WALK_WARMING) {
-        open_window(w);
-    }
-}
-
-bool walk_warm_up(walk *w, fault *f) {
-    bool ready = false;
-    switch (w->at.stage) {
-    case WALK_CREATING: return create(w, f);
-    case WALK_PREPARING:
-        if (!ensemble_prepare(w->ensemble, &ready, f)) return false;
-        if (ready) w->at.stage = WALK_PLACING;
-        return true;
-    case WALK_PLACING: return place(w, f);
-    default: warm(w); return true;
-    }
-}
-
 int64_t walk_step(walk *w, int64_t most, walk_visitor *visit, void *context) {
-    int64_t made = sweep(w, most, visit, context);
-    w->at.sweeps += made;
+    ensemble *e = w->ensemble;
+    viewing view = {w, visit, context};
+    rounds r = {e, e->sweep_moves, &w->at.partial_round, take_turn, &view};
+    int64_t made = rounds_step(&r, most);
+    *(visit ? &w->at.sweeps : &w->at.warmup_sweeps) += made;
+    w->at.effort += (double)made * (double)e->sweep_moves * ensemble_move_seconds(e);
     return made;
 }
 

@@ -1,6 +1,5 @@
-/* walk.h: chains in equilibrium, by any method: the part that sampling and normalising share. It
- * builds the ensemble, warms it up while tuning the kernel, ladder or table, freezes all that, and
- * from then on shows its owner each chain after every sweep. */
+/* walk.h: chains in equilibrium, by any method: the part that sampling and normalising share. Once
+ * warmup.h has tuned it, it shows its owner each chain after every sweep. */
 #pragma once
 
 #include "core/base/rng.h"
@@ -15,7 +14,7 @@ typedef enum {
     WALK_STEERED, /* warmed up as parallel tempering; then the owner sets the replicas' weights */
 } walk_method;
 
-enum { WALK_DEFAULT_WARMUP = -1 };
+enum { WALK_DEFAULT_WARMUP = -1, WALK_MOST_CAUTION = 2 };
 
 /* Plain data. */
 typedef struct {
@@ -36,6 +35,11 @@ typedef struct {
     uint64_t sweeps, divergences, undefined;
 } walk_counts;
 
+typedef struct {
+    _Alignas(64) walk_counts counts;
+    bridge *bridges; /* while the weights of simulated tempering are learned */
+} walk_chain;
+
 typedef enum { WALK_CREATING, WALK_PREPARING, WALK_PLACING, WALK_WARMING, WALK_WARM } walk_stage;
 
 /* Its owner may read all of it. */
@@ -47,7 +51,7 @@ typedef struct {
     ensemble *ensemble, *predecessor;
     tempering *tempering;  /* or NULL */
     multicanonical *table; /* or NULL */
-    struct walk_chain *chains;
+    walk_chain *chains;
     arena memory;
     struct {
         walk_plan plan;
@@ -73,11 +77,8 @@ typedef void walk_visitor(void *context, int chain);
 /* Chain c starts at state number c modulo `start_count` of `starts`, if there are any. */
 bool walk_init(walk *w, const target *t, run *r, int chains, uint64_t seed, const double *starts,
                int start_count, fault *f);
-/* Sets out on a plan; or on another, from where the chains stand. */
-void walk_follow(walk *w, const walk_plan *plan);
-/* One step, as run.h has it, of all that comes before WALK_WARM. */
-bool walk_warm_up(walk *w, fault *f);
-/* One step of at most `most` sweeps. Returns how many every chain has made and been shown after. */
+/* One step of at most `most` sweeps. Returns how many every chain has made and been shown after.
+ * Only the warm-up has no visitor. */
 int64_t walk_step(walk *w, int64_t most, walk_visitor *visit, void *context);
 /* For a visitor: the chain's replica if it is now a draw at the highest beta, else -1. */
 int walk_draw(walk *w, int chain);
@@ -89,9 +90,6 @@ int64_t walk_round_trips(const walk *w, int64_t *fewest);
 void walk_forget(walk *w);
 /* The phase, temperature, current energy and acceptance rate. */
 progress walk_progress(const walk *w, const char *phase_when_warm);
-
-/* How many rungs a ladder is likely to get. */
-int walk_likely_rungs(const target *t, int chains);
 
 void walk_transfer(walk *w, archive *a);
 void walk_free(walk *w); /* accepts one that is all zeros */

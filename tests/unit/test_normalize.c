@@ -201,11 +201,24 @@ static void a_continuous_target_at_several_temperatures(void **state) {
     }
 }
 
+static void divergences_are_cured_or_owned_up_to(void **state) {
+    (void)state;
+    two_wells wells = two_wells_target();
+    for (wells.caution_needed = 2; wells.caution_needed <= 3; wells.caution_needed++) {
+        normalize_options o = normalize_defaults(1, 9);
+        solved out = solve_normalize(&wells.target, &o, (conditions){.interrupt_every = 7});
+        assert_int_equal(out.normalize.converged, wells.caution_needed == 2);
+        assert_int_equal(has_warning(&out.normalize.warnings, "divergences"),
+                         wells.caution_needed == 3);
+        solved_free(&out);
+    }
+}
+
 static void a_short_budget_gives_what_it_can(void **state) {
     (void)state;
     target *v = v_shape_new(40);
     normalize_options o = normalize_defaults(1, 7);
-    solved out = solve_normalize(v, &o, (conditions){{.max_iterations = 50}, 0});
+    solved out = solve_normalize(v, &o, (conditions){{.max_iterations = 40}, 0});
     assert_true(!out.normalize.converged && isnan(out.normalize.log_z) &&
                 run_iterations(out.run) <= 50);
     solved_free(&out);
@@ -246,6 +259,7 @@ int main(void) {
         cmocka_unit_test(a_far_colder_law_than_the_base_is_reached),
         cmocka_unit_test(flat_and_single_states_are_exact),
         cmocka_unit_test(a_continuous_target_at_several_temperatures),
+        cmocka_unit_test(divergences_are_cured_or_owned_up_to),
         cmocka_unit_test(a_short_budget_gives_what_it_can),
         cmocka_unit_test(a_restored_run_on_threads_gives_the_same_figures),
     };

@@ -1,0 +1,15 @@
+/* warmup.h: brings a walk into equilibrium. It builds the ensemble, and in windows that double in
+ * length it tunes the kernel and the ladder or table. Then it freezes them all.
+ *
+ * A method may pass through simpler ones on the way: plain chains give a continuous target its
+ * base, and parallel tempering gives simulated tempering its ladder and weights. */
+#pragma once
+
+#include "core/mcmc/walk.h"
+
+/* Sets out on a plan; or on another, from where the chains stand. */
+void warmup_begin(walk *w, const walk_plan *plan);
+/* One step, as run.h has it. Call it until the stage is WALK_WARM. */
+bool warmup_step(walk *w, fault *f);
+/* How many rungs a ladder is likely to get. */
+int warmup_likely_rungs(const target *t, int chains);
