@@ -1,13 +1,17 @@
 /* A libFuzzer target. Text with a brace is compiled as a Stan program, and any other as a bare
  * expression; whatever is accepted is then evaluated. `make fuzz` runs it. */
 #include "core/language/formula.h"
+#include "core/language/library/library.h"
 #include "core/language/program.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
 
 static const double NUMBERS[] = {9, 2, 1, 2, 2, 1, 1, 2, 1, 0.5, -1.5, 3, 0, 2.5, 1, -2, 4, 0.25};
 static const datum DATA[] = {
@@ -76,4 +80,54 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     program_free(p);
     free(text);
     return 0;
+}
+
+static const char *random_builtin(rng *r) {
+    const char *chosen = NULL;
+    int32_t seen = 0;
+    for (const function *const *table = function_tables; *table; table++) {
+        for (const function *f = *table; f->name; f++)
+            chosen = rng_below(r, ++seen) ? chosen : f->name;
+    }
+    for (const distribution *const *table = distribution_tables; *table; table++) {
+        for (const distribution *d = *table; d->name; d++)
+            chosen = rng_below(r, ++seen) ? chosen : d->name;
+    }
+    return chosen;
+}
+
+/* The length of the name or number at or after *start, which is moved to its first character. */
+static size_t find_word(const uint8_t *bytes, size_t size, size_t *start) {
+    while (*start < size && !isalnum(bytes[*start])) ++*start;
+    while (*start > 0 && (isalnum(bytes[*start - 1]) || bytes[*start - 1] == '_')) --*start;
+    size_t end = *start;
+    while (end < size && (isalnum(bytes[end]) || bytes[end] == '_')) end++;
+    return end - *start;
+}
+
+/* Changed bytes seldom get past the parser, so most changes replace one word. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed) {
+    static const char *const OPERANDS[] = {
+        "0",      "1",      "-1",     "2147483647", "1e308", "(0.0 / 0)", "(1.0 / 0)", "N",
+        "y",      "y'",     "X",      "X'",         "g",     "y[1:0]",    "X[1:0]",    "X[:, 1:0]",
+        "X[1:2]", "g[1:0]", "{y, y}", "[]",         "y, y",  "X, 2",      "(y[1] > 0)"};
+    rng r = rng_new(seed, 0);
+    int way = rng_below(&r, 4);
+    if (way == 0 || size == 0) return LLVMFuzzerMutate(bytes, size, room);
+    size_t at = rng_below(&r, (int32_t)size), old = find_word(bytes, size, &at);
+    size_t other = rng_below(&r, (int32_t)size), length = find_word(bytes, size, &other);
+    const char *source = (const char *)bytes + other;
+    if (way != 1) {
+        bool is_called = at + old < size && bytes[at + old] == '(';
+        source = is_called ? random_builtin(&r)
+                           : OPERANDS[rng_below(&r, sizeof OPERANDS / sizeof *OPERANDS)];
+        length = strlen(source);
+    }
+    char word[128];
+    if (length > sizeof word || size - old + length > room)
+        return LLVMFuzzerMutate(bytes, size, room);
+    memcpy(word, source, length);
+    memmove(bytes + at + length, bytes + at + old, size - at - old);
+    memcpy(bytes + at, word, length);
+    return size - old + length;
 }

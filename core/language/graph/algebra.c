@@ -35,6 +35,7 @@ scalar graph_scale(graph *g, scalar x, double factor) {
 }
 
 scalar graph_add(graph *g, scalar a, scalar b) {
+    if (is_constant(a) && is_constant(b)) return constant(a.factor + b.factor);
     if (a.node == b.node) return graph_scale(g, bare(a), a.factor + b.factor);
     if (is_exactly(a, 0)) return b;
     if (is_exactly(b, 0)) return a;

@@ -47,9 +47,10 @@ PRIMITIVE(inverse) {
     return inverse;
 }
 
+/* As in Stan, the slope at 0 is 0, so that a term that has underflowed spoils no gradient. */
 PRIMITIVE(sqrt) {
     double root = sqrt(x[0]);
-    d[0] = 0.5 / root;
+    d[0] = root == 0 ? 0 : 0.5 / root;
     return root;
 }
 

@@ -166,6 +166,17 @@ static int32_t group_size(const schedule *s, const int32_t *ids, int32_t left) {
     return size;
 }
 
+static bool waits_on_little(const builder *b, const int32_t *ids, int32_t count) {
+    enum { MOST_STEPS = 24 };
+    int64_t steps = count;
+    for (int32_t n = 0; n < count && steps <= 2 * MOST_STEPS; n++) {
+        const scalar *terms = graph_operands(b->g, ids[n]);
+        for (int32_t k = 0; k < b->g->nodes[ids[n]].count; k++)
+            steps += !is_from_earlier_stage(b, ids[n], terms[k]);
+    }
+    return count < FEWEST_COSTLY || (count <= MOST_STEPS && steps - count <= MOST_STEPS);
+}
+
 /* In a recurrence, the part of each sum that does not wait on it is done first, as vectors. */
 static void start_sums(builder *b, const int32_t *ids, int32_t count) {
     if (count < FEWEST_STARTED) return;
@@ -173,7 +184,7 @@ static void start_sums(builder *b, const int32_t *ids, int32_t count) {
     LIST_OF(int32_t) sums = {0};
     for (int32_t at = 0, size = 0; at < count; at += size) {
         size = group_size(&b->plan, ids + at, count - at);
-        if (b->g->nodes[ids[at]].op != OP_SUM || is_worth_a_vector(b, ids + at, size)) continue;
+        if (b->g->nodes[ids[at]].op != OP_SUM || !waits_on_little(b, ids + at, size)) continue;
         for (int32_t n = at; n < at + size; n++) LIST_ADD(b->memory, sums, ids[n]);
     }
     if (sums.count >= FEWEST_STARTED)
@@ -199,7 +210,7 @@ static void survey_nodes(builder *b, const scalar *outputs, int64_t output_count
         for (int32_t k = 0; k < n->count; k++) {
             placement *used = &b->nodes[x[k].node];
             p->active |= used->active;
-            used->fusable = used->users++ == 0 && n->op == OP_SUM && x[k].factor == 1;
+            used->fusable = used->users++ == 0 && n->op == OP_SUM;
         }
         if (n->op == OP_CALL && !g->calls[n->call].routine->reverse) p->active = false;
         if (n->op >= OP_MULTIPLY && g->primitives[n->op]->flat) p->active = false;

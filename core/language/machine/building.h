@@ -10,7 +10,7 @@ typedef struct {
     int32_t users;
     int32_t mark; /* for whoever is at work, who leaves it 0 */
     bool active;  /* it has a derivative */
-    bool fusable; /* a product whose one user adds it to a sum, so that one step can do both */
+    bool fusable; /* a product whose one user is a sum, so that one step can do both */
     bool started; /* a sum whose slot holds its terms from earlier stages, and awaits the rest */
 } placement;
 
@@ -21,6 +21,8 @@ typedef struct {
     schedule plan;
     placement *nodes;
     int32_t batches;
+    scalar last_multiple; /* that a fused product needed; a recurrence needs the same one again */
+    int32_t last_multiple_slot;
 } builder;
 
 /* emit.c: slots and instructions. A slot from 0 up gets a derivative. */

@@ -114,14 +114,22 @@ void emit_pull(builder *b, int32_t from, int32_t to, int32_t partial) {
     if (from < 0 || to < 0) return;
     if (!m->reverse.count || m->reverse.at[m->reverse.count - 1].kind != UNDO_STEPS) {
         emit_reverse(b, (instruction){UNDO_STEPS, .first = m->pulls.count});
+    } else {
+        pull *next = &m->pulls.at[m->pulls.count - 1];
+        next->kind = next->from == to     ? PULL_FOLLOWS
+                     : next->from == from ? PULL_REPEATS
+                                          : PULL_LOADS;
     }
     m->reverse.at[m->reverse.count - 1].count++;
-    LIST_ADD(b->kept, m->pulls, (pull){from, to, partial});
+    LIST_ADD(b->kept, m->pulls, (pull){PULL_LOADS, from, to, partial});
 }
 
 void emit_multiply_add(builder *b, int32_t out, int32_t base, int32_t x, int32_t y) {
     emit_step(b, (step){STEP_SET, out, x, y, base});
-    if (base != out) emit_pull(b, out, base, SLOT_ONE);
-    emit_pull(b, out, x, y);
-    emit_pull(b, out, y, x);
+    /* The pull toward the step before comes last in reverse, for the next to follow on from. */
+    step made = b->m->steps.at[b->m->steps.count - 1];
+    if (base != out && made.kind == STEP_CONTINUE) emit_pull(b, out, base, SLOT_ONE);
+    emit_pull(b, out, made.b, made.a);
+    emit_pull(b, out, made.a, made.b);
+    if (base != out && made.kind != STEP_CONTINUE) emit_pull(b, out, base, SLOT_ONE);
 }

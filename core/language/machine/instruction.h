@@ -36,9 +36,12 @@ typedef struct {
     unsigned wanted;
 } application;
 
+/* Where a pull finds adjoints[from]: it may be what the pull before it read, or what that wrote. */
+typedef enum { PULL_LOADS, PULL_REPEATS, PULL_FOLLOWS } pull_kind;
+
 /* The reverse of steps: adjoints[to] += adjoints[from] * values[partial]. */
 typedef struct {
-    int32_t from, to, partial;
+    int32_t kind, from, to, partial;
 } pull;
 
 /* A list of slots: one by one or, if that is much shorter, as stretches. */

@@ -85,7 +85,7 @@ KERNEL(inverse, 1, true) {
 
 KERNEL(sqrt, 1, true) {
     f64v root = root_of(x[0]);
-    d[0] = 0.5 / root;
+    d[0] = only_where(root != 0, 0.5 / root);
     return root;
 }
 

@@ -168,9 +168,16 @@ void machine_run(const machine_state *s, bool for_reverse, double *outputs) {
 
 static void undo_steps(const pull *first, int32_t count, const double *restrict v,
                        double *restrict adjoints) {
+    double felt = 0, written = 0;
     for (const pull *p = first + count; p-- > first;) {
-        double felt = adjoints[p->from];
-        if (__builtin_expect(felt != 0, 1)) adjoints[p->to] += felt * v[p->partial];
+        if (p->kind == PULL_LOADS) {
+            felt = adjoints[p->from];
+        } else if (p->kind == PULL_FOLLOWS) {
+            felt = written;
+        }
+        written = adjoints[p->to];
+        if (__builtin_expect(felt != 0, 1)) written += felt * v[p->partial];
+        adjoints[p->to] = written;
     }
 }
 

@@ -70,6 +70,27 @@ static void add_terms(builder *b, tally *t, placed_term *terms, int32_t count) {
     }
 }
 
+/* The term's factor goes into the more used operand, which a recurrence does not wait on. */
+static void add_fused(builder *b, tally *t, scalar term) {
+    const scalar *operands = graph_operands(b->g, term.node);
+    scalar x = operands[0], y = operands[b->g->nodes[term.node].count - 1];
+    bool first_leads = b->nodes[x.node].users >= b->nodes[y.node].users;
+    scalar steady = first_leads ? x : y, multiple = {term.factor * steady.factor, steady.node};
+    int32_t other = slot_of(b, first_leads ? y : x);
+    if (multiple.factor == 1 || is_constant(multiple)) {
+        add_product(b, t, slot_of(b, multiple), other);
+        return;
+    }
+    if (!same_scalar(multiple, b->last_multiple)) {
+        int32_t slot = slot_of(b, steady);
+        b->last_multiple = multiple;
+        b->last_multiple_slot = new_slots(b, 1, b->nodes[steady.node].active);
+        emit_multiply_add(b, b->last_multiple_slot, SLOT_ZERO, constant_slot(b, multiple.factor),
+                          slot);
+    }
+    add_product(b, t, b->last_multiple_slot, other);
+}
+
 static void add_up(builder *b, tally *t, const scalar *terms, int32_t count) {
     scratch_mark start = scratch_here(b->memory);
     placed_term *placed = SCRATCH_ARRAY(b->memory, placed_term, count);
@@ -84,11 +105,7 @@ static void add_up(builder *b, tally *t, const scalar *terms, int32_t count) {
     }
     add_terms(b, t, placed, placed_count);
     for (int32_t k = 0; k < count; k++) {
-        if (b->nodes[terms[k].node].slot != NO_SLOT) continue;
-        const scalar *factors = graph_operands(b->g, terms[k].node);
-        int32_t x = slot_of(b, factors[0]),
-                y = slot_of(b, factors[b->g->nodes[terms[k].node].count - 1]);
-        add_product(b, t, x, y);
+        if (b->nodes[terms[k].node].slot == NO_SLOT) add_fused(b, t, terms[k]);
     }
     if (t->so_far != t->out) add_product(b, t, SLOT_ZERO, SLOT_ZERO);
     scratch_release(b->memory, start);

@@ -91,7 +91,8 @@ static scalar copy_operand(tidier *t, scalar x, uint32_t site) {
     const note *n = &t->notes[x.node];
     if (x.factor == 1) return (scalar){1, n->copy};
     /* A multiple of a short sum is a sum like its neighbours, and is computed along with them. */
-    return copy_sum(t, x, n->length && n->length <= LONGEST_SHARED && n->site == site, site);
+    return copy_sum(
+        t, x, n->needed_alone && n->length && n->length <= LONGEST_SHARED && n->site == site, site);
 }
 
 static void copy_call(tidier *t, int32_t id) {

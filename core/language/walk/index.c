@@ -173,6 +173,25 @@ static scalar *contiguous_start(const selection *s) {
     return start;
 }
 
+/* Where each of `count` selected elements lies; NULL if that depends on a parameter. */
+static const int32_t *known_offsets(walker *w, const selection *s, int64_t count) {
+    int32_t *offsets = SCRATCH_ARRAY(w->memory, int32_t, count + 1);
+    int64_t filled = count > 0;
+    offsets[0] = 0;
+    for (int axis = s->whole.shape.rank - 1; axis >= 0 && filled; axis--) {
+        const axis_choice *choice = &s->axes[axis];
+        int32_t stride = (int32_t)stride_of(&s->whole.shape, axis);
+        for (int32_t k = choice->count - 1; k >= 0; k--) {
+            if (choice->list && !is_constant(choice->list[k])) return NULL;
+            int32_t position = choice->list ? (int32_t)choice->list[k].factor : choice->first + k;
+            for (int64_t n = 0; n < filled; n++)
+                offsets[k * filled + n] = offsets[n] + position * stride;
+        }
+        filled *= choice->count;
+    }
+    return offsets;
+}
+
 /* Gives the positions that `counters` stand for, and moves them on to the next element. */
 static void next_positions(const selection *s, int32_t *counters, scalar *positions) {
     bool carry = true;
@@ -192,9 +211,11 @@ value walk_index(walker *w, const expression *e) {
     scalar *start = contiguous_start(&s);
     if (start) return (value){e->type, s.shape, shape_count(&s.shape), start};
     value part = value_new(w->memory, e->type, s.shape);
+    const int32_t *offsets = known_offsets(w, &s, part.count);
+    for (int64_t k = 0; offsets && k < part.count; k++) part.at[k] = s.whole.at[offsets[k]];
     int32_t counters[MAX_RANK] = {0};
     scalar positions[MAX_RANK];
-    for (int64_t k = 0; k < part.count; k++) {
+    for (int64_t k = 0; !offsets && k < part.count; k++) {
         next_positions(&s, counters, positions);
         part.at[k] = fetch(w, &s.whole.shape, s.whole.at, positions, 0);
     }
@@ -219,9 +240,11 @@ void walk_store(walker *w, const expression *subject, const value *given, scalar
     /* The value may be a part of the variable itself. */
     scalar *copy = SCRATCH_ARRAY(w->memory, scalar, given->count);
     memcpy(copy, given->at, given->count * sizeof *copy);
+    const int32_t *offsets = is_exactly(condition, 1) ? known_offsets(w, &s, given->count) : NULL;
+    for (int64_t k = 0; offsets && k < given->count; k++) s.whole.at[offsets[k]] = copy[k];
     int32_t counters[MAX_RANK] = {0};
     scalar positions[MAX_RANK];
-    for (int64_t k = 0; k < given->count; k++) {
+    for (int64_t k = 0; !offsets && k < given->count; k++) {
         next_positions(&s, counters, positions);
         store(w, &(deposit){&s.whole.shape, positions, copy[k]}, s.whole.at, 0, condition);
     }
