@@ -3,7 +3,7 @@
  * of threads may call at once. */
 #pragma once
 
-#include "core/base/fault.h"
+#include "core/base/shared_library.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -11,19 +11,18 @@
 /* To use another function, add it here. */
 #define LAPACK_FUNCTIONS(X)     \
     X(openblas_set_num_threads) \
+    X(cblas_daxpy)              \
     X(cblas_dgemm)              \
     X(cblas_dtrmm)              \
     X(cblas_dtrsm)              \
+    X(LAPACKE_dgeev_work)       \
     X(LAPACKE_dgetrf_work)      \
     X(LAPACKE_dgetrs_work)      \
     X(LAPACKE_dpotrf_work)      \
     X(LAPACKE_dsyev_work)
 
 typedef struct {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name
-#define LAPACK_MEMBER(name) __typeof__(name) *name;
-    LAPACK_FUNCTIONS(LAPACK_MEMBER)
-#undef LAPACK_MEMBER
+    LAPACK_FUNCTIONS(SHARED_FUNCTION)
 } lapack_functions;
 
 /* Fails if the libraries are not installed. */
