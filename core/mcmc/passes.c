@@ -6,6 +6,7 @@ static const double FIRST_REHEATING_SWEEPS = 16, REHEATING_GROWTH = 1.2;
 /* Where a pass of a target that recombines starts: at a share of the hot end, or a few times above
  * the cold end, so that the smallest scale of a problem gets passes of its own; or between. */
 enum { DEPTH_FRESH, DEPTH_HOT, DEPTH_USUAL, DEPTH_BETWEEN, DEPTH_COLD };
+enum { MOST_REPEATS = 2 };
 static const double HOT_SHARE = 0.8, USUAL_SHARE = 0.65, HIGHEST_COLD_SHARE = 0.55, ABOVE_COLD = 4;
 /* Cooling evenly leaves most time for the freezing near the hot end. Past this ratio between the
  * ends, a problem has several scales that each need their time. */
@@ -29,12 +30,12 @@ pass pass_first(const target *t, const minimize_options *o) {
     return (pass){.sweeps = o->init || t->continuous ? 0 : first_sweeps(t, o), .record = INFINITY};
 }
 
-/* A pass that gains nothing hands over to the next hotter. Cold ones can gain crumbs for ever, so
- * they get only one more turn. */
+/* A pass that gains nothing hands over to the next hotter. But one at the wrong scale can gain
+ * crumbs for ever, so only the usual depth of a problem with one scale may repeat without end. */
 static int next_depth(const pass *last, double record) {
-    bool gained = record < last->record;
-    if (gained && last->depth <= DEPTH_USUAL) return DEPTH_USUAL;
-    if (gained && !last->repeats) return last->depth;
+    bool gained = record < last->record, hot = last->depth <= DEPTH_USUAL;
+    if (gained && hot && !last->has_many_scales) return DEPTH_USUAL;
+    if (gained && !hot && last->repeats < MOST_REPEATS) return last->depth;
     return last->depth == DEPTH_FRESH ? DEPTH_COLD : last->depth - 1;
 }
 
@@ -46,7 +47,7 @@ bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r
                 .depth = t->recombines ? next_depth(&last, record) : 0,
                 .record = record,
                 .spent = last.spent + last.sweeps};
-    p->repeats = p->depth == last.depth;
+    p->repeats = p->depth == last.depth ? last.repeats + 1 : 0;
     if (t->recombines) p->sweeps = round(p->sweeps);
     if (last.sweeps == 0) {
         p->sweeps = first_sweeps(t, o);
@@ -62,10 +63,11 @@ bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r
     return true;
 }
 
-schedule pass_reheating(const pass *p, schedule range) {
+schedule pass_reheating(pass *p, schedule range) {
     if (!(range.final > 0 && range.initial > range.final)) return range;
     double hot = range.initial, usual = USUAL_SHARE * hot;
     double cold = fmin(HIGHEST_COLD_SHARE * hot, ABOVE_COLD * range.final);
+    p->has_many_scales = usual >= WIDEST_LINEAR_RANGE * range.final;
     double starts[] = {hot, HOT_SHARE * hot, usual, sqrt(usual) * sqrt(cold), cold};
     if (p->depth > DEPTH_FRESH && p->depth <= DEPTH_COLD)
         range.initial = fmax(range.final, starts[p->depth]);

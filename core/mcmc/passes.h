@@ -17,11 +17,12 @@ typedef struct {
     bool fills;    /* it takes what is left of the budget, however many sweeps that is */
 
     /* For a target that recombines. */
-    int depth;       /* which of a few temperatures it starts at; 0 for a fresh start */
-    bool repeats;    /* the last one had the same depth */
-    double record;   /* the least energy before it */
-    double spent;    /* the sweeps before it */
-    bool recombined; /* its descent has been followed by a recombination */
+    int depth;            /* which of a few temperatures it starts at; 0 for a fresh start */
+    int repeats;          /* passes just before it that had the same depth */
+    bool has_many_scales; /* set by pass_reheating */
+    double record;        /* the least energy before it */
+    double spent;         /* the sweeps before it */
+    bool recombined;      /* its descent has been followed by a recombination */
 } pass;
 
 pass pass_first(const target *t, const minimize_options *o);
@@ -29,7 +30,7 @@ pass pass_first(const target *t, const minimize_options *o);
  * done. */
 bool pass_next(pass *p, const target *t, const minimize_options *o, const run *r, double record);
 /* The part of a resolved range that a pass of a target that recombines goes down. */
-schedule pass_reheating(const pass *p, schedule range);
+schedule pass_reheating(pass *p, schedule range);
 /* How many replicas make it side by side. */
 int pass_replicas(const pass *p, const target *t, int threads);
 /* The fraction of the plan for a run without limits that is done, `within` this pass. */

@@ -8,7 +8,8 @@ enum {
     /* Each span reads its thresholds from a random place in a pool, of which it renews a few. */
     POOL = 2048,
     RENEWED = 32,
-    QUENCH_SWEEPS = 2,
+    QUENCH_SWEEPS = 3,
+    WORTH_A_QUENCH = 50, /* sweeps */
     /* Sweeps after which kept fields that are not exact are worked out afresh. */
     RECOUNT_SWEEPS = 4096,
 };
@@ -31,9 +32,8 @@ typedef struct {
 typedef struct {
     ensemble ensemble;
     annealer *annealers;
-    int8_t *recombined; /* if `has_recombined`, the state to recombine with next */
+    int8_t *recombined; /* what the last recombination made, if `has_recombined` */
     bool has_recombined;
-    int quench_sweeps; /* made by `prepare` */
 } annealers;
 
 static annealer *annealer_at(ensemble *e, int index) {
@@ -186,20 +186,23 @@ static uint64_t descend(ensemble *e, int index, uint64_t moves) {
     return done;
 }
 
+static void fit_range(ensemble *e, const chain *near_minimum) {
+    temperature_range range = spin_range_near_minimum(near_minimum);
+    e->hot = range.hot;
+    e->cold = range.cold;
+}
+
+/* A short first pass needs no quench: it ends at a minimum itself. */
 static bool prepare(ensemble *e, bool *ready, fault *f) {
     (void)f;
-    annealers *s = (annealers *)e;
-    chain *c = &s->annealers[0].chain;
-    if (s->quench_sweeps == 0) chain_place(c, NULL);
-    descend_chain(s->annealers, c->model->count);
-    *ready = ++s->quench_sweeps >= QUENCH_SWEEPS;
-    if (*ready) {
-        /* Annealing alone leaves a large ferromagnet in domains. */
-        s->has_recombined = spin_satisfy_couplings(c->model, s->recombined);
-        temperature_range range = spin_range_near_minimum(c, (temperature_range){e->hot, e->cold});
-        e->hot = range.hot;
-        e->cold = range.cold;
+    annealer *a = annealer_at(e, 0);
+    *ready = true;
+    if (e->setup.sweeps < WORTH_A_QUENCH) return true;
+    chain_place(&a->chain, NULL);
+    for (int sweep = 0; sweep < QUENCH_SWEEPS && !run_has_ended(e->run); sweep++) {
+        descend_chain(a, a->chain.model->count);
     }
+    fit_range(e, &a->chain);
     return true;
 }
 
@@ -212,7 +215,9 @@ static void recombine_with_last(void *context, int index, int member) {
 static void recombine_all(ensemble *e) {
     annealers *s = (annealers *)e;
     annealer *first = &s->annealers[0];
-    if (s->has_recombined) {
+    if (!s->has_recombined) fit_range(e, &first->chain);
+    /* Annealing alone leaves a large ferromagnet in domains. */
+    if (s->has_recombined || spin_satisfy_couplings(first->chain.model, s->recombined)) {
         ensemble_spread(e, 4 * e->sweep_moves, e->setup.replicas, recombine_with_last, s);
     }
     for (int i = 1; i < e->setup.replicas; i++) {
@@ -244,7 +249,6 @@ static void transfer(ensemble *e, archive *a) {
     annealers *s = (annealers *)e;
     spin_values_transfer(m, s->recombined, a);
     ARCHIVE_VALUE(a, s->has_recombined);
-    ARCHIVE_VALUE(a, s->quench_sweeps);
     for (int i = 0; i < e->setup.replicas; i++) {
         annealer *one = annealer_at(e, i);
         chain_transfer(&one->chain, a, (int32_t)e->sweep_moves);

@@ -1,6 +1,6 @@
 #include "core/spin/cluster.h"
 
-enum { BATCH = 256 };
+enum { BATCH = 256, BETWEEN_LOOKS = 1 << 16 };
 
 typedef struct {
     int32_t u, v;
@@ -21,7 +21,7 @@ static void join(int32_t *parents, const bond *bonds, int count) {
     }
 }
 
-static void freeze_bonds(int32_t *parents, chain *c, double beta) {
+static bool freeze_bonds(int32_t *parents, chain *c, double beta, run *r) {
     const spin_model *m = c->model;
     const int ends = m->low + 1;
     bond frozen[BATCH];
@@ -32,6 +32,7 @@ static void freeze_bonds(int32_t *parents, chain *c, double beta) {
         /* Times a bias and the neighbour's side: the rise of breaking the bond. */
         double factor = beta * spin_step(m, c->values[i]) / 2;
         parents[i] = i;
+        if ((i + 1) % BETWEEN_LOOKS == 0 && run_has_ended(r)) return false;
         for (int32_t k = 0; k < row.earlier; k++) {
             if (left == 0) {
                 join(parents, frozen, count);
@@ -44,13 +45,14 @@ static void freeze_bonds(int32_t *parents, chain *c, double beta) {
         }
     }
     join(parents, frozen, count);
+    return true;
 }
 
-void cluster_move(const cluster_space *space, chain *c, double beta) {
+bool cluster_move(const cluster_space *space, chain *c, double beta, run *r) {
     const spin_model *m = c->model;
     int32_t *parents = space->parents;
     double *changes = space->changes;
-    freeze_bonds(parents, c, beta);
+    if (!freeze_bonds(parents, c, beta, r)) return false;
     for (int32_t i = 0; i < m->count; i++) {
         parents[i] = parents[parents[i]];
         changes[i] = 0;
@@ -67,4 +69,5 @@ void cluster_move(const cluster_space *space, chain *c, double beta) {
     }
     chain_recount(c);
     chain_sweep(c, &(weight){.beta = beta, .growth = 1}, (uint64_t)m->count);
+    return true;
 }

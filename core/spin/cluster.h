@@ -13,5 +13,5 @@ typedef struct {
 } cluster_space;
 
 /* Frustration or a field can pin large clusters, so the move ends with a sweep of single flips.
- * The chain's rule must be ACCEPT_METROPOLIS. */
-void cluster_move(const cluster_space *space, chain *c, double beta);
+ * The chain's rule must be ACCEPT_METROPOLIS. False, with the state as it was, if the run ended. */
+bool cluster_move(const cluster_space *space, chain *c, double beta, run *r);

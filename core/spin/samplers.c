@@ -44,9 +44,11 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
     samplers *s = spin_ensemble_init(sizeof *s, &spin_samplers, t, setup, (uint64_t)moves, r, f);
     if (!s) return NULL;
     ensemble *e = &s->base.ensemble;
+    /* In sweeps of single flips, as measured on a square lattice. */
     static const double COSTS[KERNEL_COUNT] = {
         [KERNEL_METROPOLIS] = 1, [KERNEL_BARKER] = 1,       [KERNEL_GIBBS] = 1,
-        [KERNEL_LIFTED] = 8,     [KERNEL_INDEPENDENT] = 25, [KERNEL_CLUSTER] = 8};
+        [KERNEL_LIFTED] = 12,    [KERNEL_INDEPENDENT] = 35, [KERNEL_CLUSTER] = 11};
+    double cost = COSTS[kernel] + (setup->tables ? 6 : 0) + (m->exact ? 0 : 2);
     e->fresh_at_zero = spin_rule_of(kernel) == ACCEPT_BARKER || kernel == KERNEL_CLUSTER;
     s->samplers = ARENA_ARRAY(&e->memory, sampler, setup->replicas);
     s->odds = ARENA_ARRAY(&e->memory, proposal_odds, odds_count(e));
@@ -60,7 +62,7 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
             at->clusters.flips = ARENA_ARRAY(&e->memory, int8_t, m->count);
             at->clusters.changes = ARENA_ARRAY(&e->memory, double, m->count);
         }
-        e->replicas[i].move_seconds *= COSTS[kernel];
+        e->replicas[i].move_seconds *= cost;
     }
     if (!e->memory.failed) inherit_odds(s, predecessor);
     return ensemble_finish(e, f);
@@ -80,28 +82,25 @@ static void draw_base(ensemble *e, int index) {
     place(e, index, NULL, NULL);
 }
 
-static uint64_t accepted_in(ensemble *e, int index, weight *w, uint64_t moves) {
-    sampler *s = sampler_at(e, index);
-    switch (e->setup.kernel) {
-    case KERNEL_LIFTED: return lifted_moves(&s->lifting, &s->chain, w, moves);
-    case KERNEL_INDEPENDENT: {
-        size_t first = (size_t)ensemble_tuning(e, index) * e->target->state_length;
-        return independent_moves(((samplers *)e)->odds + first, &s->chain, w, moves);
-    }
-    case KERNEL_CLUSTER:
-        for (uint64_t k = 0; k < moves; k++) cluster_move(&s->clusters, &s->chain, w->beta);
-        return moves;
-    case KERNEL_GIBBS: chain_sweep(&s->chain, w, moves); return moves;
-    default: return chain_sweep(&s->chain, w, moves);
-    }
-}
-
 static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     replica *at = &e->replicas[index];
-    chain *c = &sampler_at(e, index)->chain;
+    sampler *s = sampler_at(e, index);
+    chain *c = &s->chain;
     weight w = at->weight;
+    uint64_t accepted = 0;
     if (c->model->count == 0) return moves;
-    at->accepted += (double)accepted_in(e, index, &w, moves);
+    if (e->setup.kernel == KERNEL_LIFTED) {
+        accepted = lifted_moves(&s->lifting, c, &w, moves);
+    } else if (e->setup.kernel == KERNEL_INDEPENDENT) {
+        size_t first = (size_t)ensemble_tuning(e, index) * e->target->state_length;
+        accepted = independent_moves(((samplers *)e)->odds + first, c, &w, moves);
+    } else if (e->setup.kernel == KERNEL_CLUSTER) {
+        while (accepted < moves && cluster_move(&s->clusters, c, w.beta, e->run)) accepted++;
+        moves = accepted;
+    } else {
+        accepted = chain_sweep(c, &w, moves);
+    }
+    at->accepted += (double)(e->setup.kernel == KERNEL_GIBBS ? moves : accepted);
     if (!c->model->exact) chain_recount(c);
     at->energy = c->energy;
     return moves;

@@ -12,4 +12,4 @@ typedef struct {
 temperature_range spin_range_by_couplings(const spin_model *m);
 /* That, lowered to suit what flips cost near a local minimum: penalty terms make a random state's
  * fields far larger than any that a good state has. */
-temperature_range spin_range_near_minimum(const chain *c, temperature_range by_couplings);
+temperature_range spin_range_near_minimum(const chain *c);

@@ -236,7 +236,7 @@ def spin_rows(settings: Settings) -> Iterator[list[str]]:
         peak = run_job(settings, job, None, time_limit=3)[1].peak_bytes
         yield [f"`{kind}` on a million spins of degree 6", f"{peak / 2**20:.0f} MiB at the peak"]
     for kind, side in (("minimize", 128), ("sample", 128), ("normalize", 64)):
-        job = write_job(settings, "glass", {"type": kind, "target": glass(side)})
+        job = write_job(settings, "glass", {"type": kind, "target": glass(side, side)})
         one, two = (run_job(settings, job, None, time_limit=1, threads=n)[0] for n in (1, 2))
         gain = (two["iterations"] / two["elapsed"]) / (one["iterations"] / one["elapsed"])
         yield [f"`{kind}` on a {side} × {side} glass, two threads", f"{gain:.2f}x the moves of one"]

@@ -278,21 +278,37 @@ static void test_minimize_finds_a_planted_state_at_any_scale(void **unused) {
 /* The largest independent set of a path, with penalties that dwarf what is to be gained. */
 static void test_minimize_looks_past_penalties(void **unused) {
     (void)unused;
-    enum { SITES = 61 };
+    static const struct {
+        int32_t sites;
+        double penalty;
+    } rows[] = {{61, 1000}, {33, 1e17}};
     for (int k = 0; k < 2; k++) {
-        double linear[SITES];
-        spin_term terms[SITES];
-        for (int i = 0; i < SITES; i++) {
+        int32_t sites = rows[k].sites, chosen = (sites + 1) / 2;
+        double linear[MOST_SPINS];
+        spin_term terms[MOST_SPINS];
+        for (int i = 0; i < sites; i++) {
             linear[i] = -0.1;
-            terms[i] = (spin_term){i, i + 1, k ? 1e17 : 1000};
+            terms[i] = (spin_term){i, i + 1, rows[k].penalty};
         }
         fault f;
-        target *t = spin_target_new(
-            &(spin_description){SPIN_ZERO_ONE, SITES, 0, linear, terms, SITES - 1}, &f);
-        assert_true(fabs(minimized(t, options_for(MINIMIZE_AUTO), NO_LIMITS, false).energy + 3.1) <
-                    1e-14);
+        spin_description d = {SPIN_ZERO_ONE, sites, 0, linear, terms, (size_t)sites - 1};
+        target *t = spin_target_new(&d, &f);
+        minimize_options o = options_for(MINIMIZE_AUTO);
+        for (o.seed = 0; o.seed < 4; o.seed++) {
+            assert_true(fabs(minimized(t, o, NO_LIMITS, false).energy + 0.1 * chosen) < 1e-14);
+        }
         spin_target_free(t);
     }
+}
+
+static void test_a_large_problem_without_frustration_is_solved_at_once(void **unused) {
+    (void)unused;
+    fault f;
+    target *t = spin_lattice_new(&(spin_lattice){1, {MOST_SPINS}, -1, 0, true}, &f);
+    budget limits = {.max_iterations = 100 * MOST_SPINS, .threads = 1};
+    outcome out = minimized(t, options_for(MINIMIZE_AUTO), limits, false);
+    assert_true(out.energy == -MOST_SPINS && out.reason == STOP_OPTIMAL);
+    spin_target_free(t);
 }
 
 static void test_a_problem_of_no_variables_ends_at_once(void **unused) {
@@ -337,6 +353,7 @@ int main(void) {
         cmocka_unit_test(test_descent_ends_where_no_flip_helps),
         cmocka_unit_test(test_minimize_finds_a_planted_state_at_any_scale),
         cmocka_unit_test(test_minimize_looks_past_penalties),
+        cmocka_unit_test(test_a_large_problem_without_frustration_is_solved_at_once),
         cmocka_unit_test(test_a_problem_of_no_variables_ends_at_once),
         cmocka_unit_test(test_every_path_and_a_resumed_search_end_alike),
     };
