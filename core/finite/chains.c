@@ -206,7 +206,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     uint64_t made = 0;
     at->settled = false;
     c->kept.unimproved = 0;
-    for (; made < moves && !is_low_enough(e, at); made++, beta *= w->growth) {
+    for (; made < moves && !is_low_enough(e, at); made++) {
         int32_t to;
         switch (e->setup.kernel) {
         case KERNEL_GIBBS: to = gibbs_move(s, c, w); break;
@@ -216,6 +216,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
             break;
         default: to = hastings_move(self, c, w, beta);
         }
+        beta *= w->growth;
         if (to == REFUSED) continue;
         at->accepted++;
         move_to(s, c, at, to);

@@ -3,6 +3,7 @@
 #include "core/mcmc/batches.h"
 #include "core/mcmc/importance.h"
 #include "core/mcmc/levels.h"
+#include "core/mcmc/listed.h"
 #include "core/mcmc/pairing.h"
 #include "core/mcmc/warmup.h"
 
@@ -22,6 +23,7 @@ static const double LEAST_SECONDS = 0.01;
 static const double SETTLED_GROWTH = 1.4;
 /* Divergences hide a share of Z of about their own share of the sweeps. */
 static const double NEGLIGIBLE_DIVERGENCES = 0.01;
+static const double MISSED_ERRORS = 5;
 static const double WANTED_SPREAD = 0.5, MOST_SPREAD = 1.5;
 
 struct normalize_solver {
@@ -34,6 +36,7 @@ struct normalize_solver {
     batches batches;
     importance importance;
     levels *levels;
+    double known_log_z; /* at the highest beta, to audit the chains by; NAN unless it is cheap */
     normalize_rung rungs[LADDER_MAX_RUNGS];
     struct {
         bool measuring;
@@ -108,6 +111,8 @@ normalize_solver *normalize_solver_new(const target *t, const normalize_options 
         normalize_solver_free(s);
         return NULL;
     }
+    s->known_log_z =
+        t->has_frequencies ? listed_log_z(t, plan.asked.betas[plan.asked.count - 1]) : NAN;
     warmup_begin(&s->walk, &plan);
     return s;
 }
@@ -221,11 +226,12 @@ static bool judge_reach(const normalize_solver *s, const normalize_answer *a, wa
                   "gibbs or method thermodynamic_integration");
         return false;
     }
-    /* A listed target has a state at its floor, whose weight alone is a bound on Z. */
     const normalize_rung *coldest = &a->ladder[a->rung_count - 1];
-    if (t->has_frequencies && lowest > t->energy_floor &&
-        !(exp(-coldest->beta * t->energy_floor - coldest->log_z) <= coldest->log_z_se)) {
-        warn_user(found, "unvisited_states", "no chain has found the state of greatest weight");
+    double margin = MISSED_ERRORS * coldest->log_z_se + 1e-9 * (1 + fabs(coldest->log_z));
+    if (s->known_log_z > coldest->log_z + margin) {
+        warn_user(found, "unvisited_states",
+                  "the chains have seldom or never been to states that hold much of the weight, so "
+                  "log_z is too low; a time_limit lets them run longer");
     }
     return true;
 }

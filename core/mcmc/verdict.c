@@ -1,5 +1,6 @@
 #include "core/mcmc/verdict.h"
 
+#include "core/mcmc/listed.h"
 #include "core/mcmc/pairing.h"
 
 #include <inttypes.h>
@@ -60,20 +61,14 @@ static double judge_mixing(sample_answer *a, const evidence *seen, verdict *v) {
     return ess;
 }
 
-static double log_weight_of(const evidence *seen, int64_t index) {
-    double state = (double)index;
-    const target *t = seen->target;
-    return -seen->beta * (t->type->energy_of(t, &state) - t->energy_floor);
-}
-
 /* Where the law can be listed, compares the mass of the unvisited states with what chance allows.
  */
 static void judge_coverage(sample_answer *a, const evidence *seen, double ess, verdict *v) {
-    double total = 0, missed = 0, allowed = 0, heaviest = 0;
+    double total = listed_total_weight(seen->target, seen->beta), missed = 0, allowed = 0,
+           heaviest = 0;
     int64_t example = 0, count = seen->target->state_count;
-    for (int64_t i = 0; i < count; i++) total += exp(log_weight_of(seen, i));
     for (int64_t i = 0; i < count; i++) {
-        double share = exp(log_weight_of(seen, i)) / total;
+        double share = listed_weight(seen->target, seen->beta, i) / total;
         allowed += share * exp(-share * ess / 4);
         if (a->frequencies[i] > 0) continue;
         missed += share;

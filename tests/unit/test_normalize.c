@@ -161,6 +161,20 @@ static void a_far_colder_law_than_the_base_is_reached(void **state) {
     finite_target_free(t);
 }
 
+static void a_needle_that_is_missed_is_owned_up_to(void **state) {
+    (void)state;
+    enum { COUNT = 100000 };
+    static double energies[COUNT] = {[777] = -12};
+    fault f;
+    target *t = finite_target_new(&(finite_description){COUNT, energies, PROPOSAL_PATH, NULL}, &f);
+    normalize_options o = normalize_defaults(1, 1);
+    solved out = solve_normalize(t, &o, (conditions){{.max_iterations = 20000}, 0});
+    assert_true(!out.normalize.converged &&
+                has_warning(&out.normalize.warnings, "unvisited_states"));
+    solved_free(&out);
+    finite_target_free(t);
+}
+
 static void flat_and_single_states_are_exact(void **state) {
     (void)state;
     for (int trial = 0; trial < 8; trial++) {
@@ -257,6 +271,7 @@ int main(void) {
         cmocka_unit_test(the_density_of_states_has_exact_levels),
         cmocka_unit_test(many_levels_are_binned),
         cmocka_unit_test(a_far_colder_law_than_the_base_is_reached),
+        cmocka_unit_test(a_needle_that_is_missed_is_owned_up_to),
         cmocka_unit_test(flat_and_single_states_are_exact),
         cmocka_unit_test(a_continuous_target_at_several_temperatures),
         cmocka_unit_test(divergences_are_cured_or_owned_up_to),

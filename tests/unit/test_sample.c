@@ -60,7 +60,8 @@ static void every_kernel_and_method_gives_the_law(void **state) {
         small_target s = small_target_new(number, 3);
         double energy = exact_figures(s.target, 1 / s.temperature, NULL).mean_energy;
         for (int pair = 0; pair < 5 * KERNEL_COUNT; pair++) {
-            sample_options o = sample_defaults(s.temperature, (uint64_t)(100 * number + pair));
+            sample_options o =
+                sample_defaults(s.temperature, 100 * (uint64_t)number + (uint64_t)pair);
             o.method = pair / KERNEL_COUNT;
             o.kernel = pair % KERNEL_COUNT;
             o.observables = scramble_of(s.target);

@@ -136,7 +136,7 @@ static void descent_ends_at_a_true_local_minimum(void **state) {
         outcome out = search(&p, &o, 0);
         assert_int_equal(out.reason, STOP_COMPLETED);
         for (int32_t turn = 0; turn < (p.round_trip ? p.count : 1); turn++) {
-            int32_t turned[14];
+            int32_t turned[MOST_STOPS] = {0};
             for (int32_t i = 0; i < p.count; i++) turned[i] = out.route[(i + turn) % p.count];
             assert_no_shorter_neighbour(&p, turned, o.moves);
         }

@@ -73,10 +73,16 @@ void ring_refresh(const ring_space *s, ring *r) {
     }
 }
 
+/* The rounding of each addition is kept and added at the end, so that a tour has one length from
+ * whichever stop and in whichever direction it is added up. */
 double ring_length(const ring_space *s, const int32_t *stops) {
-    double length = s->closed ? ring_leg(s, stops[s->size - 1], stops[0]) : 0;
-    for (int32_t i = 1; i < s->size; i++) length += ring_leg(s, stops[i - 1], stops[i]);
-    return length;
+    double length = s->closed ? ring_leg(s, stops[s->size - 1], stops[0]) : 0, lost = 0;
+    for (int32_t i = 1; i < s->size; i++) {
+        double leg = ring_leg(s, stops[i - 1], stops[i]), sum = length + leg, added = sum - length;
+        lost += (length - (sum - added)) + (leg - added);
+        length = sum;
+    }
+    return length + lost;
 }
 
 /* Where a route's first stop is in the array of a path. */

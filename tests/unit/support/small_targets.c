@@ -148,7 +148,7 @@ minimize_options minimize_defaults(minimize_method method, uint64_t seed) {
         for (int steps = 1; steps == 1 || !run_has_ended(s.run); steps++) {              \
             insist(solver &&kind##_solver_step(solver, &f), &f);                         \
             if (!c.interrupt_every || steps % c.interrupt_every) continue;               \
-            ASK;                                                                         \
+            (ASK);                                                                       \
             buffer saved = {0};                                                          \
             archive a = archive_saving(&saved);                                          \
             kind##_solver_transfer(solver, &a);                                          \
@@ -159,7 +159,7 @@ minimize_options minimize_defaults(minimize_method method, uint64_t seed) {
             insist(!a.failed && a.left == 0, &(fault){.message = "checkpoint refused"}); \
             buffer_free(&saved);                                                         \
         }                                                                                \
-        ASK;                                                                             \
+        (ASK);                                                                           \
         s.solver = solver;                                                               \
         return s;                                                                        \
     }
