@@ -23,7 +23,7 @@ void chain_place(chain *c, const double *state) {
 void chain_recount(chain *c) {
     const spin_model *m = c->model;
     if (c->fields) spin_fields(m, c->values, c->fields);
-    if (!m->exact) {
+    if (!m->exact || !c->fields) {
         c->energy = spin_energy(m, c->values);
         return;
     }
@@ -58,10 +58,12 @@ static uint64_t sweep_singly(chain *c, weight *w, uint64_t moves) {
     double beta = w->beta;
     int32_t i = c->next;
     uint64_t accepted = 0;
-    for (; moves > 0; moves--, i = i + 1 < count ? i + 1 : 0, beta *= w->growth) {
+    for (; moves > 0; moves--, i = i + 1 < count ? i + 1 : 0) {
         float threshold = chain_threshold(c);
         double change = chain_change(c, i);
-        if (weight_rise(w->table, beta, c->energy, change) > threshold) continue;
+        double rise = weight_rise(w->table, beta, c->energy, change);
+        beta *= w->growth;
+        if (rise > threshold) continue;
         accepted++;
         if (!threshold_rests(threshold)) chain_flip(c, i, change);
     }

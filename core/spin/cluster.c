@@ -24,7 +24,7 @@ static void join(int32_t *parents, const bond *bonds, int count) {
 static bool freeze_bonds(int32_t *parents, chain *c, double beta, run *r) {
     const spin_model *m = c->model;
     const int ends = m->low + 1;
-    bond frozen[BATCH];
+    bond frozen[BATCH] = {0};
     float thresholds[BATCH];
     int count = 0, left = 0;
     for (int32_t i = 0; i < m->count; i++) {

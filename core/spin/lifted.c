@@ -28,9 +28,10 @@ static bool try_move(lifting *l, chain *c, const weight *w) {
 uint64_t lifted_moves(lifting *l, chain *c, weight *w, uint64_t moves) {
     double turn = lifted_turn_probability(c->model->count);
     uint64_t accepted = 0;
-    for (; moves > 0; moves--, w->beta *= w->growth) {
+    for (; moves > 0; moves--) {
         bool taken = try_move(l, c, w);
         accepted += taken;
+        w->beta *= w->growth;
         if (!taken != (rng_uniform(&c->chance.scalar) < turn)) l->heading_down = !l->heading_down;
     }
     return accepted;

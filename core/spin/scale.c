@@ -62,7 +62,7 @@ static double gap_among(const double *costs, int count) {
 temperature_range spin_range_near_minimum(const chain *c) {
     const spin_model *m = c->model;
     temperature_range range = spin_range_by_couplings(m);
-    double costs[LOOKED_AT], squares = 0, rounding = 0x1p-20 * m->small;
+    double costs[LOOKED_AT] = {0}, squares = 0, rounding = 0x1p-20 * m->small;
     int count = 0;
     for (int32_t i = 0; i < m->count; i += m->count / LOOKED_AT + 1) {
         double cost = chain_change(c, i);

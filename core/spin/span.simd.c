@@ -40,10 +40,10 @@ static void flip_apart(chain *c, int32_t first, const int32_t *list, int32_t lis
     int8_t *values = c->values;
     double *fields = c->fields, energy = c->energy;
     for (int32_t k = 0; k < listed; k++) {
-        int32_t i = first + list[k], value = values[i];
-        double step = ends - 2 * value;
+        int32_t i = first + list[k];
+        double step = ends - 2 * values[i];
         energy += step * fields[i];
-        values[i] = (int8_t)(ends - value);
+        values[i] = (int8_t)(ends - values[i]);
         size_t at = (size_t)extents[i].start, end = at + (size_t)extents[i].count;
         for (; at + 2 <= end; at += 2) {
             fields[neighbours[at]] += step * biases[at];
