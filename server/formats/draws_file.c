@@ -4,6 +4,7 @@
 #include "server/formats/json_writer.h"
 #include "server/formats/number_text.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -318,6 +319,7 @@ static void append_configuration(buffer *out, const unpacked *u, int chain, bool
 }
 
 static void append_csv(buffer *out, const unpacked *u, int chain) {
+    assert(u->names);
     int64_t step_size = statistic_named(u, "stepsize__");
     append_configuration(out, u, chain, step_size >= 0);
     for (const variable *v = u->variables; v < u->variables + u->variable_count; v++) {

@@ -7,7 +7,7 @@
 #include "server/formats/watch.h"
 
 /* A file may have this many vertices, or two for each edge if that is more. */
-enum { GSET_MOST_VERTICES = 1 << 22 };
+enum { GSET_MOST_VERTICES = 1 << 21 };
 
 typedef struct {
     int32_t vertices;

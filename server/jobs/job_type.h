@@ -48,6 +48,7 @@ typedef struct {
     bool final;
     json_t *settings;  /* this result's own shallow copy, for what only the solver works out */
     warnings warnings; /* begins with those of the request */
+    const void *problem;
 } job_result;
 
 typedef struct {

@@ -13,11 +13,6 @@ typedef struct {
     double *init;
 } minimize_problem;
 
-typedef struct {
-    const minimize_problem *problem;
-    minimize_solver *solver;
-} minimize_task;
-
 static const char *const method_names[] = {
     [MINIMIZE_AUTO] = "auto",
     [MINIMIZE_ANNEAL] = "anneal",
@@ -113,28 +108,19 @@ static job_estimate estimate(const void *problem, const budget *b) {
 
 static void *create(const void *problem, run *r, fault *f) {
     const minimize_problem *p = problem;
-    minimize_task *task = malloc(sizeof *task);
-    if (!task) {
-        fault_no_memory(f);
-        return NULL;
-    }
-    *task = (minimize_task){p, minimize_solver_new(p->target->target, &p->options, r, f)};
-    if (task->solver) return task;
-    free(task);
-    return NULL;
+    return minimize_solver_new(p->target->target, &p->options, r, f);
 }
 
-static bool step(void *task, fault *f) {
-    return minimize_solver_step(((minimize_task *)task)->solver, f);
+static bool step(void *solver, fault *f) {
+    return minimize_solver_step(solver, f);
 }
 
-static void transfer(void *task, archive *a) {
-    minimize_solver_transfer(((minimize_task *)task)->solver, a);
+static void transfer(void *solver, archive *a) {
+    minimize_solver_transfer(solver, a);
 }
 
-static void destroy(void *task) {
-    minimize_solver_free(((minimize_task *)task)->solver);
-    free(task);
+static void destroy(void *solver) {
+    minimize_solver_free(solver);
 }
 
 static void write_solution(json_writer *w, const job_target *t, const solution *s) {
@@ -144,9 +130,8 @@ static void write_solution(json_writer *w, const job_target *t, const solution *
 }
 
 static bool write_result(void *solver, job_result *result, fault *f) {
-    const minimize_task *task = solver;
-    const job_target *t = task->problem->target;
-    minimize_answer answer = minimize_solver_answer(task->solver);
+    const job_target *t = ((const minimize_problem *)result->problem)->target;
+    minimize_answer answer = minimize_solver_answer(solver);
     if (answer.solution_count == 0) {
         return fault_raise(f, FAULT_FAILED, "no_state", "no state of finite energy has been found");
     }

@@ -99,7 +99,8 @@ bool job_task_write_result(job_task *task, buffer *out, fault *f) {
     const job_plan *plan = task->plan;
     stop_reason reason = run_stop_reason(task->run);
     json_writer w = {.out = out};
-    job_result result = {&w, reason != STOP_NONE, json_copy(plan->settings), plan->warnings};
+    job_result result = {&w, reason != STOP_NONE, json_copy(plan->settings), plan->warnings,
+                         plan->problem};
     if (!result.settings) return fault_no_memory(f);
     write_object(&w, NULL);
     bool ok = plan->type->write_result(task->solver, &result, f);

@@ -19,11 +19,6 @@ typedef struct {
     bool drawn; /* the points are ours, so the result lists them */
 } route_problem;
 
-typedef struct {
-    const route_problem *problem;
-    tsp_solver *solver;
-} route_task;
-
 static const char *const method_names[] = {
     [TSP_AUTO] = "auto",
     [TSP_ANNEAL] = "anneal",
@@ -172,28 +167,19 @@ static job_estimate estimate(const void *problem, const budget *b) {
 
 static void *create(const void *problem, run *r, fault *f) {
     const route_problem *p = problem;
-    route_task *task = malloc(sizeof *task);
-    if (!task) {
-        fault_no_memory(f);
-        return NULL;
-    }
-    *task = (route_task){p, tsp_solver_new(&p->stops.problem, &p->options, r, f)};
-    if (task->solver) return task;
-    free(task);
-    return NULL;
+    return tsp_solver_new(&p->stops.problem, &p->options, r, f);
 }
 
-static bool step(void *task, fault *f) {
-    return tsp_solver_step(((route_task *)task)->solver, f);
+static bool step(void *solver, fault *f) {
+    return tsp_solver_step(solver, f);
 }
 
-static void transfer(void *task, archive *a) {
-    tsp_solver_transfer(((route_task *)task)->solver, a);
+static void transfer(void *solver, archive *a) {
+    tsp_solver_transfer(solver, a);
 }
 
-static void destroy(void *task) {
-    tsp_solver_free(((route_task *)task)->solver);
-    free(task);
+static void destroy(void *solver) {
+    tsp_solver_free(solver);
 }
 
 /* The stops in the order given, but for a path's fixed ends. */
@@ -256,9 +242,8 @@ static void write_points(json_writer *w, const tsp_problem *p) {
 }
 
 static bool write_result(void *solver, job_result *result, fault *f) {
-    const route_task *task = solver;
-    const route_problem *p = task->problem;
-    tsp_answer answer = tsp_solver_answer(task->solver);
+    const route_problem *p = result->problem;
+    tsp_answer answer = tsp_solver_answer(solver);
     route_view route = {&p->stops, answer.tour};
     if (answer.length == INFINITY) return fault_missing_roads(f, route, answer.no_route);
     write_figures(result->writer, p, &answer);

@@ -1,7 +1,7 @@
 /* The kind `lattice`: the Ising model on a line, a rectangle or a box. */
 #include "server/jobs/targets/spins.h"
 
-enum { MOST_SITES = 1 << 22 };
+enum { MOST_SITES = 1 << 21 };
 
 const option lattice_fields[] = {
     {"size", TAKES_LIST, "The sites along each of 1 to 3 axes.", .flags = REQUIRED,
