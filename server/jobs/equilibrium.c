@@ -7,11 +7,17 @@ const option equilibrium_options[] = {
     {0},
 };
 
-bool equilibrium_finish_result(job_result *result, const char *method, kernel_kind kernel,
-                               const warnings *found, fault *f) {
+const option equilibrium_result_fields[] = {
+    {"method", TAKES_TEXT, "The method that made this answer; never auto.", .flags = REQUIRED},
+    {"kernel", TAKES_TEXT, "Likewise the kernel.", .flags = REQUIRED},
+    {0},
+};
+
+void equilibrium_finish_result(job_result *result, const char *method, kernel_kind kernel,
+                               const warnings *found) {
+    write_string(result->writer, "method", method);
+    write_string(result->writer, "kernel", kernel_names[kernel]);
     for (int i = 0; i < found->count; i++) {
         warn_user(&result->warnings, found->items[i].code, "%s", found->items[i].message);
     }
-    return option_resolve(result->settings, "method", json_string(method), f) &&
-           option_resolve(result->settings, "kernel", json_string(kernel_names[kernel]), f);
 }

@@ -7,9 +7,10 @@
 /* Both a temperature and its inverse are then far from overflow. */
 #define TEMPERATURE_RANGE FROM_TO(1e-100, 1e100)
 
-/* `temperature` and `kernel`. */
-extern const option equilibrium_options[];
+/* Rows to include: `temperature` and `kernel` in a request; `method` and `kernel` in a result. */
+extern const option equilibrium_options[], equilibrium_result_fields[];
 
-/* Adds a solver's warnings to its result, and puts what `auto` chose into the settings. */
-bool equilibrium_finish_result(job_result *result, const char *method, kernel_kind kernel,
-                               const warnings *found, fault *f);
+/* Adds the method and kernel in use to a result, and the solver's warnings. The settings keep their
+ * `auto`, which may try several in turn: only so do they repeat the run. */
+void equilibrium_finish_result(job_result *result, const char *method, kernel_kind kernel,
+                               const warnings *found);

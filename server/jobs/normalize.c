@@ -58,6 +58,7 @@ static const option result_fields[] = {
     {"density_of_states", TAKES_LIST, "For multicanonical: by rising energy.",
      .items = &(const option){.takes = TAKES_OBJECT, .fields = level_fields, .flags = REQUIRED}},
     {"binned", TAKES_BOOL, "Whether density_of_states has equal bins rather than single levels."},
+    {.include = equilibrium_result_fields},
     {0},
 };
 
@@ -152,6 +153,7 @@ static void write_levels(json_writer *w, const normalize_answer *a) {
 }
 
 static bool write_result(void *solver, job_result *result, fault *f) {
+    (void)f;
     normalize_answer answer = normalize_solver_answer(solver);
     json_writer *w = result->writer;
     write_number(w, "log_z", answer.log_z);
@@ -159,8 +161,8 @@ static bool write_result(void *solver, job_result *result, fault *f) {
     write_bool(w, "converged", answer.converged);
     write_ladder(w, &answer);
     if (answer.method == NORMALIZE_MULTICANONICAL) write_levels(w, &answer);
-    return equilibrium_finish_result(result, method_names[answer.method], answer.kernel,
-                                     &answer.warnings, f);
+    equilibrium_finish_result(result, method_names[answer.method], answer.kernel, &answer.warnings);
+    return true;
 }
 
 const job_type normalize_job = {

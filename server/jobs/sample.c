@@ -84,6 +84,7 @@ static const option result_fields[] = {
      .items = &(const option){.takes = TAKES_OBJECT, .fields = rung_fields, .flags = REQUIRED}},
     {"round_trips", TAKES_INTEGER,
      "Of all chains, between the ends of the ladder or the energies."},
+    {.include = equilibrium_result_fields},
     {.include = legend_fields},
     {0},
 };
@@ -234,7 +235,8 @@ static bool write_result(void *solver, job_result *result, fault *f) {
     if (a.rung_count > 0) write_ladder(w, &a);
     if (a.method > SAMPLE_PLAIN) write_integer(w, "round_trips", a.round_trips);
     if (task->problem->options.save_states) job_target_write_legend(t, w);
-    return equilibrium_finish_result(result, method_names[a.method], a.kernel, &a.warnings, f);
+    equilibrium_finish_result(result, method_names[a.method], a.kernel, &a.warnings);
+    return true;
 }
 
 static void pack_draws(void *solver, buffer *out) {

@@ -131,24 +131,33 @@ def test_a_long_run_keeps_evenly_spaced_draws(daemon):
     assert reply["thin"] == 4 and (np.diff(reply["draws"]["state"]) % 7 == 4).all()
 
 
-@pytest.mark.parametrize(
-    "job",
-    [
-        {"type": "sample", "temperature": 2.5, "draws": 100, "thin": 300, "method": "plain"},
-        {"type": "normalize", "temperature": 2.5, "max_standard_error": 0.03},
-        {"type": "minimize", "max_iterations": 2e8},
-    ],
-    ids=lambda job: job["type"],
-)
-def test_a_job_that_is_stopped_and_resumed_equals_one_that_was_not(daemon, start_daemon, job):
-    request = job | {"target": lattice(15, 15, coupling=-1), "seed": 4, "threads": 1}
+def interrupt(start_daemon, request):
+    """The daemon that finished the job, and the job."""
     first = start_daemon()
     job_id = first.submit(request)
     eventually(lambda: (first.job(job_id)["progress"] or {}).get("iterations", 0) > 5e6)
     first.stop()
     second = start_daemon()
-    resumed, whole = second.wait(job_id), daemon.run(request)
+    return second, second.wait(job_id)
+
+
+@pytest.mark.parametrize(
+    "job_type, options",
+    [
+        ("sample", lambda work: {"temperature": 2.5, "draws": 100, "thin": 300 * work}),
+        ("normalize", lambda work: {"temperature": 2.5, "max_standard_error": 0.02 / work**0.5}),
+        ("minimize", lambda work: {"max_iterations": 2e8 * work}),
+    ],
+)
+def test_a_resumed_job_equals_one_that_was_never_stopped(daemon, start_daemon, job_type, options):
+    job = {"type": job_type, "target": lattice(15, 15, coupling=-1), "seed": 4, "threads": 1}
+    for work in 1, 4, 16:  # on a fast machine, the job may end before the daemon is stopped
+        second, resumed = interrupt(start_daemon, job | options(work))
+        if resumed["attempts"] == 2:
+            break
+        second.stop()
+    whole = daemon.run(job | options(work))
     assert resumed["attempts"] == 2
     assert without_timing(resumed["result"]) == without_timing(whole["result"])
-    if job["type"] == "sample":
-        assert draws_of(second, job_id).json == draws_of(daemon, whole["id"]).json
+    if job_type == "sample":
+        assert draws_of(second, resumed["id"]).json == draws_of(daemon, whole["id"]).json

@@ -63,11 +63,10 @@ def test_every_kernel_and_method_agrees_with_a_full_listing(daemon, options):
     result = converged(daemon, request)
     assert_mean(result, "energy", law @ energies)
     assert_mean(result, "magnetization", law @ states.sum(axis=1))
-    assert options.items() <= result["settings"].items()
+    assert options.items() <= result.items()
     if "tempering" in options.get("method", ""):
         assert result["round_trips"] > 0
         assert result["ladder"][-1]["beta"] == pytest.approx(1 / 1.5)
-    daemon.post("/v1/jobs", request | result["settings"], dry_run=True).expect(200)
 
 
 @pytest.mark.parametrize(
@@ -127,9 +126,11 @@ def test_auto_crosses_a_gap_that_cuts_the_path(daemon):
     assert result["frequencies"] == pytest.approx(weights / weights.sum(), abs=0.03)
 
 
-def test_a_seed_repeats(daemon):
-    request = sample(lattice(8, 8), temperature=2.3, method="parallel_tempering", threads=2)
-    assert without_timing(daemon.solve(request)) == without_timing(daemon.solve(request))
+def test_the_settings_repeat_a_run_in_which_auto_changed_its_method(daemon):
+    request = sample(random_model("ising", 12, seed=1), temperature=0.1, threads=2)
+    result = daemon.solve(request)
+    assert result["method"] == "parallel_tempering"
+    assert without_timing(daemon.solve(request | result["settings"])) == without_timing(result)
 
 
 @pytest.mark.parametrize(
