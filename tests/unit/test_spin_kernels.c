@@ -230,6 +230,40 @@ static void test_the_torus_has_kaufmans_energy(void **unused) {
     }
 }
 
+/* Full rows start past what can be enumerated, but with equal couplings only the sum matters. */
+static void test_full_rows_have_the_curie_weiss_energy(void **unused) {
+    (void)unused;
+    enum { COUNT = 37, SWEEPS = 150 };
+    const double coupling = -0.9 / COUNT, field = 0.05;
+    double linear[COUNT], total = 0, exact = 0, ways = 1;
+    spin_term terms[COUNT * COUNT];
+    for (int k = 0; k < COUNT * COUNT; k++)
+        terms[k] = (spin_term){k / COUNT, k % COUNT, coupling / 2};
+    for (int up = 0; up <= COUNT; up++) {
+        double sum = 2 * up - COUNT, energy = coupling / 2 * sum * sum + field * sum;
+        total += ways * exp(-energy);
+        exact += ways * exp(-energy) * energy;
+        ways *= (COUNT - up) / (up + 1.0);
+        linear[up % COUNT] = field;
+    }
+    fault f;
+    spin_description d = {SPIN_PLUS_MINUS, COUNT, 0, linear, terms, sizeof terms / sizeof *terms};
+    target *t = spin_target_new(&d, &f);
+    assert_non_null(spin_model_of(t)->dense);
+    FOR_KERNELS(kernel) {
+        ensemble *e = spin_chains_new(t, kernel, kernel == KERNEL_GIBBS ? LANES : 1, 1, NULL);
+        double batches[BATCHES] = {0};
+        warm_up(e, 300);
+        for (int sweep = 0; sweep < BATCHES * SWEEPS; sweep++) {
+            spin_chains_sweep(e, 1);
+            batches[sweep / SWEEPS] += e->replicas[0].energy / SWEEPS;
+        }
+        assert_near(batches, exact / total, kernel_names[kernel]);
+        spin_chains_free(e);
+    }
+    spin_target_free(t);
+}
+
 static void test_frozen_chains_end_their_warm_up_on_both_sides(void **unused) {
     (void)unused;
     fault f;
@@ -306,6 +340,7 @@ int main(void) {
         cmocka_unit_test(test_a_ramp_freezes_a_hot_chain),
         cmocka_unit_test(test_the_independent_proposal_learns),
         cmocka_unit_test(test_the_torus_has_kaufmans_energy),
+        cmocka_unit_test(test_full_rows_have_the_curie_weiss_energy),
         cmocka_unit_test(test_frozen_chains_end_their_warm_up_on_both_sides),
         cmocka_unit_test(test_every_path_and_a_resumed_run_give_the_same_bits),
     };
