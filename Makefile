@@ -56,6 +56,7 @@ ALL_SOURCES := $(sort $(shell find core server tests -name '*.c' 2>/dev/null))
 SOURCES := $(filter-out server/cli/main.c tests/%,$(ALL_SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(ALL_SOURCES)))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter tests/unit/support/%,$(ALL_SOURCES)))
+PROBE := $(BUILD)/tests/api/probe
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter tests/bench/%,$(ALL_SOURCES)))
 
 # A file named *.simd.c is compiled once more for each wider vector path: see core/base/simd.h.
@@ -133,14 +134,14 @@ RUN_UNIT_TESTS = for test in $(if $(filter thread,$(SANITIZE)),$(THREADED_TESTS)
 	do $$test || exit; done
 RUN_API_TESTS = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q tests/api $(ARGS)
 
-test: $(UNIT_TESTS) $(BUILD)/anneald ## Run all tests
+test: $(UNIT_TESTS) $(BUILD)/anneald $(PROBE) ## Run all tests
 	@$(RUN_UNIT_TESTS)
 	@$(RUN_API_TESTS)
 
 test-unit: $(UNIT_TESTS) ## Run the C unit tests
 	@$(RUN_UNIT_TESTS)
 
-test-api: $(BUILD)/anneald ## Run the tests of the binary; ARGS='-k cancel' goes to pytest
+test-api: $(BUILD)/anneald $(PROBE) ## Run the tests of the binary; ARGS='-k cancel' goes to pytest
 	@$(RUN_API_TESTS)
 
 test-address: ## Run all tests under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -161,7 +162,7 @@ fuzz: | $(AFTER_DEPS) ## Fuzz the model language for a minute, with clang; ARGS 
 
 # Benchmarks
 
-$(BENCH_PROGRAMS): %: %.o $(BUILD)/libanneald.a
+$(BENCH_PROGRAMS) $(PROBE): %: %.o $(BUILD)/libanneald.a
 	@$(LINK) $^ $(LIBS) -o $@
 
 # A flag for a variable that was set on make's command line, and not by chance in the environment.

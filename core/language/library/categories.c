@@ -129,19 +129,19 @@ static void ordered_probit_density(density *d, call *c) {
 }
 
 /* One more than the number of thresholds below x. */
-static value category_at(call *c, scalar x, const scalar *thresholds, int32_t count) {
+static scalar category_at(call *c, scalar x, const scalar *thresholds, int32_t count) {
     summation s;
     summation_start(&s, c->g);
     summation_add(&s, ONE);
     for (int32_t k = 0; k < count; k++) summation_add(&s, graph_less(c->g, thresholds[k], x));
-    return call_scalar(c, summation_total(&s));
+    return summation_total(&s);
 }
 
 static scalar chance_of(const categories *k, log_chance *of, int32_t which) {
     return of == by_probability ? k->at[which] : graph_exp(k->g, of(k, which));
 }
 
-static value draw_category(call *c, categories k, log_chance *of) {
+static scalar draw_category(call *c, categories k, log_chance *of) {
     graph *g = c->g;
     value sums = matrix_new(c, 1, k.count);
     scalar total = ZERO;
@@ -151,11 +151,15 @@ static value draw_category(call *c, categories k, log_chance *of) {
 }
 
 static value categorical_draw(call *c) {
-    return draw_category(c, of_probabilities(c, c->arguments), by_probability);
+    return call_scalar(c, draw_category(c, of_probabilities(c, c->arguments), by_probability));
+}
+
+scalar draw_by_logits(call *c, const scalar *logits, int32_t count) {
+    return draw_category(c, of_logits(c, logits, count), by_logit);
 }
 
 static value categorical_logit_draw(call *c) {
-    return draw_category(c, of_logit_argument(c, 0), by_logit);
+    return call_scalar(c, draw_by_logits(c, c->arguments->at, (int32_t)c->arguments->count));
 }
 
 static value draw_ordered(call *c, scalar noise) {
@@ -163,7 +167,7 @@ static value draw_ordered(call *c, scalar noise) {
     categories k = of_cutpoints(c, c->arguments[1].at, (int32_t)c->arguments[1].count);
     scalar eta = c->arguments[0].at[0];
     call_require(c, graph_equal(g, eta, eta), "eta", eta, "a number");
-    return category_at(c, ADD(eta, noise), k.at, k.count - 1);
+    return call_scalar(c, category_at(c, ADD(eta, noise), k.at, k.count - 1));
 }
 
 static value ordered_logistic_draw(call *c) {

@@ -85,6 +85,9 @@ static inline scalar log_inv_cloglog(graph *g, scalar x) {
 #define JOINT(types, body) .signatures = (types), .joint_density = (body)
 #define DRAWN(types, body) .draw_signatures = (types), .draw = (body)
 
+/* A category, from 1. */
+scalar draw_by_logits(call *c, const scalar *logits, int32_t count);
+
 /* One for each of the shapes, which it checks. */
 static inline value draw_log_gammas(call *c, const value *shapes) {
     value logs = value_new(c->memory, shapes->type, shapes->shape);

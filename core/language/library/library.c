@@ -3,10 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-const function *const function_tables[] = {
-    operator_functions,  elementary_functions, special_functions,
-    container_functions, reduction_functions,  matrix_functions,
-    solve_functions,     covariance_functions, NULL};
+const function *const function_tables[] = {operator_functions,      elementary_functions,
+                                           special_functions,       container_functions,
+                                           reduction_functions,     matrix_functions,
+                                           solve_functions,         covariance_functions,
+                                           hidden_markov_functions, NULL};
 const distribution *const distribution_tables[] = {continuous_distributions,
                                                    positive_distributions,
                                                    discrete_distributions,

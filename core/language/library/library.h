@@ -93,7 +93,7 @@ typedef struct {
  * Stan has for them: add, multiply, elt_divide, logical_lt and so on. */
 extern const function operator_functions[], elementary_functions[], special_functions[],
     container_functions[], reduction_functions[], matrix_functions[], solve_functions[],
-    covariance_functions[];
+    covariance_functions[], hidden_markov_functions[];
 extern const distribution continuous_distributions[], positive_distributions[],
     discrete_distributions[], category_distributions[], regression_distributions[],
     joint_distributions[];

@@ -1,5 +1,9 @@
 /* Distributions of a real that is bounded below: the gamma and beta families, and lifetimes. */
 #include "core/language/library/distributions.h"
+#include "core/language/library/numerics/gamma.h"
+#include "core/language/library/numerics/law.h"
+
+#include <stddef.h>
 
 static scalar odds_above_zero(graph *g, scalar y, scalar odds) {
     return odds_between(g, y, ZERO, constant(INFINITY), odds);
@@ -214,6 +218,41 @@ static void pareto_parameters(graph *g, const scalar *p, scalar *q) {
 
 SAME_AS(pareto, lomax)
 
+/* The log density of the time at which Brownian motion from x[1] leaves (0, 1) by 0. Navarro and
+ * Fuss (2009) give a series for short times and one for long; each is scaled by its first term. */
+static double passage_log_density(const void *context, const double *x) {
+    enum { TERMS = 5 };
+    (void)context;
+    double time = x[0], start = x[1], sum = 0;
+    if (time < 0.4) {
+        for (int k = -TERMS; k <= TERMS; k++)
+            sum += (start + 2 * k) * exp(-2 * k * (start + k) / time);
+        return log(sum) - start * start / (2 * time) - 1.5 * log(time) - LOG_ROOT_TWO_PI;
+    }
+    double fall = M_PI * M_PI * time / 2;
+    for (int k = 1; k <= TERMS; k++) sum += k * exp((1 - k * k) * fall) * sin(k * M_PI * start);
+    return log(M_PI * sum) - fall;
+}
+
+PRIMITIVE(first_passage, 2, .nanoseconds = 300) {
+    for (int k = 0; k < 2; k++) {
+        double width = k ? fmin(x[1], 1 - x[1]) : x[0];
+        if (wanted >> k & 1) d[k] = slope_by_differences(passage_log_density, NULL, x, 2, k, width);
+    }
+    return passage_log_density(NULL, x);
+}
+
+/* The boundary, the time before the decision starts, the bias and the drift; y is the time at which
+ * the upper boundary is reached. */
+static void wiener_density(density *d, graph *g, scalar y, const scalar *p) {
+    scalar time = SUB(y, p[1]), start = SUB(ONE, p[2]);
+    call_require(d->call, LESS(ZERO, time), "the variate", y, "above tau");
+    density_add(d, APPLY(&first_passage, MUL(time, INV(SQUARE(p[0]))), start));
+    density_add(d, SCALE(-2, LOG(p[0])));
+    density_add(d, MUL(MUL(p[0], start), p[3]));
+    density_add(d, SCALE(-0.5, MUL(time, SQUARE(p[3]))));
+}
+
 const distribution positive_distributions[] = {
     {"beta", DOMAIN_PROBABILITY, {POSITIVE("alpha"), POSITIVE("beta")}, BODIES(beta)},
     {"beta_proportion",
@@ -239,5 +278,9 @@ const distribution positive_distributions[] = {
      {POSITIVE("nu"), POSITIVE("s")},
      BODIES(scaled_inv_chi_square)},
     {"weibull", DOMAIN_REAL, {POSITIVE("alpha"), POSITIVE("sigma")}, BODIES(weibull)},
+    {"wiener",
+     DOMAIN_POSITIVE,
+     {POSITIVE("alpha"), NONNEGATIVE("tau"), CHANCE("beta"), ANY("delta")},
+     wiener_density},
     {0},
 };

@@ -171,30 +171,6 @@ static value log_mix(call *c) {
     return call_scalar(c, summation_total(&s));
 }
 
-/* The forward algorithm. The log densities have a row for each state and a column for each time. */
-static value hmm_marginal(call *c) {
-    graph *g = c->g;
-    const value *densities = &c->arguments[0], *moves = &c->arguments[1], *first = &c->arguments[2];
-    int64_t states = value_rows(densities), times = value_columns(densities);
-    call_match(c, states, "states", require_square(c, moves), "rows of transitions");
-    call_match(c, states, "states", first->count, "initial probabilities");
-    require_simplex(c, first->at, states);
-    for (int64_t i = 0; i < states; i++) require_simplex(c, matrix_row(moves, i), states);
-    scalar *ahead = SCRATCH_ARRAY(c->memory, scalar, 3 * states);
-    scalar *seen = ahead + states, *terms = seen + states;
-    for (int64_t j = 0; j < states; j++) seen[j] = ahead[j] = LOG(first->at[j]);
-    for (int64_t t = 0; t < times; t++) {
-        escape_count(g->escape, 2 * moves->count);
-        for (int64_t j = 0; j < states; j++) seen[j] = ADD(ahead[j], matrix_row(densities, j)[t]);
-        for (int64_t j = 0; t + 1 < times && j < states; j++) {
-            for (int64_t i = 0; i < states; i++)
-                terms[i] = ADD(seen[i], LOG(matrix_row(moves, i)[j]));
-            ahead[j] = log_sum_exp_of(g, terms, states);
-        }
-    }
-    return call_scalar(c, log_sum_exp_of(g, seen, states));
-}
-
 /* Pairs of a value and its position, with NAN last. */
 static int compare_pairs(const void *left, const void *right) {
     const double *a = left, *b = right;
@@ -291,7 +267,6 @@ const function reduction_functions[] = {
     {"distance", "real(line, line); real(real, real)", distance},
     {"dot_product", "real(line, line); real(real[], real[])", dot_product},
     {"dot_self", "real(list)", dot_self},
-    {"hmm_marginal", "real(matrix, matrix, vector)", hmm_marginal},
     {"log_mix", "real(real, real, real)", .each = log_mix_of_two},
     {"log_mix", "real(list, list); real(list, vectors)", log_mix},
     {"log_softmax", "vector(vector); row_vector(row_vector)", log_softmax},

@@ -82,7 +82,11 @@ static double bessel_at(const void *context, const double *x) {
 PRIMITIVE(scaled_bessel, 2, .nanoseconds = 100) {
     double y = log_scaled_bessel(x[0], x[1]);
     if (wanted & 1) d[0] = slope_by_differences(bessel_at, NULL, x, 2, 0, x[0]);
-    if (wanted & 2) d[1] = expm1(log_scaled_bessel(x[0] + 1, x[1]) - y) + (x[0] ? x[0] / x[1] : 0);
+    if (x[1] > 1e5 * (1 + x[0] * x[0])) { /* the ratio below would cancel */
+        d[1] = ((x[0] * x[0] - 0.25) / x[1] - 1) / (2 * x[1]);
+    } else if (wanted & 2) {
+        d[1] = expm1(log_scaled_bessel(x[0] + 1, x[1]) - y) + (x[0] ? x[0] / x[1] : 0);
+    }
     return y;
 }
 

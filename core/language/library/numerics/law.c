@@ -19,7 +19,7 @@ double slope_by_differences(double (*f)(const void *context, const double *x), c
 
 static bool is_defined(const law *l, const double *x) {
     for (int k = 1; k <= l->shapes; k++) {
-        if (!isfinite(x[k]) || !(l->signed_shapes || x[k] > 0)) return false;
+        if (!isfinite(x[k]) || !(l->kind == SHAPE_SIGNED || x[k] > 0)) return false;
     }
     return !isnan(x[0]);
 }
@@ -41,8 +41,9 @@ double law_odds(const law *l, const double *x, double *partials, unsigned wanted
     law_point p = l->at(x + 1, x[0]);
     if (!wanted || isinf(p.odds)) return p.odds;
     partials[0] = slope_at(p);
+    double sharpness = l->kind == SHAPE_COUNTING ? sqrt(fmax(1, fmin(x[1], x[l->shapes]))) : 1;
     for (int k = 1; k <= l->shapes; k++) {
-        double width = l->signed_shapes ? 1 + fabs(x[k]) : fmin(x[k], sqrt(x[k]));
+        double width = l->kind == SHAPE_SIGNED ? 1 + fabs(x[k]) : x[k] / sharpness;
         if (wanted >> k & 1) {
             partials[k] = slope_by_differences(odds_at, l, x, l->shapes + 1, k, width);
         }

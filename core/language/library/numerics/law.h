@@ -13,9 +13,15 @@ typedef struct {
     double log_density, score; /* of t; and the derivative of that in t */
 } law_point;
 
+typedef enum {
+    SHAPE_POSITIVE,
+    SHAPE_COUNTING, /* positive too; the law narrows with the root of the smallest */
+    SHAPE_SIGNED,
+} shape_kind;
+
 typedef struct {
     int shapes;
-    bool signed_shapes; /* or else they must be positive */
+    shape_kind kind;
     law_point (*at)(const double *shape, double t);
     /* A t whose odds are near those given, which are also the standard normal's at z. */
     double (*guess)(const double *shape, double odds, double z);

@@ -76,7 +76,7 @@ static double gamma_guess(const double *shape, double odds, double z) {
     return root > 0.6 ? cube : fmax(cube, (log_gamma(a + 1) - softplus(-odds)) / a);
 }
 
-const law gamma_law = {1, false, gamma_at, gamma_guess};
+const law gamma_law = {1, SHAPE_COUNTING, gamma_at, gamma_guess};
 
 /* x^a y^b / (B(a, b) I(x; a, b)), where y = 1 - x, by the fraction of DiDonato and Morris. */
 static double beta_fraction(double a, double b, double x, double y) {
@@ -91,11 +91,23 @@ static double beta_fraction(double a, double b, double x, double y) {
     return NAN;
 }
 
+/* Measured from the mode, so that terms of the size of the shapes do not cancel. a <= b. */
+static double beta_log_density_large(double a, double b, double t) {
+    double s = t - log(a / b), mode = a / (a + b);
+    double peak = 0.5 * log(b * mode) - LOG_ROOT_TWO_PI + stirling_error(a + b) -
+                  stirling_error(a) - stirling_error(b);
+    return peak + a * s - (a + b) * log1p(mode * expm1(s));
+}
+
 static law_point beta_at(const double *shape, double t) {
     double a = shape[0], b = shape[1], small = exp(-fabs(t));
     double x = (t < 0 ? small : 1) / (1 + small), y = (t < 0 ? 1 : small) / (1 + small);
     law_point p = {.score = a * y - b * x};
-    p.log_density = (t < 0 ? a : -b) * t - (a + b) * log1p(small) - log_beta(a, b);
+    if (a > 1000 && b > 1000 && fabs(t) < 300) {
+        p.log_density = a < b ? beta_log_density_large(a, b, t) : beta_log_density_large(b, a, -t);
+    } else {
+        p.log_density = (t < 0 ? a : -b) * t - (a + b) * log1p(small) - log_beta(a, b);
+    }
     p.odds = x * (b + 1) < y * (a + 1) ? odds_of(p.log_density - log(beta_fraction(a, b, x, y)))
                                        : -odds_of(p.log_density - log(beta_fraction(b, a, y, x)));
     return p;
@@ -109,7 +121,7 @@ static double beta_guess(const double *shape, double odds, double z) {
            z * sqrt(over_a * (1 + over_a / 2) + over_b * (1 + over_b / 2));
 }
 
-const law beta_law = {2, false, beta_at, beta_guess};
+const law beta_law = {2, SHAPE_COUNTING, beta_at, beta_guess};
 
 /* P(|X| > |x|) is the beta CDF, with shapes nu / 2 and 1 / 2, at nu / (nu + x^2). */
 static law_point student_at(const double *shape, double t) {
@@ -128,7 +140,7 @@ static double student_guess(const double *shape, double odds, double z) {
     return copysign(power > 100 ? power / 2 : asinh(sqrt(nu * expm1(power))), z);
 }
 
-const law student_law = {1, false, student_at, student_guess};
+const law student_law = {1, SHAPE_POSITIVE, student_at, student_guess};
 
 /* Of a function on s > 0 that falls from f(0) over about `width`: the trapezoid rule in log s. */
 static double integral_of(double (*f)(const double *, double), const double *terms, double width) {
@@ -174,7 +186,7 @@ static double skew_normal_guess(const double *shape, double odds, double z) {
     return mean + z * sqrt(1 - mean * mean);
 }
 
-const law skew_normal_law = {1, true, skew_normal_at, skew_normal_guess};
+const law skew_normal_law = {1, SHAPE_SIGNED, skew_normal_at, skew_normal_guess};
 
 /* P = Phi(t) - density / rate, and Q = Phi(-t) + density / rate. */
 static law_point exp_mod_normal_at(const double *shape, double t) {
@@ -192,7 +204,7 @@ static double exp_mod_normal_guess(const double *shape, double odds, double z) {
     return z + softplus(odds) / shape[0];
 }
 
-const law exp_mod_normal_law = {1, false, exp_mod_normal_at, exp_mod_normal_guess};
+const law exp_mod_normal_law = {1, SHAPE_POSITIVE, exp_mod_normal_at, exp_mod_normal_guess};
 
 /* From an angle of `size` out to pi, which lies `rest` beyond it, as s runs to infinity. */
 static double von_mises_integrand(const double *terms, double s) {
@@ -216,4 +228,4 @@ static double von_mises_guess(const double *shape, double odds, double z) {
     return odds == 0 ? 0 : odds / hypot(1, M_PI_2 * sqrt(shape[0]) * odds / z);
 }
 
-const law von_mises_law = {1, false, von_mises_at, von_mises_guess};
+const law von_mises_law = {1, SHAPE_POSITIVE, von_mises_at, von_mises_guess};

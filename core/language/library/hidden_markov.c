@@ -1,0 +1,104 @@
+/* Hidden Markov models. The arguments are the log densities, with a row for each state and a column
+ * for each time; the transition matrix; and the law of the first state. */
+#include "core/language/library/containers.h"
+#include "core/language/library/distributions.h"
+#include "core/language/library/product.h"
+
+typedef struct {
+    int32_t states, times;
+    value log_moves;
+    value forward; /* a row for each time: log P(the state then, and what was seen up to then) */
+    scalar *terms; /* room for one number a state */
+} lattice;
+
+static void check_arguments(call *c) {
+    const value *moves = &c->arguments[1], *first = &c->arguments[2];
+    int32_t states = value_rows(c->arguments);
+    call_match(c, states, "states", require_square(c, moves), "rows of transitions");
+    call_match(c, states, "states", first->count, "initial probabilities");
+    require_simplex(c, first->at, states);
+    for (int64_t i = 0; i < states; i++) require_simplex(c, matrix_row(moves, i), states);
+    if (value_columns(c->arguments) == 0) call_fail(c, "there are no observations");
+}
+
+/* Sets the terms to `row` plus every `stride`th of the log moves from `first` on. */
+static const scalar *with_moves(graph *g, const lattice *l, const scalar *row, int64_t first,
+                                int64_t stride) {
+    escape_count(g->escape, 2 * (int64_t)l->states);
+    for (int64_t k = 0; k < l->states; k++)
+        l->terms[k] = ADD(row[k], l->log_moves.at[first + k * stride]);
+    return l->terms;
+}
+
+static lattice run_forward(call *c) {
+    graph *g = c->g;
+    check_arguments(c);
+    lattice l = {value_rows(c->arguments), value_columns(c->arguments)};
+    l.log_moves = matrix_new(c, l.states, l.states);
+    l.forward = matrix_transpose(c, c->arguments);
+    l.terms = matrix_new(c, 1, l.states).at;
+    for (int64_t k = 0; k < l.log_moves.count; k++) l.log_moves.at[k] = LOG(c->arguments[1].at[k]);
+    for (int64_t t = 0; t < l.times; t++) {
+        scalar *now = matrix_row(&l.forward, t);
+        for (int64_t j = 0; j < l.states; j++) {
+            const scalar *ways = t ? with_moves(g, &l, now - l.states, j, l.states) : NULL;
+            now[j] =
+                ADD(now[j], t ? log_sum_exp_of(g, ways, l.states) : LOG(c->arguments[2].at[j]));
+        }
+    }
+    return l;
+}
+
+static scalar log_marginal(graph *g, const lattice *l) {
+    return log_sum_exp_of(g, matrix_row(&l->forward, l->times - 1), l->states);
+}
+
+static value hmm_marginal(call *c) {
+    lattice l = run_forward(c);
+    return call_scalar(c, log_marginal(c->g, &l));
+}
+
+static value hmm_hidden_state_prob(call *c) {
+    graph *g = c->g;
+    lattice l = run_forward(c);
+    value chances = call_matrix(c, l.states, l.times);
+    scalar *later = matrix_new(c, 2, l.states).at, *from_next = later + l.states;
+    scalar total = log_marginal(g, &l);
+    for (int64_t i = 0; i < l.states; i++) later[i] = negated(total);
+    for (int64_t t = l.times - 1; t >= 0; t--) {
+        for (int64_t i = 0; i < l.states; i++) {
+            matrix_row(&chances, i)[t] = EXP(ADD(matrix_row(&l.forward, t)[i], later[i]));
+            from_next[i] = ADD(later[i], matrix_row(c->arguments, i)[t]);
+        }
+        for (int64_t i = 0; i < l.states; i++) {
+            later[i] = log_sum_exp_of(g, with_moves(g, &l, from_next, i * l.states, 1), l.states);
+        }
+    }
+    return chances;
+}
+
+/* From the last state back, each given the one after it. */
+static value hmm_latent_rng(call *c) {
+    graph *g = c->g;
+    lattice l = run_forward(c);
+    value path = call_list(c, l.times);
+    for (int64_t t = l.times - 1; t >= 0; t--) {
+        escape_count(g->escape, l.log_moves.count);
+        for (int64_t i = 0; i < l.states; i++) {
+            l.terms[i] = matrix_row(&l.forward, t)[i];
+            if (t == l.times - 1) continue;
+            scalar next = SHIFT(path.at[t + 1], -1);
+            l.terms[i] =
+                ADD(l.terms[i], graph_pick(g, next, matrix_row(&l.log_moves, i), l.states, 1));
+        }
+        path.at[t] = draw_by_logits(c, l.terms, l.states);
+    }
+    return path;
+}
+
+const function hidden_markov_functions[] = {
+    {"hmm_hidden_state_prob", "matrix(matrix, matrix, vector)", hmm_hidden_state_prob},
+    {"hmm_latent_rng", "int[](matrix, matrix, vector)", hmm_latent_rng},
+    {"hmm_marginal", "real(matrix, matrix, vector)", hmm_marginal},
+    {0},
+};
