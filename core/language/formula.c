@@ -71,7 +71,7 @@ static void compile(void *context) {
     workshop_collect(&c->shop, BLOCK_OBSERVABLES, m->roots);
     for (int k = 0; k < m->result_count; k++)
         m->roots[k] = graph_add(w->g, m->roots[k], w->g->checks);
-    m->machine = workshop_build(&c->shop, &m->source, m->roots, m->result_count, 0);
+    m->machine = workshop_build(&c->shop, &m->source, m->roots, m->result_count, 0, 1);
     m->graph = c->shop.tidy;
     c->shop.tidy = (graph){0};
     note_uses(c);

@@ -151,7 +151,7 @@ static void note_priors(compilation *c) {
     }
 }
 
-static void build_density(compilation *c) {
+static void build_density(compilation *c, int32_t nodes_before_model) {
     workshop *shop = &c->shop;
     program *p = c->p;
     graph *g = &shop->graph;
@@ -168,7 +168,8 @@ static void build_density(compilation *c) {
         optimize_tidy(g, &p->changes.graph, sums, CHANGE_SUMS, &shop->memory);
         change_plan_finish(&p->changes, sums, &p->source.memory);
     }
-    p->density = workshop_build(shop, &p->source, roots, CHANGE_SUMS, p->facts.dimension);
+    p->density = workshop_build(shop, &p->source, roots, CHANGE_SUMS, p->facts.dimension,
+                                nodes_before_model);
     note_priors(c);
 }
 
@@ -184,11 +185,11 @@ static void build_machines(compilation *c) {
 
     if (!workshop_try_blocks(shop, BLOCK_PARAMETERS, BLOCK_PARAMETERS)) return;
     workshop_collect(shop, BLOCK_PARAMETERS, roots);
-    p->state = workshop_build(shop, &p->source, roots, p->facts.state_length, 0);
+    p->state = workshop_build(shop, &p->source, roots, p->facts.state_length, 0, INT32_MAX);
     if (!workshop_try_blocks(shop, BLOCK_TRANSFORMED_PARAMETERS, BLOCK_TRANSFORMED_PARAMETERS))
         return;
     int32_t nodes_before_model = shop->graph.node_count;
-    if (workshop_try_blocks(shop, BLOCK_MODEL, BLOCK_MODEL)) build_density(c);
+    if (workshop_try_blocks(shop, BLOCK_MODEL, BLOCK_MODEL)) build_density(c, nodes_before_model);
 
     graph_forget(&shop->graph, nodes_before_model);
     summation_start(&w->target, w->g);
@@ -200,7 +201,7 @@ static void build_machines(compilation *c) {
     }
     *end = shop->graph.checks;
     p->draw_count = shop->graph.input_count - fixed_inputs;
-    p->outputs = workshop_build(shop, &p->source, roots, p->facts.output_length + 1, 0);
+    p->outputs = workshop_build(shop, &p->source, roots, p->facts.output_length + 1, 0, 1);
 }
 
 /* One walk at a plain point shows what an interpreted program costs, and its priors. */

@@ -77,9 +77,10 @@ scalar *workshop_collect(workshop *w, block_kind block, scalar *end) {
 }
 
 const machine *workshop_build(workshop *w, checked_source *c, scalar *roots, int64_t count,
-                              int32_t differentiable) {
+                              int32_t differentiable, int32_t kept_nodes) {
     escape_allow_steps(&w->escape, MAX_COMPILE_STEPS);
     w->escape.at = (place){0};
     optimize_tidy(&w->graph, &w->tidy, roots, count, &w->memory);
+    if (kept_nodes < w->graph.node_count) graph_forget(&w->graph, kept_nodes);
     return machine_build(&w->tidy, roots, count, differentiable, &c->memory, &w->memory);
 }

@@ -37,6 +37,7 @@ walker *workshop_start_walk(workshop *w, const checked_source *c, walk_purpose p
 bool workshop_try_blocks(workshop *w, block_kind first, block_kind last);
 /* Appends the elements of a block's own variables, and returns the end. */
 scalar *workshop_collect(workshop *w, block_kind block, scalar *end);
-/* Overwrites the roots. The tidy graph stays in the workshop until the next call. */
+/* Overwrites the roots, and forgets all but the first nodes of the graph. The tidy graph stays in
+ * the workshop until the next call. */
 const machine *workshop_build(workshop *w, checked_source *c, scalar *roots, int64_t count,
-                              int32_t differentiable);
+                              int32_t differentiable, int32_t kept_nodes);

@@ -117,6 +117,10 @@ void graph_forget(graph *g, int32_t kept) {
     g->node_count = kept;
     g->checks = constant(0);
     memset(g->recent->entries, 0, sizeof *g->recent->entries * g->recent->sets);
+    g->nodes = resized(g, g->nodes, g->node_count, sizeof(node));
+    g->node_capacity = g->node_count;
+    g->operands = resized(g, g->operands, g->operand_count + 1, sizeof(scalar));
+    g->operand_capacity = g->operand_count + 1;
 }
 
 interval graph_range(const graph *g, scalar x) {

@@ -78,7 +78,7 @@ typedef struct {
 void graph_start(graph *g, escape *e, bool eager);
 void graph_free(graph *g);
 size_t graph_bytes(const graph *g);
-/* Keeps only the first nodes, among which must be all inputs, and clears the checks. */
+/* Keeps only the first nodes, and clears the checks. Not for an eager graph. */
 void graph_forget(graph *g, int32_t kept);
 /* Fills an empty graph with copies of one whose inputs come first. Copy k of node n is the node
  * at n * copies + k of the result, and the inputs are numbered in that order. */

@@ -57,6 +57,20 @@ static int64_t stride_of(const shape *s, int axis) {
     return stride;
 }
 
+/* Random indexes into long arrays, as in a bootstrap, are quicker interpreted than selected among.
+ * A model keeps to selection, since a Gibbs step could not otherwise skip any terms. */
+static void count_selections(walker *w, int32_t count) {
+    enum { FEW = 200000, SELECTIONS_A_STEP = 16 };
+    escape_count(w->escape, count);
+    w->selections += count;
+    /* Each selection is counted as a step twice: here, and by the routine that makes it. */
+    int64_t others = w->escape->steps - w->steps_before - 2 * w->selections;
+    if (w->block == BLOCK_GENERATED &&
+        w->selections > FEW + SELECTIONS_A_STEP * (others > 0 ? others : 0)) {
+        escape_to_interpreter(w->escape);
+    }
+}
+
 static scalar fetch(walker *w, const shape *s, const scalar *base, const scalar *positions,
                     int axis) {
     for (; axis < s->rank && is_constant(positions[axis]); axis++) {
@@ -64,7 +78,7 @@ static scalar fetch(walker *w, const shape *s, const scalar *base, const scalar 
     }
     if (axis == s->rank) return *base;
     int32_t size = s->dims[axis];
-    escape_count(w->escape, size);
+    count_selections(w, size);
     scratch_mark start = scratch_here(w->memory);
     scalar *options = SCRATCH_ARRAY(w->memory, scalar, size);
     for (int32_t k = 0; k < size; k++) {
@@ -90,7 +104,7 @@ static void store(walker *w, const deposit *d, scalar *base, int axis, scalar co
         *base = graph_select(w->g, condition, d->given, *base);
         return;
     }
-    escape_count(w->escape, s->dims[axis]);
+    count_selections(w, s->dims[axis]);
     for (int32_t k = 0; k < s->dims[axis]; k++) {
         scalar here =
             graph_and(w->g, condition, graph_equal(w->g, d->positions[axis], constant(k)));

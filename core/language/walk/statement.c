@@ -151,7 +151,7 @@ static flow walk_for(walker *w, const statement *s) {
         g->site = site;
         scalar begun = graph_less_equal(g, from, now);
         scalar runs = graph_and(g, begun, graph_less_equal(g, now, to));
-        if (!is_exactly(runs, 0)) walk_guarded(w, s->body, runs);
+        walk_guarded(w, s->body, runs);
     }
     return ending;
 }
@@ -265,6 +265,9 @@ flow walk_statement(walker *w, const statement *s) {
 void walk_block(walker *w, block_kind block) {
     const statement_list *list = &w->tree->blocks[block];
     w->stack_base = (uintptr_t)__builtin_frame_address(0);
+    w->block = block;
+    w->steps_before = w->escape->steps;
+    w->selections = 0;
     for (int k = 0; k < list->count; k++) {
         w->escape->pointer = list->at[k]->bare ? list->at[k]->pointer : w->tree->pointer;
         walk_statement(w, list->at[k]);

@@ -53,6 +53,8 @@ typedef struct {
     scalar branch; /* 1 if the conditions around this code hold */
     uint32_t context, statement_site;
     int depth;
+    block_kind block;
+    int64_t steps_before, selections; /* before this block; and in it, by unknown indexes */
     uintptr_t stack_base;
 } walker;
 
