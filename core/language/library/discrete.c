@@ -100,7 +100,7 @@ static scalar beta_binomial_inverse(graph *g, scalar u, const scalar *p) {
 }
 
 static scalar beta_binomial_draw(graph *g, const scalar *p) {
-    scalar logit = APPLY(&standard_beta.inverse, graph_logit(g, graph_uniform(g)), p[1], p[2]);
+    scalar logit = draw_logit_beta(g, p[1], p[2]);
     return APPLY(&binomial_quantile, graph_uniform(g), p[0], logit);
 }
 

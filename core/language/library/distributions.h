@@ -49,9 +49,8 @@ static inline scalar draw_normal(graph *g) {
 }
 
 /* The logarithm of a gamma draw of rate 1, which for a small shape would itself underflow. */
-static inline scalar draw_log_gamma(graph *g, scalar alpha) {
-    return APPLY(&standard_gamma.inverse, graph_logit(g, graph_uniform(g)), alpha);
-}
+scalar draw_log_gamma(graph *g, scalar alpha);
+scalar draw_logit_beta(graph *g, scalar alpha, scalar beta);
 
 /* For a density that is 0, and not rejected, unless y > 0: y where it is, and else 1. */
 static inline scalar positive_variate(density *d, scalar y) {

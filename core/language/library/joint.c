@@ -162,7 +162,7 @@ static value draw_lkj(call *c, matrix_form given) {
         scalar *row = matrix_row(&lower, i);
         for (int64_t j = 0; j < i; j++) {
             scalar b = partial_shape(g, eta, n, j);
-            scalar t = APPLY(&standard_beta.inverse, graph_logit(g, graph_uniform(g)), b, b);
+            scalar t = draw_logit_beta(g, b, b);
             row[j] = MUL(row[i], graph_tanh(g, SCALE(0.5, t)));
             row[i] = MUL(row[i], SCALE(2, EXP(SUB(SCALE(0.5, t), SOFTPLUS(t)))));
         }

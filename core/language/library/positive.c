@@ -45,6 +45,30 @@ static scalar gamma_inverse(graph *g, scalar u, const scalar *p) {
     return DIV(EXP(APPLY(&standard_gamma.inverse, graph_logit(g, u), p[0])), p[1]);
 }
 
+/* One try of Marsaglia and Tsang's method (2000), on a normal and a uniform, for a shape of 1 or
+ * more. The few that it rejects are drawn by inversion of a second uniform, so the law is exact. */
+PRIMITIVE(log_gamma_try, 4, .flat = true, .nanoseconds = 30) {
+    double z = x[0], centre = x[3] - 1.0 / 3, root = 1 + z / sqrt(9 * centre),
+           cube = root * root * root;
+    if (root > 0 && (x[1] < 1 - 0.0331 * z * z * z * z ||
+                     log(x[1]) < z * z / 2 + centre * (1 - cube + log(cube)))) {
+        return log(centre * cube);
+    }
+    return law_inverse(&gamma_law, (double[]){log(x[2] / (1 - x[2])), x[3]}, d, 0);
+}
+
+/* A gamma of shape alpha + 1, times U^(1 / alpha). */
+scalar draw_log_gamma(graph *g, scalar alpha) {
+    scalar x[] = {draw_normal(g), ZERO, ZERO, SHIFT(alpha, 1)};
+    x[1] = graph_uniform(g);
+    x[2] = graph_uniform(g);
+    return ADD(graph_apply(g, &log_gamma_try, x), DIV(LOG(graph_uniform(g)), alpha));
+}
+
+static scalar gamma_draw(graph *g, const scalar *p) {
+    return DIV(EXP(draw_log_gamma(g, p[0])), p[1]);
+}
+
 static void inv_gamma_density(density *d, graph *g, scalar y, const scalar *p) {
     y = positive_variate(d, y);
     add_gamma_constant(d, g, p);
@@ -99,6 +123,15 @@ TAILS_FROM_ODDS(beta)
 
 static scalar beta_inverse(graph *g, scalar u, const scalar *p) {
     return graph_inv_logit(g, APPLY(&standard_beta.inverse, graph_logit(g, u), p[0], p[1]));
+}
+
+scalar draw_logit_beta(graph *g, scalar alpha, scalar beta) {
+    scalar first = draw_log_gamma(g, alpha);
+    return SUB(first, draw_log_gamma(g, beta));
+}
+
+static scalar beta_draw(graph *g, const scalar *p) {
+    return graph_inv_logit(g, draw_logit_beta(g, p[0], p[1]));
 }
 
 static void beta_proportion_check(call *c, const scalar *p) {
@@ -254,7 +287,11 @@ static void wiener_density(density *d, graph *g, scalar y, const scalar *p) {
 }
 
 const distribution positive_distributions[] = {
-    {"beta", DOMAIN_PROBABILITY, {POSITIVE("alpha"), POSITIVE("beta")}, BODIES(beta)},
+    {"beta",
+     DOMAIN_PROBABILITY,
+     {POSITIVE("alpha"), POSITIVE("beta")},
+     BODIES(beta),
+     .quick_draw = beta_draw},
     {"beta_proportion",
      DOMAIN_PROBABILITY,
      {POSITIVE("mu"), POSITIVE("kappa")},
@@ -263,7 +300,11 @@ const distribution positive_distributions[] = {
     {"chi_square", DOMAIN_NONNEGATIVE, {POSITIVE("nu")}, BODIES(chi_square)},
     {"exponential", DOMAIN_NONNEGATIVE, {POSITIVE("beta")}, BODIES(exponential)},
     {"frechet", DOMAIN_POSITIVE, {POSITIVE("alpha"), POSITIVE("sigma")}, BODIES(frechet)},
-    {"gamma", DOMAIN_NONNEGATIVE, {POSITIVE("alpha"), POSITIVE("beta")}, BODIES(gamma)},
+    {"gamma",
+     DOMAIN_NONNEGATIVE,
+     {POSITIVE("alpha"), POSITIVE("beta")},
+     BODIES(gamma),
+     .quick_draw = gamma_draw},
     {"inv_chi_square", DOMAIN_REAL, {POSITIVE("nu")}, BODIES(inv_chi_square)},
     {"inv_gamma", DOMAIN_REAL, {POSITIVE("alpha"), POSITIVE("beta")}, BODIES(inv_gamma)},
     {"loglogistic", DOMAIN_NONNEGATIVE, {POSITIVE("alpha"), POSITIVE("beta")}, BODIES(loglogistic)},
