@@ -52,8 +52,18 @@ static bool lists(const survey *s, int32_t stop, int32_t other) {
     return found;
 }
 
+static double least_entry(const survey *s) {
+    const tsp_problem *p = &s->atlas->problem;
+    double least = p->longest;
+    for (int32_t stop = 0; stop < p->count && p->count > 1; stop++) {
+        least = fmin(least, tsp_distance(p, stop, s->lists[(size_t)stop * (size_t)s->width]));
+    }
+    return least;
+}
+
 static bool collect_edges(tsp_atlas *a, const survey *s) {
     const tsp_problem *p = &a->problem;
+    if (p->matrix) a->offset = least_entry(s);
     /* The pages that are not needed are never touched. */
     a->edge_capacity = p->count * (s->width + SPARE_EDGES);
     a->edges = ARENA_ARRAY(&a->memory, tsp_edge, a->edge_capacity);

@@ -7,7 +7,7 @@
 
 typedef struct {
     int32_t from, to;
-    float length; /* times the atlas's `scale` */
+    float length; /* scaled */
 } tsp_edge;
 
 typedef struct {
@@ -15,7 +15,9 @@ typedef struct {
     tsp_problem problem; /* in the new numbering; not for tsp_problem_free */
     int32_t *original;   /* each stop's number in the user's problem */
     kdtree tree;         /* over problem.places; none for a matrix */
-    double scale;        /* a power of two that brings distances into the range of a float */
+    /* A scaled length is (distance - offset) * scale, which a float holds well. The offset is a
+     * matrix's least entry, and the scale a power of two. */
+    double offset, scale;
     /* To each stop's nearest neighbours, and its nearest in each quadrant. Each edge is listed
      * once, unless the problem is asymmetric, and missing roads are left out. */
     tsp_edge *edges;
@@ -27,6 +29,10 @@ typedef struct {
 bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, run *r, fault *f);
 void tsp_atlas_free(tsp_atlas *a);
 
+static ALWAYS_INLINE double tsp_scaled_length(const tsp_atlas *a, int32_t from, int32_t to) {
+    return (tsp_finite_distance(&a->problem, from, to) - a->offset) * a->scale;
+}
+
 static inline tsp_edge tsp_edge_between(const tsp_atlas *a, int32_t from, int32_t to) {
-    return (tsp_edge){from, to, (float)(a->scale * tsp_finite_distance(&a->problem, from, to))};
+    return (tsp_edge){from, to, (float)tsp_scaled_length(a, from, to)};
 }

@@ -5,9 +5,8 @@
  * stays within run_allowance, and ends the run with STOP_COMPLETED when its plan is done. */
 #pragma once
 
-#include "core/base/run.h"
+#include "core/tsp/atlas.h"
 #include "core/tsp/options.h"
-#include "core/tsp/problem.h"
 
 /* Lengths charge tsp_missing_road_cost for each missing road. */
 typedef struct {
@@ -20,8 +19,8 @@ typedef struct {
 typedef struct {
     /* Seconds and bytes that its own plan takes on one thread, roughly. */
     void (*estimate)(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes);
-    /* Borrows p, o and r, and copies `route`. Slow preparation belongs in the steps. */
-    void *(*create)(const tsp_problem *p, const tsp_options *o, const int32_t *route, run *r,
+    /* Borrows a, o and r, and copies `route`. Slow preparation belongs in the steps. */
+    void *(*create)(const tsp_atlas *a, const tsp_options *o, const int32_t *route, run *r,
                     fault *f);
     /* Returns early once the best route is no longer than `stop_at`. */
     bool (*step)(void *search, fault *f);

@@ -11,7 +11,7 @@
 /* Apart from the searches' own streams, which count up from 0. */
 static const uint64_t START_STREAM = UINT64_MAX;
 /* Lengths this close are equal but for rounding in their sums. */
-static const double ROUNDING = 1e-10;
+static const double ROUNDING = 1e-12;
 enum { SMALLEST_SEARCH = 4, STOPS_PER_THREAD = 400, MOST_THREADS = 16 };
 
 struct tsp_solver {
@@ -96,8 +96,10 @@ static bool build_first_route(tsp_solver *s, fault *f) {
 }
 
 static bool begin_search(tsp_solver *s, fault *f) {
-    s->search = s->method->create(&s->atlas.problem, s->options, s->route, s->run, f);
-    s->bound = tsp_bound_new(&s->atlas, s->run);
+    s->search = s->method->create(&s->atlas, s->options, s->route, s->run, f);
+    /* The directed search needs the bound for itself, and so brings its own. */
+    s->bound = tsp_bound_new(
+        &s->atlas, s->options->compute_bound && s->method != &tsp_directed_search, s->run);
     return s->search != NULL;
 }
 
@@ -122,9 +124,16 @@ static bool restore_search(tsp_solver *s, fault *f) {
     return begin_search(s, f);
 }
 
+static bool meets(const tsp_problem *p, double length, double bound) {
+    return length - bound <= (p->whole ? 0 : ROUNDING * fabs(length));
+}
+
 static bool solve_exactly(tsp_solver *s, fault *f) {
     if (!tsp_solve_exactly(&s->atlas.problem, s->route, f)) return false;
-    s->lower_bound = tsp_route_cost(&s->atlas.problem, s->route);
+    /* An equal route may add up to a last digit more; then the first one stays. */
+    double first = tsp_route_cost(s->problem, s->tour);
+    if (!meets(s->problem, first, tsp_route_cost(&s->atlas.problem, s->route))) publish_route(s);
+    s->lower_bound = tsp_route_cost(s->problem, s->tour);
     return true;
 }
 
@@ -132,29 +141,24 @@ static bool prepare(tsp_solver *s, fault *f) {
     run_report(s->run, progress_in("preparing"));
     if (!tsp_atlas_build(&s->atlas, s->problem, s->run, f) || !build_first_route(s, f))
         return false;
-    if (!s->has_tour) s->initial_length = tsp_route_length(&s->atlas.problem, s->route);
-    if (!s->method && !solve_exactly(s, f)) return false;
+    bool restored = s->has_tour;
     publish_route(s);
-    if (!s->method || run_has_ended(s->run)) return true;
+    if (!restored) s->initial_length = tsp_route_length(s->problem, s->tour);
+    if (!s->method) return solve_exactly(s, f);
+    if (run_has_ended(s->run)) return true;
     return begin_search(s, f) && (s->checkpoint.size == 0 || restore_search(s, f));
 }
 
 static double searched_seconds(const tsp_solver *s) {
     if (run_budget(s->run)->time_limit > 0) return run_elapsed(s->run) - s->bound.seconds;
-    double per_iteration = s->options->method == TSP_AUTO ? 20e-6 : 15e-9;
+    double per_iteration = s->options->method == TSP_AUTO ? 30e-6 : 15e-9;
     return per_iteration * (double)run_iterations(s->run);
 }
 
 static bool search_or_bound(tsp_solver *s, fault *f) {
-    if (!s->options->compute_bound || !tsp_bound_is_due(&s->bound, searched_seconds(s))) {
-        return s->method->step(s->search, f);
-    }
-    if (!s->bound.trees) s->method->best_route(s->search, s->route);
-    return tsp_bound_step(&s->bound, s->route, s->run, f);
-}
-
-static bool meets(const tsp_problem *p, double length, double bound) {
-    return length - bound <= (p->whole ? 0 : ROUNDING * fabs(length));
+    if (!tsp_bound_is_due(&s->bound, searched_seconds(s))) return s->method->step(s->search, f);
+    if (s->bound.seconds == 0) s->method->best_route(s->search, s->route);
+    return tsp_bound_step(&s->bound, s->route, s->method->status(s->search).progress.best, f);
 }
 
 static bool proves_no_route(const tsp_solver *s) {
@@ -171,7 +175,7 @@ static void take_stock(tsp_solver *s) {
         s->lower_bound = fmax(s->lower_bound, fmax(status.lower_bound, s->bound.value));
         if (meets(p, now.best, s->bound.span)) s->lower_bound = now.best;
     } else {
-        now.best = tsp_route_cost(p, s->tour);
+        now.best = tsp_route_cost(&s->atlas.problem, s->route);
         now.fraction = 1;
     }
     if (p->longest == 0 && !p->missing_roads) s->lower_bound = 0;

@@ -80,13 +80,16 @@ typedef struct {
 typedef struct {
     run *run;
     void *search;
+    tsp_atlas *atlas;
 } running;
 
 static running start(const tsp_problem *p, const tsp_options *o, budget b, const int32_t *route) {
     fault f;
     running s = {run_new()};
+    tsp_atlas *atlas = s.atlas = malloc(sizeof *atlas);
+    *atlas = (tsp_atlas){.problem = *p};
     assert_true(run_set_budget(s.run, b));
-    s.search = tsp_directed_search.create(p, o, route, s.run, &f);
+    s.search = tsp_directed_search.create(atlas, o, route, s.run, &f);
     assert_non_null(s.search);
     return s;
 }
@@ -100,6 +103,7 @@ static void transfer(running s, archive a) {
 
 static void discard(running s) {
     tsp_directed_search.destroy(s.search);
+    free(s.atlas);
     run_free(s.run);
 }
 

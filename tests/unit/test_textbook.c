@@ -33,13 +33,14 @@ static tsp_options options_for(tsp_method method, unsigned moves) {
 static outcome search_with(const tsp_problem *p, const tsp_options *o, budget limits,
                            bool interrupted) {
     const tsp_search *method = &tsp_textbook_search;
+    const tsp_atlas atlas = {.problem = *p};
     int32_t first[MOST_STOPS];
     for (int32_t i = 0; i < p->count; i++) first[i] = i;
     outcome out = {0};
     fault f = {0};
     run *r = run_new();
     assert_true(run_set_budget(r, limits));
-    void *search = method->create(p, o, first, r, &f);
+    void *search = method->create(&atlas, o, first, r, &f);
     do {
         assert_non_null(search);
         assert_true(method->step(search, &f));
@@ -49,7 +50,7 @@ static outcome search_with(const tsp_problem *p, const tsp_options *o, budget li
         method->best_route(search, out.route);
         method->transfer(search, &a);
         method->destroy(search);
-        search = method->create(p, o, first, r, &f);
+        search = method->create(&atlas, o, first, r, &f);
         a = archive_restoring(saved.data, saved.size);
         method->transfer(search, &a);
         assert_false(a.failed || a.left);

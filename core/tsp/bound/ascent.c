@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* A stop among many equal ones would otherwise have an excess of thousands. */
-enum { LARGEST_EXCESS = 4 };
+enum { LARGEST_EXCESS = 4, LARGEST_ISLAND_EXCESS = 2 };
 
 static inline void keep_least(float least[3], float length) {
     for (int i = 0; i < 3; i++) {
@@ -13,18 +13,14 @@ static inline void keep_least(float least[3], float length) {
     }
 }
 
-/* Uses the spanning tree's scratch space. A matrix may have a large constant in every entry, which
- * is no part of the scale and would swamp single precision, so the penalties begin by removing it.
- */
+/* The third shortest edge, but not much below the mean, or heaps of equal points would not move. */
 static void measure_units(ascent *s, const tsp_atlas *a, float (*least)[3]) {
     for (int32_t stop = 0; stop < s->stops; stop++) {
         least[stop][0] = least[stop][1] = least[stop][2] = INFINITY;
     }
-    float shortest = INFINITY;
     for (int32_t i = 0; i < a->edge_count; i++) {
         keep_least(least[a->edges[i].from], a->edges[i].length);
         keep_least(least[a->edges[i].to], a->edges[i].length);
-        shortest = a->edges[i].length < shortest ? a->edges[i].length : shortest;
     }
     double total = 0;
     for (int32_t stop = 0; stop < s->stops; stop++) {
@@ -32,26 +28,23 @@ static void measure_units(ascent *s, const tsp_atlas *a, float (*least)[3]) {
         s->unit[stop] = three[2] < INFINITY ? three[2] : three[0] < INFINITY ? three[0] : 0;
         total += s->unit[stop];
     }
-    float mean = (float)(total / s->stops);
-    float common =
-        a->problem.matrix && shortest < mean && fabsf(shortest) > 0.8F * mean ? shortest : 0;
-    for (int32_t stop = 0; stop < s->stops; stop++) {
-        s->penalty[stop] = -0.5 * common;
-        s->unit[stop] = fmaxf(s->unit[stop] - common, 0.2F * (mean - common));
-    }
+    float smallest = 0.2F * (float)(total / s->stops);
+    for (int32_t stop = 0; stop < s->stops; stop++) s->unit[stop] = fmaxf(s->unit[stop], smallest);
 }
 
-ascent ascent_new(const tsp_atlas *a, int32_t most_edges, arena *memory) {
+ascent ascent_new(const tsp_atlas *a, int32_t most_edges, run *r, arena *memory) {
     int32_t stops = a->problem.count;
     ascent s = {.stops = stops,
                 .penalty = ARENA_ARRAY(memory, double, stops),
                 .unit = ARENA_ARRAY(memory, float, stops),
                 .direction = ARENA_ARRAY(memory, float, stops),
                 .excess = ARENA_ARRAY(memory, int8_t, stops),
-                .tree = spanning_new(stops, most_edges > stops ? most_edges : stops, memory)};
+                .tree = spanning_new(stops, most_edges > stops ? most_edges : stops, r, memory)};
     if (memory->failed) return s;
+    /* The tree does not need its scratch space yet. */
     measure_units(&s, a, (float(*)[3])s.tree.crossings);
     spanning_find(&s.tree, a->edges, a->edge_count, s.penalty, -1);
+    if (run_has_ended(r)) s.tree.chosen_count = 0;
     s.islands = islands_find(&s.tree, a->edges, memory);
     return s;
 }
@@ -82,9 +75,9 @@ static void shift_islands(ascent *s, float step, float momentum) {
     for (int32_t i = 0; i < mainland; i++) list[list[i].parent].sum += list[i].sum;
     list[mainland].sum = 0;
     for (int32_t i = mainland - 1; i >= 0; i--) {
-        float excess = (float)fmin(list[i].sum, 2);
+        float excess = (float)fmin(list[i].sum, LARGEST_ISLAND_EXCESS);
         list[i].direction = momentum * list[i].direction + (1 - momentum) * excess;
-        list[i].sum = list[list[i].parent].sum + 1 * step * list[i].moat * list[i].direction;
+        list[i].sum = list[list[i].parent].sum + step * list[i].moat * list[i].direction;
     }
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 } ascent;
 
 /* Check the arena for failure. */
-ascent ascent_new(const tsp_atlas *a, int32_t most_edges, arena *memory);
+ascent ascent_new(const tsp_atlas *a, int32_t most_edges, run *r, arena *memory);
 /* Finds the tree over all stops but `skipped`, and counts the excess. Returns the tree's weight
  * less twice the penalties of the stops in it. */
 double ascent_span(ascent *s, const tsp_edge *edges, int32_t count, int32_t skipped);

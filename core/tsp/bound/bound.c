@@ -30,45 +30,59 @@ static double span_bound(const tsp_problem *p) {
                        from_fixed(p, p->start, b) + from_fixed(p, p->end, a));
 }
 
-tsp_bound tsp_bound_new(const tsp_atlas *a, const run *r) {
+tsp_bound tsp_bound_new(const tsp_atlas *a, bool wanted, run *r) {
     const tsp_problem *p = &a->problem;
-    double limit = run_budget(r)->time_limit;
-    bool too_little_time = limit > 0 && SHARE * limit < held_karp_first_seconds(p);
-    return (tsp_bound){a, .value = NAN, .span = p->matrix || p->whole ? NAN : span_bound(p),
-                       .finished = too_little_time || !p->symmetric};
+    return (tsp_bound){a, r, .value = NAN, .span = p->matrix || p->whole ? NAN : span_bound(p),
+                       .finished = !wanted};
 }
 
 bool tsp_bound_is_due(const tsp_bound *b, double searched) {
     /* The first bound comes in one go, once it has been earned: a search that ends before then has
      * lost nothing to it. */
-    double owed = SHARE * searched + HEAD_START_SECONDS;
-    if (b->finished || owed < held_karp_first_seconds(&b->atlas->problem)) return false;
+    double owed = SHARE * searched + HEAD_START_SECONDS, limit = run_budget(b->run)->time_limit;
+    double first = held_karp_first_seconds(&b->atlas->problem);
+    if (b->finished || owed < first) return false;
+    if (b->seconds == 0 && limit > 0 && limit - searched < 2 * first) return false;
     return isnan(b->value) || b->seconds < owed;
 }
 
-bool tsp_bound_step(tsp_bound *b, const int32_t *route, run *r, fault *f) {
-    double started = clock_seconds();
-    if (!b->trees) b->trees = held_karp_new(b->atlas, route);
-    if (!b->trees) return fault_no_memory(f);
-    double reckoned = held_karp_step(b->trees, r);
-    b->seconds += run_budget(r)->time_limit > 0 ? clock_seconds() - started : reckoned;
-    b->value = held_karp_bound(b->trees);
-    b->finished = held_karp_has_converged(b->trees);
+static bool begin(tsp_bound *b, const int32_t *route) {
+    if (b->trees || b->arborescences) return true;
+    if (b->atlas->problem.symmetric)
+        return (b->trees = held_karp_new(b->atlas, route, b->run)) != NULL;
+    return (b->arborescences = directed_bound_new(&b->atlas->problem, b->run)) != NULL;
+}
+
+bool tsp_bound_step(tsp_bound *b, const int32_t *route, double length, fault *f) {
+    double started = clock_seconds(), reckoned = 1e-3;
+    if (!begin(b, route)) return fault_no_memory(f);
+    if (b->trees) {
+        reckoned = held_karp_step(b->trees, b->run);
+        b->value = held_karp_bound(b->trees);
+        b->finished = held_karp_has_converged(b->trees);
+    } else {
+        b->finished = !directed_bound_step(b->arborescences, length);
+        b->value = directed_bound_value(b->arborescences);
+    }
+    b->seconds += run_budget(b->run)->time_limit > 0 ? clock_seconds() - started : reckoned;
     if (b->finished) tsp_bound_free(b);
     return true;
 }
 
 void tsp_bound_transfer(tsp_bound *b, const int32_t *route, archive *a) {
-    bool under_way = b->trees != NULL;
+    bool under_way = b->trees || b->arborescences;
     ARCHIVE_VALUE(a, under_way);
     ARCHIVE_VALUE(a, b->value);
     ARCHIVE_VALUE(a, b->seconds);
     ARCHIVE_VALUE(a, b->finished);
-    if (under_way && !b->trees) b->trees = held_karp_new(b->atlas, route);
-    if (under_way && archive_require(a, b->trees != NULL)) held_karp_transfer(b->trees, a);
+    if (!under_way || !archive_require(a, begin(b, route))) return;
+    if (b->trees) held_karp_transfer(b->trees, a);
+    if (b->arborescences) directed_bound_transfer(b->arborescences, a);
 }
 
 void tsp_bound_free(tsp_bound *b) {
     held_karp_free(b->trees);
+    directed_bound_free(b->arborescences);
     b->trees = NULL;
+    b->arborescences = NULL;
 }

@@ -8,7 +8,11 @@
 #include <string.h>
 
 enum { FIRST_ROUNDS = 30, STOP_ROUNDS_PER_STEP = 8192, NO_HUB = -1 };
-static const double ROUND_SECONDS_PER_STOP = 60e-9, FIRST_STEP = 0.3, LAST_STEP = 1e-4;
+static const double ROUND_SECONDS_PER_STOP = 60e-9, FIRST_STEP = 0.1, LAST_STEP = 1e-4;
+
+/* The step grows after a round that sets a record, and shrinks after any other. */
+static const double LENGTHEN = 1.02, SHORTEN = 0.93;
+static const float MOMENTUM = 0.8F;
 
 struct held_karp {
     arena memory;
@@ -20,7 +24,7 @@ struct held_karp {
     double *best_penalty;
     struct {
         double step, best_estimate, bound;
-        int rounds, next_proof, stalled;
+        int rounds, next_proof;
         bool converged;
     } state;
 };
@@ -48,14 +52,14 @@ static void add_route(held_karp *h, const int32_t *route) {
     }
 }
 
-held_karp *held_karp_new(const tsp_atlas *a, const int32_t *route) {
+held_karp *held_karp_new(const tsp_atlas *a, const int32_t *route, run *r) {
     const tsp_problem *p = &a->problem;
     arena memory = {0};
     held_karp *h = ARENA_ARRAY(&memory, held_karp, 1);
     if (!h) return NULL;
     h->atlas = a;
     h->edges = (edge_list){a->edges, a->edge_count, a->edge_capacity};
-    h->climb = ascent_new(a, a->edge_capacity, &memory);
+    h->climb = ascent_new(a, a->edge_capacity, r, &memory);
     h->hub = p->round_trip ? 0 : NO_HUB;
     h->hub_distance = ARENA_ARRAY(&memory, double, p->count);
     h->best_penalty = ARENA_ARRAY(&memory, double, p->count);
@@ -65,7 +69,7 @@ held_karp *held_karp_new(const tsp_atlas *a, const int32_t *route) {
         return NULL;
     }
     for (int32_t stop = 0; p->round_trip && stop < p->count; stop++) {
-        h->hub_distance[stop] = a->scale * tsp_finite_distance(p, h->hub, stop);
+        h->hub_distance[stop] = tsp_scaled_length(a, h->hub, stop);
     }
     add_route(h, route);
     h->state.step = FIRST_STEP;
@@ -118,13 +122,13 @@ static void climb_once(held_karp *h) {
     if (value > h->state.best_estimate || !can_rise) {
         h->state.best_estimate = value;
         memcpy(h->best_penalty, h->climb.penalty, (size_t)h->climb.stops * sizeof(double));
-        h->state.step *= 1.02;
+        h->state.step *= LENGTHEN;
     } else {
-        h->state.step *= 0.95;
+        h->state.step *= SHORTEN;
     }
     h->state.converged = !can_rise || h->state.step < LAST_STEP;
     if (h->state.converged) h->state.next_proof = h->state.rounds;
-    ascent_climb(&h->climb, (float)h->state.step, 0.7);
+    ascent_climb(&h->climb, (float)h->state.step, MOMENTUM);
 }
 
 static void prove(held_karp *h, run *r) {
@@ -132,19 +136,24 @@ static void prove(held_karp *h, run *r) {
     double value = lightest_tree_weight(h->atlas, h->best_penalty, h->hub, &h->edges, r) +
                    weigh_ends(h, h->best_penalty, ends);
     if (isnan(value)) return;
-    /* Less than what rounding in the sums could have added. */
     double magnitude = fabs(value);
+    long double penalties = 0;
     for (int32_t stop = 0; stop < h->climb.stops; stop++) {
-        if (stop != h->hub) value -= 2 * h->best_penalty[stop];
+        if (stop != h->hub) penalties += h->best_penalty[stop];
         magnitude += fabs(h->best_penalty[stop]);
     }
-    h->state.bound = fmax(h->state.bound, (value - 1e-11 * magnitude) / h->atlas->scale);
-    h->state.next_proof += 30 + h->state.rounds / 4;
+    value -= (double)(2 * penalties);
+    const tsp_problem *p = &h->atlas->problem;
+    double offsets = h->atlas->offset * (p->count - !p->round_trip);
+    double rounding = 1e-14 * (magnitude / h->atlas->scale + fabs(offsets));
+    h->state.bound = fmax(h->state.bound, value / h->atlas->scale + offsets - rounding);
+    h->state.next_proof += FIRST_ROUNDS + h->state.rounds / 4;
     double overrated = h->state.best_estimate - value;
     if (h->edges.count == known || overrated <= 1e-6 * fabs(value)) return;
     /* The new edges move the summit, so the climb goes on. */
     h->state.best_estimate = value;
-    h->state.step = fmax(h->state.step, fmin(0.1, 30 * overrated / fabs(value)) + 4 * LAST_STEP);
+    h->state.step =
+        fmax(h->state.step, fmin(FIRST_STEP, 30 * overrated / fabs(value)) + 4 * LAST_STEP);
     h->state.converged = false;
 }
 
@@ -174,6 +183,7 @@ void held_karp_transfer(held_karp *h, archive *a) {
     ARCHIVE_VALUE(a, h->state);
     ARCHIVE_ARRAY(a, h->climb.penalty, stops);
     ARCHIVE_ARRAY(a, h->climb.direction, stops);
+    ARCHIVE_ARRAY(a, h->climb.islands.list, h->climb.islands.count);
     ARCHIVE_ARRAY(a, h->best_penalty, stops);
     ARCHIVE_VALUE(a, h->edges.count);
     if (archive_require(a, h->edges.count >= fixed && h->edges.count <= h->edges.capacity)) {

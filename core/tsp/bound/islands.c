@@ -32,6 +32,7 @@ static float moat_of(const group *groups, int32_t at) {
     return groups[groups[at].parent].height - groups[at].height;
 }
 
+/* The water must be wide beside both the island's own edges and the median edge. */
 static bool is_island(const group *groups, int32_t at, float typical) {
     float moat = moat_of(groups, at);
     return moat > 0.2 * fabsf(groups[at].height) && moat > 0.5 * typical;

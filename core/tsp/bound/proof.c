@@ -19,8 +19,7 @@ typedef struct {
 } forest;
 
 static double weight_of(const forest *g, int32_t from, int32_t to) {
-    return g->atlas->scale * tsp_finite_distance(&g->atlas->problem, from, to) +
-           (g->penalty[from] + g->penalty[to]);
+    return tsp_scaled_length(g->atlas, from, to) + (g->penalty[from] + g->penalty[to]);
 }
 
 static int32_t find_part(int32_t *part, int32_t stop) {

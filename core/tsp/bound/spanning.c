@@ -11,9 +11,11 @@ struct crossing {
 };
 
 static const uint64_t NO_EDGE = UINT64_MAX;
+enum { PARTS_WORTH_A_CHECK = 10000 };
 
-spanning spanning_new(int32_t stops, int32_t most_edges, arena *memory) {
+spanning spanning_new(int32_t stops, int32_t most_edges, run *r, arena *memory) {
     return (spanning){.stops = stops,
+                      .run = r,
                       .chosen = ARENA_ARRAY(memory, int32_t, stops),
                       .parent = ARENA_ARRAY(memory, int32_t, 2 * (size_t)stops),
                       .joined_at = ARENA_ARRAY(memory, float, 2 * (size_t)stops),
@@ -92,6 +94,7 @@ void spanning_find(spanning *s, const tsp_edge *edges, int32_t count, const doub
     s->chosen_count = 0;
     int32_t left = 0, parts = merge_stops(s, edges, count, penalty, skipped, &left);
     for (int32_t first = s->stops; parts > 0;) {
+        if (parts > PARTS_WORTH_A_CHECK && run_has_ended(s->run)) return;
         int32_t *parent = s->parent + first, kept = 0, unused = 0;
         memset(s->lightest, 0xff, (size_t)parts * sizeof *s->lightest);
         for (int32_t i = 0; i < left; i++) {

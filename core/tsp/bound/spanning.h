@@ -6,6 +6,7 @@
 
 typedef struct {
     int32_t stops;
+    run *run;
     int32_t *chosen; /* the forest, as indices of edges */
     int32_t chosen_count;
     /* The merges as a tree whose leaves are the stops: each part's parent, and the weight of the
@@ -17,9 +18,9 @@ typedef struct {
 } spanning;
 
 /* Check the arena for failure. */
-spanning spanning_new(int32_t stops, int32_t most_edges, arena *memory);
+spanning spanning_new(int32_t stops, int32_t most_edges, run *r, arena *memory);
 /* Spans all stops but `skipped`, which may be -1. An edge weighs its length and its ends'
- * penalties. */
+ * penalties. If the run ends meanwhile, only a part of the forest is found. */
 void spanning_find(spanning *s, const tsp_edge *edges, int32_t count, const double *penalty,
                    int32_t skipped);
 /* The heaviest edge on the forest's path between the ends of any edge in the list. */

@@ -251,8 +251,9 @@ static bool set_up(search *s, const tsp_problem *p, const tsp_options *o, run *r
     return !memory->failed;
 }
 
-static void *create(const tsp_problem *p, const tsp_options *o, const int32_t *route, run *r,
+static void *create(const tsp_atlas *a, const tsp_options *o, const int32_t *route, run *r,
                     fault *f) {
+    const tsp_problem *p = &a->problem;
     search *s = malloc(sizeof *s);
     if (!s || !set_up(s, p, o, r)) {
         destroy(s);

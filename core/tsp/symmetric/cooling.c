@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+static const double GROWTH = 3, COLD_END = 0.1;
+
 cooling cooling_new(int32_t stops) {
     return (cooling){.length = 50 + (uint64_t)(0.15 * stops)};
 }
@@ -9,9 +11,9 @@ cooling cooling_new(int32_t stops) {
 bool cooling_advance(cooling *c, int32_t stops, uint64_t kicks, double fraction) {
     if (c->is_last || kicks < c->began + c->length) return false;
     /* Beyond this a slower cooling gains less than another try. */
-    double longest = 0.02 * stops * stops + 200, length = fmin(3 * (double)c->length, longest);
+    double longest = 200 + 0.01 * stops * stops, length = fmin(GROWTH * (double)c->length, longest);
     double share = (fraction - c->began_fraction) * length / (double)(kicks - c->began);
-    double share_after = share * fmin(3, longest / length);
+    double share_after = share * fmin(GROWTH, longest / length);
     *c = (cooling){c->cycle + 1,
                    kicks,
                    (uint64_t)length,
@@ -26,6 +28,6 @@ double cooling_temperature(const cooling *c, int32_t stops, uint64_t kicks, doub
     double done = c->is_last ? (fraction - c->began_fraction) / (1 - c->began_fraction)
                              : (double)(kicks - c->began) / (double)c->length;
     /* The more kicks each stop gets, the more disorder there is time to undo. */
-    double hottest = fmin(1, 0.2 * pow((double)c->length / stops, 0.4));
-    return hottest * fmax(0, 1 - 1.1 * done);
+    double hottest = fmin(1, 0.2 * pow((double)c->length / stops + 300.0 / stops, 0.4));
+    return hottest * fmax(0, 1 - done / (1 - COLD_END));
 }

@@ -7,11 +7,17 @@
 
 #include <string.h>
 
-enum { MOST_ISLAND_ROUNDS = 20, MOST_RANKED = 32, ALWAYS_CHOSEN = 3, STOPS_BETWEEN_CHECKS = 4096 };
+enum {
+    MOST_ISLAND_ROUNDS = 20,
+    MOST_RANKED = 32,
+    ALWAYS_CHOSEN = 3,
+    CHOSEN_IN_MATRIX = 6,
+    STOPS_BETWEEN_CHECKS = 4096
+};
 
 costs costs_new(const tsp_atlas *a, arena *memory) {
     const tsp_problem *p = &a->problem;
-    costs c = {*p, p->count + !p->round_trip, p->round_trip ? NO_GAP : p->count, a->scale};
+    costs c = {*a, p->count + !p->round_trip, p->round_trip ? NO_GAP : p->count};
     c.penalty = ARENA_ARRAY(memory, double, c.nodes);
     c.unit = ARENA_ARRAY(memory, float, c.nodes);
     c.candidates = arena_take(memory, (size_t)c.nodes, sizeof *c.candidates);
@@ -48,6 +54,7 @@ static void list_by_stop(const ascent *climb, const tsp_atlas *a, int32_t *row_e
     }
     for (int32_t stop = 0; stop < a->problem.count; stop++) row_end[stop + 1] += row_end[stop];
     for (int32_t i = 0; i < a->edge_count; i++) {
+        if (i % (16 * STOPS_BETWEEN_CHECKS) == 0 && run_has_ended(climb->tree.run)) return;
         tsp_edge edge = a->edges[i];
         float alpha = penalized(&edge, climb->penalty) -
                       spanning_bottleneck(&climb->tree, edge.from, edge.to);
@@ -65,8 +72,8 @@ static void choose_for(costs *c, const tsp_atlas *a, int32_t stop, const candida
     unsigned covered = 0;
     for (int i = 0; i < ranked_count && count < CANDIDATES; i++) {
         int32_t other = ranked[i].node;
-        unsigned quadrant =
-            a->problem.matrix ? 1U << (i < 6 ? i : 0) : 1U << tsp_quadrant(a, stop, other);
+        unsigned quadrant = a->problem.matrix ? 1U << (i < CHOSEN_IN_MATRIX ? i : 0)
+                                              : 1U << tsp_quadrant(a, stop, other);
         if (i >= ALWAYS_CHOSEN && (covered & quadrant)) continue;
         covered |= quadrant;
         count =
@@ -75,17 +82,18 @@ static void choose_for(costs *c, const tsp_atlas *a, int32_t stop, const candida
     while (count < CANDIDATES) chosen[count++] = (candidate){stop, INFINITY};
 }
 
-bool costs_refine(costs *c, const tsp_atlas *a, int rounds, bool fresh, run *r) {
+bool costs_refine(costs *c, int rounds, bool fresh, run *r) {
+    const tsp_atlas *a = &c->atlas;
     int32_t stops = a->problem.count;
     arena memory = {0};
-    ascent climb = ascent_new(a, a->edge_count, &memory);
+    ascent climb = ascent_new(a, a->edge_count, r, &memory);
     int32_t *row_end = ARENA_ARRAY(&memory, int32_t, stops + 1);
     if (memory.failed) {
         arena_free(&memory);
         return false;
     }
     if (!fresh) memcpy(climb.penalty, c->penalty, (size_t)stops * sizeof *c->penalty);
-    if (fresh) rounds += rounds_for_islands(&climb);
+    if (fresh && rounds > 0) rounds += rounds_for_islands(&climb);
     learn_penalties(&climb, a, rounds, fresh, r);
     memcpy(c->penalty, climb.penalty, (size_t)stops * sizeof *c->penalty);
     memcpy(c->unit, climb.unit, (size_t)stops * sizeof *c->unit);

@@ -15,9 +15,8 @@ typedef struct {
 } candidate;
 
 typedef struct {
-    tsp_problem problem;
+    tsp_atlas atlas; /* a copy, to save the hot loops a pointer */
     int32_t nodes, gap;
-    double scale;
     double mean_unit;
     double *penalty;
     float *unit;                         /* the scaled length of a typical edge at each node */
@@ -28,11 +27,11 @@ typedef struct {
 costs costs_new(const tsp_atlas *a, arena *memory);
 /* Improves the penalties for so many rounds, from scratch if `fresh`, and chooses the candidates
  * that go with them. False when out of memory. If the run ends meanwhile, they are not usable. */
-bool costs_refine(costs *c, const tsp_atlas *a, int rounds, bool fresh, run *r);
+bool costs_refine(costs *c, int rounds, bool fresh, run *r);
 
 static ALWAYS_INLINE double scaled_distance(const costs *c, int32_t a, int32_t b) {
     if (a == c->gap || b == c->gap) return 0;
-    return c->scale * tsp_finite_distance(&c->problem, a, b);
+    return tsp_scaled_length(&c->atlas, a, b);
 }
 
 static inline float cost_at_distance(const costs *c, int32_t a, int32_t b, double distance) {

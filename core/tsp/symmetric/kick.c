@@ -2,7 +2,14 @@
 
 #include "core/tsp/edge_order.h"
 
-enum { BRIDGE = 4, TRIES = 12, NEAR_LONG_EDGES = 6, SMALLEST_POOL = 14 };
+enum {
+    BRIDGE = 4,
+    RIVALRIES = 6,
+    LONGEST_WALK = 96,
+    TRIES = 12,
+    NEAR_LONG_EDGES = 6,
+    SMALLEST_POOL = 14
+};
 
 typedef struct {
     int32_t slots[BRIDGE]; /* in order */
@@ -32,9 +39,10 @@ static float waste_at(const ring *g, int32_t at) {
     return cheapest < INFINITY ? g->slots[at].leg - cheapest : 0;
 }
 
+/* The worst of 1, 2, 4 or more slots drawn at random. */
 static int32_t wasteful_slot(const ring *g, rng *random) {
     int32_t at = rng_below(random, g->size);
-    int rivals = (1 << rng_below(random, 6)) - 1;
+    int rivals = (1 << rng_below(random, RIVALRIES)) - 1;
     for (float waste = waste_at(g, at); rivals > 0; rivals--) {
         int32_t other = rng_below(random, g->size);
         float other_waste = waste_at(g, other);
@@ -59,7 +67,7 @@ static int32_t cut_nearby(const ring *g, rng *random, cuts *c) {
     int32_t at = wasteful_slot(g, random), from = g->slots[at].node;
     int32_t nodes[BRIDGE - 1] = {from, from, g->slots[ring_wrap(g, at + 1)].node};
     add_cut(g, c, at);
-    int steps = (int)96 >> rng_below(random, 3);
+    int steps = LONGEST_WALK >> rng_below(random, 3);
     for (int tries = 0; tries < TRIES && c->count < BRIDGE; tries++, steps = 4) {
         wander(g, nodes, steps, random);
         for (int walk = 0; walk < BRIDGE - 1; walk++) add_cut(g, c, g->position[nodes[walk]]);

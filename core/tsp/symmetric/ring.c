@@ -16,7 +16,7 @@ ring ring_new(const costs *c, arena *memory) {
 static bool holds_an_end(const costs *c, int32_t a, int32_t b) {
     if (a != c->gap && b != c->gap) return false;
     int32_t stop = a == c->gap ? b : a;
-    return stop == c->problem.start || stop == c->problem.end;
+    return stop == c->atlas.problem.start || stop == c->atlas.problem.end;
 }
 
 void ring_load(ring *g, const int32_t *order, int32_t begin, int32_t size) {

@@ -10,11 +10,12 @@
 enum {
     LARGE_LATTICE = 5000,
     FIRST_ROUNDS = 9,
+    ROUNDS_PER_KICK = 50 /* at each stop */,
     MOST_ROUNDS = 300,
     NODES_PER_DESCENT = 1 << 16,
     DESCENDED = -1
 };
-static const double SECONDS_PER_KICK = 20e-6;
+static const double SECONDS_PER_KICK = 30e-6, SECONDS_TO_DESCEND = 3e-6 /* for each stop */;
 
 typedef struct {
     arena memory;
@@ -29,6 +30,7 @@ typedef struct {
     int32_t *best;  /* a route */
     struct {
         double length, best_length, temperature, acceptance_rate;
+        bool has_penalties;
         int penalty_rounds, rounds_due;
         int descent_level; /* or DESCENDED */
         int32_t descent_node;
@@ -41,14 +43,14 @@ typedef struct {
 /* Small problems answer at once, and large ones get fewer kicks for each stop. */
 static uint64_t planned_kicks(const tsp_problem *p) {
     double stops = p->count;
-    return (uint64_t)fmin(fmax(9 * stops, 3.2 * pow(stops, 1.2)), 165 * pow(stops, 0.63));
+    return (uint64_t)fmin(fmax(100 + 4 * stops, 0.4 * pow(stops, 1.45)), 115 * pow(stops, 0.63));
 }
 
 static void estimate(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes) {
     uint64_t scheduled =
         isnan(o->schedule.initial + o->schedule.final) ? 0 : schedule_length(&o->schedule);
-    *seconds =
-        SECONDS_PER_KICK * (double)(scheduled ? scheduled : planned_kicks(p)) + 3e-6 * p->count;
+    *seconds = SECONDS_PER_KICK * (double)(scheduled ? scheduled : planned_kicks(p)) +
+               SECONDS_TO_DESCEND * p->count;
     *bytes = 130 * (size_t)p->count;
 }
 
@@ -58,9 +60,9 @@ static void load_route(search *s, const int32_t *route) {
     s->state.length = tsp_route_cost(s->problem, route);
 }
 
-static void *create(const tsp_problem *p, const tsp_options *o, const int32_t *route, run *r,
+static void *create(const tsp_atlas *atlas, const tsp_options *o, const int32_t *route, run *r,
                     fault *f) {
-    const tsp_atlas *atlas = (const tsp_atlas *)((const char *)p - offsetof(tsp_atlas, problem));
+    const tsp_problem *p = &atlas->problem;
     arena memory = {0};
     search *s = ARENA_ARRAY(&memory, search, 1);
     if (s) {
@@ -99,7 +101,9 @@ static double length_of(const search *s, const int32_t *order) {
 /* Measures an order with true distances, and keeps it as a route if it is the best. */
 static double consider(search *s, const int32_t *order) {
     double length = length_of(s, order);
-    if (length >= s->state.best_length) return length;
+    /* The same route may add up to a last digit less from another stop. */
+    double rounding = s->problem->whole ? 0 : 1e-13 * fabs(length);
+    if (length >= s->state.best_length - rounding) return length;
     s->state.best_length = length;
     int32_t nodes = s->costs.nodes, at = 0, stride = 1;
     if (s->costs.gap != NO_GAP) {
@@ -131,25 +135,35 @@ static bool is_lattice(const tsp_atlas *a) {
     return !a->problem.matrix && ties > a->problem.count / 2;
 }
 
-static bool refine_costs(search *s, fault *f) {
-    bool fresh = s->state.penalty_rounds == 0;
-    if (!costs_refine(&s->costs, s->atlas, s->state.rounds_due, fresh, s->run))
-        return fault_no_memory(f);
-    s->has_candidates = true;
-    s->state.penalty_rounds += s->state.rounds_due;
-    s->state.rounds_due = 0;
-    if (!fresh || run_has_ended(s->run)) return true;
-    double unit = s->costs.mean_unit / s->costs.scale;
-    if (!steers_itself(s))
-        s->state.schedule = schedule_resolve(s->state.schedule, unit / 2, unit / 100);
-    if (s->options->initial_tour != START_GREEDY) return true;
-    /* Under penalties the same construction leaves the search much less to do. */
+/* Under penalties the greedy construction leaves the search much less to do. */
+static bool start_again(search *s, fault *f) {
     bool swept = s->problem->count > LARGE_LATTICE && is_lattice(s->atlas);
     if (!(swept ? tsp_start_swept : tsp_start_greedy)(s->atlas, s->costs.penalty, s->run, s->order,
                                                       f))
         return false;
     load_route(s, s->order);
     return true;
+}
+
+/* Penalties and a descent each take about as long as the atlas did, and the descent comes first. */
+static bool is_short_of_time(const search *s) {
+    double limit = run_budget(s->run)->time_limit, elapsed = run_elapsed(s->run);
+    return limit > 0 &&
+           limit - elapsed < fmin(3 * elapsed, 2 * SECONDS_TO_DESCEND * s->problem->count);
+}
+
+static bool refine_costs(search *s, fault *f) {
+    bool fresh = !s->state.has_penalties;
+    int rounds = fresh && is_short_of_time(s) ? 0 : s->state.rounds_due;
+    if (!costs_refine(&s->costs, rounds, fresh, s->run)) return fault_no_memory(f);
+    s->has_candidates = s->state.has_penalties = true;
+    s->state.penalty_rounds += rounds;
+    s->state.rounds_due = 0;
+    if (!fresh || run_has_ended(s->run)) return true;
+    double unit = s->costs.mean_unit / s->atlas->scale;
+    if (!steers_itself(s))
+        s->state.schedule = schedule_resolve(s->state.schedule, unit / 2, unit / 100);
+    return rounds == 0 || s->options->initial_tour != START_GREEDY || start_again(s, f);
 }
 
 static stint whole_stint(search *s) {
@@ -176,7 +190,7 @@ static void descend(search *s) {
 }
 
 static double fraction_done(const search *s) {
-    uint64_t scheduled = s->state.penalty_rounds ? schedule_length(&s->state.schedule) : 0;
+    uint64_t scheduled = s->state.has_penalties ? schedule_length(&s->state.schedule) : 0;
     if (!scheduled) return run_fraction(s->run, planned_kicks(s->problem));
     return fmax(run_fraction(s->run, scheduled),
                 (double)run_iterations(s->run) / (double)scheduled);
@@ -186,28 +200,29 @@ static double fraction_done(const search *s) {
 static void begin_cycle(search *s) {
     const cooling *c = &s->state.cooling;
     if (!c->at_longest) load_route(s, s->best);
-    double affordable = 50 * (double)c->length / s->problem->count;
+    double affordable = ROUNDS_PER_KICK * (double)c->length / s->problem->count;
     int rounds = (int)fmin(affordable, MOST_ROUNDS - s->state.penalty_rounds);
     s->state.rounds_due = rounds >= FIRST_ROUNDS ? rounds : 0;
 }
 
+/* Every fourth round is coarser, every sixteenth coarser again, and so on. Those are for the large
+ * kicks, and have fewer, since a kick costs more on a longer ring. */
 static void anneal(search *s) {
     uint64_t kicks = run_iterations(s->run), scheduled = schedule_length(&s->state.schedule);
     int32_t stops = s->problem->count;
     double fraction = fraction_done(s);
-    /* Every fourth round is coarser, every sixteenth coarser again, and so on. */
     int level = __builtin_ctzll(s->state.round) / 2, stretches = crew_stretches(&s->crew, level);
     int finest = crew_stretches(&s->crew, 0);
     stint whole = whole_stint(s);
     double wanted = 24 * s->crew.threads + stops / 64.0 * sqrt((double)stretches / finest);
-    whole.kicks = run_allowance(
-        s->run, (uint64_t)(scheduled ? fmin(wanted, (double)(scheduled - kicks)) : wanted));
+    if (scheduled) wanted = fmin(wanted, (double)(scheduled - kicks));
+    whole.kicks = run_allowance(s->run, (uint64_t)wanted);
     whole.rule = s->options->acceptance;
     whole.large_share = stretches < finest ? 0.9 : finest > 1 ? 0.25 : 0.5;
     whole.local_temperature = steers_itself(s);
     whole.temperature = s->state.temperature =
         steers_itself(s) ? cooling_temperature(&s->state.cooling, stops, kicks, fraction) *
-                               s->costs.mean_unit / s->costs.scale
+                               s->costs.mean_unit / s->atlas->scale
                          : schedule_temperature(&s->state.schedule, kicks, fraction);
     round_outcome outcome = crew_work(&s->crew, s->order, stretches, whole);
     run_count(s->run, outcome.kicks_made);

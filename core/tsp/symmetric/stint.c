@@ -5,20 +5,19 @@
 /* Repair steps take about 50 ns each. */
 enum { STEPS_BETWEEN_CHECKS = 2000, MOST_STEPS_FOR_A_KICK = 50000 };
 
+/* Many shallow repairs gain more than few deep ones, but long edges need depth to settle. */
+static const reach DESCENT = {20, {5, 3}}, AFTER_KICK = {8, {3, 2}};
+
 void stint_descend(stint *s, repairer *r, const int32_t *order, run *watch) {
     ring *g = &r->ring;
     ring_load(g, order, s->begin, s->size);
-    r->reach = (reach){20, {5, 3}};
-    if (s->size == g->costs->nodes) {
-        /* By number is by place, which is kind to the cache. */
-        for (int32_t node = s->first_node; node < s->end_node; node++) repair_later(r, node);
-    }
-    for (int32_t at = 0; at < s->size && s->size < g->costs->nodes; at++) {
-        int32_t node = g->slots[at].node;
-        if (node >= s->first_node && node < s->end_node) repair_later(r, node);
+    r->reach = DESCENT;
+    /* By number is by place, which is kind to the cache. */
+    for (int32_t node = s->first_node; node < s->end_node; node++) {
+        if (g->position[node] != OUTSIDE) repair_later(r, node);
     }
     while (r->waiting_count > 0 && s->change > s->enough && !run_has_ended(watch)) {
-        s->change -= repair(r, STEPS_BETWEEN_CHECKS, NAN) / g->costs->scale;
+        s->change -= repair(r, STEPS_BETWEEN_CHECKS, NAN) / g->costs->atlas.scale;
     }
     repair_nothing(r);
 }
@@ -26,8 +25,7 @@ void stint_descend(stint *s, repairer *r, const int32_t *order, run *watch) {
 static bool accepts(stint *s, const costs *c, double rise, int32_t node) {
     if (rise <= 0 && (s->rule == ACCEPT_METROPOLIS || s->temperature == 0)) return true;
     double temperature = s->temperature;
-    if (s->local_temperature && c->mean_unit > 0)
-        temperature *= pow(c->unit[node] / c->mean_unit, 1);
+    if (s->local_temperature && c->mean_unit > 0) temperature *= c->unit[node] / c->mean_unit;
     return rise < temperature * acceptance_threshold(s->rule, &s->random);
 }
 
@@ -40,10 +38,11 @@ static void keep_record(stint *s, const ring *g) {
 static void propose(stint *s, repairer *r, const long_edges *longest) {
     ring *g = &r->ring;
     bool large = rng_uniform(&s->random) < s->large_share;
-    r->reach.depth = large ? 6 + rng_below(&s->random, 14) : 8;
+    r->reach = AFTER_KICK;
+    if (large) r->reach.depth += rng_below(&s->random, DESCENT.depth - AFTER_KICK.depth);
     kicked blow = kick(r, large ? longest : NULL, &s->random);
     if (isnan(blow.rise)) return;
-    double rise = (blow.rise - repair(r, MOST_STEPS_FOR_A_KICK, blow.rise)) / g->costs->scale;
+    double rise = (blow.rise - repair(r, MOST_STEPS_FOR_A_KICK, blow.rise)) / g->costs->atlas.scale;
     repair_nothing(r);
     if (!accepts(s, g->costs, rise, blow.node)) {
         ring_undo(g);
@@ -57,7 +56,6 @@ static void propose(stint *s, repairer *r, const long_edges *longest) {
 
 void stint_anneal(stint *s, repairer *r, const int32_t *order, run *watch) {
     ring_load(&r->ring, order, s->begin, s->size);
-    r->reach = (reach){0, {3, 2}};
     long_edges longest;
     find_long_edges(&r->ring, &s->random, &longest);
     for (; s->kicks_made < s->kicks && s->change > s->enough; s->kicks_made++) {

@@ -1,0 +1,257 @@
+/* The route solver as a whole, with threads, and the parts that its bound rests on. */
+#include "core/tsp/bound/proof.h"
+#include "core/tsp/nearest.h"
+#include "core/tsp/solver.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+typedef enum {
+    EVEN,
+    CLUSTERS,
+    LATTICE,
+    HEAPED,
+    SPACE,
+    GLOBE,
+    GEO,
+    ATT,
+    TABLE,
+    ONE_WAY,
+    SHAPES
+} shape;
+enum { END_KINDS = 5, LARGEST_EXACT = 14 };
+
+static tsp_point point_of(shape kind, rng *r) {
+    double x = rng_uniform(r), y = rng_uniform(r), cluster = rng_below(r, 5);
+    switch (kind) {
+    case CLUSTERS:
+        return (tsp_point){1e-6 * (x + 40 * cluster), 1e-6 * (y + 9 * cluster * cluster)};
+    case LATTICE: return (tsp_point){floor(x * 90), floor(y * 90)};
+    case HEAPED: return (tsp_point){floor(x * 3), floor(y * 2)};
+    case SPACE: return (tsp_point){x, y, rng_uniform(r)};
+    case GLOBE: return (tsp_point){360 * x - 180, 180 * y - 90};
+    case GEO: return (tsp_point){170 * x - 85, 350 * y - 175};
+    default: return (tsp_point){1000 * x, 1000 * y};
+    }
+}
+
+static tsp_problem problem_of(shape kind, int32_t count, int ends, uint64_t seed) {
+    static const tsp_metric metrics[SHAPES] = {
+        [LATTICE] = METRIC_MANHATTAN, [SPACE] = METRIC_CHEBYSHEV, [GLOBE] = METRIC_HAVERSINE,
+        [GEO] = METRIC_TSPLIB_GEO,    [ATT] = METRIC_TSPLIB_ATT,  [TABLE] = METRIC_MATRIX,
+        [ONE_WAY] = METRIC_MATRIX};
+    rng r = rng_new(seed, kind);
+    tsp_problem p = {count,
+                     metrics[kind],
+                     kind == EVEN ? ROUND_NEAREST : ROUND_NONE,
+                     .round_trip = ends == 0,
+                     .start = ends == 2 || ends == 4 ? 3 : TSP_ANY_STOP,
+                     .end = ends >= 3 ? 1 : TSP_ANY_STOP};
+    size_t n = (size_t)count;
+    if (p.metric == METRIC_MATRIX) {
+        p.matrix = calloc(n * n, sizeof *p.matrix);
+        for (size_t i = 0; i < n * n; i++) {
+            double drawn = rng_uniform(&r) < 0.1 ? INFINITY : 3e9 + 100 * rng_uniform(&r);
+            p.matrix[i] = kind == TABLE && i / n > i % n ? p.matrix[i % n * n + i / n] : drawn;
+        }
+    } else {
+        p.points = calloc(n, sizeof *p.points);
+        for (size_t i = 0; i < n; i++) p.points[i] = point_of(kind, &r);
+    }
+    fault f;
+    assert_true(tsp_problem_finish(&p, &f));
+    return p;
+}
+
+static tsp_options defaults(void) {
+    return (tsp_options){
+        .schedule = SCHEDULE_DEFAULT, .stop_at = -INFINITY, .compute_bound = true, .seed = 5};
+}
+
+/* If `interrupted`, a solver restored from a checkpoint takes over every few steps. */
+static tsp_answer solve(const tsp_problem *p, const tsp_options *o, budget b, bool interrupted,
+                        int32_t *tour) {
+    fault f;
+    run *r = run_new();
+    assert_true(run_set_budget(r, b));
+    tsp_solver *s = tsp_solver_new(p, o, r, &f);
+    for (int steps = 1; steps == 1 || !run_has_ended(r); steps++) {
+        assert_true(tsp_solver_step(s, &f));
+        if (!interrupted || steps % 7 != 0 || run_has_ended(r)) continue;
+        buffer saved = {0};
+        archive a = archive_saving(&saved);
+        tsp_solver_transfer(s, &a);
+        tsp_solver_free(s);
+        s = tsp_solver_new(p, o, r, &f);
+        a = archive_restoring(saved.data, saved.size);
+        tsp_solver_transfer(s, &a);
+        assert_false(a.failed || a.left);
+        buffer_free(&saved);
+    }
+    tsp_answer answer = tsp_solver_answer(s);
+    assert_true(tsp_route_is_valid(p, answer.tour));
+    assert_true(answer.length == tsp_route_length(p, answer.tour));
+    assert_true(answer.length <= answer.initial_length);
+    assert_false(answer.lower_bound > answer.length);
+    assert_true(b.max_iterations == 0 || run_iterations(r) <= b.max_iterations);
+    if (tour) memcpy(tour, answer.tour, (size_t)p->count * sizeof *tour);
+    tsp_solver_free(s);
+    run_free(r);
+    return answer;
+}
+
+/* Forwards over sets, apart from the product's own exact method. */
+static double optimum(const tsp_problem *p) {
+    static double least[1 << LARGEST_EXACT][LARGEST_EXACT];
+    double legs[LARGEST_EXACT][LARGEST_EXACT], best = INFINITY;
+    int n = p->count, first = p->round_trip ? 0 : p->start;
+    for (int i = 0; i < n * n; i++) legs[i / n][i % n] = tsp_distance(p, i % n, i / n);
+    for (int set = 1; set < 1 << n; set++) {
+        for (int last = 0; last < n; last++) {
+            int before = set & ~(1 << last);
+            double cost = before == 0 && (first < 0 || first == last) ? 0 : INFINITY;
+            for (int left = before == set ? 0 : before; left; left &= left - 1) {
+                double via = least[before][__builtin_ctz(left)] + legs[last][__builtin_ctz(left)];
+                cost = via < cost ? via : cost;
+            }
+            least[set][last] = cost;
+            if (set + 1 < 1 << n || (p->end >= 0 && p->end != last)) continue;
+            best = fmin(best, cost + (p->round_trip ? legs[0][last] : 0));
+        }
+    }
+    return best;
+}
+
+static void finds_the_optimum_and_a_bound_below_it(void **state) {
+    (void)state;
+    tsp_options o = defaults();
+    for (int i = 0; i < 2 * SHAPES * END_KINDS; i++) {
+        int32_t count = i < SHAPES * END_KINDS ? 9 : LARGEST_EXACT - 1;
+        tsp_problem p = problem_of(i % SHAPES, count, i / SHAPES % END_KINDS, (uint64_t)i);
+        double best = optimum(&p), rounding = 1e-12 * best;
+        tsp_answer answer = solve(&p, &o, (budget){.threads = 1}, false, NULL);
+        assert_true(fabs(answer.length - best) <= rounding);
+        assert_true(answer.lower_bound <= best + rounding);
+        assert_true(answer.lower_bound > 0.7 * best);
+        tsp_problem_free(&p);
+    }
+}
+
+static void a_resumed_run_equals_an_unbroken_one(void **state) {
+    (void)state;
+    const struct {
+        shape kind;
+        int32_t count, ends, threads;
+    } cases[] = {{CLUSTERS, 300, 0, 1}, {GLOBE, 1500, 2, 2}, {TABLE, 80, 4, 3}};
+    tsp_options o = defaults();
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        static int32_t unbroken[1500], resumed[1500];
+        tsp_problem p = problem_of(cases[i].kind, cases[i].count, cases[i].ends, 1);
+        budget b = {.max_iterations = 1500, .threads = cases[i].threads};
+        double bound = solve(&p, &o, b, false, unbroken).lower_bound;
+        assert_true(solve(&p, &o, b, true, resumed).lower_bound == bound);
+        assert_memory_equal(unbroken, resumed, (size_t)p.count * sizeof *resumed);
+        tsp_problem_free(&p);
+    }
+}
+
+/* The best tour of n random points in an area A is about 0.7124 sqrt(n A) (1 + 0.33 / sqrt n). */
+static void stretches_on_threads_make_a_good_route(void **state) {
+    (void)state;
+    tsp_options o = defaults();
+    for (int ends = 0; ends < END_KINDS; ends += 2) {
+        tsp_problem p = problem_of(ATT, 6000, ends, 2);
+        p.metric = METRIC_EUCLIDEAN;
+        fault f;
+        assert_true(tsp_problem_finish(&p, &f));
+        double length = solve(&p, &o, (budget){0, 600, 3}, false, NULL).length;
+        assert_true(length < 1.03 * 0.7124 * sqrt(6000 * 1e6) * (1 + 0.33 / sqrt(6000)));
+        tsp_problem_free(&p);
+    }
+}
+
+static void every_start_is_a_route_even_with_no_time(void **state) {
+    (void)state;
+    const int32_t given[] = {7, 1, 20, 3, 11};
+    tsp_options o = defaults();
+    o.given = given;
+    o.given_count = 5;
+    for (int i = 0; i < SHAPES * END_KINDS; i++) {
+        bool large = i % SHAPES == LATTICE;
+        tsp_problem p = problem_of(i % SHAPES, large ? 5200 : 60, i / SHAPES, 3);
+        for (o.initial_tour = START_GREEDY; o.initial_tour <= START_GIVEN; o.initial_tour++) {
+            solve(&p, &o, (budget){1e-9, 0, 1}, false, NULL);
+            if (!large || o.initial_tour == START_GREEDY)
+                solve(&p, &o, (budget){0, 1, 1}, false, NULL);
+        }
+        tsp_problem_free(&p);
+    }
+}
+
+static double tree_by_prim(const tsp_atlas *a, const double *penalty) {
+    enum { MOST = 400 };
+    double reach[MOST], total = 0;
+    bool joined[MOST] = {true, true}; /* stop 0 is skipped */
+    for (int32_t i = 0; i < MOST; i++) reach[i] = INFINITY;
+    for (int32_t size = 2, newest = 1; size < a->problem.count; size++) {
+        int32_t next = -1;
+        for (int32_t to = 0; to < a->problem.count; to++) {
+            if (joined[to]) continue;
+            double length = tsp_scaled_length(a, newest, to);
+            reach[to] = fmin(reach[to], length + penalty[newest] + penalty[to]);
+            if (next < 0 || reach[to] < reach[next]) next = to;
+        }
+        total += reach[next];
+        joined[newest = next] = true;
+    }
+    return total;
+}
+
+static void check_nearest(const tsp_atlas *a, int32_t from) {
+    int32_t near[5];
+    assert_int_equal(tsp_nearest(a, NULL, from, 5, near), 5);
+    double farthest = tsp_distance(&a->problem, from, near[4]);
+    int closer = 0;
+    for (int32_t to = 0; to < a->problem.count; to++) {
+        closer += to != from && tsp_distance(&a->problem, from, to) < farthest;
+    }
+    assert_true(closer <= 4);
+}
+
+static void the_tree_search_misses_no_edge(void **state) {
+    (void)state;
+    for (shape kind = 0; kind < ONE_WAY; kind++) {
+        tsp_problem p = problem_of(kind, 400, 0, 4);
+        run *r = run_new();
+        rng random = rng_new(4, kind);
+        tsp_atlas a;
+        fault f;
+        assert_true(tsp_atlas_build(&a, &p, r, &f));
+        double penalty[400];
+        for (int32_t i = 0; i < p.count; i++) {
+            penalty[i] = 0.2 * a.scale * p.longest * (rng_uniform(&random) - 0.5);
+            check_nearest(&a, i);
+        }
+        edge_list known = {a.edges, a.edge_count, a.edge_capacity};
+        double weight = lightest_tree_weight(&a, penalty, 0, &known, r);
+        assert_true(fabs(weight - tree_by_prim(&a, penalty)) <= 1e-12 * fabs(weight));
+        tsp_atlas_free(&a);
+        run_free(r);
+        tsp_problem_free(&p);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(finds_the_optimum_and_a_bound_below_it),
+        cmocka_unit_test(a_resumed_run_equals_an_unbroken_one),
+        cmocka_unit_test(stretches_on_threads_make_a_good_route),
+        cmocka_unit_test(every_start_is_a_route_even_with_no_time),
+        cmocka_unit_test(the_tree_search_misses_no_edge),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
