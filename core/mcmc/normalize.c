@@ -24,6 +24,8 @@ static const double SETTLED_GROWTH = 1.4;
 /* Divergences hide a share of Z of about their own share of the sweeps. */
 static const double NEGLIGIBLE_DIVERGENCES = 0.01;
 static const double MISSED_ERRORS = 5;
+/* An error this small beside log Z is the rounding of doubles, and no run can lessen it. */
+static const double ROUNDING = 1e-15;
 static const double WANTED_SPREAD = 0.5, MOST_SPREAD = 1.5;
 
 struct normalize_solver {
@@ -268,8 +270,8 @@ static assessment assess(normalize_solver *s) {
     for (int k = 1; k < l->count; k++) {
         const normalize_rung *rung = &s->rungs[k];
         if (!l->pinned[k]) continue;
-        now.error =
-            fmax(now.error, isnan(rung->log_z + rung->log_z_se) ? INFINITY : rung->log_z_se);
+        double error = isnan(rung->log_z + rung->log_z_se) ? INFINITY : rung->log_z_se;
+        if (!(error <= ROUNDING * fabs(rung->log_z))) now.error = fmax(now.error, error);
         if (rung->beta != 1 / o->temperature || target_forbids(s->target, rung->mean_energy))
             continue;
         a->log_z = rung->log_z;

@@ -12,13 +12,14 @@ typedef enum { WARMING, DRAWING, CHECKING } phase;
 
 enum {
     USUAL_FIRST_GOAL = 1000,
+    TEMPERED_FIRST_GOAL = 3000,
     LEAST_FIRST_GOAL = 100,
 
     CHECKS_BEFORE_GIVING_UP = 3
 };
 /* A method that only sometimes is at the right temperature is given this many sweeps for a draw. */
 enum { MOST_SWEEPS_A_DRAW = 10000 };
-static const double FIRST_GOAL_SECONDS = 4, VALUES_A_STEP = 2e5, MOST_STORE_BYTES = 1 << 30;
+static const double FIRST_GOAL_SECONDS = 2, VALUES_A_STEP = 2e5, MOST_STORE_BYTES = 1 << 30;
 
 struct sample_solver {
     const target *target;
@@ -155,8 +156,10 @@ static bool warm_up(sample_solver *s, fault *f) {
     if (w->at.stage != WALK_WARM) return true;
     double draw_seconds = ensemble_move_seconds(w->ensemble) * (double)w->ensemble->sweep_moves;
     double goal = FIRST_GOAL_SECONDS / (draw_seconds * (double)s->options->thin);
+    /* Trips along a ladder leave a faint, long correlation, which a short run would not detect. */
+    int usual = s->at.method == SAMPLE_PLAIN ? USUAL_FIRST_GOAL : TEMPERED_FIRST_GOAL;
     return recorder_start(&s->recorder, f) &&
-           aim_for(s, fmin(USUAL_FIRST_GOAL, fmax(LEAST_FIRST_GOAL, goal)), f);
+           aim_for(s, fmin(usual, fmax(LEAST_FIRST_GOAL, goal)), f);
 }
 
 /* How many times as long as so far the draws may go on. */

@@ -17,6 +17,8 @@ enum {
 static const double REPLICA_BYTES = 512e6, PLACING_SECONDS = 2e-3;
 /* A ladder with a gap that refuses more than this has not been measured well enough to go on. */
 static const double BLOCKED_GAP = 0.9;
+/* Past this ratio to a beta at which the law is flat, the first rungs are spread by their logs. */
+static const double FAR_COLDER = 1e9;
 /* A table is ready when two windows in a row have spent less than this on new ground. */
 static const double NEW_GROUND = 0.02;
 /* With at most this entropy, a normalising table spans all energies and so all temperatures. */
@@ -62,9 +64,14 @@ static void take_form(walk *w, walk_method form) {
 
 static void begin_tempering(walk *w) {
     ladder pins = w->at.plan.asked;
+    double flat_beta = 1 / (w->target->energy_ceiling - w->target->energy_floor);
+    bool is_far = flat_beta > 0 && pins.betas[0] > FAR_COLDER * flat_beta;
+    if (is_far) ladder_pin(&pins, flat_beta);
     ladder_pin(&pins, 0);
     int count = (int)fmin(pins.count + FIRST_RUNGS - 2, most_rungs(w->target, w->at.plan.chains));
     w->at.ladder = ladder_respaced(&pins, NULL, count);
+    for (int k = 1; is_far && w->at.ladder.betas[k] <= flat_beta; k++)
+        w->at.ladder.pinned[k] = false;
     take_form(w, WALK_PARALLEL_TEMPERING);
 }
 
