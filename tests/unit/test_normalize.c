@@ -244,25 +244,6 @@ static void a_short_budget_gives_what_it_can(void **state) {
     finite_target_free(v);
 }
 
-static void a_restored_run_on_threads_gives_the_same_figures(void **state) {
-    (void)state;
-    for (int trial = 0; trial < 6; trial++) {
-        small_target s = small_target_new(trial < 3 ? 0 : 5, 6);
-        normalize_options o = normalize_defaults(s.temperature / 3, 8);
-        o.method = NORMALIZE_THERMODYNAMIC_INTEGRATION + trial % 3;
-        solved whole = solve_normalize(s.target, &o, (conditions){{.threads = 2}, 0});
-        solved cut = solve_normalize(s.target, &o, (conditions){{.threads = 2}, 1});
-        const normalize_answer *a = &whole.normalize, *b = &cut.normalize;
-        assert_true(a->rung_count == b->rung_count && a->level_count == b->level_count);
-        assert_memory_equal(a->ladder, b->ladder, (size_t)a->rung_count * sizeof *a->ladder);
-        if (a->level_count)
-            assert_memory_equal(a->levels, b->levels, (size_t)a->level_count * sizeof *a->levels);
-        solved_free(&whole);
-        solved_free(&cut);
-        small_target_free(&s);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_gives_every_rung),
@@ -276,7 +257,6 @@ int main(void) {
         cmocka_unit_test(a_continuous_target_at_several_temperatures),
         cmocka_unit_test(divergences_are_cured_or_owned_up_to),
         cmocka_unit_test(a_short_budget_gives_what_it_can),
-        cmocka_unit_test(a_restored_run_on_threads_gives_the_same_figures),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

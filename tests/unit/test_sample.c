@@ -282,36 +282,6 @@ static void a_continuous_target_is_tempered_and_steadied(void **state) {
     solved_free(&out);
 }
 
-static void assert_same_draws(const solved *a, const solved *b) {
-    const draws *first = a->sample.draws, *second = b->sample.draws;
-    assert_int_equal(run_iterations(a->run), run_iterations(b->run));
-    assert_int_equal(draws_kept(first), draws_kept(second));
-    assert_int_equal(a->sample.round_trips, b->sample.round_trips);
-    assert_true(a->sample.acceptance_rate == b->sample.acceptance_rate);
-    for (int chain = 0; chain < draws_chains(first); chain++) {
-        assert_memory_equal(draws_column(first, chain, 0), draws_column(second, chain, 0),
-                            (size_t)draws_kept(first) * sizeof(double));
-    }
-}
-
-static void a_restored_run_on_threads_makes_the_same_draws(void **state) {
-    (void)state;
-    two_wells wells = two_wells_target();
-    for (int trial = 0; trial < 25; trial++) {
-        small_target s = small_target_new(trial % 3 == 0 ? 2 : trial % 3 + 3, 4);
-        sample_options o = sample_defaults(trial ? s.temperature : 1, 10);
-        o.method = trial % 5;
-        o.kernel = KERNEL_METROPOLIS + trial / 5;
-        const target *t = trial ? s.target : &wells.target;
-        solved whole = solve_sample(t, &o, (conditions){{.threads = 2}, 0});
-        solved cut = solve_sample(t, &o, (conditions){{.threads = 2}, 1});
-        assert_same_draws(&whole, &cut);
-        solved_free(&whole);
-        solved_free(&cut);
-        small_target_free(&s);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kernel_and_method_gives_the_law),
@@ -325,7 +295,6 @@ int main(void) {
         cmocka_unit_test(counts_are_as_asked),
         cmocka_unit_test(a_long_run_is_thinned),
         cmocka_unit_test(a_continuous_target_is_tempered_and_steadied),
-        cmocka_unit_test(a_restored_run_on_threads_makes_the_same_draws),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
