@@ -250,6 +250,7 @@ def test_limits_of_large_shapes():
         ("neg_binomial_2_lcdf(4 | x, big)", stats.poisson.logcdf(4, 3)),
         ("student_t_lpdf(x | big, 0, 1)", stats.norm.logpdf(3)),
         ("student_t_lccdf(x | big, 0, 1)", stats.norm.logsf(3)),
+        ("exp_mod_normal_lpdf(x | 0, 1, big)", stats.norm.logpdf(3)),
         ("beta_binomial_lpmf(4 | 9, big, x * big)", stats.binom.logpmf(4, 9, 0.25)),
         ("von_mises_lpdf(x / sqrt(big) | 0, big) - log(big) / 2", stats.norm.logpdf(3)),
         ("gamma_lccdf(1e12 + x * 1e6 | 1e12, 1) / 1e6", stats.norm.logsf(3) / 1e6),
@@ -289,6 +290,12 @@ def test_certain_outcomes():
         ("lognormal_lpdf(zero | 0, one)", -math.inf),
     ]:
         library.check(expression, expected, variables, floor=1e-15, free=["none", "five"])
+
+
+@pytest.mark.parametrize("call", ["binomial_lpmf(5 | n, 0.5)", "beta_binomial_lpmf(5 | n, 2, 3)"])
+def test_an_integer_parameter_below_the_count_is_impossible(call):
+    reply = library.run(f"model {{ target += {call}; }}", {"n": 3}, ["n"])
+    assert reply["density"] == [-math.inf]
 
 
 def test_vectors_add_up_and_tilde_drops_constants():

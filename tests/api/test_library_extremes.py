@@ -65,7 +65,7 @@ def test_odd_arguments_give_a_value_or_a_refusal():
             call = f"sum(to_array_1d({name}({listed})))"
             body = f"generated quantities {{ real y = {call}; }}"
             if "_rng" not in name:
-                body = f"model {{ target += {call}; }}"
+                body = f"model {{ {choose(['', 'if (x > 1)'])} target += {call}; }}"
             try:
                 library.run(body, {"x": 2.5}, ["x"], interpret=choose([False, True]))
                 answered += 1

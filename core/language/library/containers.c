@@ -161,7 +161,7 @@ static value linspaced(call *c) {
 static value linspaced_integers(call *c) {
     value v = spaced_list(c);
     int64_t low = call_integer(c, 1), span = call_integer(c, 2) - low;
-    for (int64_t k = 0; v.count > 1 && k < v.count; k++) {
+    for (int64_t k = 0; v.count > 1 && span >= 0 && k < v.count; k++) {
         int64_t step = span / (v.count - 1), repeats = (v.count + span) / (span + 1);
         int64_t rise = step ? k * step : k / repeats;
         v.at[k] = constant(low + rise);

@@ -81,12 +81,17 @@ static scalar skew_normal_draw(graph *g, const scalar *p) {
     return placed(g, DIV(ADD(MUL(p[2], folded), draw_normal(g)), SQRT(SHIFT(SQUARE(p[2]), 1))), p);
 }
 
+PRIMITIVE(tilted_normal, 2, .nanoseconds = 30) {
+    double slope = 0, y = log_tilted_normal_cdf(x[0], x[1], &slope), gap = x[1] - x[0];
+    double excess = gap > 1e4 ? (1 - 2 / (gap * gap)) / gap : slope - gap;
+    d[0] = gap > 0 ? excess - x[0] : slope - x[1];
+    d[1] = -excess;
+    return y;
+}
+
 static void exp_mod_normal_density(density *d, graph *g, scalar y, const scalar *p) {
-    scalar rate = MUL(p[2], p[1]);
     density_add(d, LOG(p[2]));
-    density_add(d, SCALE(0.5, SQUARE(rate)));
-    density_add(d, MUL(p[2], SUB(p[0], y)));
-    density_add(d, graph_log_normal_cdf(g, SUB(standardized(g, y, p), rate)));
+    density_add(d, APPLY(&tilted_normal, standardized(g, y, p), MUL(p[2], p[1])));
 }
 
 static scalar exp_mod_normal_odds(graph *g, scalar y, const scalar *p) {

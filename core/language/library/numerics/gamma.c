@@ -92,6 +92,12 @@ double log_normal_cdf(double z, double *slope) {
     return z < 0 ? log(tail) : log1p(-tail);
 }
 
+double log_tilted_normal_cdf(double t, double rate, double *slope) {
+    double log_cdf = log_normal_cdf(t - rate, slope);
+    return t < rate ? -0.5 * t * t - LOG_ROOT_TWO_PI - log(*slope)
+                    : log_cdf + rate * (rate / 2 - t);
+}
+
 static double hankel_series(double order, double x) {
     double term = 1, sum = 1;
     for (int k = 1; k < 60 && fabs(term) > DBL_EPSILON / 4; k++) {

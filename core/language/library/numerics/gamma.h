@@ -29,5 +29,8 @@ double tetragamma(double x);
 
 /* log Phi(z). Writes its derivative unless `slope` is NULL. */
 double log_normal_cdf(double z, double *slope);
+/* log Phi(t - rate) + rate (rate / 2 - t), whose terms cancel when the rate is large. Writes the
+ * slope of the first. */
+double log_tilted_normal_cdf(double t, double rate, double *slope);
 /* log I(order, x) - x, of the modified Bessel function of the first kind. */
 double log_scaled_bessel(double order, double x);

@@ -191,8 +191,7 @@ const law skew_normal_law = {1, SHAPE_SIGNED, skew_normal_at, skew_normal_guess}
 /* P = Phi(t) - density / rate, and Q = Phi(-t) + density / rate. */
 static law_point exp_mod_normal_at(const double *shape, double t) {
     double rate = shape[0], hazard = 0;
-    double log_moved = log_normal_cdf(t - rate, &hazard) + rate * (rate / 2 - t);
-    if (t < rate) log_moved = -0.5 * t * t - LOG_ROOT_TWO_PI - log(hazard); /* does not cancel */
+    double log_moved = log_tilted_normal_cdf(t, rate, &hazard);
     double normal = log_normal_cdf(t, NULL);
     double lower = log_moved < normal ? normal + log1m_exp(log_moved - normal) : -INFINITY;
     return (law_point){.odds = lower - log_add(log_normal_cdf(-t, NULL), log_moved),
