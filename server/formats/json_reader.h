@@ -9,7 +9,7 @@
 #include "server/formats/number_table.h"
 #include "server/formats/text.h"
 
-enum { JSON_MOST_DEPTH = 64, JSON_MOST_TABLES = 8, JSON_PATH_SIZE = 64 };
+enum { JSON_MOST_DEPTH = 64, JSON_MOST_TABLES = 32, JSON_PATH_SIZE = 64 };
 
 typedef struct {
     json_t *root;

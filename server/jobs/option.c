@@ -52,8 +52,10 @@ const option *options_find(const option *table, const char *path, option_shapes 
         } else if (row->fields) {
             row = options_find(row->fields, path + size + 1, shapes);
         } else {
-            shapes->every = 0;
             row = strchr(path + size + 1, '.') ? NULL : row->items;
+            bool is_table = row && row->takes & TAKES_TABLE && !strchr(path, '\\');
+            shapes->any |= is_table ? TAKES_TABLE : 0;
+            shapes->every &= is_table ? TAKES_TABLE : 0;
         }
         if (!first) first = row;
     }

@@ -2,6 +2,7 @@
 #include "core/mcmc/sample.h"
 #include "server/formats/draws_file.h"
 #include "server/jobs/equilibrium.h"
+#include "server/jobs/observables.h"
 #include "server/jobs/targets/targets.h"
 
 #include <stdlib.h>
@@ -14,11 +15,13 @@ typedef struct {
     job_target *target;
     sample_options options;
     double *init;
+    observable_set observables;
 } sample_problem;
 
 typedef struct {
     const sample_problem *problem;
     const run *run;
+    sample_options options; /* the problem's, with observables that this task may evaluate */
     sample_solver *solver;
 } sample_task;
 
@@ -44,6 +47,7 @@ static const option options[] = {
     {"init", TAKES_STATE, "A state for all chains to start from, or a list of one for each."},
     {"min_ess", TAKES_NUMBER, "The bulk ESS that each quantity needs to converge.", "400",
      AT_LEAST(0)},
+    {.include = observables_options},
     {"save_states", TAKES_BOOL, "Put a discrete target's whole state in the draws.", "false"},
     {0},
 };
@@ -92,6 +96,7 @@ static const option result_fields[] = {
 static void release(void *problem) {
     sample_problem *p = problem;
     job_target_free(p->target);
+    observable_set_free(&p->observables);
     free(p->init);
     free(p);
 }
@@ -127,10 +132,12 @@ static bool read_problem(job_request *request, sample_problem *p, fault *f) {
     }
     p->target = job_target_read(request, PURPOSE_SAMPLE, o->temperature, f);
     if (!p->target ||
-        !job_target_read_init(p->target, request->fields, o->chains, &p->init, &o->init_count, f)) {
+        !job_target_read_init(p->target, request->fields, o->chains, &p->init, &o->init_count, f) ||
+        !observable_set_read(&p->observables, p->target, request->fields, f)) {
         return false;
     }
     o->init = p->init;
+    o->observables.count = p->observables.count;
     const target *t = p->target->target;
     /* The states of these are among their quantities. */
     if (t->has_frequencies || t->continuous) o->save_states = false;
@@ -158,8 +165,12 @@ static void *create(const void *problem, run *r, fault *f) {
         fault_no_memory(f);
         return NULL;
     }
-    *task = (sample_task){p, r, sample_solver_new(p->target->target, &p->options, r, f)};
+    *task = (sample_task){p, r, p->options};
+    if (observables_open(&task->options.observables, &p->observables, p->options.chains, f)) {
+        task->solver = sample_solver_new(p->target->target, &task->options, r, f);
+    }
     if (task->solver) return task;
+    observables_close(&task->options.observables);
     free(task);
     return NULL;
 }
@@ -174,6 +185,7 @@ static void transfer(void *task, archive *a) {
 
 static void destroy(void *task) {
     sample_solver_free(((sample_task *)task)->solver);
+    observables_close(&((sample_task *)task)->options.observables);
     free(task);
 }
 
@@ -214,6 +226,7 @@ static bool write_result(void *solver, job_result *result, fault *f) {
     const job_target *t = task->problem->target;
     sample_answer a;
     if (!sample_solver_answer(task->solver, &a, f)) return false;
+    if (task->problem->observables.names) a.names = task->problem->observables.names;
     json_writer *w = result->writer;
     write_bool(w, "converged", a.converged);
     write_summaries(w, &a);
@@ -249,7 +262,7 @@ static void pack_draws(void *solver, buffer *out) {
     draws_description d = {
         .draws = a.draws,
         .variable_count = a.summary_count,
-        .names = a.names,
+        .names = task->problem->observables.names ? task->problem->observables.names : a.names,
         .statistic_count = a.statistic_count,
         .statistic_names = a.statistic_names,
         .energy_column = energy,

@@ -53,4 +53,5 @@ const target_kind exclusion_kind = {
     .release = release,
     .state_is_list = true,
     .read_state = read_state,
+    .state_name = "position",
 };

@@ -13,7 +13,9 @@
     ROW(maxcut)           \
     ROW(lattice)          \
     ROW(exclusion)        \
-    ROW(tours)
+    ROW(tours)            \
+    ROW(expression)       \
+    ROW(stan)
 
 typedef struct target_kind target_kind;
 
@@ -49,6 +51,10 @@ struct target_kind {
     void (*write_legend)(const job_target *t, json_writer *w);
     /* Optional. The name of -E, which is then reported beside each energy. */
     const char *score;
+    /* Optional. What observables call a state, which is then a list of integers. */
+    const char *state_name;
+    /* `read` puts the request's observables among the target's own quantities. */
+    bool has_observables;
 };
 
 #define DECLARE_KIND(name)                \

@@ -14,7 +14,7 @@ typedef struct {
 /* The members of a target_kind that do not differ. */
 #define SPINS_KIND                                                                 \
     .size = sizeof(spins_target), .release = spins_release, .state_is_list = true, \
-    .read_state = spins_read_state, .write_legend = spins_write_legend
+    .read_state = spins_read_state, .write_legend = spins_write_legend, .state_name = "s"
 
 void spins_release(job_target *t);
 bool spins_read_state(const job_target *t, const json_t *value, const char *pointer, double *state,

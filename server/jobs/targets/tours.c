@@ -85,5 +85,6 @@ const target_kind tours_kind = {
     .release = release,
     .state_is_list = true,
     .read_state = read_state,
+    .state_name = "tour",
     .write_legend = write_legend,
 };

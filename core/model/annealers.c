@@ -1,0 +1,285 @@
+/* The ensemble that minimises a model. A move changes one coordinate, by a step that follows the
+ * temperature or by a jump to another valley; the descent is by gradient. */
+#include "core/mcmc/acceptance.h"
+#include "core/model/bfgs.h"
+#include "core/model/chance.h"
+#include "core/model/integers.h"
+#include "core/model/starts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TRIAL_JUMPS = 63, MOST_POLISH = 5000, COMPASS_ROUNDS = 3 };
+/* A step grows or shrinks by these, which balance when 0.4 of the moves are taken. */
+static const double GROWTH = 1.3, SHRINKING = 0.84, WIDEST_STEP = 2;
+static const double COOLING_RANGE = 1e-5, WARMEST_END = 1e-2;
+static const double NEGLIGIBLE_GAIN = 1e-22; /* of the hot temperature */
+
+typedef struct {
+    _Alignas(64) struct {
+        rng random;
+        int site, polish_steps, compass_rounds;
+        bool polishing;
+    } at;
+    position here, trial;
+    double *lowest_point;
+    law law;
+    bfgs climb;
+} annealer;
+
+typedef struct {
+    ensemble ensemble;
+    const model *model;
+    annealer *annealers;
+    double *steps; /* a row for each tuning */
+    double *anchor;
+    struct {
+        bool has_anchor;
+    } at;
+} annealers;
+
+static size_t step_row(const model *m) {
+    return (size_t)m->dimension + 8; /* a cache line apart */
+}
+
+static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
+                        run *r, fault *f) {
+    const model *m = (const model *)t;
+    annealers *s = ensemble_init(sizeof *s, t, setup, (uint64_t)m->length, r, f);
+    if (!s) return NULL;
+    ensemble *e = &s->ensemble;
+    size_t steps = (size_t)(setup->chains * setup->rungs) * step_row(m);
+    s->model = m;
+    s->annealers = ARENA_ARRAY(&e->memory, annealer, setup->replicas);
+    s->steps = ARENA_ARRAY(&e->memory, double, steps);
+    s->anchor = ARENA_ARRAY(&e->memory, double, m->length);
+    for (int i = 0; i < setup->replicas && !e->memory.failed; i++) {
+        s->annealers[i] = (annealer){.at.random = rng_new(setup->seed, (uint64_t)i),
+                                     .here = position_new(m, &e->memory),
+                                     .trial = position_new(m, &e->memory),
+                                     .lowest_point = position_new(m, &e->memory).point,
+                                     .law = law_new(m, r, &e->memory),
+                                     .climb = bfgs_new(m, &e->memory)};
+    }
+    if (!ensemble_finish(e, f)) return NULL;
+    for (size_t i = 0; i < steps; i++) s->steps[i] = 1;
+    if (predecessor) {
+        const annealers *old = (const annealers *)predecessor;
+        s->at = old->at;
+        memcpy(s->anchor, old->anchor, (size_t)m->length * sizeof(double));
+        e->hot = predecessor->hot;
+        e->cold = predecessor->cold;
+    }
+    return e;
+}
+
+static void destroy(ensemble *e) {
+    annealers *s = (annealers *)e;
+    for (int i = 0; s->annealers && i < e->setup.replicas; i++) law_free(&s->annealers[i].law);
+}
+
+/* Cauchy's law, at a scale from 1/16 to 2. */
+static double random_jump(rng *r) {
+    double across, along;
+    do across = random_signed(r), along = rng_uniform(r);
+    while (across * across + along * along > 1);
+    return across / along * (1 << rng_below(r, 6)) / 16;
+}
+
+static int by_value(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+/* The median change of energy that a jump brings; 1 if none brings any. */
+static double usual_change(const model *m, annealer *w) {
+    double changes[TRIAL_JUMPS];
+    int count = 0;
+    for (int k = 0; k < TRIAL_JUMPS && m->length > 0 && !law_is_interrupted(&w->law); k++) {
+        int site = rng_below(&w->at.random, m->length);
+        position_copy(m, &w->trial, &w->here);
+        w->trial.point[site] =
+            site < m->dimension
+                ? w->here.point[site] + 2 * random_signed(&w->at.random)
+                : integer_at_random(m->facts->integer_ranges[site - m->dimension], &w->at.random);
+        law_value(&w->law, &w->trial);
+        double change = fabs(position_energy(&w->trial) - position_energy(&w->here));
+        if (change > 1e-300 && change < 1e300) changes[count++] = change;
+    }
+    qsort(changes, (size_t)count, sizeof *changes, by_value);
+    return count ? changes[count / 2] : 1;
+}
+
+static void find_scale(annealers *s, annealer *w) {
+    ensemble *e = &s->ensemble;
+    e->hot = usual_change(s->model, w);
+    e->cold = fmin(WARMEST_END, COOLING_RANGE * e->hot);
+    memcpy(s->anchor, w->here.point, (size_t)s->model->length * sizeof(double));
+    s->at.has_anchor = true;
+}
+
+static void note_energy(annealers *s, int index) {
+    annealer *w = &s->annealers[index];
+    replica *at = &s->ensemble.replicas[index];
+    at->energy = position_energy(&w->here);
+    if (!(at->energy < at->lowest)) return;
+    at->lowest = at->energy;
+    memcpy(w->lowest_point, w->here.point, (size_t)s->model->length * sizeof(double));
+}
+
+static bool place(ensemble *e, int index, const double *state, fault *f) {
+    annealers *s = (annealers *)e;
+    annealer *w = &s->annealers[index];
+    w->law.beta = w->law.jacobian = 1;
+    const double *anchor = s->at.has_anchor ? s->anchor : NULL;
+    if (!start_find(&w->law, state, anchor, &w->at.random, &w->here, f)) return false;
+    if (!anchor) find_scale(s, w);
+    w->at.polishing = e->replicas[index].settled = false;
+    w->at.site = 0;
+    e->replicas[index].lowest = INFINITY;
+    note_energy(s, index);
+    return true;
+}
+
+/* The Jacobian is not tempered: it keeps a bounded variable spread over its range when hot. */
+static bool move_real(annealer *w, double *step, double beta, acceptance_rule rule) {
+    rng *r = &w->at.random;
+    bool jumps = rng_bits(r) & 1;
+    double *coordinate = &w->here.point[w->at.site], old = *coordinate;
+    evaluation before = w->here.value;
+    *coordinate += jumps ? random_jump(r) : *step * random_signed(r);
+    law_value(&w->law, &w->here);
+    double fall = w->here.value.log_density - before.log_density;
+    double rise = beta == INFINITY ? (fall >= 0 ? -INFINITY : INFINITY)
+                                   : before.log_jacobian - w->here.value.log_jacobian - beta * fall;
+    bool taken = w->here.height > -INFINITY && acceptance_test(rule, rise, r);
+    if (!jumps) *step = taken ? fmin(GROWTH * *step, WIDEST_STEP) : SHRINKING * *step + 1e-300;
+    if (taken) return true;
+    *coordinate = old;
+    w->here.value = before;
+    return false;
+}
+
+static uint64_t advance(ensemble *e, int index, uint64_t moves) {
+    annealers *s = (annealers *)e;
+    const model *m = s->model;
+    annealer *w = &s->annealers[index];
+    replica *at = &e->replicas[index];
+    acceptance_rule rule = e->setup.kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+    double *steps = s->steps + (size_t)ensemble_tuning(e, index) * step_row(m);
+    double beta = at->weight.beta;
+    w->at.polishing = at->settled = false;
+    w->law.undefined = 0;
+    uint64_t made = 0;
+    while (made < moves && at->lowest > e->setup.stop_at && !law_is_interrupted(&w->law)) {
+        int site = w->at.site, count = 1;
+        w->law.beta = w->law.jacobian = 1;
+        if (site < m->dimension) {
+            at->accepted += move_real(w, &steps[site], beta, rule);
+            beta *= at->weight.growth;
+        } else {
+            count = (int)fmin((double)(moves - made), m->length - site);
+            w->law.beta = beta;
+            at->accepted += integers_move(&w->law, e->setup.kernel, site - m->dimension,
+                                          site - m->dimension + count, at->weight.growth,
+                                          &w->at.random, &w->here);
+            beta = w->law.beta;
+        }
+        w->at.site = site + count < m->length ? site + count : 0;
+        made += (uint64_t)count;
+        note_energy(s, index);
+    }
+    at->undefined += w->law.undefined;
+    return made;
+}
+
+/* Gradients lead nowhere at a corner or an edge, so each coordinate is tried at all distances. */
+static bool search_by_compass(annealer *w, double tolerance) {
+    law *l = &w->law;
+    double start = w->here.height;
+    for (int i = 0; i < l->model->dimension && !law_is_interrupted(l); i++) {
+        double size = 1 + fabs(w->here.point[i]), step = 1e-7 * size;
+        for (int misses = 0; misses < 2 || (step != 0 && w->here.height > start);) {
+            position_copy(l->model, &w->trial, &w->here);
+            w->trial.point[i] += step;
+            law_value(l, &w->trial);
+            bool better = w->trial.height > w->here.height + tolerance;
+            if (better) position_swap(&w->here, &w->trial);
+            misses += !better;
+            step *= better && fabs(step) < size ? 2 : misses < 2 ? -1 : -0.5;
+            if (misses > 60 || fabs(step) < 1e-15 * size || !(fabs(w->here.point[i]) < 1e3 * size))
+                break;
+        }
+    }
+    law_gradient(l, &w->here);
+    return w->here.height > start;
+}
+
+/* False once nothing improves. */
+static bool polish(annealers *s, annealer *w) {
+    law *l = &w->law;
+    double tolerance = NEGLIGIBLE_GAIN * s->ensemble.hot;
+    if (++w->at.polish_steps > MOST_POLISH) return false;
+    if (bfgs_step(&w->climb, l, NULL, tolerance, &w->here)) return true;
+    bfgs_restart(&w->climb);
+    return integers_climb(l, &w->here) ||
+           (w->at.compass_rounds++ < COMPASS_ROUNDS &&
+            search_by_compass(w, tolerance + 1e-13 * fabs(w->here.height)));
+}
+
+static uint64_t descend(ensemble *e, int index, uint64_t moves) {
+    annealers *s = (annealers *)e;
+    annealer *w = &s->annealers[index];
+    replica *at = &e->replicas[index];
+    w->law.beta = 1;
+    w->law.jacobian = 0;
+    if (!w->at.polishing) {
+        w->at.polishing = true;
+        w->at.polish_steps = w->at.compass_rounds = 0;
+        memcpy(w->here.point, w->lowest_point, (size_t)s->model->length * sizeof(double));
+        law_gradient(&w->law, &w->here);
+        bfgs_restart(&w->climb);
+    }
+    /* The driver reckons a move at one evaluation, so evaluations are what is counted. */
+    uint64_t before = w->law.evaluations, made = 0;
+    while (made < moves && !at->settled && at->lowest > e->setup.stop_at &&
+           !law_is_interrupted(&w->law)) {
+        at->settled = !polish(s, w);
+        note_energy(s, index);
+        made = w->law.evaluations - before > made ? w->law.evaluations - before : made + 1;
+    }
+    return made < moves ? made : moves;
+}
+
+static void read_state(ensemble *e, int index, state_choice which, double *state) {
+    annealer *w = &((annealers *)e)->annealers[index];
+    const double *point = which == STATE_LOWEST ? w->lowest_point : w->here.point;
+    evaluator_constrain(w->law.evaluator, point, state);
+}
+
+static void transfer(ensemble *e, archive *a) {
+    annealers *s = (annealers *)e;
+    const model *m = s->model;
+    ARCHIVE_VALUE(a, s->at);
+    ARCHIVE_ARRAY(a, s->anchor, m->length);
+    ARCHIVE_ARRAY(a, s->steps, (size_t)(e->setup.chains * e->setup.rungs) * step_row(m));
+    for (int i = 0; i < e->setup.replicas; i++) {
+        annealer *w = &s->annealers[i];
+        ARCHIVE_VALUE(a, w->at);
+        position_transfer(m, &w->here, a);
+        ARCHIVE_ARRAY(a, w->lowest_point, m->length);
+        bfgs_transfer(&w->climb, a);
+        archive_require(a, w->at.site >= 0 && (uint64_t)w->at.site < e->sweep_moves &&
+                               point_is_sound(m, w->lowest_point));
+    }
+}
+
+const ensemble_type model_annealers = {
+    .create = create,
+    .destroy = destroy,
+    .place = place,
+    .advance = advance,
+    .descend = descend,
+    .read = read_state,
+    .transfer = transfer,
+};

@@ -1,0 +1,27 @@
+/* history.h: the latest draws of one chain's warm-up, with their gradients. */
+#pragma once
+
+#include "core/model/cloud.h"
+#include "core/model/law.h"
+
+typedef struct {
+    _Alignas(64) struct {
+        int64_t added, skipped;
+        double evaluations; /* that the chain has spent so far */
+        int divergences;
+    } at;
+    const model *model;
+    int capacity;
+    double *rows; /* a ring; each is a point, its gradient and its height */
+} history;
+
+history history_new(const model *m, int capacity, arena *memory);
+void history_add(history *h, const position *at);
+/* How many of the latest `wanted` draws there are. */
+int history_span(const history *h, int64_t wanted);
+/* Age 0 is the newest. */
+const double *history_point(const history *h, int age);
+double history_mean_height(const history *h, int first_age, int end_age);
+/* Adds the latest `span` draws, less their own mean. */
+void history_add_to_cloud(const history *h, int span, cloud *c);
+void history_transfer(history *h, archive *a);

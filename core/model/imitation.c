@@ -1,0 +1,112 @@
+#include "core/model/imitation.h"
+
+#include "core/base/linear_algebra.h"
+
+#include <string.h>
+
+enum { MOST_PLACES = 8, FEWEST_DRAWS = 4 };
+/* Chains are in one place if their means are within this, squared, and one more for each dimension.
+ */
+static const double SAME_PLACE = 9, FITTING_SECONDS = 0.01, WIDE = 3;
+
+typedef struct {
+    const tuner *tuner;
+    int span;
+    double *means; /* a row for each chain */
+    int *places;
+    cloud cloud;
+    double *scratch;
+} sighting;
+
+static int assign_places(sighting *s, const double *const *points) {
+    const tuner *t = s->tuner;
+    int n = t->model->dimension, leaders[MOST_PLACES], count = 0;
+    for (int chain = 0; chain < t->setup.chains; chain++) {
+        double *mean = matrix_row(s->means, chain, n);
+        if (s->span == 0) add_scaled(n, mean, 1, points[chain]);
+        for (int age = 0; age < s->span; age++) {
+            add_scaled(n, mean, 1.0 / s->span, history_point(&t->histories[chain], age));
+        }
+        int place = 0;
+        for (; place < count; place++) {
+            const double *other = matrix_row(s->means, leaders[place], n);
+            double there =
+                metric_square_distance(&t->frames[leaders[place]], mean, other, s->scratch);
+            double here = metric_square_distance(&t->frames[chain], mean, other, s->scratch);
+            if (fmax(here, there) < SAME_PLACE + n) break;
+        }
+        if (place == count && count < MOST_PLACES) leaders[count++] = chain;
+        s->places[chain] = place;
+    }
+    return count;
+}
+
+static void fit_place(mixture *out, mixture_part *part, sighting *s, int place) {
+    const tuner *t = s->tuner;
+    int n = t->model->dimension, members = 0;
+    memset(part->centre, 0, (size_t)t->model->length * sizeof(double));
+    s->cloud.count = 0;
+    for (int chain = 0; chain < t->setup.chains; chain++) {
+        if (s->places[chain] != place) continue;
+        if (members++ == 0) metric_copy(&part->frame, &t->frames[chain]);
+        add_scaled(n, part->centre, 1, matrix_row(s->means, chain, n));
+        history_add_to_cloud(&t->histories[chain], s->span, &s->cloud);
+        for (int age = 0; age < s->span; age++) {
+            mixture_count_integers(out, part, history_point(&t->histories[chain], age), 1);
+        }
+    }
+    for (int i = 0; i < n; i++) part->centre[i] /= members;
+    if (n == 0 || s->span < FEWEST_DRAWS) return;
+    cloud_fit(&s->cloud, (fit_limits){4, FITTING_SECONDS}, &part->frame);
+    /* The metric that suits moves is narrower than the draws, unless those are normal. */
+    double square = 0;
+    for (int k = 0; k < s->cloud.count; k++) {
+        metric_whiten(&part->frame, matrix_row(s->cloud.points, k, n), s->scratch);
+        square += dot_product(n, s->scratch, s->scratch) / s->cloud.count / n;
+    }
+    if (square > 0 && square < INFINITY) metric_rescale(&part->frame, sqrt(square));
+}
+
+static void add_wide_part(mixture *out) {
+    int count = out->count;
+    mixture_part *wide = mixture_open(out);
+    if (!wide) return;
+    memset(wide->centre, 0, (size_t)out->model->length * sizeof(double));
+    wide->frame.rank = wide->guide = 0;
+    for (int i = 0; i < out->model->dimension; i++) {
+        double mean = 0, variance = 0;
+        for (int k = 0; k < count; k++) mean += out->parts[k].centre[i] / count;
+        for (int k = 0; k < count; k++) {
+            double offset = out->parts[k].centre[i] - mean, own = out->parts[k].frame.scales[i];
+            variance += (offset * offset + own * own) / count;
+        }
+        wide->centre[i] = mean;
+        wide->frame.scales[i] = WIDE * sqrt(variance);
+    }
+    mixture_close(out, wide);
+}
+
+void imitation_fit(mixture *out, const tuner *t, const mixture *modes,
+                   const double *const *points) {
+    int chains = t->setup.chains, n = t->model->dimension;
+    arena memory = {0};
+    sighting s = {.tuner = t,
+                  .span = history_span(&t->histories[0], t->histories[0].at.added * 2 / 3),
+                  .means = ARENA_ARRAY(&memory, double, (size_t)chains *(size_t)n),
+                  .places = ARENA_ARRAY(&memory, int, chains),
+                  .scratch = ARENA_ARRAY(&memory, double, n)};
+    for (int chain = 0; chain < chains; chain++)
+        s.span = history_span(&t->histories[chain], s.span);
+    s.cloud = cloud_new(n, chains * s.span, &memory);
+    out->memory->failed |= memory.failed;
+    int places = memory.failed ? 0 : assign_places(&s, points);
+    if (modes->count > 1) mixture_append(out, modes);
+    for (int place = 0; place < places; place++) {
+        mixture_part *part = mixture_open(out);
+        if (!part) break;
+        fit_place(out, part, &s, place);
+        mixture_close(out, part);
+    }
+    if (out->count > 1) add_wide_part(out);
+    arena_free(&memory);
+}

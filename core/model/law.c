@@ -1,0 +1,125 @@
+#include "core/model/law.h"
+
+#include "core/base/linear_algebra.h"
+#include "core/model/chance.h"
+
+#include <string.h>
+
+static const double LOOK_SECONDS = 1e-3;
+
+law law_new(const model *m, run *r, arena *memory) {
+    law l = {.model = m, .run = r, .beta = 1, .jacobian = 1, .part = NO_PART};
+    l.scratch = ARENA_ARRAY(memory, double, m->length + m->facts->state_length);
+    l.evaluator = evaluator_new(m->program, r);
+    memory->failed |= !l.evaluator;
+    return l;
+}
+
+void law_free(law *l) {
+    evaluator_free(l->evaluator);
+}
+
+/* Leaves in `factors` the derivative of the result by each term of the base. */
+static double base_height(law *l, const double *point, double *factors) {
+    mixture_terms(l->base, point, true, factors, l->scratch);
+    double own = l->part == NO_PART ? 0 : factors[l->part];
+    double power = l->share - (l->part != NO_PART);
+    double log_base = weights_from_logs(l->base->count, factors);
+    for (int k = 0; k < l->base->count; k++) factors[k] = power * factors[k] + (k == l->part);
+    return own + power * log_base;
+}
+
+static void weigh(law *l, position *at, bool with_gradient) {
+    double height = l->beta * at->value.log_density + l->jacobian * at->value.log_jacobian;
+    if (isfinite(height) && (l->share > 0 || l->part != NO_PART)) {
+        double factors[MIXTURE_MOST_PARTS];
+        height += base_height(l, at->point, factors);
+        if (with_gradient) {
+            mixture_add_gradient(l->base, at->point, factors, at->gradient, l->scratch);
+        }
+    }
+    at->height = isfinite(height) ? height : -INFINITY;
+}
+
+void law_weigh(law *l, position *at) {
+    weigh(l, at, false);
+}
+
+static void count(law *l, const position *at) {
+    l->evaluations++;
+    l->undefined += !(at->value.log_density < INFINITY);
+}
+
+void law_value(law *l, position *at) {
+    at->value = evaluator_value(l->evaluator, at->point);
+    count(l, at);
+    weigh(l, at, false);
+}
+
+void law_gradient(law *l, position *at) {
+    int n = l->model->dimension;
+    at->value = evaluator_gradient(l->evaluator, at->point, l->beta, l->jacobian, at->gradient);
+    count(l, at);
+    weigh(l, at, true);
+    if (isfinite(dot_product(n, at->gradient, at->gradient))) return;
+    for (int i = 0; i < n; i++) at->gradient[i] = isfinite(at->gradient[i]) ? at->gradient[i] : 0;
+}
+
+const metric *law_choose_part(law *l, const position *at, rng *r) {
+    l->part = NO_PART;
+    if (l->base->count == 1) return &l->base->parts[0].frame;
+    double shares[MIXTURE_MOST_PARTS];
+    mixture_terms(l->base, at->point, true, shares, l->scratch);
+    weights_from_logs(l->base->count, shares);
+    l->part = random_choice(r, l->base->count, shares);
+    return &l->base->parts[l->base->parts[l->part].guide].frame;
+}
+
+bool law_is_interrupted(law *l) {
+    if ((double)(l->evaluations - l->last_look) * l->model->gradient_seconds < LOOK_SECONDS) {
+        return false;
+    }
+    l->last_look = l->evaluations;
+    return run_has_ended(l->run);
+}
+
+position position_new(const model *m, arena *memory) {
+    double *numbers = ARENA_ARRAY(memory, double, m->length + m->dimension);
+    if (!numbers) return (position){0};
+    for (int i = m->dimension; i < m->length; i++) {
+        numbers[i] = m->facts->integer_ranges[i - m->dimension].lower;
+    }
+    return (position){numbers, numbers + m->length, {-INFINITY, 0}, -INFINITY};
+}
+
+void position_copy(const model *m, position *to, const position *from) {
+    memcpy(to->point, from->point, (size_t)(m->length + m->dimension) * sizeof(double));
+    to->value = from->value;
+    to->height = from->height;
+}
+
+void position_swap(position *a, position *b) {
+    position kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+double position_energy(const position *at) {
+    return isfinite(at->value.log_density + at->value.log_jacobian) ? -at->value.log_density
+                                                                    : INFINITY;
+}
+
+bool point_is_sound(const model *m, const double *point) {
+    for (int i = m->dimension; i < m->length; i++) {
+        integer_range range = m->facts->integer_ranges[i - m->dimension];
+        if (!(point[i] >= range.lower && point[i] <= range.upper)) return false;
+    }
+    return true;
+}
+
+void position_transfer(const model *m, position *at, archive *a) {
+    ARCHIVE_ARRAY(a, at->point, m->length + m->dimension);
+    ARCHIVE_VALUE(a, at->value);
+    ARCHIVE_VALUE(a, at->height);
+    archive_require(a, point_is_sound(m, at->point));
+}

@@ -1,0 +1,53 @@
+/* law.h: the density that one replica moves under, as a function of the point.
+ *
+ * Over points, the weight of weight.h is base^share * density^beta * jacobian^(1 - share). Where
+ * the base has several parts, a move first draws one of them by its share of the base at the point,
+ * and then keeps to the law of the point given that part. That is a Gibbs step, and lets each mode
+ * be crossed with a metric of its own. */
+#pragma once
+
+#include "core/model/mixture.h"
+
+typedef struct {
+    double *point, *gradient; /* the second follows the first in memory */
+    evaluation value;
+    double height; /* the log of the law's density; -INFINITY for anything that is not finite */
+} position;
+
+enum { NO_PART = -1 };
+
+/* One thread's. */
+typedef struct {
+    const model *model;
+    run *run;
+    evaluator *evaluator;
+    double beta, share;
+    double jacobian; /* its power: 1 - share, or 0 to find a mode over the user's variables */
+    const mixture *base;
+    int part;
+    double *scratch;
+    uint64_t evaluations, undefined; /* the second counts densities that were not a number */
+    uint64_t last_look;
+} law;
+
+/* The posterior itself. Marks `memory` as failed if there is no evaluator. */
+law law_new(const model *m, run *r, arena *memory);
+void law_free(law *l);
+
+/* Each fills in the position from its point; the first only the height, from the value. */
+void law_weigh(law *l, position *at);
+void law_value(law *l, position *at);
+/* Derivatives that are not finite become 0: a kernel stays exact under any gradient. */
+void law_gradient(law *l, position *at);
+/* Sets `part`, and returns the metric for it. */
+const metric *law_choose_part(law *l, const position *at, rng *r);
+/* Whether the run has ended. Cheap: it looks only after a millisecond's worth of evaluations. */
+bool law_is_interrupted(law *l);
+
+position position_new(const model *m, arena *memory);
+void position_copy(const model *m, position *to, const position *from);
+void position_swap(position *a, position *b);
+double position_energy(const position *at);
+/* Whether its integers are within their ranges. */
+bool point_is_sound(const model *m, const double *point);
+void position_transfer(const model *m, position *at, archive *a);

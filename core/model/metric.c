@@ -1,0 +1,113 @@
+#include "core/model/metric.h"
+
+#include "core/base/linear_algebra.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_NUMBERS = 1 << 17, FEWEST_DIRECTIONS = 4 };
+
+int metric_most_rank(int dimension) {
+    if (dimension <= METRIC_MOST_RANK) return dimension;
+    return (int)fmin(METRIC_MOST_RANK, fmax(FEWEST_DIRECTIONS, (double)MOST_NUMBERS / dimension));
+}
+
+metric metric_new(int dimension, arena *memory) {
+    size_t most = (size_t)metric_most_rank(dimension);
+    metric m = {.dimension = dimension,
+                .scales = ARENA_ARRAY(memory, double, dimension),
+                .directions = ARENA_ARRAY(memory, double, most *(size_t)dimension),
+                .stretches = ARENA_ARRAY(memory, double, most)};
+    for (int i = 0; m.scales && i < dimension; i++) m.scales[i] = 1;
+    return m;
+}
+
+void metric_copy(metric *to, const metric *from) {
+    size_t row = (size_t)from->dimension * sizeof(double);
+    to->rank = from->rank;
+    memcpy(to->scales, from->scales, row);
+    memcpy(to->directions, from->directions, (size_t)from->rank * row);
+    memcpy(to->stretches, from->stretches, (size_t)from->rank * sizeof(double));
+}
+
+void metric_rescale(metric *m, double factor) {
+    for (int i = 0; i < m->dimension; i++) m->scales[i] *= factor;
+}
+
+double metric_log_determinant(const metric *m) {
+    double sum = 0;
+    for (int i = 0; i < m->dimension; i++) sum += log(m->scales[i]);
+    for (int k = 0; k < m->rank; k++) sum += log(m->stretches[k]);
+    return sum;
+}
+
+static inline void stretch_along(const metric *m, bool inverse, double *v) {
+    double added[METRIC_MOST_RANK];
+    int n = m->dimension, rank = m->rank;
+    for (int k = 0; k < rank; k++) {
+        double factor = inverse ? 1 / m->stretches[k] : m->stretches[k];
+        added[k] = (factor - 1) * dot_product(n, matrix_row(m->directions, k, n), v);
+    }
+    int i = 0;
+    for (; i + 4 <= n; i += 4) { /* column by column, so that the sums stay in registers */
+        double_pair first = *(double_pair *)&v[i], second = *(double_pair *)&v[i + 2];
+        for (int k = 0; k < rank; k++) {
+            const double *part = matrix_row(m->directions, k, n) + i;
+            first += added[k] * *(const double_pair *)part;
+            second += added[k] * *(const double_pair *)(part + 2);
+        }
+        *(double_pair *)&v[i] = first;
+        *(double_pair *)&v[i + 2] = second;
+    }
+    for (; i < n; i++) {
+        double sum = v[i];
+        for (int k = 0; k < rank; k++) sum += added[k] * matrix_row(m->directions, k, n)[i];
+        v[i] = sum;
+    }
+}
+
+static inline void multiply(int n, const double *a, const double *b, double *out) {
+    int i = 0;
+    for (; i + 2 <= n; i += 2) {
+        *(double_pair *)&out[i] = *(const double_pair *)&a[i] * *(const double_pair *)&b[i];
+    }
+    if (i < n) out[i] = a[i] * b[i];
+}
+
+void metric_stretch(const metric *m, const double *z, double *out) {
+    if (m->rank > 0) {
+        z = memmove(out, z, (size_t)m->dimension * sizeof *z);
+        stretch_along(m, false, out);
+    }
+    multiply(m->dimension, m->scales, z, out);
+}
+
+void metric_whiten(const metric *m, const double *x, double *out) {
+    for (int i = 0; i < m->dimension; i++) out[i] = x[i] / m->scales[i];
+    if (m->rank > 0) stretch_along(m, true, out);
+}
+
+void metric_pull(const metric *m, const double *gradient, double *out) {
+    multiply(m->dimension, m->scales, gradient, out);
+    if (m->rank > 0) stretch_along(m, false, out);
+}
+
+void metric_push(const metric *m, const double *gradient, double *out) {
+    memmove(out, gradient, (size_t)m->dimension * sizeof *out);
+    if (m->rank > 0) stretch_along(m, true, out);
+    for (int i = 0; i < m->dimension; i++) out[i] /= m->scales[i];
+}
+
+double metric_square_distance(const metric *m, const double *a, const double *b, double *out) {
+    for (int i = 0; i < m->dimension; i++) out[i] = a[i] - b[i];
+    metric_whiten(m, out, out);
+    return dot_product(m->dimension, out, out);
+}
+
+void metric_transfer(metric *m, archive *a) {
+    ARCHIVE_VALUE(a, m->rank);
+    if (!archive_require(a, m->rank >= 0 && m->rank <= metric_most_rank(m->dimension))) return;
+    ARCHIVE_ARRAY(a, m->scales, m->dimension);
+    ARCHIVE_ARRAY(a, m->directions, (size_t)m->rank * (size_t)m->dimension);
+    ARCHIVE_ARRAY(a, m->stretches, m->rank);
+}

@@ -1,0 +1,164 @@
+#include "core/model/mixture.h"
+
+#include "core/base/linear_algebra.h"
+#include "core/model/chance.h"
+
+#include <string.h>
+
+enum { BINS = 32, FREEDOM = 4 };
+/* Spread over an integer's bins, as if that many further points had been counted. */
+static const double UNSEEN_POINTS = 2, NEGLIGIBLE_FACTOR = 1e-12;
+
+/* The bins of an integer, all `width` values wide but for the last. */
+typedef struct {
+    int64_t lower, values, width;
+    int count;
+} bins;
+
+static bins bins_of(const mixture *m, int which) {
+    integer_range range = m->model->facts->integer_ranges[which];
+    int64_t values = (int64_t)range.upper - range.lower + 1, width = (values + BINS - 1) / BINS;
+    return (bins){range.lower, values, width, (int)((values + width - 1) / width)};
+}
+
+static int64_t bin_width(bins b, int bin) {
+    return bin + 1 < b.count ? b.width : b.values - bin * b.width;
+}
+
+static size_t bin_at(const mixture *m, int which, double value) {
+    bins b = bins_of(m, which);
+    return (size_t)which * BINS + (size_t)(((int64_t)value - b.lower) / b.width);
+}
+
+static size_t all_bins(const mixture *m) {
+    return (size_t)m->model->facts->integer_count * BINS;
+}
+
+mixture_part *mixture_open(mixture *m) {
+    if (m->count == MIXTURE_MOST_PARTS) return NULL;
+    mixture_part *part = &m->parts[m->count];
+    if (m->count == m->allocated) {
+        part->centre = ARENA_ARRAY(m->memory, double, m->model->length);
+        part->frame = metric_new(m->model->dimension, m->memory);
+        part->log_chances = ARENA_ARRAY(m->memory, double, all_bins(m));
+        if (m->memory->failed) return NULL;
+        m->allocated++;
+    }
+    memset(part->log_chances, 0, all_bins(m) * sizeof(double));
+    part->guide = m->count++;
+    return part;
+}
+
+void mixture_count_integers(const mixture *m, mixture_part *part, const double *point,
+                            double times) {
+    for (int which = 0; which < m->model->facts->integer_count; which++) {
+        part->log_chances[bin_at(m, which, point[m->model->dimension + which])] += times;
+    }
+}
+
+void mixture_close(const mixture *m, mixture_part *part) {
+    int n = m->model->dimension, sign;
+    part->log_norm = lgamma_r((FREEDOM + n) / 2.0, &sign) - lgamma_r(FREEDOM / 2.0, &sign) -
+                     n / 2.0 * log(FREEDOM * M_PI) - metric_log_determinant(&part->frame);
+    for (int which = 0; which < m->model->facts->integer_count; which++) {
+        bins b = bins_of(m, which);
+        double *counts = matrix_row(part->log_chances, which, BINS), total = UNSEEN_POINTS;
+        for (int bin = 0; bin < b.count; bin++) total += counts[bin];
+        for (int bin = 0; bin < b.count; bin++) {
+            double share = (counts[bin] + UNSEEN_POINTS / b.count) / total;
+            counts[bin] = log(share / (double)bin_width(b, bin));
+        }
+    }
+}
+
+void mixture_append(mixture *to, const mixture *from) {
+    for (int k = 0, first = to->count; k < from->count; k++) {
+        const mixture_part *old = &from->parts[k];
+        mixture_part *part = mixture_open(to);
+        if (!part) return;
+        memcpy(part->centre, old->centre, (size_t)to->model->length * sizeof(double));
+        memcpy(part->log_chances, old->log_chances, all_bins(to) * sizeof(double));
+        metric_copy(&part->frame, &old->frame);
+        part->log_norm = old->log_norm;
+        part->guide = first + old->guide;
+    }
+}
+
+double mixture_integer_term(const mixture *m, int part, int which, int32_t value) {
+    return m->parts[part].log_chances[bin_at(m, which, value)];
+}
+
+void mixture_terms(const mixture *m, const double *point, bool with_integers, double *terms,
+                   double *scratch) {
+    int n = m->model->dimension;
+    double log_weight = m->count > 1 ? -log(m->count) : 0;
+    for (int k = 0; k < m->count; k++) {
+        const mixture_part *part = &m->parts[k];
+        double square = metric_square_distance(&part->frame, point, part->centre, scratch);
+        terms[k] = log_weight + part->log_norm - (FREEDOM + n) / 2.0 * log(1 + square / FREEDOM);
+        for (int i = n; with_integers && i < m->model->length; i++) {
+            terms[k] += part->log_chances[bin_at(m, i - n, point[i])];
+        }
+    }
+}
+
+double mixture_log_density(const mixture *m, const double *point, bool with_integers,
+                           double *scratch) {
+    double terms[MIXTURE_MOST_PARTS];
+    terms[0] = -INFINITY;
+    mixture_terms(m, point, with_integers, terms, scratch);
+    return weights_from_logs(m->count, terms);
+}
+
+void mixture_add_gradient(const mixture *m, const double *point, const double *factors,
+                          double *gradient, double *scratch) {
+    int n = m->model->dimension;
+    for (int k = 0; k < m->count; k++) {
+        if (fabs(factors[k]) < NEGLIGIBLE_FACTOR) continue;
+        const mixture_part *part = &m->parts[k];
+        double square = metric_square_distance(&part->frame, point, part->centre, scratch);
+        metric_push(&part->frame, scratch, scratch);
+        add_scaled(n, gradient, -factors[k] * (FREEDOM + n) / (FREEDOM + square), scratch);
+    }
+}
+
+static double draw_integer(const mixture *m, const mixture_part *part, int which, rng *r) {
+    bins b = bins_of(m, which);
+    double shares[BINS];
+    for (int bin = 0; bin < b.count; bin++) {
+        shares[bin] = exp(part->log_chances[which * BINS + bin]) * (double)bin_width(b, bin);
+    }
+    int bin = random_choice(r, b.count, shares);
+    return (double)(b.lower + bin * b.width + rng_below(r, (int32_t)bin_width(b, bin)));
+}
+
+void mixture_draw(const mixture *m, rng *r, bool with_integers, double *point) {
+    int n = m->model->dimension;
+    const mixture_part *part = &m->parts[rng_below(r, m->count)];
+    double product = 1; /* -2 log of it is chi-squared */
+    for (int i = 0; i < FREEDOM / 2; i++) product *= rng_uniform(r);
+    double radius = sqrt(FREEDOM / (-2 * log(product)));
+    random_normals(r, n, point);
+    metric_stretch(&part->frame, point, point);
+    for (int i = 0; i < n; i++) point[i] = part->centre[i] + radius * point[i];
+    for (int i = n; with_integers && i < m->model->length; i++) {
+        point[i] = draw_integer(m, part, i - n, r);
+    }
+}
+
+void mixture_transfer(mixture *m, archive *a) {
+    int count = m->count;
+    ARCHIVE_VALUE(a, count);
+    if (archive_is_restoring(a)) m->count = 0;
+    for (int k = 0; k < count && !a->failed; k++) {
+        mixture_part *part = archive_is_restoring(a) ? mixture_open(m) : &m->parts[k];
+        archive_require(a, part != NULL);
+        if (!part) return;
+        ARCHIVE_ARRAY(a, part->centre, m->model->length);
+        ARCHIVE_ARRAY(a, part->log_chances, all_bins(m));
+        ARCHIVE_VALUE(a, part->log_norm);
+        ARCHIVE_VALUE(a, part->guide);
+        archive_require(a, part->guide >= 0 && part->guide <= k);
+        metric_transfer(&part->frame, a);
+    }
+}

@@ -1,0 +1,47 @@
+/* mixture.h: a normalised law over points that is easy to draw from: the base of tempering, and the
+ * independent kernel's proposal. Its parts have equal weights. In each, the reals follow a Student
+ * law, whose tails are heavy, and every integer has a histogram of its own. */
+#pragma once
+
+#include "core/model/metric.h"
+#include "core/model/problem.h"
+
+enum { MIXTURE_MOST_PARTS = 40 };
+
+typedef struct {
+    double *centre; /* a point */
+    metric frame;
+    double *log_chances; /* for each integer, of one value in each of its bins */
+    double log_norm;
+    int guide; /* the part whose frame suits the moves of a replica that is in this one */
+} mixture_part;
+
+typedef struct {
+    const model *model;
+    arena *memory;
+    int count, allocated;
+    mixture_part parts[MIXTURE_MOST_PARTS];
+} mixture;
+
+/* A new last part, with no integers seen; NULL if the mixture is full or `memory` failed. Fill in
+ * its centre and frame, count some points, and close it. */
+mixture_part *mixture_open(mixture *m);
+void mixture_count_integers(const mixture *m, mixture_part *part, const double *point,
+                            double times);
+void mixture_close(const mixture *m, mixture_part *part);
+/* Appends the parts of another. */
+void mixture_append(mixture *to, const mixture *from);
+
+/* Writes the log density of each part, times its weight. `scratch` has room for a point. */
+void mixture_terms(const mixture *m, const double *point, bool with_integers, double *terms,
+                   double *scratch);
+double mixture_log_density(const mixture *m, const double *point, bool with_integers,
+                           double *scratch);
+/* What one integer adds to a part's term. */
+double mixture_integer_term(const mixture *m, int part, int which, int32_t value);
+/* Adds the gradient of the sum of the terms, each times its factor. */
+void mixture_add_gradient(const mixture *m, const double *point, const double *factors,
+                          double *gradient, double *scratch);
+void mixture_draw(const mixture *m, rng *r, bool with_integers, double *point);
+
+void mixture_transfer(mixture *m, archive *a);

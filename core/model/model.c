@@ -1,0 +1,134 @@
+#include "core/model/model.h"
+
+#include "core/model/starts.h"
+
+#include <string.h>
+
+enum { USUAL_LEAPFROGS = 8, USUAL_WARMUP = 150, VECTORS_A_REPLICA = 64 };
+static const double SECONDS_A_CALL = 40e-9, SECONDS_A_COORDINATE = 4e-9;
+static const double ANNEALING_SECONDS = 0.25, FEWEST_SWEEPS = 2, MOST_SWEEPS = 2048;
+static const double SAME_RELATIVE = 1e-4, SAME_ABSOLUTE = 1e-5;
+
+/* Two polishes of one minimum end a little apart. */
+static bool same_state(const target *t, const double *a, const double *b) {
+    for (size_t i = 0; i < t->state_length; i++) {
+        if (fabs(a[i] - b[i]) > SAME_ABSOLUTE + SAME_RELATIVE * fabs(a[i])) return false;
+    }
+    return true;
+}
+
+static kernel_kind choose_kernel(const target *t, unsigned allowed, double beta, bool tempered) {
+    (void)t, (void)beta, (void)tempered;
+    return allowed & KERNEL_BIT(KERNEL_NUTS) ? KERNEL_NUTS : KERNEL_GIBBS;
+}
+
+/* A short pass is little more than a new start for the polish, so there are many of those. */
+static int annealing_replicas(const target *t, double sweeps, int threads) {
+    int wanted = t->anneal_sweeps < MOST_SWEEPS ? 2 : sweeps <= MOST_SWEEPS / 16 ? 8 : 4;
+    return (wanted + threads - 1) / threads * threads;
+}
+
+static const target_type model_type = {
+    .same_state = same_state,
+    .choose_kernel = choose_kernel,
+    .annealing_replicas = annealing_replicas,
+};
+
+static bool name_quantities(model *m) {
+    const program_facts *facts = m->facts;
+    const char **outputs = program_output_names(m->program, &m->memory);
+    const char **names = ARENA_ARRAY(&m->memory, const char *, facts->output_length + 1);
+    if (!outputs || !names) return false;
+    memcpy((void *)names, (const void *)outputs, (size_t)facts->output_length * sizeof *names);
+    names[facts->output_length] = "energy";
+    bool hidden = false;
+    for (int i = 0; i < facts->variable_count; i++) {
+        hidden |= strcmp(facts->variables[i].name, "energy") == 0;
+    }
+    m->target.quantity_names = names;
+    m->target.quantity_count = facts->output_length + !hidden;
+    return true;
+}
+
+static void reckon_costs(model *m, target_purpose purpose) {
+    const program_facts *facts = m->facts;
+    target *t = &m->target;
+    m->value_seconds = SECONDS_A_CALL + facts->gradient_seconds / 2;
+    m->gradient_seconds =
+        SECONDS_A_CALL + facts->gradient_seconds + SECONDS_A_COORDINATE * m->dimension;
+    if (purpose == PURPOSE_MINIMIZE) {
+        t->sweep_seconds = m->value_seconds * fmax(1, m->length);
+    } else {
+        t->sweep_seconds = USUAL_LEAPFROGS * m->gradient_seconds + facts->output_seconds +
+                           facts->integer_count * 4 * SECONDS_A_CALL;
+    }
+    t->anneal_sweeps =
+        fmin(MOST_SWEEPS, fmax(FEWEST_SWEEPS, floor(ANNEALING_SECONDS / t->sweep_seconds)));
+    t->warmup_sweeps = USUAL_WARMUP;
+    size_t vectors = VECTORS_A_REPLICA + (size_t)metric_most_rank(m->dimension);
+    t->replica_bytes = facts->evaluator_bytes + vectors * (size_t)(m->length + 16) * sizeof(double);
+}
+
+target *model_target_new(const program *p, target_purpose purpose, fault *f) {
+    arena memory = {0};
+    model *m = ARENA_ARRAY(&memory, model, 1);
+    if (!m) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    const program_facts *facts = program_about(p);
+    *m = (model){.memory = memory,
+                 .program = p,
+                 .facts = facts,
+                 .dimension = facts->dimension,
+                 .length = facts->dimension + facts->integer_count};
+    unsigned for_reals = KERNEL_BIT(KERNEL_NUTS) | KERNEL_BIT(KERNEL_INDEPENDENT);
+    m->target = (target){
+        .type = &model_type,
+        .ensembles = purpose == PURPOSE_MINIMIZE ? &model_annealers : &model_samplers,
+        .state_length = (size_t)facts->state_length,
+        .kernels = KERNEL_BIT(KERNEL_METROPOLIS) | KERNEL_BIT(KERNEL_BARKER) |
+                   KERNEL_BIT(KERNEL_GIBBS) | (m->dimension > 0 ? for_reals : 0),
+        .ramp_kernels = KERNEL_BIT(KERNEL_METROPOLIS) | KERNEL_BIT(KERNEL_BARKER),
+        .continuous = m->length > 0,
+        .single_state = m->length == 0,
+        .energy_floor = -INFINITY,
+        .energy_ceiling = INFINITY,
+    };
+    reckon_costs(m, purpose);
+    if (name_quantities(m)) return &m->target;
+    model_target_free(&m->target);
+    fault_no_memory(f);
+    return NULL;
+}
+
+static bool check_start(law *l, const double *state, position *at, fault *f) {
+    enum { GUESSES = 100 }; /* a bound may depend on a parameter that is left to chance */
+    rng r = rng_new(0, 0);
+    bool fits = false;
+    for (int guess = 0; guess < GUESSES && !fits; guess++) {
+        start_guess(l->model, &r, at->point);
+        fits = evaluator_unconstrain(l->evaluator, state, at->point, f);
+        if (!start_leaves_room(l->model, state)) break;
+    }
+    if (!fits || start_leaves_room(l->model, state)) return fits;
+    law_value(l, at);
+    if (at->height > -INFINITY) return true;
+    fault cause;
+    evaluator_explain(l->evaluator, at->point, &cause);
+    return fault_invalid(f, "", "the log density is not finite at init: %s", cause.message);
+}
+
+bool model_check_start(const target *t, const double *state, fault *f) {
+    arena memory = {0};
+    law l = law_new((const model *)t, NULL, &memory);
+    position at = position_new(l.model, &memory);
+    bool sound = memory.failed ? fault_no_memory(f) : check_start(&l, state, &at, f);
+    law_free(&l);
+    arena_free(&memory);
+    return sound;
+}
+
+void model_target_free(target *t) {
+    if (t) arena_free(&((model *)t)->memory);
+}

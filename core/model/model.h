@@ -1,0 +1,14 @@
+/* model.h: a Stan program or an expression as a target. E is minus its log density.
+ *
+ * A state is the program's state. The quantities are its outputs and then "energy", unless the
+ * program has a variable of that name. With each draw go CmdStan's statistics, lp__ first. */
+#pragma once
+
+#include "core/language/program.h"
+#include "core/mcmc/target.h"
+
+/* Borrows the program. The purpose sets the default budgets, and must be that of every solver. */
+target *model_target_new(const program *p, target_purpose purpose, fault *f);
+/* Refuses a start that breaks a constraint or, if it has no NAN, whose density is not finite. */
+bool model_check_start(const target *t, const double *state, fault *f);
+void model_target_free(target *t); /* accepts NULL */

@@ -1,0 +1,103 @@
+#include "core/model/starts.h"
+
+#include "core/model/chance.h"
+#include "core/model/integers.h"
+
+#include <string.h>
+
+enum { PLAIN_GUESSES = 20, CLOSER_GUESSES = 60, FEWEST_GUESSES = 100, MOST_GUESSES = 1 << 20 };
+static const double USUAL_RADIUS = 2, SEARCH_SECONDS = 0.2;
+static const double LEAST_POWER = -3, MOST_POWER = 6; /* of ten */
+
+void start_guess(const model *m, rng *r, double *point) {
+    for (int i = 0; i < m->dimension; i++) point[i] = USUAL_RADIUS * random_signed(r);
+    for (int i = m->dimension; i < m->length; i++) {
+        point[i] = integer_at_random(m->facts->integer_ranges[i - m->dimension], r);
+    }
+}
+
+static void guess_near(const model *m, const double *anchor, int closeness, rng *r, double *point) {
+    double nearness = exp2(-closeness / 2.0);
+    for (int i = 0; i < m->dimension; i++) point[i] = anchor[i] + point[i] * nearness;
+    for (int i = m->dimension; i < m->length; i++) {
+        if (rng_uniform(r) > nearness) point[i] = anchor[i];
+    }
+}
+
+static double any_magnitude(rng *r) {
+    double magnitude = pow(10, LEAST_POWER + (MOST_POWER - LEAST_POWER) * rng_uniform(r));
+    return rng_below(r, 4) ? magnitude : -magnitude;
+}
+
+/* Constraints that a program leaves undeclared are mostly alike for all its parameters, or are on
+ * only a few of them. */
+static void guess_widely(const model *m, rng *r, double *point) {
+    double common = any_magnitude(r), share = rng_below(r, 2) ? 1 : rng_uniform(r);
+    int style = rng_below(r, 4);
+    for (int i = 0; i < m->dimension; i++) {
+        if (rng_uniform(r) > share) continue;
+        point[i] = style == 0   ? common
+                   : style == 1 ? common * fabs(point[i])
+                   : style == 2 ? common * point[i]
+                                : any_magnitude(r);
+    }
+    for (int i = m->dimension; i < m->length && style % 2 == 0; i++) {
+        integer_range range = m->facts->integer_ranges[i - m->dimension];
+        if (rng_uniform(r) <= share) point[i] = common > 0 ? range.upper : range.lower;
+    }
+}
+
+bool start_leaves_room(const model *m, const double *state) {
+    for (int i = 0; state && i < m->facts->state_length; i++) {
+        if (isnan(state[i])) return true;
+    }
+    return !state && m->length > 0;
+}
+
+static bool give_up(law *l, const double *state, const double *point, int guesses, fault *f) {
+    fault cause;
+    evaluator_explain(l->evaluator, point, &cause);
+    if (guesses == 1) {
+        fault_raise(f, FAULT_FAILED, "no_start", "the log density is not finite%s: %s",
+                    state ? " at init" : "", cause.message);
+    } else {
+        fault_raise(f, FAULT_FAILED, "no_start",
+                    "the log density was not finite at any of %d points; declare the bounds of the "
+                    "parameters, or give init. At one of them: %s",
+                    guesses, cause.message);
+    }
+    f->line = cause.line;
+    f->column = cause.column;
+    return fault_point_at(f, "%s", cause.pointer);
+}
+
+bool start_find(law *l, const double *state, const double *anchor, rng *r, position *at, fault *f) {
+    const model *m = l->model;
+    int most = (int)fmin(MOST_GUESSES, fmax(FEWEST_GUESSES, SEARCH_SECONDS / m->value_seconds));
+    if (!start_leaves_room(m, state)) most = 1;
+    for (int guess = 0; guess <= most; guess++) {
+        int further = guess - PLAIN_GUESSES;
+        start_guess(m, r, at->point);
+        if (further >= 0 && guess < most) { /* the last is a plain one again, to be explained */
+            if (anchor && further <= CLOSER_GUESSES) {
+                guess_near(m, anchor, further < CLOSER_GUESSES ? further : INT16_MAX, r, at->point);
+            } else {
+                guess_widely(m, r, at->point);
+            }
+        }
+        if (state && !evaluator_unconstrain(l->evaluator, state, at->point, f)) {
+            if (guess == most) return false;
+            continue;
+        }
+        law_value(l, at);
+        if (at->height > -INFINITY) {
+            law_gradient(l, at);
+            return true;
+        }
+        if (law_is_interrupted(l)) {
+            return fault_raise(f, FAULT_FAILED, "no_start",
+                               "the run ended before a point of finite density was found");
+        }
+    }
+    return give_up(l, state, at->point, most, f);
+}

@@ -1,0 +1,15 @@
+/* starts.h: points inside the support, for a replica to start from. */
+#pragma once
+
+#include "core/model/law.h"
+
+/* Draws the reals uniformly within 2 of 0, as Stan does, and the integers from their ranges. */
+void start_guess(const model *m, rng *r, double *point);
+
+/* Whether a state, which may be NULL, leaves anything to chance. */
+bool start_leaves_room(const model *m, const double *state);
+/* Finds a position of finite height, with its gradient. It keeps the entries of `state`, if that is
+ * not NULL, that are not NAN. When plain guesses fail, it looks ever closer around `anchor`, a
+ * point inside the support; or, if that is NULL, at all magnitudes. The fault says why the first
+ * guess failed. */
+bool start_find(law *l, const double *state, const double *anchor, rng *r, position *at, fault *f);

@@ -1,0 +1,75 @@
+#include "core/model/summit.h"
+
+#include "core/base/linear_algebra.h"
+#include "core/model/chance.h"
+#include "core/model/integers.h"
+
+enum { MOST_STEPS = 150, MOST_INTEGER_ROUNDS = 8, MOST_PROBES = 300, FEW_PROBES = 64, FITS = 3 };
+static const double TOLERANCE = 1e-3, FIRST_SCALE = 1e-4;
+/* A top from which a further climb gains this much was no summit. */
+static const double FURTHER_GAIN = 0.5;
+
+static int probe_count(int dimension) {
+    return dimension > METRIC_MOST_RANK ? FEW_PROBES : (int)fmin(MOST_PROBES, 2 * dimension + 8);
+}
+
+summit summit_new(law *l, arena *memory) {
+    const model *m = l->model;
+    return (summit){.law = l,
+                    .top = position_new(m, memory),
+                    .probe = position_new(m, memory),
+                    .frame = metric_new(m->dimension, memory),
+                    .climb = bfgs_new(m, memory),
+                    .cloud = cloud_new(m->dimension, probe_count(m->dimension), memory)};
+}
+
+void summit_climb(summit *s, const metric *guess) {
+    law *l = s->law;
+    int steps = 0, rounds = 0;
+    do {
+        bfgs_restart(&s->climb);
+        while (steps++ < MOST_STEPS && bfgs_step(&s->climb, l, guess, TOLERANCE, &s->top)) {
+            if (law_is_interrupted(l)) return;
+        }
+    } while (rounds++ < MOST_INTEGER_ROUNDS && integers_climb(l, &s->top));
+}
+
+/* Fills the cloud with draws from the normal law, and measures how far off that is. */
+static void probe(summit *s, rng *r) {
+    law *l = s->law;
+    int n = l->model->dimension, count = probe_count(n);
+    double square_error = 0;
+    s->cloud.count = 0;
+    for (int k = 0; k < count && !law_is_interrupted(l); k++) {
+        position_copy(l->model, &s->probe, &s->top);
+        random_normals(r, n, l->scratch);
+        double expected = s->top.height - dot_product(n, l->scratch, l->scratch) / 2;
+        metric_stretch(&s->frame, l->scratch, l->scratch);
+        add_scaled(n, s->probe.point, 1, l->scratch);
+        law_gradient(l, &s->probe);
+        if (s->probe.height == -INFINITY) continue;
+        square_error += (s->probe.height - expected) * (s->probe.height - expected);
+        cloud_add(&s->cloud, s->probe.point, s->probe.gradient);
+    }
+    s->weight_error = s->cloud.count > 0 ? sqrt(square_error / s->cloud.count) : INFINITY;
+    cloud_centre(&s->cloud, 0);
+}
+
+bool summit_measure(summit *s, rng *r) {
+    law *l = s->law;
+    int n = l->model->dimension;
+    s->frame.rank = 0;
+    for (int i = 0; i < n; i++) s->frame.scales[i] = FIRST_SCALE * (1 + fabs(s->top.point[i]));
+    /* The first fit is of the curvature at the top; the others are at the scale of the mass. */
+    for (int fit = 0; fit < FITS; fit++) {
+        probe(s, r);
+        if (fit > 0 && s->weight_error < 0.1 * n) break;
+        fit_limits limits = {fit ? 16 : 1e16, 4 * s->cloud.count * l->model->gradient_seconds};
+        cloud_fit(&s->cloud, limits, &s->frame);
+        if (fit < FITS - 1) summit_climb(s, &s->frame);
+    }
+    s->log_mass = s->top.height + metric_log_determinant(&s->frame) + n * log(2 * M_PI) / 2;
+    double before = s->top.height;
+    summit_climb(s, &s->frame);
+    return s->top.height - before < FURTHER_GAIN && isfinite(s->log_mass + s->weight_error);
+}

@@ -1,0 +1,22 @@
+/* summit.h: from a start to a local maximum, and the normal law that fits there. */
+#pragma once
+
+#include "core/model/bfgs.h"
+#include "core/model/cloud.h"
+
+/* Scratch space, and the outcome of the last calls. */
+typedef struct {
+    law *law;
+    position top, probe;
+    metric frame;
+    double log_mass;     /* by Laplace's approximation */
+    double weight_error; /* the root mean square of log(density / that approximation) */
+    bfgs climb;
+    cloud cloud;
+} summit;
+
+summit summit_new(law *l, arena *memory);
+/* Takes `top`, which has its gradient, uphill in its reals and integers. */
+void summit_climb(summit *s, const metric *guess);
+/* Fits `frame` and finishes the climb with it. False if `top` is no maximum even then. */
+bool summit_measure(summit *s, rng *r);

@@ -1,0 +1,201 @@
+#include "core/model/survey.h"
+
+#include "core/model/chance.h"
+#include "core/model/starts.h"
+#include "core/model/summit.h"
+#include "core/model/tails.h"
+
+#include <string.h>
+
+enum { FEWEST_STARTS = 6, MOST_STARTS = 64, GUESSES_A_START = 30, VALLEY_POINTS = 12 };
+enum { LARGE_DIMENSION = 1000, MODES_WHEN_LARGE = 4, POINTS_AT_A_MODE = 8 };
+/* A survey takes a small part of what the shortest sampling will. */
+static const double USUAL_EVALUATIONS = 800, LEAST_SECONDS = 3e-4, MOST_FRACTION = 0.1;
+static const double STEP_SECONDS = 2e-3;
+/* In units of log density: a valley that a chain seldom crosses, and a mode too light to count. */
+static const double DEEP_VALLEY = 3.5, NEGLIGIBLE = 10;
+/* In standard deviations, squared. */
+static const double SAME_PLACE = 1, OUT_OF_REACH = 36;
+static const double RADII[] = {6, 20, 60, 200, 2000}, WIDEST_TRANSFORMED = 5;
+
+survey survey_new(const model *m, arena *memory) {
+    return (survey){.modes = {.model = m, .memory = memory},
+                    .anchor = ARENA_ARRAY(memory, double, m->length),
+                    .at.highest = -INFINITY};
+}
+
+/* By turns: Stan's start, one far from 0, and one far from the best mode in its own units. `bends`
+ * is not 0 for a coordinate that is transformed, and so is at its extremes much sooner. */
+static void guess_start(const survey *s, const double *bends, rng *r, double *point) {
+    const model *m = s->modes.model;
+    int style = s->at.starts % 3, round = s->at.starts / 3;
+    double radius = RADII[round % (int)(sizeof RADII / sizeof *RADII)];
+    start_guess(m, r, point);
+    if (style == 0) return;
+    const mixture_part *mode = style == 2 && s->modes.count ? &s->modes.parts[0] : NULL;
+    for (int i = 0; i < m->dimension; i++) {
+        double reach = mode ? radius * mode->frame.scales[i] : radius;
+        if (bends[i] != 0) reach = fmin(reach, WIDEST_TRANSFORMED);
+        point[i] = (mode ? mode->centre[i] : 0) + reach * random_signed(r);
+    }
+}
+
+static bool is_parted(const survey *s, summit *found, int known) {
+    law *l = found->law;
+    const model *m = l->model;
+    const mixture_part *mode = &s->modes.parts[known];
+    const double *top = found->top.point;
+    double square = metric_square_distance(&mode->frame, top, mode->centre, l->scratch);
+    if (square < SAME_PLACE) return false;
+    for (int i = m->dimension; i < m->length; i++) {
+        if (top[i] != mode->centre[i]) return square > OUT_OF_REACH + m->dimension;
+    }
+    double floor = fmin(found->top.height, s->at.facts[known].peak) - DEEP_VALLEY;
+    position_copy(m, &found->probe, &found->top);
+    for (int k = 0; k < VALLEY_POINTS; k++) {
+        /* Closer together at the ends, where a narrow mode has its valley. */
+        double share = (1 - cos(M_PI * (k + 1) / (VALLEY_POINTS + 1))) / 2;
+        for (int i = 0; i < m->dimension; i++) {
+            found->probe.point[i] = top[i] + share * (mode->centre[i] - top[i]);
+        }
+        law_value(l, &found->probe);
+        if (found->probe.height < floor) return true;
+    }
+    return false;
+}
+
+/* A known mode that a chain can walk to from this summit, or -1. */
+static int neighbour_of(const survey *s, summit *found) {
+    for (int k = 0; k < s->modes.count; k++) {
+        if (!is_parted(s, found, k)) return k;
+    }
+    return -1;
+}
+
+static void swap_modes(survey *s, int a, int b) {
+    mixture_part part = s->modes.parts[a];
+    mode_facts facts = s->at.facts[a];
+    s->modes.parts[a] = s->modes.parts[b];
+    s->at.facts[a] = s->at.facts[b];
+    s->modes.parts[b] = part;
+    s->at.facts[b] = facts;
+    s->modes.parts[a].guide = a;
+    s->modes.parts[b].guide = b;
+}
+
+/* Keeps the modes in order of mass. The new one replaces `rival`, if it is the heavier. */
+static void add_mode(survey *s, const summit *found, int rival) {
+    mixture *modes = &s->modes;
+    const model *m = modes->model;
+    int most = m->dimension > LARGE_DIMENSION ? MODES_WHEN_LARGE : SURVEY_MOST_MODES;
+    if (rival < 0 && modes->count == most) rival = most - 1;
+    if (rival >= 0) {
+        if (s->at.facts[rival].log_mass >= found->log_mass) return;
+        for (modes->count--; rival < modes->count; rival++) swap_modes(s, rival, rival + 1);
+    }
+    mixture_part *part = mixture_open(modes);
+    if (!part) return;
+    memcpy(part->centre, found->top.point, (size_t)m->length * sizeof(double));
+    metric_copy(&part->frame, &found->frame);
+    mixture_count_integers(modes, part, part->centre, POINTS_AT_A_MODE);
+    mixture_close(modes, part);
+    int k = modes->count - 1;
+    bool trusty = found->weight_error < 3 + sqrt(m->dimension);
+    s->at.facts[k] = (mode_facts){found->top.height, found->log_mass, trusty};
+    for (; k > 0 && s->at.facts[k - 1].log_mass < found->log_mass; k--) swap_modes(s, k - 1, k);
+    while (s->at.facts[modes->count - 1].log_mass < s->at.facts[0].log_mass - NEGLIGIBLE) {
+        modes->count--;
+    }
+}
+
+static bool is_worth_measuring(const survey *s, summit *found) {
+    if (s->modes.count == 0) return true;
+    /* To make up for this, a mode would have to be 20 times as wide in every direction. */
+    double hopeless = s->at.facts[0].peak - 2 * NEGLIGIBLE - 3 * s->modes.model->dimension;
+    if (found->top.height < hopeless) return false;
+    int known = neighbour_of(s, found);
+    return known < 0 || found->top.height > s->at.facts[known].peak + 1;
+}
+
+static void explore(survey *s, summit *found, const double *bends, rng *r) {
+    law *l = found->law;
+    found->top.height = -INFINITY;
+    for (int guess = 0; guess < GUESSES_A_START && found->top.height == -INFINITY; guess++) {
+        guess_start(s, bends, r, found->top.point);
+        if (s->at.starts == 0)
+            memcpy(found->top.point, s->anchor, l->model->length * sizeof(double));
+        law_gradient(l, &found->top);
+    }
+    s->at.starts++;
+    if (found->top.height == -INFINITY) return;
+    summit_climb(found, s->modes.count && s->at.facts[0].trusty ? &s->modes.parts[0].frame : NULL);
+    if (is_worth_measuring(s, found) && summit_measure(found, r) &&
+        found->weight_error < 100 * (1 + l->model->dimension)) {
+        add_mode(s, found, neighbour_of(s, found));
+    }
+    s->at.highest = fmax(s->at.highest, found->top.height);
+}
+
+static bool has_seen_enough(const survey *s, const law *l) {
+    double allowed = fmax(USUAL_EVALUATIONS, LEAST_SECONDS / l->model->gradient_seconds);
+    int modes = s->modes.count > 1 ? s->modes.count : 1; /* where there are some, there are more */
+    return s->at.starts >= MOST_STARTS * modes || run_fraction(l->run, 0) > MOST_FRACTION ||
+           (s->at.starts >= FEWEST_STARTS && s->at.evaluations >= allowed * modes);
+}
+
+static bool check_tails(const survey *s, summit *scratch, bool whole_integral, rng *r, fault *f) {
+    const mixture_part *mode = s->modes.count ? &s->modes.parts[0] : NULL;
+    double least_mass = whole_integral || !mode ? -INFINITY : s->at.facts[0].log_mass - NEGLIGIBLE;
+    tail_view view = {s->anchor, mode, least_mass};
+    return tails_check(scratch->law, view, r, &scratch->top, &scratch->probe, f);
+}
+
+static bool work(survey *s, summit *found, double *bends, bool whole_integral, rng *r, fault *f) {
+    law *l = found->law;
+    const model *m = l->model;
+    if (!s->at.has_anchor) {
+        fault ignored; /* a chain's own start will say why, unless it is given one */
+        s->at.has_anchor = start_find(l, NULL, NULL, r, &found->top, &ignored);
+        memcpy(s->anchor, found->top.point, (size_t)m->length * sizeof(double));
+    }
+    s->at.done = !s->at.has_anchor || m->dimension == 0;
+    if (s->at.done) return true;
+    evaluator_gradient(l->evaluator, s->anchor, 0, 1, bends);
+    for (double spent = 0; spent * m->gradient_seconds < STEP_SECONDS && !has_seen_enough(s, l);) {
+        uint64_t before = l->evaluations;
+        explore(s, found, bends, r);
+        spent += (double)(l->evaluations - before);
+        s->at.evaluations += (double)(l->evaluations - before);
+    }
+    s->at.done = has_seen_enough(s, l);
+    return !s->at.done || check_tails(s, found, whole_integral, r, f);
+}
+
+bool survey_step(survey *s, law *l, bool whole_integral, rng *r, fault *f) {
+    arena memory = {0};
+    summit found = summit_new(l, &memory);
+    double *bends = ARENA_ARRAY(&memory, double, l->model->dimension);
+    bool sound = memory.failed ? fault_no_memory(f) : work(s, &found, bends, whole_integral, r, f);
+    arena_free(&memory);
+    return sound && (!s->modes.memory->failed || fault_no_memory(f));
+}
+
+const mixture_part *survey_start(const survey *s, int chain) {
+    if (s->modes.count > 1) return &s->modes.parts[chain % s->modes.count];
+    /* A funnel has no summit, so a lesser one may be all that was found. */
+    bool is_highest = s->modes.count == 1 && s->at.facts[0].peak > s->at.highest - NEGLIGIBLE;
+    return is_highest && s->at.facts[0].trusty ? &s->modes.parts[0] : NULL;
+}
+
+void survey_copy(survey *to, const survey *from) {
+    to->at = from->at;
+    memcpy(to->anchor, from->anchor, (size_t)to->modes.model->length * sizeof(double));
+    mixture_append(&to->modes, &from->modes);
+}
+
+void survey_transfer(survey *s, archive *a) {
+    ARCHIVE_VALUE(a, s->at);
+    ARCHIVE_ARRAY(a, s->anchor, s->modes.model->length);
+    mixture_transfer(&s->modes, a);
+    archive_require(a, s->modes.count <= SURVEY_MOST_MODES && s->at.starts >= 0);
+}

@@ -1,0 +1,14 @@
+/* tails.h: looks along rays for mass that never runs out, which no chain could be trusted to show.
+ * It can prove a density improper, as far as doubles go, but not proper. */
+#pragma once
+
+#include "core/model/law.h"
+
+typedef struct {
+    const double *anchor;     /* a point inside the support */
+    const mixture_part *mode; /* or NULL */
+    double least_log_mass;    /* a tail that has less than this within reach of doubles is let be */
+} tail_view;
+
+/* Fails with the name of a variable that runs away. The positions are scratch. */
+bool tails_check(law *l, tail_view view, rng *r, position *origin, position *probe, fault *f);

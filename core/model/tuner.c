@@ -1,0 +1,226 @@
+#include "core/model/tuner.h"
+
+#include "core/model/nuts.h"
+
+enum {
+    FIRST_WINDOW = 8,
+    LAST_WINDOW = 25,
+    LONGEST_WINDOW = 400,
+    EARLY = 40,     /* draws, in which a chain may still be far from the mass */
+    PATIENCE = 200, /* after which chains at different heights are taken as they are */
+    MOST_DRAWS = 700,
+    EARLY_DEPTH = 6,
+    FEWEST_KEPT = 16,
+    MOST_KEPT = 160,
+};
+static const double HISTORY_NUMBERS = 4e6, WINDOW_GROWTH = 1.5;
+/* Of the time that the chains have spent. */
+static const double FITTING_SHARE = 0.15;
+/* A new metric is no better than the old if it is within these factors: in misfit, and in a scale.
+ */
+static const double SAME_MISFIT = 1.1, SAME_SCALE = 1.5;
+/* For NUTS: on a posterior that is all but normal, on any other, and at each further caution. */
+static const double ACCEPTANCES[] = {0.8, 0.87, 0.95, 0.99}, NEARLY_NORMAL = 1.05;
+
+static bool walks_randomly(const tuner *t) {
+    return t->setup.kernel == KERNEL_METROPOLIS || t->setup.kernel == KERNEL_BARKER;
+}
+
+/* The best for a standard normal (Roberts, Gelman and Gilks, 1997; Agrawal and others, 2023). */
+static double usual_step(const tuner *t) {
+    double n = fmax(1, t->model->dimension);
+    return walks_randomly(t) ? 2.4 / sqrt(n) : 1.2 / pow(n, 0.25);
+}
+
+static double wanted_acceptance(const tuner *t, bool nearly_normal) {
+    double metropolis = 0.234 + 0.21 / fmax(1, t->model->dimension);
+    if (walks_randomly(t)) return t->setup.kernel == KERNEL_BARKER ? 0.65 * metropolis : metropolis;
+    return ACCEPTANCES[t->setup.caution > 1 ? 3 : t->setup.caution > 0 ? 2 : !nearly_normal];
+}
+
+tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory) {
+    tuner t = {.model = m, .setup = *setup, .at.window = FIRST_WINDOW};
+    t.at.wanted_acceptance = wanted_acceptance(&t, false);
+    t.stride = walks_randomly(&t)              ? 4 + 2 * (int64_t)fmin(m->dimension, 100)
+               : setup->kernel == KERNEL_GIBBS ? 3
+                                               : 1;
+    t.steps = ARENA_ARRAY(memory, step_size, setup->chains * setup->rungs);
+    for (int i = 0; t.steps && i < setup->chains * setup->rungs; i++) {
+        t.steps[i].step = usual_step(&t) / 4;
+    }
+    if (setup->tempered) return t;
+    t.frames = ARENA_ARRAY(memory, metric, setup->chains);
+    t.histories = ARENA_ARRAY(memory, history, setup->chains);
+    double fitting = HISTORY_NUMBERS / setup->chains / (m->length + m->dimension + 1);
+    for (int chain = 0; chain < setup->chains && !memory->failed; chain++) {
+        t.frames[chain] = metric_new(m->dimension, memory);
+        t.histories[chain] =
+            history_new(m, (int)fmax(FEWEST_KEPT, fmin(MOST_KEPT, fitting)), memory);
+    }
+    return t;
+}
+
+void tuner_inherit(tuner *t, const tuner *old) {
+    int rungs = t->setup.rungs, old_rungs = old->setup.rungs;
+    for (int chain = 0; chain < t->setup.chains; chain++) {
+        int from = chain % old->setup.chains;
+        if (t->frames && old->frames) metric_copy(&t->frames[chain], &old->frames[from]);
+        for (int rung = 0; rung < rungs && t->setup.kernel == old->setup.kernel; rung++) {
+            int nearest = ((rung + 1) * old_rungs - 1) / rungs;
+            t->steps[chain * rungs + rung].step = old->steps[from * old_rungs + nearest].step;
+        }
+    }
+    t->at.window = EARLY;
+    t->at.inherited = true;
+}
+
+void tuner_suggest(tuner *t, int chain, const metric *frame) {
+    metric_copy(&t->frames[chain], frame);
+    t->steps[chain].step = usual_step(t) * 0.7;
+}
+
+int tuner_most_depth(const tuner *t) {
+    return t->histories && t->at.done + t->at.window <= EARLY ? EARLY_DEPTH : NUTS_MOST_DEPTH;
+}
+
+/* How far the log density ranges over a normal posterior. */
+static double height_spread(const tuner *t) {
+    return 1 + sqrt(t->model->dimension / 2.0);
+}
+
+typedef struct {
+    int span;    /* the draws of each chain that count */
+    int *leader; /* for each chain, the first of those that it pools with */
+    cloud cloud;
+    metric frame;
+    double *scratch;
+
+    int groups;
+    bool changed, climbing;
+    double misfit;
+} refit;
+
+static void group_chains(const tuner *t, refit *r) {
+    for (int chain = 0; chain < t->setup.chains; chain++) {
+        double own = history_mean_height(&t->histories[chain], 0, r->span);
+        int first = 0;
+        while (first < chain && (r->leader[first] != first ||
+                                 fabs(history_mean_height(&t->histories[first], 0, r->span) - own) >
+                                     4 * height_spread(t))) {
+            first++;
+        }
+        r->leader[chain] = first;
+        r->groups += first == chain;
+    }
+}
+
+static void adopt(tuner *t, refit *r, int chain, double gain) {
+    metric *own = &t->frames[chain];
+    for (int i = 0; i < own->dimension; i++) {
+        double ratio = r->frame.scales[i] / own->scales[i];
+        r->changed |= ratio > SAME_SCALE || ratio < 1 / SAME_SCALE;
+    }
+    metric_copy(own, &r->frame);
+    step_size *s = &t->steps[chain];
+    if (gain > 2) *s = (step_size){.step = sqrt(s->step * usual_step(t))};
+    s->reversals = gain > SAME_MISFIT ? fmin(s->reversals, 3) : s->reversals;
+}
+
+static void refit_group(tuner *t, refit *r, int leader) {
+    double evaluations = 0, rise = 0, members = 0;
+    r->cloud.count = 0;
+    for (int chain = leader; chain < t->setup.chains; chain++) {
+        if (r->leader[chain] != leader) continue;
+        const history *h = &t->histories[chain];
+        history_add_to_cloud(h, r->span, &r->cloud);
+        evaluations += h->at.evaluations;
+        rise +=
+            history_mean_height(h, 0, r->span / 2) - history_mean_height(h, r->span / 2, r->span);
+        members++;
+    }
+    metric_copy(&r->frame, &t->frames[leader]);
+    double before = cloud_misfit(&r->cloud, &r->frame, r->scratch);
+    fit_limits limits = {t->at.done <= EARLY ? 1e4 : 16,
+                         FITTING_SHARE * evaluations * t->model->gradient_seconds};
+    cloud_fit(&r->cloud, limits, &r->frame);
+    double after = cloud_misfit(&r->cloud, &r->frame, r->scratch);
+    r->changed |= before > SAME_MISFIT * after;
+    r->climbing |= fabs(rise) / members > height_spread(t);
+    r->misfit = fmax(r->misfit, fmax(after, 1 / after));
+    for (int chain = leader; chain < t->setup.chains; chain++) {
+        if (r->leader[chain] == leader) adopt(t, r, chain, before / after);
+    }
+}
+
+/* The further a posterior is from normal, the more a short look at it can miss. */
+static double fewest_draws(const tuner *t, double misfit) {
+    bool wants_a_law =
+        t->setup.purpose == PURPOSE_NORMALIZE || t->setup.kernel == KERNEL_INDEPENDENT;
+    if (t->setup.caution > 0 || t->model->facts->integer_count > 0 || wants_a_law) return 3 * EARLY;
+    return misfit < NEARLY_NORMAL ? EARLY / 2.0 : misfit < 1.5 ? 2 * EARLY : 3 * EARLY;
+}
+
+/* Returns whether there is nothing more to learn. */
+static bool refit_metrics(tuner *t) {
+    int chains = t->setup.chains, n = t->model->dimension, divergences = 0;
+    int64_t wanted = t->at.window > t->at.done / 2 ? t->at.window : t->at.done / 2;
+    arena memory = {0};
+    refit r = {.span = history_span(&t->histories[0], wanted),
+               .leader = ARENA_ARRAY(&memory, int, chains),
+               .frame = metric_new(n, &memory),
+               .scratch = ARENA_ARRAY(&memory, double, n)};
+    for (int chain = 0; chain < chains; chain++) {
+        r.span = history_span(&t->histories[chain], r.span);
+        divergences += t->at.done > EARLY ? t->histories[chain].at.divergences : 0;
+        t->histories[chain].at.divergences = 0;
+    }
+    r.cloud = cloud_new(n, chains * r.span, &memory);
+    if (n > 0 && r.span > 1 && !memory.failed) {
+        group_chains(t, &r);
+        for (int chain = 0; chain < chains; chain++) {
+            if (r.leader[chain] == chain) refit_group(t, &r, chain);
+        }
+    }
+    arena_free(&memory);
+    t->at.wanted_acceptance = wanted_acceptance(t, r.misfit < NEARLY_NORMAL && divergences == 0);
+    return !r.changed && !r.climbing && (r.groups <= 1 || t->at.done >= PATIENCE) &&
+           (double)t->at.done >= fewest_draws(t, r.misfit);
+}
+
+/* Chains whose steps are alike are in like places, and their mean is the better guess for each. */
+static void pool_steps(tuner *t, int rung) {
+    int chains = t->setup.chains, rungs = t->setup.rungs;
+    double log_sum = 0;
+    for (int chain = 0; chain < chains; chain++)
+        log_sum += log(t->steps[chain * rungs + rung].step);
+    double mean = exp(log_sum / chains);
+    for (int chain = 0; chain < chains; chain++) {
+        double *step = &t->steps[chain * rungs + rung].step;
+        if (*step > mean / 2) *step = mean;
+    }
+}
+
+void tuner_adapt(tuner *t, bool last) {
+    for (int i = 0; i < t->setup.chains * t->setup.rungs; i++) {
+        if (last) step_size_average(&t->steps[i]);
+        t->steps[i].log_sum = t->steps[i].count = 0;
+    }
+    for (int rung = 0; last && rung < t->setup.rungs; rung++) pool_steps(t, rung);
+    if (last || !t->histories) return;
+    t->at.done += t->at.window;
+    t->at.has_time |= t->at.nearly_done;
+    t->at.nearly_done = refit_metrics(t) || t->at.done >= MOST_DRAWS;
+    double half = (double)t->at.done / 2, next = fmax(half, WINDOW_GROWTH * FIRST_WINDOW);
+    if (t->at.nearly_done) next = t->at.has_time ? 2 * half : fmax(LAST_WINDOW, half / 2);
+    if (t->at.nearly_done) next *= 1 + t->setup.caution; /* rare refusals take long to count */
+    t->at.window = (int64_t)(t->at.has_time ? next : fmin(next, LONGEST_WINDOW));
+}
+
+void tuner_transfer(tuner *t, archive *a) {
+    ARCHIVE_VALUE(a, t->at);
+    ARCHIVE_ARRAY(a, t->steps, t->setup.chains * t->setup.rungs);
+    for (int chain = 0; t->histories && chain < t->setup.chains; chain++) {
+        metric_transfer(&t->frames[chain], a);
+        history_transfer(&t->histories[chain], a);
+    }
+}

@@ -1,0 +1,35 @@
+/* tuner.h: all that a warm-up learns, and when it has learned enough.
+ *
+ * There is a step size for each chain and rung. Plain chains also have a metric each, fitted again
+ * after every window to the later half of the warm-up so far; chains that have reached the same
+ * heights pool their draws. When a new fit is no better than the last, one more window settles the
+ * step size and the warm-up ends. Tempered chains take their metrics from the base. */
+#pragma once
+
+#include "core/model/history.h"
+#include "core/model/step_size.h"
+
+typedef struct {
+    const model *model;
+    ensemble_setup setup;
+    step_size *steps;
+    metric *frames; /* NULL when tempered, as is the next */
+    history *histories;
+    int64_t stride; /* sweeps for each draw that is learned from */
+    struct {
+        double wanted_acceptance;
+        int64_t window, done; /* in such draws */
+        bool inherited, nearly_done;
+        bool has_time; /* the warm-up has gone on past that */
+    } at;
+} tuner;
+
+tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory);
+void tuner_inherit(tuner *t, const tuner *old);
+/* Starts a chain from a fit that was made elsewhere. */
+void tuner_suggest(tuner *t, int chain, const metric *frame);
+/* How long trajectories may be for now: early ones would be wasted on a poor metric. */
+int tuner_most_depth(const tuner *t);
+/* Ends a window, and plans the next. */
+void tuner_adapt(tuner *t, bool last);
+void tuner_transfer(tuner *t, archive *a);

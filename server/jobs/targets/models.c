@@ -1,0 +1,135 @@
+#include "server/jobs/targets/models.h"
+
+#include "core/base/spelling.h"
+#include "core/model/model.h"
+#include "server/formats/stan_data.h"
+#include "server/jobs/observables.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char DATA_POINTER[] = "/target/data";
+
+const option model_data_fields[] = {
+    {"data", TAKES_OBJECT | TAKES_TEXT,
+     "Numbers and nested lists by name, as in Stan's JSON; or the text of such a file.",
+     .items = &(const option){.takes = TAKES_ANY | TAKES_TABLE, .flags = LOOSE}},
+    {0},
+};
+
+static bool read_data(stan_data *data, const target_request *r, fault *f) {
+    const json_t *given = json_object_get(r->fields, "data");
+    if (!json_is_string(given)) return stan_data_read(data, given, &r->job->document, f);
+    if (stan_data_parse(data, json_string_value(given), r->job->watch, f)) return true;
+    if (f->kind == FAULT_UNREADABLE) f->kind = FAULT_INVALID; /* the request itself was readable */
+    return fault_point_at(f, DATA_POINTER);
+}
+
+bool models_compile(job_target *t, program_source source, const target_request *r, fault *f) {
+    model_job_target *own = (model_job_target *)t;
+    stan_data data = {0};
+    if (read_data(&data, r, f) &&
+        observables_list(r->job->fields, &data.memory, &source.observables,
+                         &source.observable_count, f)) {
+        source.data = data.items;
+        source.data_count = data.count;
+        source.data_pointer = DATA_POINTER;
+        source.normalize_priors = r->purpose == PURPOSE_NORMALIZE;
+        source.seed = r->job->seed;
+        source.run = (run *)r->job->watch;
+        own->program = program_compile(&source, f);
+    }
+    stan_data_free(&data);
+    if (!own->program) return false;
+    t->bytes = program_about(own->program)->program_bytes;
+    t->target = model_target_new(own->program, r->purpose, f);
+    return t->target != NULL;
+}
+
+void models_release(job_target *t) {
+    model_target_free(t->target);
+    program_free(((model_job_target *)t)->program);
+}
+
+static const program *program_of(const job_target *t) {
+    return ((const model_job_target *)t)->program;
+}
+
+static bool has_shape(const datum *given, const shape *wanted) {
+    if (shape_count(wanted) <= 1) return shape_count(&given->shape) == shape_count(wanted);
+    return given->shape.rank == wanted->rank &&
+           memcmp(given->shape.dims, wanted->dims, (size_t)wanted->rank * sizeof(int32_t)) == 0;
+}
+
+static bool refuse_shape(const program_variable *v, fault *f) {
+    buffer sizes = {0};
+    for (int axis = 0; axis < v->shape.rank; axis++) {
+        buffer_printf(&sizes, "%s%d", axis ? " lists of " : "a list of ", v->shape.dims[axis]);
+    }
+    fault_invalid(f, "", "%s must be %s%s", v->name, sizes.data ? sizes.data : "a number",
+                  sizes.data ? " numbers" : "");
+    buffer_free(&sizes);
+    return false;
+}
+
+/* Other outputs are let pass, so that a draw can be a start. */
+static bool read_value(const program_facts *facts, const datum *given, double *state, fault *f) {
+    spelling nearest = {.typed = given->name};
+    for (int i = 0; i < facts->variable_count; i++) {
+        const program_variable *v = &facts->variables[i];
+        if (v->role == ROLE_PARAMETER) spelling_offer(&nearest, v->name);
+        if (strcmp(v->name, given->name) != 0) continue;
+        if (v->role != ROLE_PARAMETER) return true;
+        if (given->flaw) return fault_invalid(f, "", "%s %s", v->name, given->flaw);
+        if (!has_shape(given, &v->shape)) return refuse_shape(v, f);
+        for (int64_t k = 0; k < shape_count(&v->shape); k++) {
+            state[v->offset + k] = given->values[k];
+            if (!isfinite(given->values[k]))
+                return fault_invalid(f, "", "%s must be finite", v->name);
+        }
+        return true;
+    }
+    return fault_invalid(f, "",
+                         nearest.close ? "there is no parameter %s; did you mean %s?"
+                                       : "there is no parameter %s",
+                         given->name, nearest.nearest);
+}
+
+bool models_read_state(const job_target *t, const json_t *value, const char *pointer, double *state,
+                       fault *f) {
+    const program_facts *facts = program_about(program_of(t));
+    if (!json_is_object(value)) {
+        return fault_invalid(f, pointer, "a state must be an object of values by name");
+    }
+    for (int i = 0; i < facts->state_length; i++) state[i] = NAN;
+    stan_data given = {0};
+    bool sound = stan_data_read(&given, value, NULL, f);
+    for (int i = 0; sound && i < given.count; i++) {
+        sound = read_value(facts, &given.items[i], state, f) ||
+                fault_point_at(f, "%s/%s", pointer, given.items[i].name);
+    }
+    stan_data_free(&given);
+    return sound && (model_check_start(t->target, state, f) || fault_point_at(f, "%s", pointer));
+}
+
+static const double *write_nested(json_writer *w, const char *key, const shape *s, int axis,
+                                  const double *values) {
+    if (axis == s->rank) {
+        write_number(w, key, *values);
+        return values + 1;
+    }
+    write_array(w, key);
+    for (int i = 0; i < s->dims[axis]; i++) values = write_nested(w, NULL, s, axis + 1, values);
+    write_array_end(w);
+    return values;
+}
+
+void models_write_state(const job_target *t, json_writer *w, const char *key, const double *state) {
+    const program_facts *facts = program_about(program_of(t));
+    write_object(w, key);
+    for (int i = 0; i < facts->variable_count; i++) {
+        const program_variable *v = &facts->variables[i];
+        if (v->role == ROLE_PARAMETER) write_nested(w, v->name, &v->shape, 0, state + v->offset);
+    }
+    write_object_end(w);
+}

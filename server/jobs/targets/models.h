@@ -1,0 +1,25 @@
+/* models.h: what the kinds `stan` and `expression` share: data, compiling, and states by name. */
+#pragma once
+
+#include "core/language/program.h"
+#include "server/jobs/targets/kind.h"
+
+typedef struct {
+    job_target base;
+    program *program;
+} model_job_target;
+
+/* The row `data`. */
+extern const option model_data_fields[];
+
+/* Completes a source that has its kind, text and variables, and makes the target. */
+bool models_compile(job_target *t, program_source source, const target_request *r, fault *f);
+
+#define MODEL_KIND                                                                        \
+    .size = sizeof(model_job_target), .release = models_release, .has_observables = true, \
+    .read_state = models_read_state, .write_state = models_write_state
+
+void models_release(job_target *t);
+bool models_read_state(const job_target *t, const json_t *value, const char *pointer, double *state,
+                       fault *f);
+void models_write_state(const job_target *t, json_writer *w, const char *key, const double *state);
