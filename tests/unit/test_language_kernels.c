@@ -82,6 +82,41 @@ static void maps_match_the_primitives_with_the_same_bits_on_every_path(void **st
     }
 }
 
+static void totals_match_the_sums_of_their_maps(void **state) {
+    (void)state;
+    enum { MOST = 200, ODD_ONE = 70 };
+    static const double SCALES[] = {1, 1e-25, 30, 1e25, 1e200, -0.9};
+    const kernel_table *tables[SIMD_PATHS];
+    int paths = usable_tables(tables);
+    rng r = rng_new(2, 0);
+    for (int trial = 0; trial < 1500; trial++) {
+        double x[2][MOST], out[MOST], partials[2][2][MOST] = {0}, wanted = 0, size = 0;
+        operation op = (operation[]){OP_LOG, OP_LOG1P, OP_SOFTPLUS, OP_LOG_SUM_EXP}[trial % 4];
+        int count = 1 + rng_below(&r, MOST);
+        double scale = SCALES[rng_below(&r, sizeof SCALES / sizeof *SCALES)], first = 0;
+        for (int i = 0; i < 2 * MOST; i++)
+            x[i % 2][i / 2] = i / 2 < count ? scale * rng_uniform(&r) : NAN;
+        if (trial % 3 == 0) x[0][ODD_ONE] = EDGES[rng_below(&r, EDGE_COUNT)];
+        strand in[] = {{x[0], true}, {x[1], true}};
+        tables[0]->maps[op](count, in, out, (double *[]){partials[0][0], partials[0][1]});
+        for (int i = 0; i < count; i++) {
+            wanted += out[i];
+            size += fabs(out[i]);
+        }
+        for (int path = 0; path < paths; path++) {
+            double total = tables[path]->totals[op](count, in, out,
+                                                    (double *[]){partials[1][0], partials[1][1]});
+            if (path == 0) first = total;
+            if (!is_near(total, wanted, 2 * size) || !same_bits(total, first)) {
+                fail_msg("operation %d, %d terms of scale %g: %.17g, not %.17g", op, count, scale,
+                         total, wanted);
+            }
+            for (int i = 0; i < 2 * count; i++)
+                assert_true(same_bits(partials[0][i % 2][i / 2], partials[1][i % 2][i / 2]));
+        }
+    }
+}
+
 static void linear_kernels_are_right_at_every_length(void **state) {
     (void)state;
     enum { MOST = 80, COLUMNS = 3 };
@@ -121,6 +156,7 @@ static void linear_kernels_are_right_at_every_length(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(maps_match_the_primitives_with_the_same_bits_on_every_path),
+        cmocka_unit_test(totals_match_the_sums_of_their_maps),
         cmocka_unit_test(linear_kernels_are_right_at_every_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -64,12 +64,18 @@ scalar graph_divide(graph *g, scalar a, scalar b) {
 
 scalar graph_inverse(graph *g, scalar x) {
     if (is_constant(x)) return constant(1 / x.factor);
+    if (is_op(g, x, OP_EXP))
+        return graph_scale(g, graph_exp(g, negated(operand_of(g, x))), 1 / x.factor);
     scalar inverse = is_op(g, x, OP_INVERSE) ? operand_of(g, x) : unary(g, OP_INVERSE, bare(x));
     return graph_scale(g, inverse, 1 / x.factor);
 }
 
 scalar graph_square(graph *g, scalar x) {
     if (is_constant(x)) return constant(x.factor * x.factor);
+    if (is_op(g, x, OP_EXP)) {
+        return graph_scale(g, graph_exp(g, graph_scale(g, operand_of(g, x), 2)),
+                           x.factor * x.factor);
+    }
     bool undoes = is_op(g, x, OP_SQRT) && graph_range(g, operand_of(g, x)).low >= 0;
     scalar square = undoes ? operand_of(g, x) : unary(g, OP_SQUARE, bare(x));
     return graph_scale(g, square, x.factor * x.factor);

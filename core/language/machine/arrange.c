@@ -39,7 +39,7 @@ static void sort_by_leading_slot(builder *b, const int32_t *ids, int32_t *order,
 
 /* The same for nodes whose operands are the same much-used nodes, or lie in the same vectors. */
 static uint64_t operand_pattern(const builder *b, int32_t id) {
-    uint64_t pattern = 0;
+    uint64_t pattern = (uint64_t)b->nodes[id].destiny << 32;
     const scalar *x = graph_operands(b->g, id);
     for (int32_t k = 0; k < b->g->nodes[id].count; k++) {
         if (is_constant(x[k]) && b->g->nodes[id].op == OP_SUM) continue;

@@ -1,15 +1,13 @@
 /* Goes through the schedule, and makes each group of like nodes a vector instruction or steps. */
 #include "core/language/machine/building.h"
 
+#include <string.h>
+
 enum {
     FEWEST_CHEAP = 8, /* nodes that are worth a vector instruction */
     FEWEST_COSTLY = 4,
     FEWEST_STARTED = 16,
 };
-
-static bool is_product(operation op) {
-    return op == OP_MULTIPLY || op == OP_SQUARE;
-}
 
 static void build_product(builder *b, int32_t id) {
     const scalar *x = graph_operands(b->g, id);
@@ -54,19 +52,6 @@ static void build_single(builder *b, int32_t id) {
     }
 }
 
-static source gather_operands(builder *b, const scalar *x, int32_t count, bool may_repeat) {
-    bool all_constant = may_repeat;
-    for (int32_t k = 0; k < count; k++) all_constant &= is_constant(x[k]);
-    if (all_constant) {
-        double *numbers = SCRATCH_ARRAY(b->memory, double, count);
-        for (int32_t k = 0; k < count; k++) numbers[k] = x[k].factor;
-        return constant_source(b, numbers, count);
-    }
-    int32_t *slots = SCRATCH_ARRAY(b->memory, int32_t, count);
-    for (int32_t k = 0; k < count; k++) slots[k] = slot_of(b, x[k]);
-    return gather_slots(b, slots, count, may_repeat);
-}
-
 static void build_call(builder *b, int32_t id) {
     routine_call *call = SCRATCH_ARRAY(b->kept, routine_call, 1);
     *call = b->g->calls[b->g->nodes[id].call];
@@ -81,41 +66,6 @@ static void build_call(builder *b, int32_t id) {
     for (int32_t k = 0; k < call->outputs; k++) {
         b->nodes[id + 1 + k].slot = i.out + k;
         b->nodes[id + 1 + k].batch = b->batches;
-    }
-}
-
-static bool is_costly(operation op) {
-    return op >= OP_EXP && op <= OP_NORMAL_QUANTILE && op != OP_ABS;
-}
-
-static void build_map(builder *b, const int32_t *ids, int32_t count) {
-    operation op = b->g->nodes[ids[0]].op;
-    const primitive *p = b->g->primitives[op];
-    instruction i = {DO_MAP, count, .kernel = op < OP_CORE_COUNT ? b->m->kernels->maps[op] : NULL,
-                     .primitive = p};
-    scalar *x = SCRATCH_ARRAY(b->memory, scalar, count);
-    bool active = false;
-    for (int32_t n = 0; n < count; n++) active |= b->nodes[ids[n]].active;
-    for (int k = 0; k < p->arity; k++) {
-        for (int32_t n = 0; n < count; n++) x[n] = graph_operands(b->g, ids[n])[k];
-        i.in[k] = gather_operands(b, x, count, true);
-    }
-    i.out = new_slots(b, count, active);
-    for (int k = 0; k < p->arity; k++) {
-        bool wanted = active && i.in[k].slot >= 0 && (op != OP_SELECT || k > 0);
-        i.partials[k] =
-            wanted && !is_product(op) && op != OP_EXP ? new_slots(b, count, false) : NO_SLOT;
-        source out = {i.out, true};
-        source partial = is_product(op) ? i.in[p->arity - 1 - k]
-                         : op == OP_EXP ? out
-                                        : (source){i.partials[k], true};
-        if (wanted) emit_pulls(b, count, out, i.in[k], partial, op == OP_SQUARE ? 2 : 1);
-    }
-    emit(b, i, count * (!i.kernel ? 10.0 + p->nanoseconds : is_costly(op) ? 1.2 : 0.3));
-    b->batches++;
-    for (int32_t n = 0; n < count; n++) {
-        b->nodes[ids[n]].slot = i.out + n;
-        b->nodes[ids[n]].batch = b->batches;
     }
 }
 
@@ -217,6 +167,37 @@ static void survey_nodes(builder *b, const scalar *outputs, int64_t output_count
     }
 }
 
+static void find_addends(builder *b) {
+    enum { FEWEST_ALIKE = 64 };
+    const graph *g = b->g;
+    scratch_mark start = scratch_here(b->memory);
+    numbering factors = {b->memory}, addends = {b->memory};
+    LIST_OF(int32_t) sizes = {0};
+    for (int32_t id = g->node_count - 1; id > 0; id--) {
+        const scalar *x = graph_operands(g, id);
+        int32_t count = g->nodes[id].count;
+        bool is_long_sum = g->nodes[id].op == OP_SUM && count >= FEWEST_CHEAP;
+        placement *p = &b->nodes[id];
+        bool has_total = g->nodes[id].op < OP_CORE_COUNT && b->m->kernels->totals[g->nodes[id].op];
+        if (has_total && p->addend && sizes.at[p->addend - 1] >= FEWEST_ALIKE)
+            p->destiny = p->addend;
+
+        for (int32_t k = 0; k < count; k++) {
+            placement *used = &b->nodes[x[k].node];
+            if (used->users != 1 || x[k].node == 0) continue;
+            used->destiny = p->destiny;
+            if (!is_long_sum || g->nodes[x[k].node].op < OP_MULTIPLY) continue;
+            uint64_t bits = 0;
+            memcpy(&bits, &x[k].factor, sizeof bits);
+            used->addend =
+                1 + numbering_of(&addends, (uint64_t)numbering_of(&factors, bits) << 32 | id);
+            if (used->addend > sizes.count) LIST_ADD(b->memory, sizes, 0);
+            sizes.at[used->addend - 1]++;
+        }
+    }
+    scratch_release(b->memory, start);
+}
+
 const machine *machine_build(const graph *g, const scalar *outputs, int64_t output_count,
                              int32_t differentiable, scratch *kept, scratch *memory) {
     scratch_mark start = scratch_here(memory);
@@ -231,6 +212,7 @@ const machine *machine_build(const graph *g, const scalar *outputs, int64_t outp
                  schedule_graph(g, memory),
                  SCRATCH_ZEROS(memory, placement, g->node_count)};
     survey_nodes(&b, outputs, output_count, differentiable);
+    find_addends(&b);
     const schedule *s = &b.plan;
     for (int32_t at = 0, end = 0; at < s->count;) {
         while (end < s->count &&

@@ -8,10 +8,14 @@ typedef struct {
     int32_t slot;  /* NO_SLOT until it has been computed */
     int32_t batch; /* the same for nodes that were computed as one vector; else 0 */
     int32_t users;
-    int32_t mark; /* for whoever is at work, who leaves it 0 */
-    bool active;  /* it has a derivative */
-    bool fusable; /* a product whose one user is a sum, so that one step can do both */
-    bool started; /* a sum whose slot holds its terms from earlier stages, and awaits the rest */
+    /* From 1, the same for nodes that one long sum alone uses, with one factor. Only their total is
+     * needed: it is given to one of them, and the others are 0. */
+    int32_t addend;
+    int32_t destiny; /* the `addend` of the logarithm that alone uses this, however indirectly */
+    int32_t mark;    /* for whoever is at work, who leaves it 0 */
+    bool active;     /* it has a derivative */
+    bool fusable;    /* a product whose one user is a sum, so that one step can do both */
+    bool started;    /* a sum whose slot holds its terms from earlier stages, and awaits the rest */
 } placement;
 
 typedef struct {
@@ -54,6 +58,16 @@ typedef struct {
 } arrangement;
 
 arrangement arrange_group(builder *b, const int32_t *ids, int32_t count);
+
+/* maps.c: a primitive of many nodes at once. */
+void build_map(builder *b, const int32_t *ids, int32_t count);
+source gather_operands(builder *b, const scalar *x, int32_t count, bool may_repeat);
+static inline bool is_product(operation op) {
+    return op == OP_MULTIPLY || op == OP_SQUARE;
+}
+static inline bool is_costly(operation op) {
+    return op >= OP_EXP && op <= OP_NORMAL_QUANTILE && op != OP_ABS;
+}
 
 /* sums.c */
 void build_sum(builder *b, int32_t id);

@@ -59,6 +59,7 @@ typedef struct {
 typedef enum {
     DO_STEPS,
     DO_MAP,          /* out = the kernel, or else the primitive, of `in` */
+    DO_TOTAL,        /* `total` = the sum of what that would write */
     DO_MULTIPLY_ADD, /* out = in[0] + in[1] * in[2] */
     DO_DOT,          /* out = in[0] + the sum of in[1] * in[2] */
     DO_MATRIX,       /* out = in[0] + matrix * the listed slots */
@@ -84,6 +85,8 @@ typedef struct {
             map_kernel *kernel;
             const primitive *primitive;
             int32_t partials[MAX_ARITY]; /* NO_SLOT where it is not wanted */
+            total_kernel *adder;
+            int32_t total;
         };
         struct {
             slot_list list;

@@ -23,10 +23,15 @@ typedef struct {
  * square and exp, which are at hand without it. */
 typedef void map_kernel(int64_t count, const strand *in, double *out, double *const *partials);
 
+/* The sum of what the map would write, for operations that end in a logarithm: that is taken of a
+ * product of several terms. The partials are the map's, and `work` is as long as its `out`. */
+typedef double total_kernel(int64_t count, const strand *in, double *work, double *const *partials);
+
 /* In `multiply_add` and `dot`, where a is 0 the product is 0 whatever b is. That keeps the NAN of a
  * branch that was not taken out of the gradient. */
 typedef struct {
     map_kernel *maps[OP_CORE_COUNT];
+    total_kernel *totals[OP_CORE_COUNT]; /* NULL for most */
     /* out = base + scale * a * b. Past `count` it writes `base`, which may be `out`. */
     void (*multiply_add)(int64_t count, double *out, strand base, strand a, strand b, double scale);
     double (*dot)(int64_t count, strand a, strand b);

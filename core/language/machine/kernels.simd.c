@@ -1,24 +1,5 @@
-#include "core/language/machine/kernels.h"
-
-#include "core/language/machine/vector_math.h"
-
-/* Reads a strand a vector at a time. */
-typedef struct {
-    const f64v *at;
-    int64_t step;
-} reader;
-
-VECTOR_INLINE reader reader_of(strand s, f64v *repeated) {
-    if (s.varies) return (reader){(const f64v *)s.at, 1};
-    *repeated = splat(*s.at);
-    return (reader){repeated, 0};
-}
-
-VECTOR_INLINE f64v next(reader *r) {
-    f64v x = *r->at;
-    r->at += r->step;
-    return x;
-}
+/* The kernels for primitives and their totals, and the table of all kernels. */
+#include "core/language/machine/vector_linear.h"
 
 /* `d` is where the partials go; `wanted` is known when it is inlined. */
 typedef f64v lane_function(const f64v *x, f64v *d, bool wanted);
@@ -105,7 +86,8 @@ KERNEL(log1p, 1, true) {
     LANE_HEAD(name);                                                     \
     static void map_##name(int64_t count, const strand *in, double *out, \
                            double *const *partials) {                    \
-        map_after_decay(name##_lanes, arity, count, in, out, partials);  \
+        map_decay(arity, count, in, out);                                \
+        map_with_decay(name##_lanes, arity, count, in, out, partials);   \
     }                                                                    \
     LANE_HEAD(name)
 
@@ -114,12 +96,17 @@ LANE_HEAD(decay) {
 }
 
 LANE_HEAD(decay_between) {
-    return decay_of(only_where(x[0] != x[1], x[0] - x[1]));
+    f64v small = decay_of(only_where(x[0] != x[1], x[0] - x[1]));
+    return choose(small < 1e-306, splat(0), small); /* a term of -inf has no derivative */
 }
 
-VECTOR_INLINE void map_after_decay(lane_function *f, int arity, int64_t count, const strand *in,
-                                   double *out, double *const *partials) {
-    map_lanes(arity == 1 ? decay_lanes : decay_between_lanes, arity, count, in, out, NULL, false);
+static void map_decay(int arity, int64_t count, const strand *in, double *out) {
+    if (arity == 1) map_lanes(decay_lanes, 1, count, in, out, NULL, false);
+    if (arity == 2) map_lanes(decay_between_lanes, 2, count, in, out, NULL, false);
+}
+
+VECTOR_INLINE void map_with_decay(lane_function *f, int arity, int64_t count, const strand *in,
+                                  double *out, double *const *partials) {
     strand decays = {out, true}, all[] = {in[0], arity == 1 ? decays : in[1], decays};
     if (partials) {
         map_lanes(f, arity + 1, count, all, out,
@@ -129,10 +116,15 @@ VECTOR_INLINE void map_after_decay(lane_function *f, int arity, int64_t count, c
     }
 }
 
-DECAY_KERNEL(softplus, 1) {
+/* A peak is all of its operation but the logarithm. */
+LANE_HEAD(softplus_peak) {
     f64v small = x[1];
     d[0] = choose(x[0] > 0, splat(1), small) / (1 + small);
-    return larger(splat(0), x[0]) + log1p_of_fraction(small);
+    return larger(splat(0), x[0]);
+}
+
+DECAY_KERNEL(softplus, 1) {
+    return softplus_peak_lanes(x, d, wanted) + log1p_of_fraction(x[1]);
 }
 
 DECAY_KERNEL(inv_logit, 1) {
@@ -141,13 +133,17 @@ DECAY_KERNEL(inv_logit, 1) {
     return choose(x[0] > 0, large, small * large);
 }
 
-DECAY_KERNEL(log_sum_exp, 2) {
+LANE_HEAD(log_sum_exp_peak) {
     i64v second = x[1] > x[0];
-    f64v small = choose(x[2] < 1e-306, splat(0), x[2]); /* a term of -inf has no derivative */
+    f64v small = x[2];
     f64v large_share = 1 / (1 + small), small_share = small * large_share;
     d[0] = choose(second, small_share, large_share);
     d[1] = choose(second, large_share, small_share);
-    return larger(x[1], x[0]) + log1p_of_fraction(small);
+    return larger(x[1], x[0]);
+}
+
+DECAY_KERNEL(log_sum_exp, 2) {
+    return log_sum_exp_peak_lanes(x, d, wanted) + log1p_of_fraction(x[2]);
 }
 
 KERNEL(abs, 1, true) {
@@ -194,127 +190,80 @@ KERNEL(select, 3, true) {
     return choose(x[0] != 0, x[1], x[2]);
 }
 
-/* A mask of the first `count` lanes, from -LANES to LANES. */
-VECTOR_INLINE i64v first_lanes(int64_t count) {
-    static const int64_t RAMP[3 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};
-    return *(const i64v *)&RAMP[LANES - count];
-}
-
-VECTOR_INLINE f64v product(f64v a, f64v b) {
-    return only_where(a != 0, a * b);
-}
-
-static void multiply_add(int64_t count, double *out, strand base, strand a, strand b,
-                         double scale) {
-    f64v repeated[3];
-    reader bases = reader_of(base, &repeated[0]), as = reader_of(a, &repeated[1]),
-           bs = reader_of(b, &repeated[2]);
-    int64_t i = 0;
-    for (; i + VECTOR_DOUBLES <= count; i += VECTOR_DOUBLES) {
-        *(f64v *)&out[i] = next(&bases) + product(next(&as), next(&bs) * scale);
+/* Of LANES blocks, lane by lane. log1p keeps the product less 1, and so the digits of small terms.
+ */
+VECTOR_INLINE f64v logs_of_run(const double *x, int64_t left, bool plus_one) {
+    const f64v neutral = splat(!plus_one);
+    f64v terms[LANES], whole = neutral, least = neutral, most = neutral;
+    _Pragma("GCC unroll 8") for (int k = 0; k < LANES; k++) {
+        int64_t here = left - k * LANES;
+        terms[k] = neutral;
+        if (here >= VECTOR_DOUBLES) {
+            terms[k] = *(const f64v *)&x[k * LANES];
+        } else if (here > 0) {
+            terms[k] = choose(first_lanes(here), *(const f64v *)&x[k * LANES], neutral);
+        }
+        if (plus_one) whole = whole * (1 + terms[k]) + terms[k];
+        if (!plus_one) whole *= terms[k];
+        least = smaller(least, terms[k]);
+        most = larger(most, terms[k]);
     }
-    if (i == count) return;
-    f64v last = product(next(&as), next(&bs) * scale);
-    *(f64v *)&out[i] = next(&bases) + only_where(first_lanes(count - i), last);
+    f64v quick = plus_one ? log1p_of(whole) : log_of(whole), lowest = splat(plus_one ? 0 : 1e-30);
+    i64v unsafe = (least < lowest) | (most > 1e30);
+    if (!vector_any((i32v)unsafe)) return quick;
+    f64v slow = {0};
+    _Pragma("GCC unroll 1") for (int k = 0; k < LANES; k++) slow +=
+        plus_one ? log1p_of(terms[k]) : log_of(terms[k]);
+    return choose(unsafe, slow, quick);
 }
 
-/* In the same order on every path. */
-VECTOR_INLINE double block_total(const f64v *block) {
-    const double *x = (const double *)block;
-    return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
-}
-
-static double dot(int64_t count, strand a, strand b) {
-    f64v repeated[2], even[VECTOR_PARTS] = {0}, odd[VECTOR_PARTS] = {0};
-    reader as = reader_of(a, &repeated[0]), bs = reader_of(b, &repeated[1]);
-    for (; count >= 2 * LANES; count -= 2 * LANES) {
-        FOR_PARTS(part) even[part] += product(next(&as), next(&bs));
-        FOR_PARTS(part) odd[part] += product(next(&as), next(&bs));
-    }
-    for (; count > 0; count -= LANES) {
-        FOR_PARTS(part) {
-            i64v mask = first_lanes((count < LANES ? count : LANES) - part * VECTOR_DOUBLES);
-            even[part] += only_where(mask, product(next(&as), next(&bs)));
+VECTOR_INLINE double total_of_logs(int64_t count, const double *x, bool plus_one) {
+    f64v sums[VECTOR_PARTS] = {0};
+    for (int64_t i = 0; i < count; i += LANES * LANES) {
+        _Pragma("GCC unroll 1") for (int part = 0; part < VECTOR_PARTS; part++) {
+            int64_t at = i + part * VECTOR_DOUBLES;
+            sums[part] += logs_of_run(&x[at], count - at, plus_one);
         }
     }
-    FOR_PARTS(part) even[part] += odd[part];
-    return block_total(even);
+    return block_total(sums);
 }
 
-enum { PANEL_VECTORS = PANEL_ROWS / VECTOR_DOUBLES };
-
-#define FOR_VECTORS(k, count) \
-    _Pragma("GCC unroll 16") for (int k = 0; (k) < (count); (k)++) // NOLINT
-
-VECTOR_INLINE void panel_times(int vectors, int64_t columns, const f64v *panel, const double *x,
-                               double bias, f64v *out, bool finite) {
-    f64v sums[PANEL_VECTORS];
-    FOR_VECTORS(k, vectors) sums[k] = splat(bias);
-    for (int64_t column = 0; column < columns; column++, panel += vectors) {
-        f64v factor = splat(x[column]);
-        FOR_VECTORS(k, vectors) {
-            if (finite) sums[k] += panel[k] * factor;
-            if (!finite) sums[k] += product(panel[k], factor);
-        }
-    }
-    FOR_VECTORS(k, vectors) out[k] = sums[k];
+static double total_of_log1p(int64_t count, const double *x) {
+    return total_of_logs(count, x, true);
 }
 
-VECTOR_INLINE void panels_times(int64_t rows, int64_t columns, const double *matrix,
-                                const double *x, double bias, double *out, bool finite) {
-    int64_t row = 0;
-    for (; row + PANEL_ROWS <= rows; row += PANEL_ROWS) {
-        panel_times(PANEL_VECTORS, columns, (const f64v *)&matrix[row * columns], x, bias,
-                    (f64v *)&out[row], finite);
-    }
-    for (; row < rows; row += LANES) {
-        panel_times(VECTOR_PARTS, columns, (const f64v *)&matrix[row * columns], x, bias,
-                    (f64v *)&out[row], finite);
-    }
+static double total_log(int64_t count, const strand *in, double *work, double *const *partials) {
+    (void)work;
+    if (partials) map_inverse(count, in, partials[0], NULL);
+    return total_of_logs(count, in->at, false);
 }
 
-static void matrix_times(int64_t rows, int64_t columns, const double *matrix, const double *x,
-                         double bias, double *out) {
-    bool finite = true;
-    for (int64_t column = 0; column < columns; column++) finite &= fabs(x[column]) <= DBL_MAX;
-    if (finite) {
-        panels_times(rows, columns, matrix, x, bias, out, true);
-    } else {
-        panels_times(rows, columns, matrix, x, bias, out, false);
-    }
+LANE_HEAD(log1p_slope) {
+    return 1 / (1 + x[0]);
 }
 
-VECTOR_INLINE void times_panel(int vectors, int64_t columns, const f64v *panel, const f64v *y,
-                               f64v *totals, bool first) {
-    f64v weights[PANEL_VECTORS];
-    FOR_VECTORS(k, vectors) weights[k] = y[k];
-    for (int64_t column = 0; column < columns; column++, panel += vectors, totals += VECTOR_PARTS) {
-        f64v sums[VECTOR_PARTS];
-        FOR_PARTS(part) sums[part] = panel[part] * weights[part];
-        FOR_VECTORS(k, vectors - VECTOR_PARTS) {
-            sums[k % VECTOR_PARTS] += panel[k + VECTOR_PARTS] * weights[k + VECTOR_PARTS];
-        }
-        FOR_PARTS(part) {
-            if (!first) sums[part] += totals[part];
-            totals[part] = sums[part];
-        }
-    }
+static double total_log1p(int64_t count, const strand *in, double *work, double *const *partials) {
+    (void)work;
+    if (partials) map_lanes(log1p_slope_lanes, 1, count, in, partials[0], NULL, false);
+    return total_of_log1p(count, in->at);
 }
 
-static void times_matrix(int64_t rows, int64_t columns, const double *matrix, const double *y,
-                         double *totals) {
-    int64_t row = 0;
-    for (; row + PANEL_ROWS <= rows; row += PANEL_ROWS) {
-        times_panel(PANEL_VECTORS, columns, (const f64v *)&matrix[row * columns],
-                    (const f64v *)&y[row], (f64v *)totals, row == 0);
-    }
-    for (; row < rows; row += LANES) {
-        times_panel(VECTOR_PARTS, columns, (const f64v *)&matrix[row * columns],
-                    (const f64v *)&y[row], (f64v *)totals, row == 0);
-    }
-    for (int64_t column = 0; column < columns; column++) {
-        totals[column] = block_total((const f64v *)&totals[column * LANES]);
-    }
+VECTOR_INLINE double total_after_decay(lane_function *peak, int arity, int64_t count,
+                                       const strand *in, double *work, double *const *partials) {
+    map_decay(arity, count, in, work);
+    double logs = total_of_log1p(count, work);
+    map_with_decay(peak, arity, count, in, work, partials);
+    return logs + dot(count, (strand){work, true}, (strand){&(double){1}, false});
+}
+
+static double total_softplus(int64_t count, const strand *in, double *work,
+                             double *const *partials) {
+    return total_after_decay(softplus_peak_lanes, 1, count, in, work, partials);
+}
+
+static double total_log_sum_exp(int64_t count, const strand *in, double *work,
+                                double *const *partials) {
+    return total_after_decay(log_sum_exp_peak_lanes, 2, count, in, work, partials);
 }
 
 const kernel_table SIMD_NAME(kernels) = {
@@ -336,6 +285,10 @@ const kernel_table SIMD_NAME(kernels) = {
              [OP_LESS_EQUAL] = map_less_equal,
              [OP_EQUAL] = map_equal,
              [OP_SELECT] = map_select},
+    .totals = {[OP_LOG] = total_log,
+               [OP_LOG1P] = total_log1p,
+               [OP_SOFTPLUS] = total_softplus,
+               [OP_LOG_SUM_EXP] = total_log_sum_exp},
     .multiply_add = multiply_add,
     .dot = dot,
     .matrix_times = matrix_times,

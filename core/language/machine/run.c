@@ -113,7 +113,7 @@ static void run_steps(const machine *m, const instruction *i, double *v, bool fo
 static void map_primitive(const instruction *i, double *v, bool for_reverse) {
     int arity = i->primitive->arity;
     unsigned wanted = 0;
-    for (int k = 0; for_reverse && k < arity; k++)
+    for (int k = 0; for_reverse && k < MAX_ARITY; k++)
         wanted |= (unsigned)(i->partials[k] != NO_SLOT) << k;
     for (int32_t n = 0; n < i->count; n++) {
         double x[MAX_ARITY], partials[MAX_ARITY];
@@ -134,7 +134,11 @@ static void map(const instruction *i, double *v, bool for_reverse) {
         partials[k] = i->partials[k] == NO_SLOT ? NULL : &v[i->partials[k]];
         wanted |= i->partials[k] != NO_SLOT;
     }
-    i->kernel(i->count, in, &v[i->out], wanted && for_reverse ? partials : NULL);
+    if (i->kind == DO_TOTAL) {
+        v[i->total] = i->adder(i->count, in, &v[i->out], wanted && for_reverse ? partials : NULL);
+    } else {
+        i->kernel(i->count, in, &v[i->out], wanted && for_reverse ? partials : NULL);
+    }
 }
 
 void machine_run(const machine_state *s, bool for_reverse, double *outputs) {
@@ -145,6 +149,7 @@ void machine_run(const machine_state *s, bool for_reverse, double *outputs) {
         const instruction *i = &m->forward.at[n];
         switch (i->kind) {
         case DO_STEPS: run_steps(m, i, v, for_reverse); break;
+        case DO_TOTAL:
         case DO_MAP: (i->kernel ? map : map_primitive)(i, v, for_reverse); break;
         case DO_MULTIPLY_ADD:
             k->multiply_add(i->count, &v[i->out], strand_of(v, i->in[0]), strand_of(v, i->in[1]),

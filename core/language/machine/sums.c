@@ -99,7 +99,7 @@ static void add_up(builder *b, tally *t, const scalar *terms, int32_t count) {
         int32_t slot = b->nodes[terms[k].node].slot;
         if (is_constant(terms[k]) && t->so_far == SLOT_ZERO) {
             t->so_far = constant_slot(b, terms[k].factor);
-        } else if (slot != NO_SLOT) {
+        } else if (slot != NO_SLOT && slot != SLOT_ZERO) {
             placed[placed_count++] = (placed_term){slot, terms[k].factor};
         }
     }
