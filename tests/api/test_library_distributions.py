@@ -114,7 +114,7 @@ class Case:
         return type(like)(library.draw(self.call("qf"), like, {**self.variables, "y": p}, 1)[0])
 
     def log_tail(self, y, side):
-        """By quadrature of scipy's log density, in units of its rate of fall. Nothing underflows."""
+        """By quadrature of the log density, in units of its rate of fall: nothing underflows."""
         top, step = self.log_density(y), 1e-6 * max(abs(y), 1e-3)
         width = min(step / max(abs(self.log_density(y + side * step) - top), 1e-300), 1 + abs(y))
         reach = abs(self.support[side > 0] - y)

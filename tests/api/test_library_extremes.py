@@ -110,11 +110,10 @@ def test_quantiles_invert_cdfs_for_extreme_shapes(name):
 )
 def test_quantiles_of_extreme_counts(name, parameters):
     for p in 1e-200, 1e-9, 0.3, 0.99, 1 - 1e-12:
-        tails = [
-            f"{name}_lcdf(k + {d} | {parameters}) - {name}_lccdf(k + {d} | {parameters})"
-            for d in (-1, 0)
-        ]
+        odds = f"{name}_lcdf(K | {parameters}) - {name}_lccdf(K | {parameters})"
         body = f"""generated quantities {{
-            int k = {name}_qf(p, {parameters}); real before = {tails[0]}; real at = {tails[1]}; }}"""
+            int k = {name}_qf(p, {parameters});
+            real before = {odds.replace("K", "k - 1")};
+            real at = {odds.replace("K", "k")}; }}"""
         _, before, at = library.run(body, {"p": p})["outputs"][0]
         assert before < math.log(p / (1 - p)) <= at

@@ -1,4 +1,4 @@
-"""Distributions of vectors, matrices and categories against scipy: densities, and draws' moments."""
+"""Distributions of vectors, matrices and categories against scipy: densities and draws."""
 
 import math
 import re

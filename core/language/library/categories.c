@@ -1,8 +1,8 @@
 /* Distributions of categories and their counts, and generalised linear models. */
-#include "core/language/library/containers.h"
 #include "core/language/library/distributions.h"
 #include "core/language/library/numerics/counts.h"
 #include "core/language/library/product.h"
+#include "core/language/library/views.h"
 
 /* The categories of one observation. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* Covariance functions of Gaussian processes. Their arguments are a list of points, perhaps a
  * second list, the magnitude sigma, and any scales. */
-#include "core/language/library/containers.h"
 #include "core/language/library/elementary.h"
 #include "core/language/library/library.h"
 #include "core/language/library/notation.h"
+#include "core/language/library/views.h"
 
 typedef struct {
     graph *g;

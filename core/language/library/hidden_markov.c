@@ -1,8 +1,8 @@
 /* Hidden Markov models. The arguments are the log densities, with a row for each state and a column
  * for each time; the transition matrix; and the law of the first state. */
-#include "core/language/library/containers.h"
 #include "core/language/library/distributions.h"
 #include "core/language/library/product.h"
+#include "core/language/library/views.h"
 
 typedef struct {
     int32_t states, times;

@@ -1,9 +1,9 @@
 /* Distributions of vectors and matrices of reals. */
-#include "core/language/library/containers.h"
 #include "core/language/library/distributions.h"
 #include "core/language/library/numerics/gamma.h"
 #include "core/language/library/product.h"
 #include "core/language/library/solves.h"
+#include "core/language/library/views.h"
 
 /* How a matrix argument is given. Each is worked with through a Cholesky factor. */
 typedef enum { AS_MATRIX, AS_FACTOR, AS_PRECISION } matrix_form;

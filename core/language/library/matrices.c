@@ -1,9 +1,9 @@
 /* Products of matrices, dense and sparse. */
-#include "core/language/library/containers.h"
 #include "core/language/library/library.h"
 #include "core/language/library/notation.h"
 #include "core/language/library/product.h"
 #include "core/language/library/solves.h"
+#include "core/language/library/views.h"
 
 static value times(call *c, const value *a, const value *b) {
     return matrix_product(c, a, b, type_of(BASE_MATRIX, 0));

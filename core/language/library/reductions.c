@@ -1,7 +1,7 @@
 /* Functions that add up, summarise, normalise and sort containers. */
-#include "core/language/library/containers.h"
 #include "core/language/library/library.h"
 #include "core/language/library/notation.h"
+#include "core/language/library/views.h"
 
 #include <stdlib.h>
 

@@ -2,11 +2,11 @@
 #include "core/language/library/solves.h"
 
 #include "core/base/lapack.h"
-#include "core/language/library/containers.h"
 #include "core/language/library/library.h"
 #include "core/language/library/notation.h"
 #include "core/language/library/numerics/dense.h"
 #include "core/language/library/product.h"
+#include "core/language/library/views.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* containers.h: views and checks of containers that several tables share. */
+/* views.h: views and checks of containers that several tables share. */
 #pragma once
 
 #include "core/language/library/call.h"
