@@ -8,7 +8,7 @@ LIBRARIES := libmicrohttpd jansson sqlite3 libsodium zlib
 
 # Debian's names. `make deps GOAL` installs what that goal needs; `make deps` alone, what tests do.
 BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev \
-	libsodium-dev zlib1g-dev libcsv-dev libopenblas-pthread-dev liblapacke-dev
+	libsodium-dev zlib1g-dev libcsv-dev libopenblas-pthread-dev liblapacke-dev libsuitesparse-dev
 PACKAGES_run := curl
 PACKAGES_bench := python3-numpy python3-scipy
 PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq \

@@ -31,6 +31,7 @@ typedef struct {
     const char *columns[COLUMN_ROLES]; /* headings, or NULL */
     char decimal_mark;                 /* '.' or ',', or 0 to go by the file */
     bool in_plane;                     /* by the metric, so x and y win over lat and lon */
+    bool transitions;                  /* it is the matrix of a chain, and cannot be points */
 } csv_choices;
 
 /* Whether the row is a header with coordinates. */

@@ -17,7 +17,8 @@ typedef struct {
     size_t count;
     csv_row rows[SAMPLE_ROWS];
     csv_position before[SAMPLE_ROWS + 1];
-    fault fault; /* that cut the sample short */
+    fault fault;     /* that cut the sample short */
+    bool has_shares; /* 1/4 and 25% are numbers */
 } sample;
 
 static void take_sample(sample *s, csv_position from) {
@@ -44,17 +45,22 @@ static bool has_cell(const csv_row *row, size_t from, const char *text) {
     return false;
 }
 
-static size_t count_numbers(const csv_row *row) {
+static bool is_number(const sample *s, const char *cell) {
+    double unused;
+    return csv_is_number(cell) || (s->has_shares && csv_parse_share(cell, &unused));
+}
+
+static size_t count_numbers(const sample *s, const csv_row *row) {
     size_t count = 0;
     for (size_t column = 0; column < row->filled; column++) {
-        count += csv_is_number(csv_cell(row, column));
+        count += is_number(s, csv_cell(row, column));
     }
     return count;
 }
 
 static bool column_has_numbers(const sample *s, size_t from_row, size_t column) {
     for (size_t row = from_row; row < s->count; row++) {
-        if (csv_is_number(csv_cell(&s->rows[row], column))) return true;
+        if (is_number(s, csv_cell(&s->rows[row], column))) return true;
     }
     return false;
 }
@@ -69,7 +75,7 @@ static bool heads_named_matrix(const sample *s, size_t row, bool loosely, csv_la
     bool cornerless =
         strcmp(corner, csv_cell(next, label)) == 0 && next->count == header->count + 1;
     size_t first = label + !cornerless;
-    if (header->filled <= first || (!cornerless && csv_is_number(corner))) return false;
+    if (header->filled <= first || (!cornerless && is_number(s, corner))) return false;
     size_t size = header->filled - first;
     /* Columns of notes after the square. */
     while (s->count < SAMPLE_ROWS && size > rows && !column_has_numbers(s, row + 1, label + size) &&
@@ -89,8 +95,9 @@ static bool heads_named_matrix(const sample *s, size_t row, bool loosely, csv_la
 /* A title such as "x, y of the holes" gives way to a header under it. */
 static bool has_header_below(const sample *s, size_t row, const csv_choices *choices) {
     csv_layout unused;
-    while (++row < s->count && count_numbers(&s->rows[row]) == 0) {
-        if (csv_find_columns(&s->rows[row], choices, &unused.columns)) return true;
+    while (++row < s->count && count_numbers(s, &s->rows[row]) == 0) {
+        if (!choices->transitions && csv_find_columns(&s->rows[row], choices, &unused.columns))
+            return true;
         if (heads_named_matrix(s, row, false, &unused)) return true;
     }
     return false;
@@ -99,6 +106,7 @@ static bool has_header_below(const sample *s, size_t row, const csv_choices *cho
 static bool find_header(sample *s, const csv_choices *choices, csv_layout *out) {
     for (size_t row = 0; row < s->count; row++) {
         if (!heads_named_matrix(s, row, false, out)) {
+            if (choices->transitions) continue;
             if (!csv_find_columns(&s->rows[row], choices, &out->columns)) continue;
             if (has_header_below(s, row, choices)) continue;
             out->kind = LAYOUT_POINTS;
@@ -169,13 +177,51 @@ static bool refuse_header(const csv_row *header, fault *f) {
     return false;
 }
 
+/* Whether the cells from this one on are 0, 1, 2 and so on, or 1, 2, 3. */
+static bool counts_up(const csv_row *row, size_t from) {
+    double start = 0, value = 0;
+    bool counts = number_parse(csv_cell(row, from), &start) && (start == 0 || start == 1);
+    for (size_t i = from; i < row->filled && counts; i++)
+        counts = number_parse(csv_cell(row, i), &value) && value == start + (double)(i - from);
+    return counts;
+}
+
+/* What cannot be points is a matrix: a bare one, or one under a row of names. */
+static bool lay_out_transitions(sample *s, size_t row, csv_layout *out, fault *f) {
+    const csv_row *first = &s->rows[row];
+    size_t size = 0, start = SIZE_MAX;
+    for (size_t i = row; i < s->count; i++) {
+        if (s->rows[i].filled > size) size = s->rows[i].filled;
+        if (csv_first_filled(&s->rows[i]) < start) start = csv_first_filled(&s->rows[i]);
+    }
+    if (!is_number(s, csv_cell(first, csv_first_filled(first)))) {
+        return fault_in_line(f, first->line, 0,
+                             "the rows have names, so a header above them needs the same names "
+                             "for the columns");
+    }
+    /* Blank cells may be zeros, so the number of rows has a say in the width. */
+    size_t rows = s->count < SAMPLE_ROWS ? s->count - row : first->count;
+    if (rows > size && rows <= first->count) size = rows;
+    if (size - start != rows) start = 0;
+    *out = (csv_layout){LAYOUT_MATRIX, s->before[row], .size = size - start, .first_name = start,
+                        .first_distance = start};
+    /* The names may be numbers too, as in a table that pandas writes. */
+    bool numbered = rows == out->size + 1 && counts_up(first, start);
+    if (numbered || (row > 0 && first[-1].filled == size && *csv_cell(first - 1, 0) != '#')) {
+        take_header(s, numbered ? row : row - 1, out);
+    }
+    return true;
+}
+
 /* `row` is the first with numbers in it, and no header above it names any coordinates. */
-static bool lay_out_by_shape(sample *s, size_t row, csv_layout *out, fault *f) {
+static bool lay_out_by_shape(sample *s, size_t row, const csv_choices *choices, csv_layout *out,
+                             fault *f) {
     for (size_t above = row > 1 ? row - 2 : 0; above <= row; above++) {
         if (s->rows[above].filled < 3 || !heads_named_matrix(s, above, true, out)) continue;
         take_header(s, above, out);
         return true;
     }
+    if (choices->transitions) return lay_out_transitions(s, row, out, f);
     const csv_row *first = &s->rows[row];
     bool labelled = *csv_cell(first, 0) && !csv_is_number(csv_cell(first, 0));
     bool headed = row > 0 && s->rows[row - 1].filled > 1 && *csv_cell(first - 1, 0) != '#';
@@ -201,16 +247,22 @@ static bool lay_out_by_shape(sample *s, size_t row, csv_layout *out, fault *f) {
         size);
 }
 
+/* Two of them or, where a blank is a share of 0, a lone one among blanks. */
+static bool has_numbers(const sample *s, const csv_row *row) {
+    bool is_lone = s->has_shares && row->count > 1 && csv_first_filled(row) + 1 == row->filled;
+    return count_numbers(s, row) >= (is_lone ? 1 : 2);
+}
+
 /* The first row of data by its look, or s->count. */
 static size_t first_with_numbers(const sample *s) {
     size_t row = 0;
     while (row < s->count &&
-           (count_numbers(&s->rows[row]) < 2 || *csv_cell(&s->rows[row], 0) == '#')) {
+           (!has_numbers(s, &s->rows[row]) || *csv_cell(&s->rows[row], 0) == '#')) {
         row++;
     }
     /* A row just above with one number may be a stop with a slip in it, and must not be lost. */
     while (row > 0 && row < s->count && s->rows[row - 1].filled > 1 &&
-           count_numbers(&s->rows[row - 1]) == 1 && *csv_cell(&s->rows[row - 1], 0) != '#') {
+           count_numbers(s, &s->rows[row - 1]) == 1 && *csv_cell(&s->rows[row - 1], 0) != '#') {
         row--;
     }
     return row;
@@ -225,16 +277,19 @@ static bool find_layout(sample *s, csv_position start, const char *delimiters,
         if (*d == ' ' && first_with_numbers(s) == s->count) continue;
         if (find_header(s, choices, out)) return true;
     }
-    fault_in_line(
-        f, 1, 0,
-        "the file has no rows of stops: expected columns x and y, or lat and lon, or a matrix");
+    fault_in_line(f, 1, 0,
+                  choices->transitions ? "the file has no matrix: expected rows of probabilities, "
+                                         "with or without the names of the states"
+                                       : "the file has no rows of stops: expected columns x and y, "
+                                         "or lat and lon, or a matrix");
     for (const char *d = delimiters; *d; d++) {
         start.delimiter = *d;
         take_sample(s, start);
         size_t row = first_with_numbers(s);
-        if (row < s->count) return lay_out_by_shape(s, row, out, f);
+        if (row < s->count) return lay_out_by_shape(s, row, choices, out, f);
         if (*d == ' ') continue;
-        if (s->count > 1 && s->rows[0].filled > 1) refuse_header(&s->rows[0], f);
+        if (!choices->transitions && s->count > 1 && s->rows[0].filled > 1)
+            refuse_header(&s->rows[0], f);
         if (s->fault.kind != FAULT_NONE) *f = s->fault;
     }
     return false;
@@ -244,9 +299,10 @@ bool csv_find_layout(text_span text, const csv_choices *choices, csv_layout *out
     /* Excel's way of naming the delimiter: a first line "sep=;". */
     char named[2] = {0};
     if (strncasecmp(text.data, "sep=", 4) == 0) named[0] = text.data[4];
-    sample s = {0};
+    sample s = {.has_shares = choices->transitions};
     csv_position start = {text.data, text.data + text.size};
     bool ok = find_layout(&s, start, *named ? named : DELIMITERS, choices, out, f);
     for (size_t i = 0; i < SAMPLE_ROWS; i++) csv_row_free(&s.rows[i]);
+    out->must_be_matrix = choices->transitions;
     return ok;
 }

@@ -11,6 +11,7 @@ typedef struct {
     /* Of a matrix: its size, and the columns where its names and its distances begin. */
     size_t size, first_name, first_distance;
     bool has_row_names; /* just before the distances */
+    bool must_be_matrix;
 } csv_layout;
 
 /* Start from {0}, and free the header whether or not this succeeds. */

@@ -173,3 +173,21 @@ bool csv_read_degrees(const csv_row *row, size_t column, const char *hemispheres
     if (comma) *comma = '.';
     return parse_degrees(text, hemispheres, value) || refuse(row, column, f);
 }
+
+bool csv_parse_share(const char *cell, double *value) {
+    if (number_parse(cell, value)) return true;
+    char text[LONGEST_NUMBER];
+    if (snprintf(text, sizeof text, "%s", cell) >= LONGEST_NUMBER) return false;
+    char *comma = strchr(text, ',');
+    if (comma) *comma = '.';
+    const char *end = number_scan(text, value);
+    if (!end) return false;
+    end = skip_prefix(skip_prefix(skip_spaces(end), "\u00A0"), "\u202F");
+    double divisor = *end ? 100 : 1;
+    if (*end == '/' ? !number_parse(skip_spaces(end + 1), &divisor)
+                    : *end && strcmp(end, "%") != 0) {
+        return false;
+    }
+    *value /= divisor;
+    return divisor > 0;
+}

@@ -1,6 +1,9 @@
 #include "server/formats/id_list.h"
 
+#include "server/formats/text.h"
+
 #include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,6 +68,33 @@ int32_t id_list_find(const id_list *ids, const char *name) {
 
 const char *id_list_name(const id_list *ids, int32_t position) {
     return ids->text.data + ((const size_t *)ids->offsets.data)[position];
+}
+
+bool id_list_add_new(id_list *ids, const char *name, const char *item, fault *f) {
+    int32_t next = ids->count;
+    if (!*name) return fault_invalid(f, "", "%s %d has an empty id", item, next);
+    if (!utf8_is_valid(name)) {
+        return fault_invalid(f, "",
+                             "the id of %s %d is not UTF-8 text; save the file as UTF-8, or name "
+                             "its encoding, such as encoding=windows-1252",
+                             item, next);
+    }
+    int32_t position = id_list_add(ids, name);
+    if (position < 0) return fault_no_memory(f);
+    if (position == next) return true;
+    return fault_invalid(f, "", "the id \"%.60s\" is repeated: %ss %d and %d both have it", name,
+                         item, position, next);
+}
+
+const char *id_list_describe(const id_list *ids, const char *item, int32_t position,
+                             char text[ID_DESCRIPTION_SIZE]) {
+    if (position < ids->count) {
+        snprintf(text, ID_DESCRIPTION_SIZE, "%s %d (\"%.40s\")", item, position,
+                 id_list_name(ids, position));
+    } else {
+        snprintf(text, ID_DESCRIPTION_SIZE, "%s %d", item, position);
+    }
+    return text;
 }
 
 size_t id_list_bytes(const id_list *ids) {

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+enum { ID_DESCRIPTION_SIZE = 64 };
+
 typedef struct {
     int32_t count;
     buffer text;    /* each name with its NUL */
@@ -16,6 +18,12 @@ typedef struct {
 
 /* Returns the name's position, which is an earlier one if it is a repeat; -1 when out of memory. */
 int32_t id_list_add(id_list *ids, const char *name);
+/* Adds a user's name for the next `item`, such as a "stop". Refuses one that is empty, repeated or
+ * not UTF-8, with a fault that names no place. */
+bool id_list_add_new(id_list *ids, const char *name, const char *item, fault *f);
+/* For messages: `stop 3`, or `stop 3 ("depot")`. Returns `text`. */
+const char *id_list_describe(const id_list *ids, const char *item, int32_t position,
+                             char text[ID_DESCRIPTION_SIZE]);
 /* -1 if it is not there. */
 int32_t id_list_find(const id_list *ids, const char *name);
 const char *id_list_name(const id_list *ids, int32_t position);

@@ -142,16 +142,17 @@ bool labels_sort(label_list *l, int32_t **moved_to) {
     return ok;
 }
 
+void label_write(label name, json_writer *w, const char *key) {
+    if (name.json) {
+        write_verbatim(w, key, name.json, strlen(name.json));
+    } else {
+        write_number(w, key, name.number);
+    }
+}
+
 void labels_write(const label_list *l, json_writer *w, const char *key) {
     write_array(w, key);
-    for (int32_t i = 0; i < l->count; i++) {
-        label name = labels_at(l, i);
-        if (name.json) {
-            write_verbatim(w, NULL, name.json, strlen(name.json));
-        } else {
-            write_number(w, NULL, name.number);
-        }
-    }
+    for (int32_t i = 0; i < l->count; i++) label_write(labels_at(l, i), w, NULL);
     write_array_end(w);
 }
 

@@ -40,6 +40,7 @@ const char *label_text(label name, char text[LABEL_TEXT_SIZE]);
 /* If all labels are numbers, puts them in rising order and sets *moved_to, from malloc, to the new
  * position of each. Otherwise it is NULL. False when out of memory. */
 bool labels_sort(label_list *l, int32_t **moved_to);
+void label_write(label name, json_writer *w, const char *key);
 void labels_write(const label_list *l, json_writer *w, const char *key);
 size_t labels_bytes(const label_list *l);
 void labels_free(label_list *l);

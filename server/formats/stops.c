@@ -35,19 +35,7 @@ bool stops_add_point(stop_list *s, tsp_point point, fault *f) {
 }
 
 bool stops_add_id(stop_list *s, const char *id, fault *f) {
-    int32_t stop = s->ids.count;
-    if (!*id) return fault_invalid(f, "", "stop %d has an empty id", stop);
-    if (!utf8_is_valid(id)) {
-        return fault_invalid(f, "",
-                             "the id of stop %d is not UTF-8 text; save the file as UTF-8, or name "
-                             "its encoding, such as encoding=windows-1252",
-                             stop);
-    }
-    int32_t position = id_list_add(&s->ids, id);
-    if (position < 0) return fault_no_memory(f);
-    if (position == stop) return true;
-    return fault_invalid(f, "", "the id \"%.60s\" is repeated: stops %d and %d both have it", id,
-                         position, stop);
+    return id_list_add_new(&s->ids, id, "stop", f);
 }
 
 bool stops_are_geographic(const stop_list *s) {
@@ -66,12 +54,7 @@ tsp_point stops_position(const stop_list *s, int32_t stop) {
 }
 
 const char *stops_name(const stop_list *s, int32_t stop, char name[STOP_NAME_SIZE]) {
-    if (s->ids.count == 0) {
-        snprintf(name, STOP_NAME_SIZE, "stop %d", stop);
-    } else {
-        snprintf(name, STOP_NAME_SIZE, "stop %d (\"%.40s\")", stop, id_list_name(&s->ids, stop));
-    }
-    return name;
+    return id_list_describe(&s->ids, "stop", stop, name);
 }
 
 size_t stops_bytes(const stop_list *s) {

@@ -5,7 +5,7 @@
 #include "core/tsp/problem.h"
 #include "server/formats/id_list.h"
 
-enum { MOST_STOPS = 10000000, STOP_NAME_SIZE = 64 };
+enum { MOST_STOPS = 10000000, STOP_NAME_SIZE = ID_DESCRIPTION_SIZE };
 
 typedef struct {
     tsp_problem problem;

@@ -1,10 +1,22 @@
 #include "server/jobs/stochastic_matrix.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Enough for a few entries rounded to four places. */
 static const double ROUNDING = 5e-4;
+
+bool is_about_one(double sum) {
+    return fabs(sum - 1) <= ROUNDING;
+}
+
+bool fault_row_sum(fault *f, const char *row, double sum, bool columns_sum_to_one) {
+    return fault_invalid(f, "", "%s sums to %.7g, but each must sum to 1%s", row, sum,
+                         columns_sum_to_one
+                             ? "; its columns do, so transpose it: a row is the state moved from"
+                             : "");
+}
 
 static const char *name_at(const char *pointer) {
     return strrchr(pointer, '/') + 1;
@@ -35,7 +47,7 @@ static double sum_of(const double *values, size_t count, size_t step) {
 
 static bool columns_sum_to_one(const double *matrix, size_t n) {
     for (size_t j = 0; j < n; j++) {
-        if (fabs(sum_of(matrix + j, n, n) - 1) > ROUNDING) return false;
+        if (!is_about_one(sum_of(matrix + j, n, n))) return false;
     }
     return true;
 }
@@ -49,12 +61,10 @@ static bool rescale_rows(double *matrix, size_t n, const char *pointer, fault *f
                           name_at(pointer), i, j, row[j]);
             return fault_point_at(f, "%s/%zu/%zu", pointer, i, j);
         }
-        if (fabs(sum - 1) > ROUNDING) {
-            fault_invalid(f, "", "row %zu of %s sums to %.7g, but each must sum to 1%s", i,
-                          name_at(pointer), sum,
-                          columns_sum_to_one(matrix, n)
-                              ? "; its columns do, so transpose it: a row is the state moved from"
-                              : "");
+        if (!is_about_one(sum)) {
+            char name[64];
+            snprintf(name, sizeof name, "row %zu of %s", i, name_at(pointer));
+            fault_row_sum(f, name, sum, columns_sum_to_one(matrix, n));
             return fault_point_at(f, "%s/%zu", pointer, i);
         }
         for (size_t j = 0; j < n; j++) row[j] /= sum;

@@ -8,5 +8,9 @@
  * of as many numbers, from malloc, or NULL. */
 double *stochastic_matrix_read(job_request *request, const json_t *list, const char *pointer,
                                int32_t *size, fault *f);
+/* Whether a sum of probabilities misses 1 by no more than rounding. */
+bool is_about_one(double sum);
+/* Raises the fault, with no place, for a `row` such as "row 2 of matrix" whose sum is not. */
+bool fault_row_sum(fault *f, const char *row, double sum, bool columns_sum_to_one);
 /* Refuses a table that is not square or holds a null. */
 bool check_square_table(const number_table *t, const char *pointer, fault *f);

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import chains
 import spins
 import tsp_figures
 import tsp_race
@@ -45,6 +46,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         spins.maxcut,
         spins.qubo,
         spins.spins,
+        chains.chains,
         service,
     )
 }

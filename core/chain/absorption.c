@@ -1,0 +1,135 @@
+/* Where a chain ends up from each transient state, and how long it takes to get there. Both solve
+ * (I - Q) x = side, where a side is what each step gathers: 1, or the chance of entering a class.
+ */
+#include "core/chain/sparse.h"
+
+#include <string.h>
+
+/* Column 0 is the time, and then there is one for each recurrent class, or none. */
+static void fill_sides(const subchain *s, block sides) {
+    const chain_matrix *m = s->analysis->matrix;
+    for (int32_t i = 0; i < sides.rows; i++) {
+        double *row = memset(block_row(sides, i), 0, (size_t)sides.columns * sizeof *row);
+        row[0] = 1;
+        if (sides.columns == 1) continue;
+        FOR_MOVES(k, m, s->members.states[i]) {
+            int32_t law = chain_law_of(&s->analysis->answer.classes, m->to[k]);
+            if (law >= 0) row[1 + law] += m->chance[k];
+        }
+    }
+}
+
+static outcome by_elimination(const subchain *s, block sides) {
+    analysis *a = s->analysis;
+    block factors;
+    outcome o = subchain_factor(s, -1, sides.columns, &a->scratch, &factors);
+    if (o != OUTCOME_FOUND) return o;
+    fill_sides(s, sides);
+    return gth_solve(a->run, factors, sides) ? OUTCOME_FOUND : OUTCOME_STOPPED;
+}
+
+static outcome by_sparse_factors(const subchain *s, block sides) {
+    double *side = ARENA_ARRAY(&s->analysis->scratch, double, 2 * (size_t)sides.rows);
+    if (!side) return OUTCOME_STOPPED;
+    double *x = side + sides.rows;
+    sparse_system *system;
+    outcome o = sparse_factor(s, -1, sides.columns, &system);
+    fill_sides(s, sides);
+    for (int j = 0; j < sides.columns && o == OUTCOME_FOUND; j++) {
+        for (int i = 0; i < sides.rows; i++) side[i] = block_row(sides, i)[j];
+        o = sparse_solve(system, side, x);
+        for (int i = 0; i < sides.rows; i++) block_row(sides, i)[j] = x[i];
+    }
+    sparse_free(system);
+    return o;
+}
+
+/* Gauss-Seidel sweeps, for a chain that leaves soon but whose factors would fill up. Beside each
+ * row goes the chance that it has not yet accounted for, which bounds its error. */
+static outcome by_iteration(const subchain *s, block sides) {
+    enum { STRETCH = 16 };
+    const double negligible = 1e-16;
+    analysis *a = s->analysis;
+    const chain_matrix *m = a->matrix;
+    int n = sides.rows, width = sides.columns;
+    block given = block_of(ARENA_ARRAY(&a->scratch, double, (size_t)n *(size_t)width), n, width);
+    double *left = ARENA_ARRAY(&a->scratch, double, n), most_left = 1, before = 1;
+    if (a->scratch.failed) return OUTCOME_STOPPED;
+    double most_sweeps = a->allowance / 4 / (subchain_moves(s) * (4 + width) * MOVE_SECONDS);
+    fill_sides(s, given);
+    memset(sides.at, 0, (size_t)n * (size_t)width * sizeof *sides.at);
+    for (int i = 0; i < n; i++) left[i] = 1;
+    for (int sweep = 1; most_left > negligible; sweep++) {
+        double total_left = most_left = 0;
+        for (int i = 0; i < n; i++) {
+            double *row = block_row(sides, i), leaving = left[i] = 0;
+            memcpy(row, block_row(given, i), (size_t)width * sizeof *row);
+            FOR_MOVES(k, m, s->members.states[i]) {
+                int32_t to = subchain_place(s, m->to[k]);
+                if (to != i) leaving += m->chance[k];
+                if (to == i || to < 0) continue;
+                left[i] += m->chance[k] * left[to];
+                for (int j = 0; j < width; j++) row[j] += m->chance[k] * block_row(sides, to)[j];
+            }
+            for (int j = 0; j < width; j++) row[j] /= leaving;
+            total_left += left[i] /= leaving;
+            most_left = fmax(most_left, left[i]);
+        }
+        if (run_has_ended(a->run)) return OUTCOME_STOPPED;
+        if (sweep % STRETCH != 0 || most_left <= negligible) continue;
+        double now = total_left / n, to_go = STRETCH * log(now / negligible) / log(before / now);
+        if (!(now < before && sweep + to_go < most_sweeps)) return OUTCOME_TOO_COSTLY;
+        before = now;
+    }
+    return OUTCOME_FOUND;
+}
+
+static outcome solve(const subchain *s, block sides) {
+    if (subchain_is_dense(s)) return by_elimination(s, sides);
+    outcome o = by_sparse_factors(s, sides);
+    if (o == OUTCOME_FOUND || o == OUTCOME_STOPPED) return o;
+    if (sides.rows <= MOST_DENSE_STATES) return by_elimination(s, sides);
+    return o == OUTCOME_TOO_COSTLY ? by_iteration(s, sides) : o;
+}
+
+/* Chances that underflowed on the way show as an endless time, or as chances that are missing. */
+static void check_range(analysis *a, block solved) {
+    for (int i = 0; i < solved.rows; i++) {
+        double *row = block_row(solved, i), total = 0;
+        if (!(row[0] < GTH_LONGEST_TIME)) {
+            figure_settle(a, FIGURE_ABSORPTION_STEPS, OUTCOME_IMPRECISE);
+        }
+        for (int j = 1; j < solved.columns; j++) total += row[j];
+        if (solved.columns > 1 && !(fabs(total - 1) < 1e-8)) {
+            figure_settle(a, FIGURE_ABSORPTION, OUTCOME_IMPRECISE);
+        }
+        for (int j = 1; j < solved.columns; j++) row[j] /= total;
+    }
+}
+
+outcome find_absorption(analysis *a) {
+    const chain_classes *c = &a->answer.classes;
+    size_t laws = (size_t)c->recurrent_count;
+    double *chances = figure_room(a, FIGURE_ABSORPTION, (double)laws * a->answer.count);
+    double *steps = figure_room(a, FIGURE_ABSORPTION_STEPS, a->answer.count);
+    subchain s = subchain_of_transients(a);
+    int n = s.members.count, width = chances && laws > 1 ? 1 + (int)laws : 1;
+    block solved = block_of(ARENA_ARRAY(&a->scratch, double, (size_t)n *(size_t)width), n, width);
+    if (a->scratch.failed || a->memory.failed) return OUTCOME_STOPPED;
+    double share = 1.0 / a->answer.copies;
+    for (int32_t i = 0; chances && i < a->matrix->count; i++) {
+        int32_t law = laws == 1 ? 0 : chain_law_of(c, i);
+        if (law >= 0) chances[(size_t)user_state(a, i) * laws + (size_t)law] += share;
+    }
+    if (laws == 1) figure_settle(a, FIGURE_ABSORPTION, OUTCOME_FOUND);
+    outcome o = n > 0 ? solve(&s, solved) : OUTCOME_FOUND;
+    if (o != OUTCOME_FOUND) return o;
+    check_range(a, solved);
+    for (int i = 0; i < n; i++) {
+        size_t state = (size_t)user_state(a, s.members.states[i]);
+        const double *row = block_row(solved, i);
+        steps[state] += share * row[0];
+        for (int j = 1; j < width; j++) chances[state * laws + (size_t)j - 1] += share * row[j];
+    }
+    return OUTCOME_FOUND;
+}

@@ -1,0 +1,164 @@
+#include "core/chain/matrix.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool chain_matrix_from_rows(double *rows, int32_t count, chain_matrix *out) {
+    size_t n = (size_t)count, size = 0;
+    *out =
+        (chain_matrix){count, calloc(n + 1, sizeof(size_t)), malloc(n * n * sizeof(int32_t)), rows};
+    if (!out->starts || !out->to) return false;
+    for (size_t i = 0; i < n; i++) {
+        for (size_t j = 0; j < n; j++) {
+            out->to[size] = (int32_t)j;
+            rows[size] = rows[i * n + j];
+            size += rows[size] > 0;
+        }
+        out->starts[i + 1] = size;
+    }
+    return true;
+}
+
+/* Makes a matrix row by row, from moves that may repeat. */
+typedef struct {
+    chain_matrix *matrix;
+    buffer to, chance;
+    double *sums;     /* of this row, by state */
+    int32_t *touched; /* the states with a sum */
+    size_t touched_count;
+} row_builder;
+
+static bool start_rows(row_builder *b, int32_t count, chain_matrix *out) {
+    size_t n = (size_t)count;
+    *out = (chain_matrix){count, calloc(n + 1, sizeof(size_t))};
+    *b = (row_builder){out, .sums = calloc(n, sizeof(double)),
+                       .touched = calloc(n, sizeof(int32_t))};
+    return out->starts && b->sums && b->touched;
+}
+
+static void add_move(void *builder, int64_t to, double chance) {
+    row_builder *b = builder;
+    if (!(chance > 0)) return;
+    if (b->sums[to] == 0) b->touched[b->touched_count++] = (int32_t)to;
+    b->sums[to] += chance;
+}
+
+static int compare_states(const void *a, const void *b) {
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+static bool end_row(row_builder *b, int32_t from) {
+    size_t count = b->touched_count, rising = 1;
+    while (rising < count && b->touched[rising - 1] < b->touched[rising]) rising++;
+    if (rising < count) qsort(b->touched, count, sizeof *b->touched, compare_states);
+    buffer_append(&b->to, b->touched, count * sizeof *b->touched);
+    for (size_t i = 0; i < count; i++) {
+        buffer_append(&b->chance, &b->sums[b->touched[i]], sizeof(double));
+        b->sums[b->touched[i]] = 0;
+    }
+    b->matrix->starts[from + 1] = b->matrix->starts[from] + count;
+    b->touched_count = 0;
+    return !b->to.failed && !b->chance.failed;
+}
+
+static void end_rows(row_builder *b) {
+    b->matrix->to = (int32_t *)b->to.data;
+    b->matrix->chance = (double *)b->chance.data;
+    free(b->sums);
+    free(b->touched);
+}
+
+bool chain_matrix_from_moves(const chain_move *moves, size_t move_count, int32_t count,
+                             chain_matrix *out) {
+    /* Each row's moves are linked, by their positions counted from 1. */
+    size_t *first = calloc((size_t)count, sizeof *first);
+    size_t *next = calloc(move_count + 1, sizeof *next);
+    row_builder b;
+    bool ok = start_rows(&b, count, out) && first && next;
+    for (size_t i = move_count; ok && i > 0; i--) {
+        next[i] = first[moves[i - 1].from];
+        first[moves[i - 1].from] = i;
+    }
+    for (int32_t from = 0; ok && from < count; from++) {
+        for (size_t i = first[from]; i; i = next[i])
+            add_move(&b, moves[i - 1].to, moves[i - 1].chance);
+        ok = end_row(&b, from);
+    }
+    end_rows(&b);
+    free(first);
+    free(next);
+    return ok;
+}
+
+static bool list_moves(const chain_kernel *k, int64_t from, transition_sink *sink, void *context) {
+    const target_type *type = k->target->type;
+    return type->list_transitions &&
+           type->list_transitions(k->target, k->kernel, k->beta, from, sink, context);
+}
+
+static void count_move(void *count, int64_t to, double chance) {
+    (void)to;
+    *(double *)count += chance > 0;
+}
+
+double chain_kernel_moves(const chain_kernel *k) {
+    enum { SAMPLES = 7 };
+    int64_t states = chain_kernel_states(k);
+    double moves = 0;
+    for (int i = 0; i < SAMPLES; i++) {
+        if (!list_moves(k, states * i / SAMPLES, count_move, &moves)) return -1;
+    }
+    return fmin(moves / SAMPLES, (double)states) * (double)states;
+}
+
+bool chain_matrix_from_kernel(const chain_kernel *k, run *r, chain_matrix *out) {
+    row_builder b;
+    bool ok = start_rows(&b, (int32_t)chain_kernel_states(k), out);
+    for (int32_t from = 0; ok && from < out->count; from++) {
+        ok = list_moves(k, from, add_move, &b) && end_row(&b, from) &&
+             (from % 16 != 0 || !run_has_ended(r));
+    }
+    end_rows(&b);
+    return ok;
+}
+
+void chain_matrix_free(chain_matrix *m) {
+    free(m->starts);
+    free(m->to);
+    free(m->chance);
+    *m = (chain_matrix){0};
+}
+
+size_t chain_matrix_bytes(double count, double size) {
+    return (size_t)(count * sizeof(size_t) + size * (sizeof(int32_t) + sizeof(double)));
+}
+
+double chain_matrix_at(const chain_matrix *m, int32_t from, int32_t to) {
+    size_t low = m->starts[from], left = m->starts[from + 1] - low;
+    if (left == (size_t)m->count) return m->chance[low + (size_t)to];
+    for (; left > 1; left -= left / 2) low += m->to[low + left / 2] <= to ? left / 2 : 0;
+    return m->to[low] == to ? m->chance[low] : 0;
+}
+
+void chain_matrix_spread(const chain_matrix *m, double *rows) {
+    for (int32_t i = 0; i < m->count; i++, rows += m->count) {
+        FOR_MOVES(k, m, i) rows[m->to[k]] = m->chance[k];
+    }
+}
+
+void chain_matrix_step_law(const chain_matrix *m, const double *law, double *next) {
+    memset(next, 0, (size_t)m->count * sizeof *next);
+    for (int32_t i = 0; i < m->count; i++) {
+        double mass = law[i];
+        if (mass == 0) continue;
+        FOR_MOVES(k, m, i) next[m->to[k]] += mass * m->chance[k];
+    }
+}
+
+void chain_matrix_step_values(const chain_matrix *m, const double *values, double *next) {
+    for (int32_t i = 0; i < m->count; i++) {
+        double sum = 0;
+        FOR_MOVES(k, m, i) sum += m->chance[k] * values[m->to[k]];
+        next[i] = sum;
+    }
+}

@@ -1,0 +1,194 @@
+/* The potential matrix and the mean hitting times. Which of their entries are infinite is settled
+ * by the moves that exist, never by the size of a number. */
+#include "core/chain/subchain.h"
+
+#include <string.h>
+
+static const double ENDLESS = 1e150;
+
+/* Sets of states as bits, with the states that lead to each in one step. */
+typedef struct {
+    int32_t count;
+    size_t words;
+    uint64_t *sources, *marked;
+    int32_t *queue;
+} back_search;
+
+static bool is_marked(const back_search *s, int32_t state) {
+    return s->marked[state / 64] >> state % 64 & 1;
+}
+
+static void mark(uint64_t *bits, int32_t state) {
+    bits[state / 64] |= 1ULL << state % 64;
+}
+
+static bool start_search(analysis *a, back_search *s) {
+    const chain_matrix *m = a->matrix;
+    size_t words = ((size_t)m->count + 63) / 64;
+    *s = (back_search){m->count, words, ARENA_ARRAY(&a->scratch, uint64_t, words * m->count),
+                       ARENA_ARRAY(&a->scratch, uint64_t, words),
+                       ARENA_ARRAY(&a->scratch, int32_t, m->count)};
+    for (int32_t i = 0; i < m->count && !a->scratch.failed; i++) {
+        FOR_MOVES(k, m, i) mark(s->sources + words * (size_t)m->to[k], i);
+    }
+    return !a->scratch.failed;
+}
+
+/* Marks the first `count` states of the queue and all that lead to them through unmarked ones. */
+static void mark_sources(back_search *s, int32_t count) {
+    for (int32_t i = 0; i < count; i++) mark(s->marked, s->queue[i]);
+    for (int32_t next = 0; next < count; next++) {
+        const uint64_t *sources = s->sources + s->words * (size_t)s->queue[next];
+        for (size_t w = 0; w < s->words; w++) {
+            for (uint64_t fresh = sources[w] & ~s->marked[w]; fresh; fresh &= fresh - 1)
+                s->queue[count++] = (int32_t)(64 * w) + __builtin_ctzll(fresh);
+            s->marked[w] |= sources[w];
+        }
+    }
+}
+
+/* Marks only the states that lead to one of `count` from `first` on. */
+static void mark_reaching(back_search *s, int32_t first, int32_t count) {
+    memset(s->marked, 0, s->words * sizeof *s->marked);
+    for (int32_t i = 0; i < count; i++) s->queue[i] = first + i;
+    mark_sources(s, count);
+}
+
+/* Marks those, and the states from which the chain may miss them for ever. */
+static void mark_missing(back_search *s, int32_t first, int32_t count) {
+    mark_reaching(s, first, count);
+    int32_t lost = 0;
+    for (int32_t i = 0; i < s->count; i++) {
+        if (!is_marked(s, i)) s->queue[lost++] = i;
+    }
+    memset(s->marked, 0, s->words * sizeof *s->marked);
+    for (int32_t i = 0; i < count; i++) mark(s->marked, first + i);
+    mark_sources(s, lost);
+}
+
+outcome find_potential(analysis *a) {
+    int32_t n = a->matrix->count;
+    double *out = figure_room(a, FIGURE_POTENTIAL, (double)a->answer.count * a->answer.count);
+    if (!out) return OUTCOME_STOPPED;
+    subchain s = subchain_of_transients(a);
+    int t = s.members.count;
+    block all = block_of(analysis_square(a, n), n, n), factors;
+    block visits = block_of(analysis_square(a, t), t, t);
+    back_search search;
+    if (!start_search(a, &search)) return OUTCOME_STOPPED;
+    outcome o = subchain_factor(&s, -1, t, &a->scratch, &factors);
+    if (o != OUTCOME_FOUND) return o;
+    for (int i = 0; i < t; i++) block_row(visits, i)[i] = 1;
+    if (!gth_solve(a->run, factors, visits)) return OUTCOME_STOPPED;
+    for (int i = 0; i < t; i++) {
+        for (int j = 0; j < t; j++) {
+            if (!(block_row(visits, i)[j] < GTH_LONGEST_TIME)) return OUTCOME_IMPRECISE;
+            block_row(all, s.members.states[i])[s.members.states[j]] = block_row(visits, i)[j];
+        }
+    }
+    for (const chain_class *c = a->answer.classes.classes;
+         c < a->answer.classes.classes + a->answer.classes.count; c++) {
+        if (c->law < 0) continue;
+        mark_reaching(&search, c->members.states[0], 1);
+        for (int32_t i = 0; i < n; i++) {
+            for (int32_t j = 0; is_marked(&search, i) && j < c->members.count; j++)
+                block_row(all, i)[c->members.states[j]] = INFINITY;
+        }
+    }
+    analysis_project(a, all.at, out);
+    return OUTCOME_FOUND;
+}
+
+/* Hitting times by halves. To find the times to the states of one half, the chain is watched only
+ * on that half, where one step stands for a whole excursion; and so on down to one state. That
+ * takes O(n^3) for all pairs, and subtracts nothing.
+ *
+ * A watched chain is a block with a row for each state: its moves, and then the mean time of one.
+ */
+static bool hit_by_halves(analysis *a, block chain, block times);
+
+/* Turns the moves and times of the states that are gone into where the chain comes back from each,
+ * and after how long. Where it never does, the time must stay a number, for a chance of 0 to
+ * cancel.
+ */
+static bool find_returns(analysis *a, block square, double *exits, block back) {
+    block time = block_part(back, 0, back.columns - 1, back.rows, 1);
+    if (!gth_factor(a->run, square, exits)) return false;
+    for (int i = 0; i < square.rows; i++) {
+        if (block_row(square, i)[i] > GTH_LEAST_PIVOT) continue;
+        block_row(square, i)[i] = 1;
+        *block_row(time, i) = ENDLESS;
+    }
+    if (!gth_solve(a->run, square, back)) return false;
+    for (int i = 0; i < time.rows; i++) *block_row(time, i) = fmin(*block_row(time, i), ENDLESS);
+    return true;
+}
+
+/* Writes the columns of `times` for the `kept` states from `first` on. */
+static bool hit_half(analysis *a, block chain, int first, int kept, block times, arena *memory) {
+    int n = chain.rows, gone = n - kept, first_gone = first ? 0 : kept, copies = a->answer.copies;
+    block square = block_of(ARENA_ARRAY(memory, double, gone *gone), gone, gone);
+    block back = block_of(ARENA_ARRAY(memory, double, gone *(kept + 1)), gone, kept + 1);
+    block watched = block_of(ARENA_ARRAY(memory, double, kept *(kept + 1)), kept, kept + 1);
+    double *exits = ARENA_ARRAY(memory, double, gone);
+    if (memory->failed) return fault_no_memory(&a->fault);
+    for (int i = 0; i < n; i++) {
+        bool is_kept = i >= first && i < first + kept;
+        const double *row = block_row(chain, i);
+        double *copy = is_kept ? block_row(watched, i - first) : block_row(back, i - first_gone);
+        memcpy(copy, row + first, (size_t)kept * sizeof *row);
+        copy[kept] = row[n];
+        if (is_kept) continue;
+        for (int j = 0; j < kept; j++) exits[i - first_gone] += copy[j];
+        for (int j = 0; j < gone; j++) block_row(square, i - first_gone)[j] = -row[first_gone + j];
+    }
+    if (!find_returns(a, square, exits, back)) return false;
+    block within = block_part(times, first, first / copies, kept, kept / copies);
+    block outside = block_part(times, first_gone, first / copies, gone, kept / copies);
+    for (int i = 0; i < gone; i++) {
+        for (int j = 0; j < outside.columns; j++)
+            block_row(outside, i)[j] = block_row(back, i)[kept];
+    }
+    return dense_multiply(a->run, 1, block_part(chain, first, first_gone, kept, gone), back, 1,
+                          watched) &&
+           hit_by_halves(a, watched, within) &&
+           dense_multiply(a->run, 1, block_part(back, 0, 0, gone, kept), within, 1, outside);
+}
+
+static bool hit_by_halves(analysis *a, block chain, block times) {
+    int half = times.columns / 2 * a->answer.copies;
+    bool ok = true;
+    for (int side = 0; side < 2 && half > 0 && ok; side++) {
+        arena memory = {0};
+        ok = hit_half(a, chain, side * half, side ? chain.rows - half : half, times, &memory);
+        arena_free(&memory);
+    }
+    return ok;
+}
+
+outcome find_hitting_times(analysis *a) {
+    const chain_matrix *m = a->matrix;
+    int n = m->count, count = a->answer.count, copies = a->answer.copies;
+    double *out = figure_room(a, FIGURE_HITTING_TIMES, (double)count * count);
+    if (!out) return OUTCOME_STOPPED;
+    block chain = block_of(ARENA_ARRAY(&a->scratch, double, n *(n + 1)), n, n + 1);
+    block times = block_of(ARENA_ARRAY(&a->scratch, double, n *count), n, count);
+    back_search search;
+    if (!start_search(a, &search)) return OUTCOME_STOPPED;
+    for (int i = 0; i < n; i++) {
+        FOR_MOVES(k, m, i) block_row(chain, i)[m->to[k]] = m->chance[k];
+        block_row(chain, i)[n] = 1;
+    }
+    if (!hit_by_halves(a, chain, times)) return OUTCOME_STOPPED;
+    for (int j = 0; j < count; j++) {
+        if (run_has_ended(a->run)) return OUTCOME_STOPPED;
+        if (a->answer.classes.count > 1) mark_missing(&search, j * copies, copies);
+        for (int i = 0; i < n; i++) {
+            if (user_state(a, i) == j) continue;
+            double time = block_row(times, i)[j];
+            if (!is_marked(&search, i) && !(time < ENDLESS / 1000)) return OUTCOME_IMPRECISE;
+            out[user_state(a, i) * count + j] += is_marked(&search, i) ? INFINITY : time / copies;
+        }
+    }
+    return OUTCOME_FOUND;
+}

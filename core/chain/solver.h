@@ -1,0 +1,65 @@
+/* solver.h: the exact analysis of a finite chain, one part in each step.
+ *
+ * What a part may cost is decided by counts, never by the clock. One that would cost more gives up
+ * and the next goes on. A step may take seconds: it asks run_has_ended between library calls.
+ *
+ * Figures are on the user's states. A lifted chain's matrix has two for each of those: it starts in
+ * either direction with equal chance, or in the worse one where a figure is of the worst start. */
+#pragma once
+
+#include "core/chain/classes.h"
+#include "core/chain/figure.h"
+#include "core/mcmc/estimate.h"
+
+/* In the order in which they are worked out. The classes come before them all. */
+typedef enum {
+    PART_STATIONARY,
+    PART_ABSORPTION,
+    PART_DISTRIBUTION,
+    PART_MATRIX,
+    PART_N_STEP,
+    PART_POTENTIAL,
+    PART_HITTING_TIMES,
+    PART_CONDUCTANCE,
+    PART_MIXING,
+    PART_SPECTRUM,
+    PART_COVER,
+    PART_COUNT,
+} chain_part;
+
+/* "stationary" and so on, then NULL. */
+extern const char *const chain_part_names[PART_COUNT + 1];
+
+typedef enum {
+    EFFORT_NONE,
+    EFFORT_USUAL,   /* a second or two */
+    EFFORT_GREATER, /* a minute or two */
+} chain_effort;
+
+typedef struct {
+    chain_matrix matrix; /* or, if its count is 0, that of the kernel */
+    chain_kernel kernel;
+    chain_effort effort[PART_COUNT];
+    double *initial; /* a law, for PART_DISTRIBUTION */
+    int64_t steps;   /* for that and PART_N_STEP */
+    double epsilon;  /* for PART_MIXING */
+    uint64_t seed;
+} chain_problem;
+
+typedef struct {
+    int32_t count;         /* of the user's states */
+    int32_t copies;        /* of each in the matrix, side by side: 2 if it is lifted, else 1 */
+    chain_classes classes; /* of the matrix's states; their count is 0 until they are known */
+    figure figures[FIGURE_COUNT];
+} chain_answer;
+
+typedef struct analysis chain_solver;
+
+solver_estimate chain_estimate(const chain_problem *p);
+/* Borrows the problem and the run. */
+chain_solver *chain_solver_new(const chain_problem *p, run *r, fault *f);
+bool chain_solver_step(chain_solver *s, fault *f);
+const chain_answer *chain_solver_answer(const chain_solver *s);
+/* A checkpoint holds the parts that are done. */
+void chain_solver_transfer(chain_solver *s, archive *a);
+void chain_solver_free(chain_solver *s); /* accepts NULL */

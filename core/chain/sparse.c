@@ -1,0 +1,187 @@
+#include "core/chain/sparse.h"
+
+#include "core/base/shared_library.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <suitesparse/klu.h>
+
+/* The ordering and the factoring are one call each: a few seconds, and 1 GiB. */
+static const double MOST_MOVES = 2e7, MOST_FLOPS = 1.2e10, MOST_FACTOR_ENTRIES = 8e7;
+/* The factors are of a chain that is also killed in this share of its moves, which keeps their
+ * pivots above 0. Refinement takes that out again, if it is rare enough. */
+static const double KILL_RATE = 0x1p-50, MOST_KILLED = 0.05;
+static const double ACCURACY = 1e-12;
+enum { MOST_REFINEMENTS = 16 };
+
+#define KLU_FUNCTIONS(X) \
+    X(klu_defaults)      \
+    X(klu_analyze) X(klu_factor) X(klu_solve) X(klu_tsolve) X(klu_free_symbolic) X(klu_free_numeric)
+
+/* Written once, under `once`. */
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static struct { KLU_FUNCTIONS(SHARED_FUNCTION) } klu;
+static fault failure;
+
+static void load(void) {
+    if (!shared_library_load("libklu.so.1", &failure)) return;
+#define KLU_FIND(name) SHARED_FIND(klu, name, &failure);
+    KLU_FUNCTIONS(KLU_FIND)
+}
+
+/* I - Q by rows, each with its diagonal first. KLU reads columns, so it sees the transpose. */
+struct sparse_system {
+    arena memory;
+    run *run;
+    int count, *starts, *columns;
+    double *entries, *exits, *correction;
+    long double *residual;
+    bool leaves_in_time;
+    klu_common common;
+    klu_symbolic *symbolic;
+    klu_numeric *numeric;
+};
+
+static bool fill(sparse_system *y, const subchain *s, int32_t stop, double moves) {
+    const chain_matrix *m = s->analysis->matrix;
+    int n = y->count = s->members.count, size = 0;
+    y->starts = ARENA_ARRAY(&y->memory, int, n + 1);
+    y->columns = ARENA_ARRAY(&y->memory, int, moves + n);
+    y->entries = ARENA_ARRAY(&y->memory, double, moves + n);
+    y->exits = ARENA_ARRAY(&y->memory, double, n);
+    y->correction = ARENA_ARRAY(&y->memory, double, n);
+    y->residual = ARENA_ARRAY(&y->memory, long double, n);
+    if (y->memory.failed) return false;
+    for (int i = 0; i < n; i++) {
+        int diagonal = size++;
+        double leaving = y->exits[i] = i == stop;
+        FOR_MOVES(k, m, s->members.states[i]) {
+            int32_t j = subchain_place(s, m->to[k]);
+            if (j == i || i == stop) continue;
+            leaving += m->chance[k];
+            if (j < 0) {
+                y->exits[i] += m->chance[k];
+            } else {
+                y->columns[size] = j;
+                y->entries[size++] = -m->chance[k];
+            }
+        }
+        y->columns[diagonal] = i;
+        y->entries[diagonal] = leaving * (1 + KILL_RATE);
+        y->starts[i + 1] = size;
+    }
+    return true;
+}
+
+static void apply_factors(sparse_system *y, bool visits, double *x) {
+    (visits ? klu.klu_solve : klu.klu_tsolve)(y->symbolic, y->numeric, y->count, 1, x, &y->common);
+}
+
+static bool leaves_in_time(sparse_system *y) {
+    double *killed = y->correction;
+    for (int i = 0; i < y->count; i++) killed[i] = KILL_RATE * y->entries[y->starts[i]];
+    apply_factors(y, false, killed);
+    for (int i = 0; i < y->count; i++) {
+        if (!(killed[i] >= 0 && killed[i] < MOST_KILLED)) return false;
+    }
+    return true;
+}
+
+static outcome factor(sparse_system *y, analysis *a, double sides) {
+    enum { USUAL_REFINEMENTS = 4 };
+    klu.klu_defaults(&y->common);
+    /* The diagonal is always a safe pivot, and keeps the fill as it was foreseen. */
+    y->common.tol = 0;
+    y->common.scale = 0;
+    y->symbolic = klu.klu_analyze(y->count, y->starts, y->columns, &y->common);
+    if (y->symbolic) {
+        double entries = y->symbolic->lnz + y->symbolic->unz + y->starts[y->count];
+        if (y->symbolic->est_flops > MOST_FLOPS || entries > MOST_FACTOR_ENTRIES ||
+            USUAL_REFINEMENTS * sides * entries * MOVE_SECONDS > a->allowance) {
+            return OUTCOME_TOO_COSTLY;
+        }
+        if (run_has_ended(a->run)) return OUTCOME_STOPPED;
+        y->numeric = klu.klu_factor(y->starts, y->columns, y->entries, y->symbolic, &y->common);
+    }
+    if (y->common.status == KLU_OUT_OF_MEMORY) {
+        fault_no_memory(&a->fault);
+        return OUTCOME_STOPPED;
+    }
+    y->leaves_in_time = y->numeric && leaves_in_time(y);
+    return y->leaves_in_time ? OUTCOME_FOUND : OUTCOME_IMPRECISE;
+}
+
+outcome sparse_factor(const subchain *s, int32_t stop, double sides, sparse_system **out) {
+    analysis *a = s->analysis;
+    double moves = subchain_moves(s);
+    *out = NULL;
+    if (moves > MOST_MOVES) return OUTCOME_TOO_COSTLY;
+    pthread_once(&once, load);
+    if (failure.kind != FAULT_NONE) {
+        a->fault = failure;
+        return OUTCOME_STOPPED;
+    }
+    sparse_system *y = *out = calloc(1, sizeof *y);
+    if (!y || !fill(y, s, stop, moves)) {
+        fault_no_memory(&a->fault);
+        return OUTCOME_STOPPED;
+    }
+    y->run = a->run;
+    return factor(y, a, sides);
+}
+
+/* Of the chain as it is, and never through the rounded diagonal. */
+static void find_residual(sparse_system *y, bool visits, const double *side, const double *x) {
+    long double *residual = y->residual;
+    for (int i = 0; i < y->count; i++) residual[i] = side[i] - (long double)y->exits[i] * x[i];
+    for (int i = 0; i < y->count; i++) {
+        long double gain = 0, here = x[i];
+        for (int k = y->starts[i] + 1; k < y->starts[i + 1]; k++) {
+            double chance = -y->entries[k];
+            if (visits) {
+                /* One rounded flow for both ends, so that no mass is made or lost. */
+                double flow = x[i] * chance;
+                residual[y->columns[k]] += flow;
+                gain -= flow;
+            } else {
+                gain += chance * (x[y->columns[k]] - here);
+            }
+        }
+        residual[i] += gain;
+    }
+    for (int i = 0; i < y->count; i++) y->correction[i] = (double)residual[i];
+}
+
+static outcome refine(sparse_system *y, bool visits, const double *side, double *x) {
+    memset(x, 0, (size_t)y->count * sizeof *x);
+    for (int round = 0; y->numeric && round < MOST_REFINEMENTS; round++) {
+        if (run_has_ended(y->run)) return OUTCOME_STOPPED;
+        find_residual(y, visits, side, x);
+        apply_factors(y, visits, y->correction);
+        double change = 0, size = 0;
+        for (int i = 0; i < y->count; i++) {
+            size += x[i] = fmax(0, x[i] + y->correction[i]);
+            change += fabs(y->correction[i]);
+        }
+        if (!y->leaves_in_time || !isfinite(change)) break;
+        if (change <= ACCURACY * size) return OUTCOME_FOUND;
+    }
+    return OUTCOME_IMPRECISE;
+}
+
+outcome sparse_solve(sparse_system *y, const double *side, double *x) {
+    return refine(y, false, side, x);
+}
+
+outcome sparse_solve_visits(sparse_system *y, const double *side, double *x) {
+    return refine(y, true, side, x);
+}
+
+void sparse_free(sparse_system *y) {
+    if (!y) return;
+    if (y->numeric) klu.klu_free_numeric(&y->numeric, &y->common);
+    if (y->symbolic) klu.klu_free_symbolic(&y->symbolic, &y->common);
+    arena_free(&y->memory);
+    free(y);
+}

@@ -1,0 +1,183 @@
+/* The eigenvalues and the gap. They are those of the classes, taken one at a time. */
+#include "core/base/lapack.h"
+#include "core/chain/subchain.h"
+
+#include <stdlib.h>
+
+/* States in one call of LAPACK, by effort. The usual ones take under a second. */
+static const int MOST_SYMMETRIC[] = {[EFFORT_USUAL] = 2048, [EFFORT_GREATER] = 4096};
+static const int MOST_GENERAL[] = {[EFFORT_USUAL] = 1024, [EFFORT_GREATER] = 2048};
+
+/* An eigenvalue is off by some 1e-16, so a gap below the first of these has lost half its digits,
+ * and one below the second all but a few. */
+static const double SMALL_GAP = 1e-7, LOST_GAP = 1e-12;
+
+typedef struct {
+    double re, im;
+} eigenvalue;
+
+static double modulus(eigenvalue x) {
+    return hypot(x.re, x.im);
+}
+
+/* Moduli that differ by rounding alone count as equal, so that 1 comes before -1. */
+static int compare_eigenvalues(const void *first, const void *second) {
+    const eigenvalue *a = first, *b = second;
+    double size_a = round(1e11 * modulus(*a)), size_b = round(1e11 * modulus(*b));
+    if (size_a != size_b) return size_a > size_b ? -1 : 1;
+    return a->re != b->re ? (a->re < b->re) - (a->re > b->re) : (a->im < b->im) - (a->im > b->im);
+}
+
+/* Uses the square up. */
+static outcome eigenvalues_of(block square, bool symmetric, arena *memory, eigenvalue *out) {
+    int n = square.rows, work_size = 8192 + 70 * n;
+    double *re = ARENA_ARRAY(memory, double, n), *im = ARENA_ARRAY(memory, double, n);
+    double *work = ARENA_ARRAY(memory, double, work_size);
+    if (memory->failed) return OUTCOME_STOPPED;
+    /* By columns it is the transpose, which has the same eigenvalues and needs no copy. */
+    int failed = symmetric
+                     ? lapack()->LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'N', 'L', n, square.at, n, re,
+                                                    work, work_size)
+                     : lapack()->LAPACKE_dgeev_work(LAPACK_COL_MAJOR, 'N', 'N', n, square.at, n, re,
+                                                    im, NULL, 1, NULL, 1, work, work_size);
+    for (int i = 0; i < n; i++) out[i] = (eigenvalue){re[i], im[i]};
+    qsort(out, (size_t)n, sizeof *out, compare_eigenvalues);
+    return failed ? OUTCOME_IMPRECISE : OUTCOME_FOUND;
+}
+
+/* A class in detailed balance has the eigenvalues of the symmetric matrix sqrt(P_ij * P_ji). These
+ * are well conditioned, which those of a chain with a drift are not. */
+static outcome class_eigenvalues(const subchain *s, arena *memory, eigenvalue *out) {
+    analysis *a = s->analysis;
+    const chain_matrix *m = a->matrix;
+    int n = s->members.count;
+    if (n > MOST_SYMMETRIC[a->effort]) return OUTCOME_TOO_COSTLY;
+    block square = block_of(ARENA_ARRAY(memory, double, n *n), n, n);
+    double *weights = ARENA_ARRAY(memory, double, n);
+    if (memory->failed) return OUTCOME_STOPPED;
+    bool symmetric = subchain_imbalance(s, memory, weights) <= BALANCE_TOLERANCE;
+    if (run_has_ended(a->run)) return OUTCOME_STOPPED;
+    a->allowance -= (symmetric ? 4 : 40) * FLOP_SECONDS * n * n * n;
+    if (a->allowance < 0 || (!symmetric && n > MOST_GENERAL[a->effort])) return OUTCOME_TOO_COSTLY;
+    for (int i = 0; i < n; i++) {
+        FOR_MOVES(k, m, s->members.states[i]) {
+            int32_t j = subchain_place(s, m->to[k]);
+            if (j >= 0) block_row(square, i)[j] = m->chance[k];
+        }
+    }
+    for (int i = 0; symmetric && i < n; i++) {
+        for (int j = i + 1; j < n; j++)
+            block_row(square, i)[j] = sqrt(block_row(square, i)[j]) * sqrt(block_row(square, j)[i]);
+    }
+    return eigenvalues_of(square, symmetric, memory, out);
+}
+
+/* The gap of the eigenvalues near 1, with all its digits. Each 1 / (1 - eigenvalue) is an
+ * eigenvalue of G (I - 1 pi), where G holds the visits until the class is left or its heaviest
+ * state is reached. Elimination finds G accurately, and what was small is now the largest. */
+static outcome gap_near_one(const subchain *s, arena *memory, double *gap) {
+    analysis *a = s->analysis;
+    const figure *shares = &a->answer.figures[FIGURE_CLASS_SHARES];
+    int n = s->members.count, home = -1;
+    if (n > MOST_GENERAL[a->effort]) return OUTCOME_TOO_COSTLY;
+    if (shares->outcome != OUTCOME_FOUND) return shares->outcome;
+    block visits = block_of(ARENA_ARRAY(memory, double, n *n), n, n), factors;
+    double *law = ARENA_ARRAY(memory, double, n);
+    eigenvalue *inverses = ARENA_ARRAY(memory, eigenvalue, n);
+    if (memory->failed) return OUTCOME_STOPPED;
+    for (int i = 0; i < n; i++) {
+        law[i] = shares->values[s->members.states[i]];
+        if (law[i] > (home < 0 ? 0 : law[home])) home = i;
+    }
+    for (int i = 0; i < n; i++) block_row(visits, i)[i] = i != home;
+    outcome o = subchain_factor(s, home, n, memory, &factors);
+    if (o != OUTCOME_FOUND) return o;
+    if (!gth_solve(a->run, factors, visits)) return OUTCOME_STOPPED;
+    for (int i = 0; i < n; i++) {
+        double *row = block_row(visits, i), time = 0;
+        for (int j = 0; j < n; j++) time += row[j];
+        if (!(time < GTH_LONGEST_TIME)) return OUTCOME_IMPRECISE;
+        for (int j = 0; j < n; j++) row[j] -= time * law[j];
+    }
+    o = eigenvalues_of(visits, false, memory, inverses);
+    *gap = INFINITY;
+    for (int i = 0; i < n && modulus(inverses[i]) > 1e-6 * modulus(inverses[0]); i++) {
+        double size = modulus(inverses[i]);
+        eigenvalue z = {inverses[i].re / size / size, inverses[i].im / size / size};
+        *gap = fmin(*gap, (2 * z.re - 1 / size / size) / (1 + hypot(1 - z.re, z.im)));
+    }
+    return *gap > 0 || o != OUTCOME_FOUND ? o : OUTCOME_IMPRECISE;
+}
+
+/* `rest` has the class's eigenvalues, but for the 1 of a recurrent one. */
+static outcome class_gap(const subchain *s, const eigenvalue *rest, int count, arena *memory,
+                         double *gap) {
+    double near = 1, far = 1; /* the gaps of those that are near 1, and of the others */
+    for (int i = 0; i < count; i++) {
+        double *which = hypot(1 - rest[i].re, rest[i].im) < 1e-3 ? &near : &far;
+        *which = fmin(*which, 1 - modulus(rest[i]));
+    }
+    if (near < SMALL_GAP) {
+        double refined;
+        outcome o = gap_near_one(s, memory, &refined);
+        if (o == OUTCOME_FOUND) near = refined;
+        if (o == OUTCOME_STOPPED || (o != OUTCOME_FOUND && near < LOST_GAP)) return o;
+    }
+    /* No eigenvalue of a transient class is larger than the real one. */
+    if (count == s->members.count && near < 1) far = 1;
+    *gap = fmin(near, far);
+    return far < LOST_GAP ? OUTCOME_IMPRECISE : OUTCOME_FOUND;
+}
+
+static double lone_state_gap(const chain_matrix *m, int32_t state) {
+    double leaving = 0;
+    FOR_MOVES(k, m, state) leaving += m->to[k] == state ? 0 : m->chance[k];
+    return leaving;
+}
+
+/* Lowers *gap to that of the class, if `gap_outcome` says that it is still sought. */
+static outcome study_class(analysis *a, int32_t index, eigenvalue *values, double *gap,
+                           outcome *gap_outcome) {
+    subchain s = subchain_of_class(a, index);
+    int recurrent = a->answer.classes.classes[index].law >= 0, n = s.members.count;
+    if (n == 1) {
+        int32_t state = s.members.states[0];
+        values[0].re = recurrent ? 1 : chain_matrix_at(a->matrix, state, state);
+        if (!recurrent) *gap = fmin(*gap, lone_state_gap(a->matrix, state));
+        return OUTCOME_FOUND;
+    }
+    arena memory = {0};
+    outcome o = class_eigenvalues(&s, &memory, values);
+    if (o == OUTCOME_FOUND && recurrent) values[0] = (eigenvalue){1, 0};
+    if (o == OUTCOME_FOUND && *gap_outcome == OUTCOME_FOUND) {
+        double own = 1;
+        *gap_outcome = class_gap(&s, values + recurrent, n - recurrent, &memory, &own);
+        *gap = fmin(*gap, own);
+    }
+    if (memory.failed) fault_no_memory(&a->fault);
+    arena_free(&memory);
+    return o;
+}
+
+outcome find_spectrum(analysis *a) {
+    const chain_classes *c = &a->answer.classes;
+    outcome gap_outcome = analysis_has_one_law(a, true);
+    if (gap_outcome != OUTCOME_FOUND) {
+        figure_set(a, FIGURE_SPECTRAL_GAP, 0);
+        figure_settle(a, FIGURE_RELAXATION_TIME, gap_outcome);
+    }
+    size_t n = (size_t)a->matrix->count;
+    eigenvalue *values = (eigenvalue *)figure_room(a, FIGURE_EIGENVALUES, 2.0 * (double)n);
+    if (!values) return OUTCOME_TOO_LARGE;
+    double gap = 1;
+    for (int32_t i = 0, done = 0; i < c->count; done += c->classes[i++].members.count) {
+        outcome o = study_class(a, i, values + done, &gap, &gap_outcome);
+        if (o != OUTCOME_FOUND) return o;
+    }
+    qsort(values, n, sizeof *values, compare_eigenvalues);
+    figure_settle(a, FIGURE_EIGENVALUES, OUTCOME_FOUND);
+    if (gap_outcome != OUTCOME_FOUND) return gap_outcome;
+    figure_set(a, FIGURE_SPECTRAL_GAP, gap);
+    figure_set(a, FIGURE_RELAXATION_TIME, 1 / gap);
+    return OUTCOME_FOUND;
+}

@@ -1,0 +1,9 @@
+/* chain_result.h: the result of a `chain` job. */
+#pragma once
+
+#include "server/jobs/chain_request.h"
+
+extern const option chain_result_fields[];
+
+/* Writes null for each figure that is missing, with a warning that names it and says why. */
+void chain_write_result(const chain_request *c, const chain_answer *answer, job_result *result);

@@ -1,0 +1,137 @@
+/* A chain's sparse transitions: [[from, to, probability], ...]. */
+#include "server/jobs/chain_request.h"
+#include "server/jobs/stochastic_matrix.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int32_t chain_find_state(const chain_request *c, label name) {
+    int32_t found = labels_find(&c->labels, name);
+    if (found >= 0 || name.json || !labels_at(&c->labels, 0).json) return found;
+    bool is_index = name.number >= 0 && name.number < c->count && name.number == floor(name.number);
+    return is_index ? (int32_t)name.number : -1;
+}
+
+static double row_sum(const chain_matrix *m, int32_t row) {
+    double sum = 0;
+    FOR_MOVES(k, m, row) sum += m->chance[k];
+    return sum;
+}
+
+static void refuse_row(const chain_request *c, int32_t row, fault *f) {
+    const chain_matrix *m = &c->core.matrix;
+    char text[LABEL_TEXT_SIZE], name[LABEL_TEXT_SIZE + 32];
+    label_text(labels_at(&c->labels, row), text);
+    snprintf(name, sizeof name, "the row of state %s", text);
+    double *sums = calloc((size_t)m->count, sizeof *sums);
+    bool transposed = sums != NULL;
+    for (size_t k = 0; sums && k < chain_matrix_size(m); k++) sums[m->to[k]] += m->chance[k];
+    for (int32_t i = 0; transposed && i < m->count; i++) transposed = is_about_one(sums[i]);
+    free(sums);
+    if (row_sum(m, row) > 0 || transposed) {
+        fault_row_sum(f, name, row_sum(m, row), transposed);
+    } else {
+        fault_invalid(f, "",
+                      "state %s has no transitions; one that absorbs needs a probability of 1 to "
+                      "itself%s",
+                      text, row == 0 && !c->has_names ? ". States are counted from 0" : "");
+    }
+}
+
+int32_t chain_rescale_rows(chain_request *c, fault *f) {
+    chain_matrix *m = &c->core.matrix;
+    for (int32_t i = 0; i < m->count; i++) {
+        if (is_about_one(row_sum(m, i))) continue;
+        refuse_row(c, i, f);
+        return i;
+    }
+    for (int32_t i = 0; i < m->count; i++) {
+        double sum = row_sum(m, i);
+        FOR_MOVES(k, m, i) m->chance[k] /= sum;
+    }
+    return -1;
+}
+
+static label cell_at(const number_table *t, size_t row, size_t column) {
+    double cell = number_table_row(t, row)[column];
+    return (label){cell, isnan(cell) ? number_table_text(t, cell) : NULL};
+}
+
+static bool blame_cell(fault *f, size_t row, size_t column) {
+    return fault_point_at(f, "/transitions/%zu/%zu", row, column);
+}
+
+static bool check_shapes(const number_table *t, fault *f) {
+    if (t->rows == 0) return fault_invalid(f, "/transitions", "transitions must not be empty");
+    for (size_t i = 0; i < t->rows; i++) {
+        if (t->flat || number_table_width(t, i) != 3) {
+            fault_invalid(f, "", "transitions[%zu] must be [from, to, probability]", i);
+            return fault_point_at(f, "/transitions/%zu", i);
+        }
+        double chance = cell_at(t, i, 2).number;
+        if (chance >= 0) continue;
+        fault_invalid(f, "", "the probability in transitions[%zu] %s", i,
+                      chance < 0 ? "cannot be negative" : "must be a number");
+        return blame_cell(f, i, 2);
+    }
+    return true;
+}
+
+/* Without `states`, they are all indices, or all names in the order of their first mention. */
+static bool discover_states(const number_table *t, chain_request *c, fault *f) {
+    double highest = 0;
+    c->has_names = cell_at(t, 0, 0).json != NULL;
+    for (size_t i = 0; i < 2 * t->rows; i++) {
+        label name = cell_at(t, i / 2, i % 2);
+        bool is_index = name.number >= 0 && name.number == floor(name.number);
+        if (c->has_names ? !name.json : !is_index) {
+            fault_invalid(f, "",
+                          "the states in transitions must be all names, or all whole numbers from "
+                          "0; for other labels, list them in states");
+            return blame_cell(f, i / 2, i % 2);
+        }
+        if (c->has_names && labels_add(&c->labels, name) < 0) return fault_no_memory(f);
+        if (!c->has_names) highest = fmax(highest, name.number);
+        if (highest <= 2.0 * (double)t->rows) continue;
+        fault_invalid(f, "",
+                      "there are too few transitions for states 0 to %.0f; if these numbers are "
+                      "labels, list them in states",
+                      highest);
+        return blame_cell(f, i / 2, i % 2);
+    }
+    if (!c->has_names) labels_count_from(&c->labels, 0, (int32_t)highest + 1);
+    c->count = c->labels.count;
+    return true;
+}
+
+static bool read_moves(const number_table *t, const run *watch, chain_request *c, chain_move *moves,
+                       fault *f) {
+    for (size_t i = 0; i < t->rows; i++) {
+        int32_t ends[2];
+        for (size_t end = 0; end < 2; end++) {
+            char text[LABEL_TEXT_SIZE];
+            if ((ends[end] = chain_find_state(c, cell_at(t, i, end))) >= 0) continue;
+            fault_invalid(f, "", "transitions[%zu] has the state %s, which is not in states", i,
+                          label_text(cell_at(t, i, end), text));
+            return blame_cell(f, i, end);
+        }
+        moves[i] = (chain_move){ends[0], ends[1], cell_at(t, i, 2).number};
+        if (!watch_allows(watch, f)) return false;
+    }
+    if (!chain_matrix_from_moves(moves, t->rows, c->count, &c->core.matrix)) {
+        return fault_no_memory(f);
+    }
+    return chain_rescale_rows(c, f) < 0 || fault_point_at(f, "/transitions");
+}
+
+bool chain_read_transitions(job_request *request, chain_request *c, fault *f) {
+    number_table t;
+    const json_t *list = json_object_get(request->fields, "transitions");
+    if (!request_take_table(request, list, "/transitions", &t, f)) return false;
+    chain_move *moves = malloc((t.rows + 1) * sizeof *moves);
+    bool ok = check_shapes(&t, f) && (c->count > 0 || discover_states(&t, c, f)) &&
+              (moves ? read_moves(&t, request->watch, c, moves, f) : fault_no_memory(f));
+    free(moves);
+    number_table_free(&t);
+    return ok;
+}

@@ -1,0 +1,111 @@
+"""Large chains: each way of solving them, and what is left out or cut short."""
+
+import numpy as np
+import scipy.sparse as sparse
+from numpy.testing import assert_allclose
+
+from chains import SLOW, kernel_chain, lazy, lu_law, normalised, sparse_chain, warnings_of
+from laws import lattice
+
+
+def path(up, down):
+    return sparse.diags([up, down], [1, -1])
+
+
+def with_eddies(law, strength=0.05):
+    """A chain that is not reversible and has this law: flows go round each three neighbours."""
+    least = np.minimum(np.minimum(law[:-2], law[1:-1]), law[2:]) * strength
+    ahead = np.append(least, 0) + np.insert(least, 0, 0)
+    return lazy(sparse.diags([ahead / law[:-1], least / law[2:]], [1, -2]))
+
+
+def two_wells(n, depth):
+    return normalised(np.exp(-depth * np.sin(np.linspace(0, np.pi, n)) ** 2 - np.arange(n) / n))
+
+
+def random_moves(seed, n, degree=4):
+    random = np.random.default_rng(seed)
+    to = random.integers(n, size=(n, degree))
+    to[:, 0] = (np.arange(n) + 1) % n
+    chances = normalised(random.random((n, degree)) + 0.5)
+    return sparse.csr_matrix((chances.ravel(), (np.repeat(np.arange(n), degree), to.ravel())))
+
+
+def test_elimination_keeps_the_digits_of_deep_wells(daemon):
+    law = two_wells(700, 300)
+    result = daemon.solve(sparse_chain(with_eddies(law), threads=2))
+    assert not result["reversible"]
+    assert_allclose(result["stationary"], [law], rtol=1e-11)
+
+
+def test_a_law_that_spans_more_than_a_double(daemon):
+    n = 5000
+    rising = np.where(np.arange(n - 1) < n // 2, 0.1, 0.4)
+    result = daemon.solve(sparse_chain(lazy(path(rising, 0.5 - rising))))
+    [law] = np.array(result["stationary"])
+    assert_allclose([law[0], law[1], law[-1]], [0.6, 0.15, 0.15], rtol=1e-11)
+
+
+def test_a_sparse_law(daemon):
+    law = normalised(np.exp(-0.05 * abs(np.arange(10000) - 7000)))
+    result = daemon.solve(sparse_chain(with_eddies(law)))
+    assert_allclose(result["stationary"], [law], rtol=1e-9)
+
+
+def test_a_sparse_solve_that_cannot_be_trusted_is_never_reported(daemon):
+    law = two_wells(2100, 60)
+    assert_allclose(daemon.solve(sparse_chain(with_eddies(law)))["stationary"], [law], rtol=1e-10)
+    result = daemon.solve(sparse_chain(with_eddies(two_wells(9000, 60))))
+    assert result["stationary"] is None and "stationary" in warnings_of(result)["ill_conditioned"]
+    assert result["irreducible"]
+
+
+def test_a_chain_that_mixes_fast(daemon):
+    matrix = random_moves(1, 12000)
+    result = daemon.solve(sparse_chain(matrix, initial=0, steps=1e12))
+    [law] = np.array(result["stationary"])
+    assert_allclose(law @ matrix, law, rtol=1e-10)
+    assert_allclose(result["distribution"], law, atol=1e-13)
+
+
+def test_the_gamblers_ruin(daemon):
+    n = 20000
+    halves = np.append(0, np.full(n - 1, 0.5))
+    result = daemon.solve(sparse_chain(lazy(path(halves, halves[::-1])), include=["potential"]))
+    stake = np.arange(n + 1)
+    assert_allclose(np.array(result["absorption"]["probabilities"])[:, 1], stake / n, rtol=1e-11)
+    assert_allclose(result["absorption"]["expected_steps"], stake * (n - stake), rtol=1e-11)
+    assert result["potential"] is None and "potential" in warnings_of(result)["too_large"]
+
+
+def test_absorption_whose_factors_would_fill_up(daemon):
+    n = 12000
+    leaks = np.random.default_rng(2).random((n, 2)) / 4
+    inner = sparse.diags(1 - leaks.sum(axis=1)) @ random_moves(2, n)
+    matrix = sparse.bmat([[inner, leaks], [None, np.eye(2)]]).tocsr()
+    found = daemon.solve(sparse_chain(matrix))["absorption"]
+    ends, steps = np.array(found["probabilities"]), np.array(found["expected_steps"])
+    assert_allclose(matrix @ ends, ends, rtol=1e-12)
+    assert_allclose(1 + inner @ steps[:n], steps[:n], rtol=1e-12)
+
+
+def test_what_costs_too_much_is_null_and_the_rest_comes_back(daemon):
+    result = daemon.solve(kernel_chain(lattice(13), "metropolis", exclude=["cover_time"]))
+    assert len(result["stationary"][0]) == 2**13 and not result["conductance"]["exact"]
+    for name in ("eigenvalues", "mixing_time"):
+        assert result[name] is None and name in warnings_of(result)["too_costly"]
+
+
+def test_a_time_limit_keeps_what_is_done(daemon):
+    target = {"kind": "finite", "weights": [1] * 1500, "proposal": "path"}
+    request = kernel_chain(target, "metropolis", include=SLOW, time_limit=0.3)
+    result = daemon.solve(request)
+    assert result["stop_reason"] == "time_limit"
+    assert result["cover_time"] is None and "cover_time" in warnings_of(result)["stopped_early"]
+
+
+def test_max_iterations_bounds_the_simulation(daemon):
+    matrix = random_moves(3, 30)
+    result = daemon.solve(sparse_chain(matrix, exclude=[], max_iterations=20000))
+    assert (result["stop_reason"], result["iterations"]) == ("max_iterations", 20000)
+    assert_allclose(result["stationary"], [lu_law(matrix.toarray())])
