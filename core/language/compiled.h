@@ -17,6 +17,11 @@ struct program {
     const machine *state;
     const machine *outputs; /* gives them and then the checks */
     change_plan changes;    /* if there are integers and a `density` */
+    /* Integers that are apart, as the labels of a mixture are, share no term with any other. One
+     * run of `shares` gives the terms of each of them, and so tries a value for all at once. */
+    const machine *shares;
+    const bool *apart;
+    int32_t most_values; /* that one of them has */
 };
 
 /* Starts a walk that interprets, with the point as inputs of the graph or else as constants. */

@@ -121,7 +121,7 @@ void *scratch_take_zeroed(scratch *s, int64_t count, size_t size) {
 void *scratch_grow(scratch *s, const void *items, int32_t *capacity, size_t size) {
     int32_t held = *capacity, wanted = held ? 2 * held : 4;
     void *larger = scratch_take(s, wanted, size);
-    if (held) memcpy(larger, items, (size_t)held * size);
+    if (items) memcpy(larger, items, (size_t)held * size);
     *capacity = wanted;
     return larger;
 }

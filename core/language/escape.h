@@ -58,7 +58,7 @@ typedef struct {
 } scratch_mark;
 
 /* Not zeroed. Escapes when out of memory or past MAX_VALUE_BYTES. */
-void *scratch_take(scratch *s, int64_t count, size_t size);
+__attribute__((returns_nonnull)) void *scratch_take(scratch *s, int64_t count, size_t size);
 void *scratch_take_zeroed(scratch *s, int64_t count, size_t size);
 static inline scratch_mark scratch_here(const scratch *s) {
     return (scratch_mark){s->block, s->next};
@@ -82,11 +82,12 @@ void scratch_free(scratch *s);
         int32_t count, capacity; \
     }
 // NOLINTEND(bugprone-macro-parentheses)
-void *scratch_grow(scratch *s, const void *items, int32_t *capacity, size_t size);
+__attribute__((returns_nonnull)) void *scratch_grow(scratch *s, const void *items,
+                                                    int32_t *capacity, size_t size);
 #define LIST_ADD(s, list, ...)                                                                   \
     do {                                                                                         \
         __typeof__(*(list).at) added = (__VA_ARGS__);                                            \
-        if ((list).count == (list).capacity) {                                                   \
+        if (!(list).at || (list).count == (list).capacity) {                                     \
             (list).at = scratch_grow(s, (list).at, &(list).capacity, sizeof(__typeof__(added))); \
         }                                                                                        \
         (list).at[(list).count++] = added;                                                       \

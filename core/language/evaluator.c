@@ -6,13 +6,14 @@
 struct evaluator {
     const program *p;
     arena memory;
-    machine_state density, state, outputs;
-    double *results; /* of `outputs` */
+    machine_state density, state, outputs, shares;
+    double *share_table; /* for each value, from the lowest, and each integer */
+    double *results;     /* of `outputs` */
     changer changer;
     workshop shop;
     double *changed_point;
     evaluation before; /* at `changed_point` */
-    bool knows_before, changer_is_current;
+    bool knows_before, knows_shares, changer_is_current;
 };
 
 static int point_length(const evaluator *e) {
@@ -28,6 +29,11 @@ evaluator *evaluator_new(const program *p, run *r) {
     if (p->density) e->density = machine_state_new(p->density, &memory);
     if (p->state) e->state = machine_state_new(p->state, &memory);
     if (p->outputs) e->outputs = machine_state_new(p->outputs, &memory);
+    if (p->shares) {
+        e->shares = machine_state_new(p->shares, &memory);
+        e->share_table =
+            ARENA_ARRAY(&memory, double, (size_t)p->most_values * p->facts.integer_count);
+    }
     if (p->changes.users) e->changer = changer_new(&p->changes, &memory);
     e->results = ARENA_ARRAY(&memory, double, p->facts.output_length + 1);
     e->changed_point = ARENA_ARRAY(&memory, double, point_length(e));
@@ -122,7 +128,34 @@ bool evaluator_explain(evaluator *e, const double *point, fault *f) {
 
 void evaluator_begin_changes(evaluator *e, const double *point) {
     memcpy(e->changed_point, point, point_length(e) * sizeof *point);
-    e->knows_before = e->changer_is_current = false;
+    e->knows_before = e->knows_shares = e->changer_is_current = false;
+}
+
+static void fill_share_table(evaluator *e) {
+    const program_facts *facts = &e->p->facts;
+    double *integers = e->shares.values + facts->dimension;
+    memcpy(e->shares.values, e->changed_point, facts->dimension * sizeof(double));
+    for (int64_t rank = 0; rank < e->p->most_values; rank++) {
+        for (int k = 0; k < facts->integer_count; k++) {
+            integer_range range = facts->integer_ranges[k];
+            integers[k] =
+                (double)(range.lower + rank < range.upper ? range.lower + rank : range.upper);
+        }
+        machine_run(&e->shares, false, &e->share_table[rank * facts->integer_count]);
+    }
+    e->knows_shares = true;
+}
+
+static double share_at(evaluator *e, int which, double number) {
+    const program_facts *facts = &e->p->facts;
+    integer_range range = facts->integer_ranges[which];
+    if (!(number >= range.lower && number <= range.upper)) return NAN;
+    if (!e->knows_shares) fill_share_table(e);
+    return e->share_table[(int64_t)(number - range.lower) * facts->integer_count + which];
+}
+
+static bool is_apart(const evaluator *e, int which) {
+    return e->p->shares && e->p->apart[which];
 }
 
 /* Where much depends on an integer, vectors over all terms beat single steps over those. */
@@ -136,6 +169,8 @@ evaluation evaluator_try_change(evaluator *e, int which, int32_t number) {
     int input = e->p->facts.dimension + which;
     double old = e->changed_point[input];
     if (old == number) return (evaluation){0, 0};
+    if (is_apart(e, which))
+        return (evaluation){share_at(e, which, number) - share_at(e, which, old), 0};
     if (changes_little(e, input)) {
         if (!e->changer_is_current) changer_begin(&e->changer, e->changed_point, point_length(e));
         e->changer_is_current = true;
@@ -158,7 +193,8 @@ void evaluator_make_change(evaluator *e, int which, int32_t number) {
     e->changed_point[input] = number;
     e->knows_before = false;
     double rises[CHANGE_SUMS];
-    if (e->changer_is_current) changer_set(&e->changer, input, number, true, rises);
+    if (e->changer_is_current && !is_apart(e, which))
+        changer_set(&e->changer, input, number, true, rises);
 }
 
 static void walk_and_write(errand *task, walker *w, block_kind block) {

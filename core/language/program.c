@@ -151,6 +151,27 @@ static void note_priors(compilation *c) {
     }
 }
 
+static void build_shares(compilation *c, const scalar *sums) {
+    enum { FEWEST_APART = 8, MOST_VALUES = 64 };
+    program *p = c->p;
+    int count = p->facts.integer_count, found = 0;
+    const integer_range *ranges = p->facts.integer_ranges;
+    bool *apart = SCRATCH_ARRAY(&p->source.memory, bool, count);
+    scalar *shares = SCRATCH_ARRAY(&c->shop.memory, scalar, count);
+    for (int k = 0; k < count; k++)
+        apart[k] = (int64_t)ranges[k].upper - ranges[k].lower < MOST_VALUES;
+    optimize_separate(&c->shop.graph, sums[0], sums[1], p->facts.dimension, count, shares, apart,
+                      &c->shop.memory);
+    for (int k = 0; k < count; k++) {
+        found += apart[k];
+        if (apart[k] && ranges[k].upper - ranges[k].lower >= p->most_values)
+            p->most_values = ranges[k].upper - ranges[k].lower + 1;
+    }
+    if (found < FEWEST_APART) return;
+    p->apart = apart;
+    p->shares = workshop_build(&c->shop, &p->source, shares, count, 0, INT32_MAX);
+}
+
 static void build_density(compilation *c, int32_t nodes_before_model) {
     workshop *shop = &c->shop;
     program *p = c->p;
@@ -165,6 +186,7 @@ static void build_density(compilation *c, int32_t nodes_before_model) {
         roots[k] = optimize_factor(g, sums[k], &shop->memory);
     }
     if (p->facts.integer_count) {
+        build_shares(c, sums);
         optimize_tidy(g, &p->changes.graph, sums, CHANGE_SUMS, &shop->memory);
         change_plan_finish(&p->changes, sums, &p->source.memory);
     }
@@ -237,11 +259,12 @@ static void estimate_costs(compilation *c) {
     facts->gradient_seconds = p->density ? machine_seconds(p->density) : walk_seconds;
     facts->output_seconds =
         p->outputs ? machine_seconds(p->outputs) / 2 + 2e-9 * p->draw_count : walk_seconds;
-    const machine *machines[] = {p->density, p->state, p->outputs};
+    const machine *machines[] = {p->density, p->state, p->outputs, p->shares};
     for (size_t k = 0; k < sizeof machines / sizeof(const machine *); k++) {
         if (machines[k]) facts->evaluator_bytes += machine_state_bytes(machines[k]);
     }
-    facts->evaluator_bytes += graph_bytes(&p->changes.graph) / 2;
+    facts->evaluator_bytes +=
+        graph_bytes(&p->changes.graph) / 2 + sizeof(double) * p->most_values * facts->integer_count;
     facts->program_bytes = p->source.memory.bytes + graph_bytes(&p->changes.graph);
 }
 

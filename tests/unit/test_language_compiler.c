@@ -311,8 +311,8 @@ static void integer_changes_equal_whole_evaluations(void **state) {
         "y ~ normal(mu[z], 1); for (n in 1:40) target += log(z[n]);",
         "for (n in 1:40) y[n] ~ normal(n < cut ? mu[1] : mu[12], z[n]);",
         "y ~ normal(mu[z[1]] * z[2] + cut / 7, w); target += z[3] % 2;",
-        "for (n in 1:cut) y[n] ~ normal(mu[z[n]], 2); for (n in (cut + 1):40) y[n] ~ normal(y[n - "
-        "1], w);",
+        "y ~ normal(mu[z], 1); for (n in 2:9) target += z[n] == z[n - 1];",
+        "for (n in 1:cut) y[n] ~ normal(mu[z[n]], 2); for (n in cut:40) y[n] ~ normal(0, w);",
         "y[1:cut] ~ normal(mu[z[1:cut]], 2);",
     };
     for (size_t row = 0; row < COUNT(PARTS); row++) {
@@ -322,7 +322,7 @@ static void integer_changes_equal_whole_evaluations(void **state) {
                  "parameters { array[40] int<lower=1, upper=12> z; vector[12] mu;"
                  "  int<lower=1, upper=40> cut; real<lower=0, upper=cut> w; } model { %s }",
                  PARTS[row]);
-        stan_assert_sound(text, row < 4);
+        stan_assert_sound(text, row < 5);
         program_source source = stan_source(text);
         program *p = stan_compile(&source);
         evaluator *e = evaluator_new(p, NULL), *whole = evaluator_new(p, NULL);

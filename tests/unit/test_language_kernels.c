@@ -23,7 +23,8 @@ static int usable_tables(const kernel_table **tables) {
     tables[1] = &kernels_avx2;
     tables[2] = &kernels_avx512;
 #endif
-    return (int)simd_path_in_use() + 1;
+    int widest = (int)simd_path_in_use();
+    return widest < SIMD_PATHS ? widest + 1 : SIMD_PATHS;
 }
 
 static void fill(double x[3][SIZE]) {

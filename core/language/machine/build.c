@@ -179,7 +179,7 @@ static void find_addends(builder *b) {
         bool is_long_sum = g->nodes[id].op == OP_SUM && count >= FEWEST_CHEAP;
         placement *p = &b->nodes[id];
         bool has_total = g->nodes[id].op < OP_CORE_COUNT && b->m->kernels->totals[g->nodes[id].op];
-        if (has_total && p->addend && sizes.at[p->addend - 1] >= FEWEST_ALIKE)
+        if (has_total && p->addend && sizes.at && sizes.at[p->addend - 1] >= FEWEST_ALIKE)
             p->destiny = p->addend;
 
         for (int32_t k = 0; k < count; k++) {
@@ -191,7 +191,7 @@ static void find_addends(builder *b) {
             memcpy(&bits, &x[k].factor, sizeof bits);
             used->addend =
                 1 + numbering_of(&addends, (uint64_t)numbering_of(&factors, bits) << 32 | id);
-            if (used->addend > sizes.count) LIST_ADD(b->memory, sizes, 0);
+            if (!sizes.at || used->addend > sizes.count) LIST_ADD(b->memory, sizes, 0);
             sizes.at[used->addend - 1]++;
         }
     }

@@ -1,6 +1,7 @@
 #include "core/language/ceilings.h"
 #include "core/language/machine/building.h"
 
+#include <math.h>
 #include <string.h>
 
 int32_t new_slots(builder *b, int64_t count, bool active) {
@@ -27,10 +28,13 @@ int32_t constant_slot(builder *b, double number) {
     return slot;
 }
 
+static bool same_number(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
+}
+
 source constant_source(builder *b, const double *numbers, int32_t count) {
     int32_t same = 1;
-    while (same < count && memcmp(&numbers[same], numbers, sizeof *numbers) == 0)
-        same++; // NOLINT: NAN too
+    while (same < count && same_number(numbers[same], numbers[0])) same++;
     if (same == count) return (source){constant_slot(b, numbers[0])};
     const double *copy =
         memcpy(SCRATCH_ARRAY(b->kept, double, count), numbers, count * sizeof *numbers);

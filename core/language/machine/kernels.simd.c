@@ -22,21 +22,36 @@ VECTOR_INLINE void map_lanes(lane_function *f, int arity, int64_t count, const s
     }
 }
 
+VECTOR_INLINE void map_either(lane_function *f, int arity, int64_t count, const strand *in,
+                              double *out, double *const *partials) {
+    if (partials) {
+        map_lanes(f, arity, count, in, out, partials, true);
+    } else {
+        map_lanes(f, arity, count, in, out, NULL, false);
+    }
+}
+
+/* The processor overlaps two short chains of operations far better than one long one. So some
+ * kernels make two passes, and the second finds the result of the first in x[arity]. */
+VECTOR_INLINE void map_second_pass(lane_function *f, int arity, int64_t count, const strand *in,
+                                   double *out, double *const *partials) {
+    strand earlier = {out, true}, all[] = {in[0], arity == 1 ? earlier : in[1], earlier};
+    double *kept[3] = {0};
+    for (int k = 0; partials && k < arity; k++) kept[k] = partials[k];
+    map_either(f, arity + 1, count, all, out, partials ? kept : NULL);
+}
+
 #define LANE_HEAD(name)                                                             \
     VECTOR_INLINE f64v name##_lanes(const f64v *x, f64v *d __attribute__((unused)), \
                                     bool wanted __attribute__((unused)))
 
 /* Defines the kernel map_NAME; the body of its function of one vector follows. */
-#define KERNEL(name, arity, has_partials)                                           \
-    LANE_HEAD(name);                                                                \
-    static void map_##name(int64_t count, const strand *in, double *out,            \
-                           double *const *partials) {                               \
-        if ((has_partials) && partials) {                                           \
-            map_lanes(name##_lanes, arity, count, in, out, partials, has_partials); \
-        } else {                                                                    \
-            map_lanes(name##_lanes, arity, count, in, out, partials, false);        \
-        }                                                                           \
-    }                                                                               \
+#define KERNEL(name, arity, has_partials)                                                  \
+    LANE_HEAD(name);                                                                       \
+    static void map_##name(int64_t count, const strand *in, double *out,                   \
+                           double *const *partials) {                                      \
+        map_either(name##_lanes, arity, count, in, out, (has_partials) ? partials : NULL); \
+    }                                                                                      \
     LANE_HEAD(name)
 
 KERNEL(multiply, 2, false) {
@@ -80,14 +95,13 @@ KERNEL(log1p, 1, true) {
     return log1p_of(x[0]);
 }
 
-/* These three take exp(-|x|) in a pass of its own, and find it in x[arity]. The processor overlaps
- * two short chains of operations far better than one long one. */
+/* These three take exp(-|x|) in a first pass. */
 #define DECAY_KERNEL(name, arity)                                        \
     LANE_HEAD(name);                                                     \
     static void map_##name(int64_t count, const strand *in, double *out, \
                            double *const *partials) {                    \
         map_decay(arity, count, in, out);                                \
-        map_with_decay(name##_lanes, arity, count, in, out, partials);   \
+        map_second_pass(name##_lanes, arity, count, in, out, partials);  \
     }                                                                    \
     LANE_HEAD(name)
 
@@ -103,17 +117,6 @@ LANE_HEAD(decay_between) {
 static void map_decay(int arity, int64_t count, const strand *in, double *out) {
     if (arity == 1) map_lanes(decay_lanes, 1, count, in, out, NULL, false);
     if (arity == 2) map_lanes(decay_between_lanes, 2, count, in, out, NULL, false);
-}
-
-VECTOR_INLINE void map_with_decay(lane_function *f, int arity, int64_t count, const strand *in,
-                                  double *out, double *const *partials) {
-    strand decays = {out, true}, all[] = {in[0], arity == 1 ? decays : in[1], decays};
-    if (partials) {
-        map_lanes(f, arity + 1, count, all, out,
-                  (double *[]){partials[0], arity == 1 ? NULL : partials[1], NULL}, true);
-    } else {
-        map_lanes(f, arity + 1, count, all, out, NULL, false);
-    }
 }
 
 /* A peak is all of its operation but the logarithm. */
@@ -162,13 +165,23 @@ KERNEL(lgamma, 1, true) {
     return result;
 }
 
-KERNEL(normal_quantile, 1, true) {
-    f64v z = normal_quantile_of(x[0]), edge = smaller(x[0], 1 - x[0]);
+LANE_HEAD(log_tail) {
+    return log_of(smaller(x[0], 1 - x[0]));
+}
+
+LANE_HEAD(normal_quantile) {
+    f64v z = normal_quantile_of(x[0], x[1]), edge = smaller(x[0], 1 - x[0]);
     for (unsigned far = vector_less_bits(edge, splat(NORMAL_FAR_BELOW)); far; far &= far - 1) {
         z[__builtin_ctz(far)] = normal_quantile(x[0][__builtin_ctz(far)]);
     }
     d[0] = sqrt(2 * M_PI) * exp_of(0.5 * z * z);
     return z;
+}
+
+static void map_normal_quantile(int64_t count, const strand *in, double *out,
+                                double *const *partials) {
+    map_lanes(log_tail_lanes, 1, count, in, out, NULL, false);
+    map_second_pass(normal_quantile_lanes, 1, count, in, out, partials);
 }
 
 KERNEL(less, 2, false) {
@@ -252,7 +265,7 @@ VECTOR_INLINE double total_after_decay(lane_function *peak, int arity, int64_t c
                                        const strand *in, double *work, double *const *partials) {
     map_decay(arity, count, in, work);
     double logs = total_of_log1p(count, work);
-    map_with_decay(peak, arity, count, in, work, partials);
+    map_second_pass(peak, arity, count, in, work, partials);
     return logs + dot(count, (strand){work, true}, (strand){&(double){1}, false});
 }
 

@@ -76,7 +76,7 @@ static int32_t find_stages(schedule *s, const needs *n, scratch *memory) {
                 open[open_count++] = kind;
                 s->stage[kind] = -1;
             }
-            if (cursor[kind] < n->first[kind + 1]) {
+            if (n->kinds.at && cursor[kind] < n->first[kind + 1]) {
                 int32_t needed = n->kinds.at[cursor[kind]];
                 if (!visit[needed]) {
                     path[depth++] = needed;

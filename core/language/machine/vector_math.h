@@ -142,11 +142,12 @@ VECTOR_INLINE f64v polynomial_at(const double *terms, f64v x) {
     return high * (x2 * x2) + ((terms[4] * x + terms[5]) * x2 + (terms[6] * x + terms[7]));
 }
 
-/* As normal_quantile, but for p no nearer than NORMAL_FAR_BELOW to 0 or 1. */
+/* As normal_quantile, but for p no nearer than NORMAL_FAR_BELOW to 0 or 1. `log_tail` is the log of
+ * that distance. */
 #define NORMAL_FAR_BELOW 1.4e-11
-VECTOR_INLINE f64v normal_quantile_of(f64v p) {
+VECTOR_INLINE f64v normal_quantile_of(f64v p, f64v log_tail) {
     f64v q = p - 0.5, inner = 0.180625 - q * q;
-    f64v outer = root_of(-log_of(smaller(p, 1 - p))) - 1.6;
+    f64v outer = root_of(-log_tail) - 1.6;
     i64v central = magnitude(q) <= 0.425;
     f64v sign = (f64v)(((i64v)q & INT64_MIN) | (i64v)splat(1));
     f64v above = choose(central, q * polynomial_at(normal_centre.above, inner),

@@ -121,7 +121,7 @@ static void walk_positions(walker *w, const expression *e, const shape *s, scala
 }
 
 static scalar element_of(walker *w, const expression *e, const value *whole) {
-    scalar positions[MAX_RANK];
+    scalar positions[MAX_RANK] = {0};
     walk_positions(w, e, &whole->shape, positions);
     return fetch(w, &whole->shape, whole->at, positions, 0);
 }
@@ -137,7 +137,7 @@ scalar walk_element(walker *w, const expression *e) {
 
 void walk_store_scalar(walker *w, const expression *subject, scalar given, scalar condition) {
     const value *whole = &walker_variable(w, container_of(subject)->variable)->value;
-    scalar positions[MAX_RANK];
+    scalar positions[MAX_RANK] = {0};
     walk_positions(w, subject, &whole->shape, positions);
     walker_enter(w, subject);
     store(w, &(deposit){&whole->shape, positions, given}, whole->at, 0, condition);
@@ -174,13 +174,13 @@ static void walk_selection(walker *w, const expression *e, selection *s) {
     walker_enter(w, e);
 }
 
-/* Where the selection starts if its elements lie side by side; else NULL. */
-static scalar *contiguous_start(const selection *s) {
-    scalar *start = s->whole.at;
+/* Where the selection starts if its elements lie side by side; else -1. */
+static int64_t contiguous_start(const selection *s) {
+    int64_t start = 0;
     bool several = false;
     for (int axis = 0; axis < s->whole.shape.rank; axis++) {
         const axis_choice *choice = &s->axes[axis];
-        if (choice->list || (several && choice->count != s->whole.shape.dims[axis])) return NULL;
+        if (choice->list || (several && choice->count != s->whole.shape.dims[axis])) return -1;
         several |= choice->count != 1;
         start += choice->first * stride_of(&s->whole.shape, axis);
     }
@@ -222,13 +222,13 @@ static void next_positions(const selection *s, int32_t *counters, scalar *positi
 value walk_index(walker *w, const expression *e) {
     selection s;
     walk_selection(w, e, &s);
-    scalar *start = contiguous_start(&s);
-    if (start) return (value){e->type, s.shape, shape_count(&s.shape), start};
+    int64_t start = contiguous_start(&s);
+    if (start >= 0) return (value){e->type, s.shape, shape_count(&s.shape), s.whole.at + start};
     value part = value_new(w->memory, e->type, s.shape);
     const int32_t *offsets = known_offsets(w, &s, part.count);
     for (int64_t k = 0; offsets && k < part.count; k++) part.at[k] = s.whole.at[offsets[k]];
     int32_t counters[MAX_RANK] = {0};
-    scalar positions[MAX_RANK];
+    scalar positions[MAX_RANK] = {0};
     for (int64_t k = 0; !offsets && k < part.count; k++) {
         next_positions(&s, counters, positions);
         part.at[k] = fetch(w, &s.whole.shape, s.whole.at, positions, 0);
@@ -246,9 +246,9 @@ void walk_store(walker *w, const expression *subject, const value *given, scalar
                        name_of_shape(&s.shape).text, name_of_shape(&given->shape).text);
     }
     escape_count(w->escape, given->count);
-    scalar *start = contiguous_start(&s);
-    if (start && is_exactly(condition, 1)) {
-        memmove(start, given->at, given->count * sizeof *start);
+    int64_t start = contiguous_start(&s);
+    if (start >= 0 && is_exactly(condition, 1)) {
+        memmove(s.whole.at + start, given->at, given->count * sizeof(scalar));
         return;
     }
     /* The value may be a part of the variable itself. */
@@ -257,7 +257,7 @@ void walk_store(walker *w, const expression *subject, const value *given, scalar
     const int32_t *offsets = is_exactly(condition, 1) ? known_offsets(w, &s, given->count) : NULL;
     for (int64_t k = 0; offsets && k < given->count; k++) s.whole.at[offsets[k]] = copy[k];
     int32_t counters[MAX_RANK] = {0};
-    scalar positions[MAX_RANK];
+    scalar positions[MAX_RANK] = {0};
     for (int64_t k = 0; !offsets && k < given->count; k++) {
         next_positions(&s, counters, positions);
         store(w, &(deposit){&s.whole.shape, positions, copy[k]}, s.whole.at, 0, condition);
