@@ -213,7 +213,9 @@ double multicanonical_learn(multicanonical *m) {
             (bin){MEMORY * known->visits[k].count, MEMORY * known->visits[k].energy_sum};
         known->log_exposure[k] += log(MEMORY);
     }
-    return outside / count;
+    double highest = known->costs[known->low];
+    for (int k = known->low; k <= known->high; k++) highest = fmax(highest, known->costs[k]);
+    return outside / count * (1 + highest - known->costs[known->low]);
 }
 
 /* From the lowest known energy down, the table becomes the law at `steepest` itself. The factor to

@@ -14,8 +14,8 @@ typedef struct multicanonical multicanonical;
 /* Borrows an ensemble with one replica to a chain, and gives them the table. It is never steeper
  * than beta = `steepest`, and reaches above the energies of beta 0 only if `two_sided`. */
 multicanonical *multicanonical_new(ensemble *e, double steepest, bool two_sided, fault *f);
-/* Ends a window of the warm-up and improves the table. Returns the share of the window that was
- * spent at energies that were not yet known. */
+/* Ends a window of the warm-up and improves the table. Returns the time that was spent at energies
+ * that were not yet known, in units of what each factor of e in k(E) gets. */
 double multicanonical_learn(multicanonical *m);
 /* Ends the warm-up. */
 void multicanonical_freeze(multicanonical *m);

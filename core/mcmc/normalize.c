@@ -293,6 +293,11 @@ static assessment assess(normalize_solver *s) {
             "the run is too short, or its parts disagree too much, for the standard errors to "
             "be trusted");
     }
+    if (now.error > o->max_standard_error && s->walk.table && s->walk.at.calm_windows == 0) {
+        warn_user(&a->warnings, "unfinished_weights",
+                  "the weights were still being learned when warm-up had to end, so log_z may be "
+                  "far too low; use method thermodynamic_integration, or a longer time_limit");
+    }
     judge_travel(s, &a->warnings);
     if (diverges(s)) {
         now.hopeful &= a->warnings.count > 0;

@@ -20,7 +20,7 @@ static const double BLOCKED_GAP = 0.9;
 /* Past this ratio to a beta at which the law is flat, the first rungs are spread by their logs. */
 static const double FAR_COLDER = 1e9;
 /* A table is ready when two windows in a row have spent less than this on new ground. */
-static const double NEW_GROUND = 0.02;
+static const double NEW_GROUND = 0.1;
 /* With at most this entropy, a normalising table spans all energies and so all temperatures. */
 static const double SMALL_ENTROPY = 200;
 
@@ -238,7 +238,7 @@ static void tune_table(walk *w, bool hurried) {
     walk_round_trips(w, &fewest_trips);
     bool exploring = multicanonical_learn(w->table) >= NEW_GROUND;
     w->at.calm_windows = exploring || fewest_trips < 2 ? 0 : w->at.calm_windows + 1;
-    w->at.window += w->at.window / (exploring ? 8 : 2);
+    w->at.window += w->at.window / (exploring ? 32 : 3);
     bool unready = w->at.plan.warmup < 0 && !hurried && w->at.calm_windows < 2 &&
                    pairing_connects(w->target, w->at.plan.kernel);
     if (unready && w->at.warmup_left < w->at.window) w->at.warmup_left = w->at.window;
