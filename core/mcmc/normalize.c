@@ -293,7 +293,7 @@ static assessment assess(normalize_solver *s) {
             "the run is too short, or its parts disagree too much, for the standard errors to "
             "be trusted");
     }
-    if (now.error > o->max_standard_error && s->walk.table && s->walk.at.calm_windows == 0) {
+    if (s->walk.table && s->walk.at.calm_windows == 0 && now.hopeful && !s->target->single_state) {
         warn_user(&a->warnings, "unfinished_weights",
                   "the weights were still being learned when warm-up had to end, so log_z may be "
                   "far too low; use method thermodynamic_integration, or a longer time_limit");
