@@ -1,9 +1,10 @@
 #include "core/tsp/atlas.h"
 
+#include "core/tsp/lightest_tree.h"
 #include "core/tsp/nearest.h"
+#include "core/tsp/twins.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { NEAREST_POINTS = 6, NEAREST_IN_MATRIX = 12, QUADRANTS = 4, SPARE_EDGES = 4 };
 enum { DISTANCES_PER_PIECE = 1 << 18, POINTS_PER_PIECE = 2048 };
@@ -22,9 +23,9 @@ static bool renumber(tsp_atlas *a, const tsp_problem *p, run *r) {
         sorted->points = ARENA_ARRAY(&a->memory, tsp_point, p->count);
     }
     if (a->memory.failed) return false;
-    memcpy(sorted->places, p->places, (size_t)p->count * sizeof *p->places);
-    a->tree = kdtree_build(sorted->places, a->original, p->count, &a->memory, r);
-    for (int32_t i = 0; i < p->count; i++) {
+    for (int32_t i = 0; i < sorted->count; i++) sorted->places[i] = p->places[a->original[i]];
+    a->tree = kdtree_build(sorted->places, a->original, sorted->count, &a->memory, r);
+    for (int32_t i = 0; i < sorted->count; i++) {
         if (sorted->points != sorted->places) sorted->points[i] = p->points[a->original[i]];
         if (a->original[i] == p->start) sorted->start = i;
         if (a->original[i] == p->end) sorted->end = i;
@@ -92,16 +93,25 @@ static bool find_edges(tsp_atlas *a, run *r) {
     team_for(run_team(r), (p->count - 1) / s.stops_per_piece + 1, list_neighbours, &s);
     bool done = run_has_ended(r) || collect_edges(a, &s);
     free(s.lists);
+    if (!done || !p->symmetric || run_has_ended(r)) return done;
+    edge_list found = {a->edges, a->edge_count, a->edge_capacity};
+    done = connect_edges(a, &found, r);
+    a->edge_count = found.count;
     return done;
 }
 
-bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, run *r, fault *f) {
+bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, bool merge_twins, run *r, fault *f) {
     *a = (tsp_atlas){.problem = *p};
     /* Far from 1, to leave room for short edges beside a huge "never go here" entry. */
     a->scale = p->longest > 1e-250 ? ldexp(1, 60 - ilogb(p->longest)) : 1;
     a->original = ARENA_ARRAY(&a->memory, int32_t, p->count);
+    /* Rounded distances have short cuts. */
+    if (merge_twins && !p->matrix && !p->whole)
+        a->next_twin = ARENA_ARRAY(&a->memory, int32_t, p->count);
     if (a->memory.failed) return fault_no_memory(f);
     for (int32_t i = 0; i < p->count; i++) a->original[i] = i;
+    if (a->next_twin) a->problem.count = find_twins(p, a->original, a->next_twin);
+    if (a->problem.count == 0) return fault_no_memory(f);
     if (!p->matrix && !renumber(a, p, r)) return fault_no_memory(f);
     return run_has_ended(r) || find_edges(a, r) || fault_no_memory(f);
 }

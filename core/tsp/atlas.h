@@ -14,6 +14,7 @@ typedef struct {
     arena memory;
     tsp_problem problem; /* in the new numbering; not for tsp_problem_free */
     int32_t *original;   /* each stop's number in the user's problem */
+    int32_t *next_twin;  /* by that number, if twins are merged; else NULL */
     kdtree tree;         /* over problem.places; none for a matrix */
     /* A scaled length is (distance - offset) * scale, which a float holds well. The offset is a
      * matrix's least entry, and the scale a power of two. */
@@ -25,8 +26,9 @@ typedef struct {
     int32_t edge_capacity; /* the room after the edges is the lower bound's to use */
 } tsp_atlas;
 
-/* Borrows p. If the run ends meanwhile, only `problem` and `original` are of use. */
-bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, run *r, fault *f);
+/* Borrows p. If the run ends meanwhile, only `problem` and `original` are of use. With
+ * `merge_twins`, stops at one place become one stop where that loses nothing: see twins.h. */
+bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, bool merge_twins, run *r, fault *f);
 void tsp_atlas_free(tsp_atlas *a);
 
 static ALWAYS_INLINE double tsp_scaled_length(const tsp_atlas *a, int32_t from, int32_t to) {

@@ -4,6 +4,7 @@
 #include "core/tsp/exact.h"
 #include "core/tsp/search.h"
 #include "core/tsp/start.h"
+#include "core/tsp/twins.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +53,7 @@ tsp_estimate tsp_solver_estimate(const tsp_problem *p, const tsp_options *o) {
 tsp_solver *tsp_solver_new(const tsp_problem *p, const tsp_options *o, run *r, fault *f) {
     tsp_solver *s = calloc(1, sizeof *s);
     if (s) {
-        *s = (tsp_solver){p, o, r, method_for(p, o), .lower_bound = NAN};
+        *s = (tsp_solver){p, o, r, .lower_bound = NAN};
         s->route = calloc((size_t)p->count, sizeof *s->route);
         s->tour = calloc((size_t)p->count, sizeof *s->tour);
         if (s->route && s->tour) return s;
@@ -62,24 +63,37 @@ tsp_solver *tsp_solver_new(const tsp_problem *p, const tsp_options *o, run *r, f
     return NULL;
 }
 
+static int32_t next_twin(const tsp_solver *s, int32_t stop) {
+    return s->atlas.next_twin ? s->atlas.next_twin[stop] : NO_TWIN;
+}
+
 /* Writes `route` as the user's tour, from its start. */
 static void publish_route(tsp_solver *s) {
     const tsp_problem *p = s->problem;
     int32_t first = p->start == TSP_ANY_STOP ? 0 : p->start, at = 0;
     while (p->round_trip && s->atlas.original[s->route[at]] != first) at++;
-    for (int32_t i = 0; i < p->count; i++, at = at + 1 == p->count ? 0 : at + 1) {
-        s->tour[i] = s->atlas.original[s->route[at]];
+    for (int32_t i = 0; i < p->count; at = at + 1 == s->atlas.problem.count ? 0 : at + 1) {
+        int32_t stop = s->atlas.original[s->route[at]];
+        for (; stop != NO_TWIN; stop = next_twin(s, stop)) s->tour[i++] = stop;
     }
     s->has_tour = true;
 }
 
 static bool start_from(tsp_solver *s, const int32_t *given, int32_t count, fault *f) {
-    int32_t *renumbered = malloc((size_t)s->problem->count * sizeof *renumbered);
-    if (!renumbered) return fault_no_memory(f);
-    for (int32_t i = 0; i < s->problem->count; i++) renumbered[s->atlas.original[i]] = i;
-    for (int32_t i = 0; i < count; i++) s->route[i] = renumbered[given[i]];
-    free(renumbered);
-    return tsp_start_given(&s->atlas, count, s->run, s->route, f);
+    arena memory = {0};
+    int32_t *renumbered = ARENA_ARRAY(&memory, int32_t, s->problem->count), places = 0;
+    bool *listed = ARENA_ARRAY(&memory, bool, s->problem->count), done = !memory.failed;
+    for (int32_t i = 0; done && i < s->atlas.problem.count; i++) {
+        int32_t stop = s->atlas.original[i];
+        for (; stop != NO_TWIN; stop = next_twin(s, stop)) renumbered[stop] = i;
+    }
+    for (int32_t i = 0; done && i < count; i++) {
+        int32_t place = renumbered[given[i]];
+        if (!listed[place]) s->route[places++] = place;
+        listed[place] = true;
+    }
+    arena_free(&memory);
+    return done ? tsp_start_given(&s->atlas, places, s->run, s->route, f) : fault_no_memory(f);
 }
 
 static bool build_first_route(tsp_solver *s, fault *f) {
@@ -139,8 +153,10 @@ static bool solve_exactly(tsp_solver *s, fault *f) {
 
 static bool prepare(tsp_solver *s, fault *f) {
     run_report(s->run, progress_in("preparing"));
-    if (!tsp_atlas_build(&s->atlas, s->problem, s->run, f) || !build_first_route(s, f))
-        return false;
+    bool merge_twins = s->options->method == TSP_AUTO;
+    if (!tsp_atlas_build(&s->atlas, s->problem, merge_twins, s->run, f)) return false;
+    s->method = method_for(&s->atlas.problem, s->options);
+    if (!build_first_route(s, f)) return false;
     bool restored = s->has_tour;
     publish_route(s);
     if (!restored) s->initial_length = tsp_route_length(s->problem, s->tour);

@@ -1,5 +1,5 @@
 /* The route solver as a whole, with threads, and the parts that its bound rests on. */
-#include "core/tsp/bound/proof.h"
+#include "core/tsp/lightest_tree.h"
 #include "core/tsp/nearest.h"
 #include "core/tsp/solver.h"
 
@@ -174,6 +174,34 @@ static void stretches_on_threads_make_a_good_route(void **state) {
     }
 }
 
+/* Each of these could hide the neighbours that matter, or swamp the scale of the penalties. */
+static void heaps_and_far_clusters_leave_a_small_gap(void **state) {
+    (void)state;
+    enum { PLACES = 120, COPIES = 15 };
+    tsp_options o = defaults();
+    for (int kind = 0; kind < 4; kind++) {
+        tsp_problem p = problem_of(SPACE, kind == 0 ? PLACES * COPIES : PLACES, 0, 6);
+        for (int32_t i = 0; i < p.count; i++) {
+            p.points[i] = p.points[i % PLACES];
+            p.points[i].z = (kind == 1 && i == 7) || (kind > 1 && i % 3 == 0) ? 1e5 : 0;
+        }
+        if (kind == 3) {
+            double *matrix = calloc((size_t)PLACES * PLACES, sizeof *matrix);
+            for (int i = 0; i < PLACES * PLACES; i++)
+                matrix[i] = tsp_distance(&p, i / PLACES, i % PLACES);
+            p.matrix = matrix;
+            p.metric = METRIC_MATRIX;
+        }
+        fault f;
+        assert_true(tsp_problem_finish(&p, &f));
+        tsp_answer answer = solve(&p, &o, (budget){0, 4000, 1}, false, NULL);
+        assert_true(answer.lower_bound > answer.length * (kind == 0 ? 0.98 : 0.999));
+        /* Apart from two crossings, 120 points in the unit square need less than this. */
+        assert_true(fmod(answer.length, 1e5) < 10.2);
+        tsp_problem_free(&p);
+    }
+}
+
 static void every_start_is_a_route_even_with_no_time(void **state) {
     (void)state;
     const int32_t given[] = {7, 1, 20, 3, 11};
@@ -230,7 +258,7 @@ static void the_tree_search_misses_no_edge(void **state) {
         rng random = rng_new(4, kind);
         tsp_atlas a;
         fault f;
-        assert_true(tsp_atlas_build(&a, &p, r, &f));
+        assert_true(tsp_atlas_build(&a, &p, false, r, &f));
         double penalty[400];
         for (int32_t i = 0; i < p.count; i++) {
             penalty[i] = 0.2 * a.scale * p.longest * (rng_uniform(&random) - 0.5);
@@ -250,6 +278,7 @@ int main(void) {
         cmocka_unit_test(finds_the_optimum_and_a_bound_below_it),
         cmocka_unit_test(a_resumed_run_equals_an_unbroken_one),
         cmocka_unit_test(stretches_on_threads_make_a_good_route),
+        cmocka_unit_test(heaps_and_far_clusters_leave_a_small_gap),
         cmocka_unit_test(every_start_is_a_route_even_with_no_time),
         cmocka_unit_test(the_tree_search_misses_no_edge),
     };

@@ -13,7 +13,8 @@ static inline void keep_least(float least[3], float length) {
     }
 }
 
-/* The third shortest edge, but not much below the mean, or heaps of equal points would not move. */
+/* The third shortest edge, but not much below the typical, or heaps of equal points would not move.
+ */
 static void measure_units(ascent *s, const tsp_atlas *a, float (*least)[3]) {
     for (int32_t stop = 0; stop < s->stops; stop++) {
         least[stop][0] = least[stop][1] = least[stop][2] = INFINITY;
@@ -22,14 +23,19 @@ static void measure_units(ascent *s, const tsp_atlas *a, float (*least)[3]) {
         keep_least(least[a->edges[i].from], a->edges[i].length);
         keep_least(least[a->edges[i].to], a->edges[i].length);
     }
-    double total = 0;
+    /* The mean of the exponents, which one far stop cannot drag along. */
+    double exponents = 0, counted = 0;
     for (int32_t stop = 0; stop < s->stops; stop++) {
         const float *three = least[stop];
         s->unit[stop] = three[2] < INFINITY ? three[2] : three[0] < INFINITY ? three[0] : 0;
-        total += s->unit[stop];
+        if (s->unit[stop] <= 0) continue;
+        exponents += log2f(s->unit[stop]);
+        counted++;
     }
-    float smallest = 0.2F * (float)(total / s->stops);
-    for (int32_t stop = 0; stop < s->stops; stop++) s->unit[stop] = fmaxf(s->unit[stop], smallest);
+    s->typical = counted > 0 ? (float)exp2(exponents / counted) : 0;
+    for (int32_t stop = 0; stop < s->stops; stop++) {
+        s->unit[stop] = fmaxf(s->unit[stop], 0.25F * s->typical);
+    }
 }
 
 ascent ascent_new(const tsp_atlas *a, int32_t most_edges, run *r, arena *memory) {
@@ -76,8 +82,12 @@ static void shift_islands(ascent *s, float step, float momentum) {
     list[mainland].sum = 0;
     for (int32_t i = mainland - 1; i >= 0; i--) {
         float excess = (float)fmin(list[i].sum, LARGEST_ISLAND_EXCESS);
+        /* Far across the water the summit is a knife's edge, so close in on it by halving. */
+        if (excess * list[i].direction < 0) list[i].stride *= 0.6F;
+        if (excess * list[i].direction > 0)
+            list[i].stride = fminf(1.2F * list[i].stride, list[i].moat);
         list[i].direction = momentum * list[i].direction + (1 - momentum) * excess;
-        list[i].sum = list[list[i].parent].sum + step * list[i].moat * list[i].direction;
+        list[i].sum = list[list[i].parent].sum + step * list[i].stride * list[i].direction;
     }
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     int32_t stops;
     double *penalty;
     float *unit;      /* the length of a typical edge at each stop, which scales its steps */
+    float typical;    /* of the units */
     float *direction; /* the excess of edges, averaged over the last rounds */
     int8_t *excess;   /* of this round: edges at each stop, less two */
     spanning tree;

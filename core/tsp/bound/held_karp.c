@@ -3,7 +3,7 @@
 #include "core/tsp/bound/held_karp.h"
 
 #include "core/tsp/bound/ascent.h"
-#include "core/tsp/bound/proof.h"
+#include "core/tsp/lightest_tree.h"
 
 #include <string.h>
 

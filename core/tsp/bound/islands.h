@@ -10,6 +10,7 @@
 typedef struct {
     int32_t parent; /* later in the list; the mainland is last */
     float moat;     /* the shortest edge out, less the longest that holds the island together */
+    float stride;   /* its unit of steps, at most the moat */
     float direction;
     double sum; /* scratch */
 } island;

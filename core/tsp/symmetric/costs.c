@@ -34,14 +34,18 @@ static int rounds_for_islands(const ascent *climb) {
 
 /* So few rounds need a step that shrinks by plan, and faster whenever it overshoots at first. */
 static void learn_penalties(ascent *climb, const tsp_atlas *a, int rounds, bool fresh, run *r) {
-    double step = fresh ? 0.2 : 0.1, decay = pow(0.15, 1 / fmax(rounds, 1)), highest = -INFINITY;
+    double step = fresh ? 0.2 : 0.1, decay = pow(0.15, 1 / fmax(rounds, 1)), highest = -INFINITY,
+           first = NAN;
     for (int round = 0; round < rounds && !run_has_ended(r); round++) {
         double value = ascent_span(climb, a->edges, a->edge_count, -1);
+        if (round == 0) first = value;
         if (fresh && value < highest) step *= 0.85;
         highest = fmax(highest, value);
         ascent_climb(climb, (float)step, fresh && round == 0 ? 0 : 0.5F);
         step *= decay;
     }
+    /* On a plain lattice none at all are best. */
+    if (fresh && highest == first) memset(climb->penalty, 0, (size_t)climb->stops * sizeof(double));
     if (!run_has_ended(r)) spanning_find(&climb->tree, a->edges, a->edge_count, climb->penalty, -1);
 }
 
@@ -100,18 +104,17 @@ bool costs_refine(costs *c, int rounds, bool fresh, run *r) {
     /* Two candidates take the room of one of the tree's crossings, which it no longer needs. */
     candidate *rows = (candidate *)climb.tree.crossings;
     if (!run_has_ended(r)) list_by_stop(&climb, a, row_end, rows);
-    double units = 0, penalties = 0;
+    double penalties = 0;
     for (int32_t stop = 0, begin = 0; stop < stops; begin = row_end[stop++]) {
         if (stop % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(r)) break;
         choose_for(c, a, stop, rows + begin, row_end[stop] - begin);
-        units += c->unit[stop];
         penalties += c->penalty[stop];
     }
-    c->mean_unit = units / stops;
+    c->typical_unit = climb.typical;
     if (c->gap != NO_GAP) {
         /* Any penalty would do, but leaving the gap must gain enough to pay for a new edge. */
-        c->penalty[c->gap] = (1.5 * units + penalties) / stops;
-        c->unit[c->gap] = (float)c->mean_unit;
+        c->penalty[c->gap] = 1.7 * c->typical_unit + penalties / stops;
+        c->unit[c->gap] = (float)c->typical_unit;
         choose_for(c, a, c->gap, NULL, 0);
     }
     arena_free(&memory);

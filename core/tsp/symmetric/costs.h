@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     tsp_atlas atlas; /* a copy, to save the hot loops a pointer */
     int32_t nodes, gap;
-    double mean_unit;
+    double typical_unit;
     double *penalty;
     float *unit;                         /* the scaled length of a typical edge at each node */
     candidate (*candidates)[CANDIDATES]; /* cheapest first, padded with a cost of INFINITY */

@@ -138,10 +138,12 @@ static bool is_lattice(const tsp_atlas *a) {
 /* Under penalties the greedy construction leaves the search much less to do. */
 static bool start_again(search *s, fault *f) {
     bool swept = s->problem->count > LARGE_LATTICE && is_lattice(s->atlas);
+    if (!swept && s->state.penalty_rounds == 0) return true;
     if (!(swept ? tsp_start_swept : tsp_start_greedy)(s->atlas, s->costs.penalty, s->run, s->order,
                                                       f))
         return false;
     load_route(s, s->order);
+    consider(s, s->order);
     return true;
 }
 
@@ -160,10 +162,10 @@ static bool refine_costs(search *s, fault *f) {
     s->state.penalty_rounds += rounds;
     s->state.rounds_due = 0;
     if (!fresh || run_has_ended(s->run)) return true;
-    double unit = s->costs.mean_unit / s->atlas->scale;
+    double unit = s->costs.typical_unit / s->atlas->scale;
     if (!steers_itself(s))
         s->state.schedule = schedule_resolve(s->state.schedule, unit / 2, unit / 100);
-    return rounds == 0 || s->options->initial_tour != START_GREEDY || start_again(s, f);
+    return s->options->initial_tour != START_GREEDY || start_again(s, f);
 }
 
 static stint whole_stint(search *s) {
@@ -222,7 +224,7 @@ static void anneal(search *s) {
     whole.local_temperature = steers_itself(s);
     whole.temperature = s->state.temperature =
         steers_itself(s) ? cooling_temperature(&s->state.cooling, stops, kicks, fraction) *
-                               s->costs.mean_unit / s->atlas->scale
+                               s->costs.typical_unit / s->atlas->scale
                          : schedule_temperature(&s->state.schedule, kicks, fraction);
     round_outcome outcome = crew_work(&s->crew, s->order, stretches, whole);
     run_count(s->run, outcome.kicks_made);

@@ -25,7 +25,7 @@ void stint_descend(stint *s, repairer *r, const int32_t *order, run *watch) {
 static bool accepts(stint *s, const costs *c, double rise, int32_t node) {
     if (rise <= 0 && (s->rule == ACCEPT_METROPOLIS || s->temperature == 0)) return true;
     double temperature = s->temperature;
-    if (s->local_temperature && c->mean_unit > 0) temperature *= c->unit[node] / c->mean_unit;
+    if (s->local_temperature && c->typical_unit > 0) temperature *= c->unit[node] / c->typical_unit;
     return rise < temperature * acceptance_threshold(s->rule, &s->random);
 }
 

@@ -1,5 +1,5 @@
-/* proof.h: the minimum spanning tree under penalties over every pair of stops, in double precision.
- * Points need no matrix: boxes that cannot hold a lighter edge are passed over. */
+/* lightest_tree.h: the minimum spanning tree under penalties over every pair of stops, in double
+ * precision. Points need no matrix: boxes that cannot hold a lighter edge are passed over. */
 #pragma once
 
 #include "core/tsp/atlas.h"
@@ -15,3 +15,6 @@ typedef struct {
  * may be -1. NAN if the run ends first or memory runs out. */
 double lightest_tree_weight(const tsp_atlas *a, const double *penalty, int32_t skipped,
                             edge_list *known, run *r);
+/* Adds the lightest tree's edges to the list if without them it falls apart, as it does when
+ * clusters have only their own stops for neighbours. False when out of memory. */
+bool connect_edges(const tsp_atlas *a, edge_list *known, run *r);

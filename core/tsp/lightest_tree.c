@@ -1,5 +1,5 @@
 /* Borůvka's method: in each pass every part of the forest takes its lightest edge to another. */
-#include "core/tsp/bound/proof.h"
+#include "core/tsp/lightest_tree.h"
 
 enum { MIXED = -1, SKIPPED = -2, WORK_BETWEEN_CHECKS = 1 << 18 };
 
@@ -25,6 +25,13 @@ static double weight_of(const forest *g, int32_t from, int32_t to) {
 static int32_t find_part(int32_t *part, int32_t stop) {
     while (part[stop] != stop) stop = part[stop] = part[part[stop]];
     return stop;
+}
+
+/* Whether the two stops were in different parts. */
+static bool unite(int32_t *part, int32_t from, int32_t to) {
+    int32_t a = find_part(part, from), b = find_part(part, to);
+    part[a > b ? a : b] = a > b ? b : a;
+    return a != b;
 }
 
 static void label_boxes(forest *g) {
@@ -115,10 +122,7 @@ static int32_t join_parts(forest *g, edge_list *known, long double *weight) {
     for (int32_t part = 0; part < g->atlas->problem.count; part++) {
         way_out edge = g->lightest[part];
         if (edge.weight == INFINITY) continue;
-        int32_t a = find_part(g->part, edge.from);
-        int32_t b = find_part(g->part, edge.to < 0 ? ~edge.to : edge.to);
-        if (a == b) continue;
-        g->part[a > b ? a : b] = a > b ? b : a;
+        if (!unite(g->part, edge.from, edge.to < 0 ? ~edge.to : edge.to)) continue;
         *weight += edge.weight;
         joined++;
         if (edge.to >= 0 && known->count < known->capacity) {
@@ -149,4 +153,20 @@ double lightest_tree_weight(const tsp_atlas *a, const double *penalty, int32_t s
     }
     arena_free(&memory);
     return parts > 1 ? NAN : (double)weight;
+}
+
+bool connect_edges(const tsp_atlas *a, edge_list *known, run *r) {
+    int32_t parts = a->problem.count;
+    arena memory = {0};
+    int32_t *part = ARENA_ARRAY(&memory, int32_t, parts);
+    const double *no_penalty = ARENA_ARRAY(&memory, double, parts);
+    bool done = !memory.failed;
+    for (int32_t stop = 0; done && stop < parts; stop++) part[stop] = stop;
+    for (int32_t i = 0; done && i < known->count; i++) {
+        parts -= unite(part, known->edges[i].from, known->edges[i].to);
+    }
+    if (done && parts > 1)
+        done = !isnan(lightest_tree_weight(a, no_penalty, -1, known, r)) || run_has_ended(r);
+    arena_free(&memory);
+    return done;
 }

@@ -1,0 +1,12 @@
+/* twins.h: stops at one and the same place. A heap of them would fill each other's lists of
+ * neighbours and hide the way out. Where no detour is a short cut, some best route visits a heap in
+ * one go, so the search needs only one stop of each. */
+#pragma once
+
+#include "core/tsp/problem.h"
+
+enum { NO_TWIN = -1 };
+
+/* Lists the first stop at each place in `firsts`, chains the others to it through `next_twin`, and
+ * returns the number of places, or 0 when out of memory. A fixed start or end stands alone. */
+int32_t find_twins(const tsp_problem *p, int32_t *firsts, int32_t *next_twin);
