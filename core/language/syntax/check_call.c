@@ -212,6 +212,8 @@ static const char *function_meant(const checker *k, const expression *e) {
     type left = e->operands.at[0]->type, right = e->operands.at[1]->type;
     bool divides = strcmp(e->name, "divide") == 0;
     if (divides && type_is(right, BASE_MATRIX)) return "mdivide_right";
+    bool whole_above = type_is(left, BASE_INT) && e->operands.at[0]->kind != EXPRESSION_NUMBER;
+    if (divides && whole_above && type_is(right, BASE_REAL)) return "real_divide";
     bool integers = type_is(left, BASE_INT) && type_is(right, BASE_INT);
     return k->bare && integers && (divides || !strcmp(e->name, "elt_divide")) ? "real_divide"
                                                                               : e->name;

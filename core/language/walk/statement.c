@@ -158,12 +158,14 @@ static flow walk_for(walker *w, const statement *s) {
 
 static flow walk_for_each(walker *w, const statement *s) {
     value whole = walk_value(w, s->value);
-    bool by_columns = type_is(whole.type, BASE_MATRIX);
-    int64_t rows = whole.shape.dims[0];
+    /* Row by row, as CmdStan goes. */
+    if (type_is(whole.type, BASE_MATRIX)) {
+        whole.type.base = BASE_VECTOR;
+        whole.shape = (shape){1, {(int32_t)whole.count}};
+    }
     flow ending = FLOW_ON;
-    for (int64_t k = 0; k < (by_columns ? whole.count : rows); k++) {
-        value item = value_element(&whole, k % rows);
-        walker_variable(w, s->variable)->value = by_columns ? value_element(&item, k / rows) : item;
+    for (int64_t k = 0; k < whole.shape.dims[0]; k++) {
+        walker_variable(w, s->variable)->value = value_element(&whole, k);
         if (!walk_round(w, s, &ending)) break;
     }
     return ending;
