@@ -38,6 +38,12 @@ outcome analysis_law(analysis *a, bool aperiodic, const double **law) {
     return o == OUTCOME_FOUND ? stationary->outcome : o;
 }
 
+bool analysis_has_time(const analysis *a, double seconds) {
+    const double unnoticed = 0.05;
+    double limit = run_budget(a->run)->time_limit;
+    return limit == 0 || run_elapsed(a->run) + seconds < limit + unnoticed;
+}
+
 double *analysis_square(analysis *a, int32_t count) {
     return ARENA_ARRAY(&a->scratch, double, (size_t)count *(size_t)count);
 }

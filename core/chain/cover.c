@@ -134,7 +134,8 @@ static double walk_until_covered(walker *w, int32_t state, int64_t last_step) {
 static outcome cover_by_walks(analysis *a, double *out) {
     const chain_matrix *m = a->matrix;
     double size = (double)chain_matrix_size(m);
-    double step_seconds = (6 + 3 * log2(size / m->count)) * (size > 1e5 ? 4 : 1) * MOVE_SECONDS;
+    double cache_misses = size > 1e6 ? 10 : size > 1e5 ? 3 : 1;
+    double step_seconds = (8 + 3 * log2(size / m->count)) * cache_misses * MOVE_SECONDS;
     int64_t most_steps = (int64_t)fmin(a->allowance / 6 / step_seconds, 0x1p29);
     if (m->count > MOST_SIMULATED) return OUTCOME_TOO_COSTLY;
     walker w = {a, ARENA_ARRAY(&a->scratch, double, size),

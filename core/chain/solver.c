@@ -49,7 +49,7 @@ solver_estimate chain_estimate(const chain_problem *p) {
     bool given = p->matrix.count > 0;
     double n = given ? p->matrix.count : (double)chain_kernel_states(&p->kernel);
     double moves = given ? (double)chain_matrix_size(&p->matrix) : chain_kernel_moves(&p->kernel);
-    double seconds = fmin(0.02 + 4e-5 * n * n, 5) + 100 * MOVE_SECONDS * moves;
+    double seconds = fmin(0.02 + 1e-4 * n * n, 5) + 100 * MOVE_SECONDS * moves;
     if (p->effort[PART_COVER] == EFFORT_GREATER) seconds *= 50;
     double bytes = fmin(SQUARES * sizeof(double) * n * n, 0x1p30);
     return (solver_estimate){.seconds = seconds,

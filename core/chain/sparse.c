@@ -2,16 +2,18 @@
 
 #include "core/base/shared_library.h"
 
+#include <float.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <suitesparse/klu.h>
 
-/* The ordering and the factoring are one call each: a few seconds, and 1 GiB. */
+/* The ordering and the factoring are one call each: at most some seconds, and 1 GiB. */
 static const double MOST_MOVES = 2e7, MOST_FLOPS = 1.2e10, MOST_FACTOR_ENTRIES = 8e7;
 /* The factors are of a chain that is also killed in this share of its moves, which keeps their
  * pivots above 0. Refinement takes that out again, if it is rare enough. */
 static const double KILL_RATE = 0x1p-50, MOST_KILLED = 0.05;
+static const double KLU_FLOP_SECONDS = 5e-10;
 static const double ACCURACY = 1e-12;
 enum { MOST_REFINEMENTS = 16 };
 
@@ -98,7 +100,8 @@ static outcome factor(sparse_system *y, analysis *a, double sides) {
     if (y->symbolic) {
         double entries = y->symbolic->lnz + y->symbolic->unz + y->starts[y->count];
         if (y->symbolic->est_flops > MOST_FLOPS || entries > MOST_FACTOR_ENTRIES ||
-            USUAL_REFINEMENTS * sides * entries * MOVE_SECONDS > a->allowance) {
+            USUAL_REFINEMENTS * sides * entries * MOVE_SECONDS > a->allowance ||
+            !analysis_has_time(a, KLU_FLOP_SECONDS * y->symbolic->est_flops)) {
             return OUTCOME_TOO_COSTLY;
         }
         if (run_has_ended(a->run)) return OUTCOME_STOPPED;
@@ -161,7 +164,8 @@ static outcome refine(sparse_system *y, bool visits, const double *side, double 
         apply_factors(y, visits, y->correction);
         double change = 0, size = 0;
         for (int i = 0; i < y->count; i++) {
-            size += x[i] = fmax(0, x[i] + y->correction[i]);
+            x[i] += y->correction[i];
+            size += x[i] = x[i] >= DBL_MIN ? x[i] : 0;
             change += fabs(y->correction[i]);
         }
         if (!y->leaves_in_time || !isfinite(change)) break;

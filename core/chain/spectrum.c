@@ -28,6 +28,14 @@ static int compare_eigenvalues(const void *first, const void *second) {
     return a->re != b->re ? (a->re < b->re) - (a->re > b->re) : (a->im < b->im) - (a->im > b->im);
 }
 
+/* Charges the call to the allowance, which all classes share. */
+static bool may_call_lapack(analysis *a, int n, bool symmetric) {
+    double seconds = (symmetric ? 3 : 30) * FLOP_SECONDS * n * n * n;
+    if (n > (symmetric ? MOST_SYMMETRIC : MOST_GENERAL)[a->effort]) return false;
+    a->allowance -= seconds;
+    return a->allowance > 0 && analysis_has_time(a, seconds);
+}
+
 /* Uses the square up. */
 static outcome eigenvalues_of(block square, bool symmetric, arena *memory, eigenvalue *out) {
     int n = square.rows, work_size = 8192 + 70 * n;
@@ -57,8 +65,7 @@ static outcome class_eigenvalues(const subchain *s, arena *memory, eigenvalue *o
     if (memory->failed) return OUTCOME_STOPPED;
     bool symmetric = subchain_imbalance(s, memory, weights) <= BALANCE_TOLERANCE;
     if (run_has_ended(a->run)) return OUTCOME_STOPPED;
-    a->allowance -= (symmetric ? 4 : 40) * FLOP_SECONDS * n * n * n;
-    if (a->allowance < 0 || (!symmetric && n > MOST_GENERAL[a->effort])) return OUTCOME_TOO_COSTLY;
+    if (!may_call_lapack(a, n, symmetric)) return OUTCOME_TOO_COSTLY;
     for (int i = 0; i < n; i++) {
         FOR_MOVES(k, m, s->members.states[i]) {
             int32_t j = subchain_place(s, m->to[k]);
@@ -79,7 +86,7 @@ static outcome gap_near_one(const subchain *s, arena *memory, double *gap) {
     analysis *a = s->analysis;
     const figure *shares = &a->answer.figures[FIGURE_CLASS_SHARES];
     int n = s->members.count, home = -1;
-    if (n > MOST_GENERAL[a->effort]) return OUTCOME_TOO_COSTLY;
+    if (!may_call_lapack(a, n, false)) return OUTCOME_TOO_COSTLY;
     if (shares->outcome != OUTCOME_FOUND) return shares->outcome;
     block visits = block_of(ARENA_ARRAY(memory, double, n *n), n, n), factors;
     double *law = ARENA_ARRAY(memory, double, n);

@@ -104,6 +104,36 @@ static outcome by_regeneration(const subchain *s, arena *memory, double *law) {
     return o;
 }
 
+/* A kernel is built to keep its target's law, so a large chain need only be checked against that.
+ */
+static bool has_target_law(const subchain *s, arena *memory, double *law) {
+    const analysis *a = s->analysis;
+    const chain_kernel *kernel = &a->problem->kernel;
+    const target *t = kernel->target;
+    if (!t || t->fixed_law) return false;
+    int32_t n = s->members.count;
+    double *state = ARENA_ARRAY(memory, double, t->state_length), least = INFINITY;
+    double *inflow = ARENA_ARRAY(memory, double, n);
+    if (memory->failed) return false;
+    for (int32_t i = 0; i < n; i++) {
+        if (i % 1024 == 0 && run_has_ended(a->run)) return false;
+        t->type->state_at(t, user_state(a, s->members.states[i]), state);
+        least = fmin(least, law[i] = t->type->energy_of(t, state));
+    }
+    for (int32_t i = 0; i < n; i++) {
+        law[i] = exp(kernel->beta * (least - law[i]));
+        FOR_MOVES(k, a->matrix, s->members.states[i]) {
+            inflow[s->place[a->matrix->to[k]]] += law[i] * a->matrix->chance[k];
+        }
+    }
+    for (int32_t i = 0; i < n; i++) {
+        if (!(fabs(inflow[i] - law[i]) <= BALANCE_TOLERANCE * law[i] + GTH_LEAST_PIVOT))
+            return false;
+    }
+    scale_to_one(law, n);
+    return true;
+}
+
 static bool is_settled(outcome o) {
     return o == OUTCOME_FOUND || o == OUTCOME_STOPPED;
 }
@@ -111,6 +141,7 @@ static bool is_settled(outcome o) {
 static outcome solve_class(const subchain *s, arena *memory, double *law) {
     enum { QUICK_STEPS = 400 };
     if (subchain_is_dense(s)) return by_elimination(s, memory, law);
+    if (has_target_law(s, memory, law)) return OUTCOME_FOUND;
     outcome o = by_iteration(s, QUICK_STEPS, memory, law);
     if (!is_settled(o)) o = by_regeneration(s, memory, law);
     if (!is_settled(o) && s->members.count <= MOST_DENSE_STATES) {

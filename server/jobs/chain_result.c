@@ -81,8 +81,8 @@ static const struct {
                            "the chain is reducible, so some starts never see all states"},
     [OUTCOME_ONE_STATE] = {"one_recurrent_state",
                            "one state has all the mass, so no set has at most half of it"},
-    [OUTCOME_TOO_COSTLY] = {"too_costly", "it would take too much time or memory for this chain; "
-                                          "naming a quantity in include allows it more"},
+    [OUTCOME_TOO_COSTLY] = {"too_costly", "that would take too much time or memory at this size; a "
+                                          "slow quantity gets more if include names it"},
     [OUTCOME_TOO_LARGE] = {"too_large", "the output would be more than 5,000,000 numbers"},
     [OUTCOME_IMPRECISE] = {"ill_conditioned",
                            "the chain is too slow to work that out accurately in double precision"},

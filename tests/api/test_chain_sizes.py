@@ -5,6 +5,7 @@ import scipy.sparse as sparse
 from numpy.testing import assert_allclose
 
 from chains import SLOW, kernel_chain, lazy, lu_law, normalised, sparse_chain, warnings_of
+from client import eventually
 from laws import lattice
 
 
@@ -89,6 +90,13 @@ def test_absorption_whose_factors_would_fill_up(daemon):
     assert_allclose(1 + inner @ steps[:n], steps[:n], rtol=1e-12)
 
 
+def test_a_large_lifted_chain(daemon):
+    result = daemon.solve(kernel_chain(lattice(13), "lifted", exclude=SLOW))
+    spins = np.array(result["states"])
+    bonds = (spins * np.roll(spins, 1, axis=1)).sum(axis=1)
+    assert_allclose(result["stationary"], [normalised(np.exp(bonds))], rtol=1e-12)
+
+
 def test_what_costs_too_much_is_null_and_the_rest_comes_back(daemon):
     result = daemon.solve(kernel_chain(lattice(13), "metropolis", exclude=["cover_time"]))
     assert len(result["stationary"][0]) == 2**13 and not result["conductance"]["exact"]
@@ -102,6 +110,16 @@ def test_a_time_limit_keeps_what_is_done(daemon):
     result = daemon.solve(request)
     assert result["stop_reason"] == "time_limit"
     assert result["cover_time"] is None and "cover_time" in warnings_of(result)["stopped_early"]
+
+
+def test_a_canceled_job_keeps_what_is_done(daemon):
+    target = {"kind": "finite", "weights": [1] * 1500, "proposal": "path"}
+    job = daemon.submit(kernel_chain(target, "metropolis", include=SLOW))
+    eventually(lambda: daemon.best_so_far(job)["stationary"])
+    assert daemon.cancel(job)["status"] == "canceled"
+    result = daemon.best_so_far(job)
+    assert result["stop_reason"] == "canceled" and result["cover_time"] is None
+    assert_allclose(result["stationary"], 1 / 1500)
 
 
 def test_max_iterations_bounds_the_simulation(daemon):

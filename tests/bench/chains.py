@@ -3,14 +3,16 @@
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+
 
 import numpy as np
 
 from common import Settings, measure, milliseconds, print_table, run_job, significant, write_job
+from service import Connection, serving
 
 ROUNDS = 5
 SPARSE_STATES = 200_000
@@ -21,42 +23,44 @@ LU_SOLVE = """
 import json, sys, time, numpy as np
 matrix = np.load(sys.argv[1])
 def solve():
-    started = time.process_time()
+    started = time.perf_counter()
     system = matrix.T - np.eye(len(matrix))
     system[-1] = 1
     side = np.zeros(len(matrix))
     side[-1] = 1
     law = np.linalg.solve(system, side)
-    return time.process_time() - started, law.tolist()
+    return time.perf_counter() - started, law.tolist()
 print(json.dumps(min(solve() for _ in range(int(sys.argv[2])))))
 """
 
 
-def phase_seconds(settings: Settings, file: Path) -> tuple[dict[str, float], dict[str, Any]]:
-    """The least time of each phase over several runs, and the result."""
-    least: dict[str, float] = {}
-    for _ in range(ROUNDS):
-        result, _ = run_job(settings, file, threads=1, exclude=SLOW)
-        for name, seconds in {**result["timings"], "all": result["elapsed"]}.items():
-            least[name] = min(least.get(name, math.inf), seconds)
-    return least, result
+def law_seconds(settings: Settings, file: Path) -> tuple[float, list[float]]:
+    """The least time from a job's first phase to the end of its stationary law, and that law."""
+    times = []
+    with serving(settings.binary) as daemon:
+        connection = Connection(daemon.port)
+        for _ in range(ROUNDS):
+            query = f"?wait=60&threads=1&exclude={SLOW}"
+            job = json.loads(connection.ask("POST", f"/v1/jobs{query}", file.read_bytes()))
+            trace = json.loads(connection.ask("GET", f"/v1/jobs/{job['id']}/trace"))
+            began = dict(zip(trace["phase"], trace["elapsed"]))
+            times.append(began["absorption"] - began["classes"])
+    return min(times), job["result"]["stationary"][0]
 
 
 def dense_rows(settings: Settings) -> Iterator[list[str]]:
     for n in (500, 2000):
         weights = np.random.default_rng(n).integers(1, 1000, size=(n, n))
-        # Nine places keep the request within the daemon's default limit.
         rounded = (weights / weights.sum(axis=1, keepdims=True)).round(9)
         file = write_job(settings, f"dense{n}", {"type": "chain", "matrix": rounded.tolist()})
         saved = settings.cache / f"dense{n}.npy"
         np.save(saved, rounded / rounded.sum(axis=1, keepdims=True))
         command = ["env", "OPENBLAS_NUM_THREADS=1", sys.executable, "-c", LU_SOLVE, saved, ROUNDS]
         peer, law = json.loads(measure(command).output)
-        times, result = phase_seconds(settings, file)
-        np.testing.assert_allclose(result["stationary"][0], law, rtol=1e-9)
-        ours = times["classes"] + times["stationary"]
-        everything = run_job(settings, file, threads=1)[0]["elapsed"]
-        figures = map(milliseconds, (ours, peer, times["all"], everything))
+        ours, our_law = law_seconds(settings, file)
+        np.testing.assert_allclose(our_law, law, rtol=1e-9)
+        brief = run_job(settings, file, threads=1, exclude=SLOW)[1].cpu
+        figures = map(milliseconds, (ours, peer, brief, run_job(settings, file, threads=1)[1].cpu))
         yield [f"{n:,}", significant(ours / peer), *figures]
 
 
@@ -96,15 +100,26 @@ SPARSE_CHAINS: dict[str, Callable[[], Iterator[Move]]] = {
 }
 
 
+class PeakMemory:
+    """A watcher. The peak that wait4 gives would count this process, from which the job forked."""
+
+    bytes = 0
+
+    def __call__(self, pid: int, *_: object) -> bool:
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            self.bytes = 1024 * int(found[1])
+        return False
+
+
 def sparse_rows(settings: Settings) -> Iterator[list[str]]:
     for number, (name, moves) in enumerate(SPARSE_CHAINS.items()):
         request = {"type": "chain", "transitions": list(moves())}
         file = write_job(settings, f"sparse{number}", request)
-        del request
-        result, process = run_job(settings, file, threads=1)
+        peak = PeakMemory()
+        result, process = run_job(settings, file, peak, threads=1)
         if not (result["stationary"] and all(result["absorption"].values())):
             raise RuntimeError(f"{name}: {result['warnings']}")
-        yield [name, significant(process.cpu), significant(process.peak_bytes / 2**20)]
+        yield [name, significant(process.cpu), significant(peak.bytes / 2**20)]
 
 
 def chains(settings: Settings) -> None:
@@ -113,8 +128,8 @@ def chains(settings: Settings) -> None:
     print_table(
         "Dense chains",
         f"Milliseconds on one thread, the least of {ROUNDS}. The law's time covers the classes, "
-        "the check of reversibility and the elimination. The next adds reading the request, and "
-        f"the last every default quantity. numpy {np.__version__}; OpenBLAS kernels: {kernels}.",
+        "the check of reversibility and the elimination. The next is the CPU time of `anneald run` for that, "
+        f"and the last adds every default quantity. numpy {np.__version__}; OpenBLAS kernels: {kernels}.",
         ["States", "Ratio to numpy", "Law", "numpy's LU", "With reading", "Default job"],
         dense_rows(settings),
     )

@@ -44,7 +44,7 @@ static json_t *finish(const job_plan *plan, const buffer *checkpoint, bool shoul
     run *r = run_new();
     job_task *task = job_task_new(plan, r, checkpoint, &f);
     assert_non_null(task);
-    assert_int_equal(run_iterations(r) > 0, should_resume);
+    assert_int_equal(run_progress(r).elapsed > 0, should_resume);
     do {
         assert_true(job_task_step(task, &f));
     } while (!run_has_ended(r));
@@ -62,6 +62,30 @@ static void assert_finishes_as(const json_t *expected, const job_plan *plan,
     json_t *result = finish(plan, checkpoint, should_resume);
     assert_true(json_equal(result, expected));
     json_decref(result);
+}
+
+static void test_a_chain_resumes_after_any_part(void **state) {
+    (void)state;
+    fault f = {0};
+    job_plan *plan =
+        plan_of("{\"type\": \"chain\", \"kernel\": \"lifted\", \"target\": "
+                "{\"kind\": \"lattice\", \"size\": [3]}, \"initial\": 1, \"steps\": 9}",
+                "include", "hitting_times,matrix", &f);
+    assert_non_null(plan);
+    json_t *expected = finish(plan, NULL, false);
+    run *r = run_new();
+    job_task *task = job_task_new(plan, r, NULL, &f);
+    while (job_task_step(task, &f) && !run_has_ended(r)) {
+        buffer checkpoint = {0};
+        assert_true(job_task_save(task, &checkpoint, &f));
+        assert_finishes_as(expected, plan, &checkpoint, true);
+        buffer_free(&checkpoint);
+    }
+    assert_int_equal(run_stop_reason(r), STOP_COMPLETED);
+    job_task_free(task);
+    run_free(r);
+    json_decref(expected);
+    job_plan_free(plan);
 }
 
 static void test_only_a_whole_checkpoint_of_the_same_job_is_resumed(void **state) {
@@ -128,6 +152,7 @@ static void test_a_damaged_file_is_read_or_refused_with_a_cause(void **state) {
 int main(void) {
     jobs_init();
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_chain_resumes_after_any_part),
         cmocka_unit_test(test_only_a_whole_checkpoint_of_the_same_job_is_resumed),
         cmocka_unit_test(test_a_damaged_file_is_read_or_refused_with_a_cause),
     };
