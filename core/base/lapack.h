@@ -19,6 +19,7 @@
     X(LAPACKE_dgetrf_work)      \
     X(LAPACKE_dgetrs_work)      \
     X(LAPACKE_dpotrf_work)      \
+    X(LAPACKE_dsterf_work)      \
     X(LAPACKE_dsyev_work)
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* The eigenvalues and the gap. They are those of the classes, taken one at a time. */
 #include "core/base/lapack.h"
-#include "core/chain/subchain.h"
+#include "core/chain/lanczos.h"
 
 #include <stdlib.h>
 
@@ -32,8 +32,9 @@ static int compare_eigenvalues(const void *first, const void *second) {
 static bool may_call_lapack(analysis *a, int n, bool symmetric) {
     double seconds = (symmetric ? 3 : 30) * FLOP_SECONDS * n * n * n;
     if (n > (symmetric ? MOST_SYMMETRIC : MOST_GENERAL)[a->effort]) return false;
+    if (seconds > a->allowance || !analysis_has_time(a, seconds)) return false;
     a->allowance -= seconds;
-    return a->allowance > 0 && analysis_has_time(a, seconds);
+    return true;
 }
 
 /* Uses the square up. */
@@ -156,9 +157,14 @@ static outcome study_class(analysis *a, int32_t index, eigenvalue *values, doubl
     arena memory = {0};
     outcome o = class_eigenvalues(&s, &memory, values);
     if (o == OUTCOME_FOUND && recurrent) values[0] = (eigenvalue){1, 0};
-    if (o == OUTCOME_FOUND && *gap_outcome == OUTCOME_FOUND) {
+    if (*gap_outcome == OUTCOME_FOUND) {
         double own = 1;
-        *gap_outcome = class_gap(&s, values + recurrent, n - recurrent, &memory, &own);
+        if (o == OUTCOME_FOUND) {
+            *gap_outcome = class_gap(&s, values + recurrent, n - recurrent, &memory, &own);
+        } else {
+            *gap_outcome =
+                o == OUTCOME_TOO_COSTLY && recurrent ? lanczos_gap(&s, &memory, &own) : o;
+        }
         *gap = fmin(*gap, own);
     }
     if (memory.failed) fault_no_memory(&a->fault);
@@ -179,7 +185,9 @@ outcome find_spectrum(analysis *a) {
     double gap = 1;
     for (int32_t i = 0, done = 0; i < c->count; done += c->classes[i++].members.count) {
         outcome o = study_class(a, i, values + done, &gap, &gap_outcome);
-        if (o != OUTCOME_FOUND) return o;
+        if (o == OUTCOME_FOUND) continue;
+        figure_settle(a, FIGURE_EIGENVALUES, o);
+        if (gap_outcome != OUTCOME_FOUND) return gap_outcome;
     }
     qsort(values, n, sizeof *values, compare_eigenvalues);
     figure_settle(a, FIGURE_EIGENVALUES, OUTCOME_FOUND);

@@ -104,6 +104,16 @@ def test_what_costs_too_much_is_null_and_the_rest_comes_back(daemon):
         assert result[name] is None and name in warnings_of(result)["too_costly"]
 
 
+def test_the_gap_of_a_large_reversible_chain(daemon):
+    others = ["conductance", "mixing_time", "cover_time"]
+    target = {"kind": "exclusion", "particles": 7, "sites": 14}
+    result = daemon.solve(kernel_chain(target, "metropolis", exclude=others))
+    assert_allclose(result["relaxation_time"], 7 / (1 - np.cos(np.pi / 14)), rtol=1e-9)
+    result = daemon.solve(kernel_chain(lattice(12), "gibbs", temperature=1.5, exclude=others))
+    assert_allclose(result["spectral_gap"], (1 - np.tanh(2 / 1.5)) / 12, rtol=1e-9)  # by Glauber
+    assert result["eigenvalues"] is None
+
+
 def test_a_time_limit_keeps_what_is_done(daemon):
     target = {"kind": "finite", "weights": [1] * 1500, "proposal": "path"}
     request = kernel_chain(target, "metropolis", include=SLOW, time_limit=0.3)

@@ -131,6 +131,8 @@ static void test_a_damaged_file_is_read_or_refused_with_a_cause(void **state) {
                    "EDGE_WEIGHT_SECTION\n1 2 3\nDISPLAY_DATA_SECTION\n1 0 0\n2 1 1\n3 2 2"},
         {"geojson", "{\"type\":\"FeatureCollection\",\"features\":[{\"type\":\"Feature\",\"id\":1,"
                     "\"geometry\":{\"type\":\"Point\",\"coordinates\":[1,2]}}]}"},
+        {"json", "{\"type\":\"chain\",\"transitions\":[[0,1,1],[1,\"a\",0.5],[1,1,0.5]],"
+                 "\"states\":[\"a\",\"b\"],\"initial\":{\"a\":1},\"steps\":2}"},
         {"json", "{\"type\":\"tsp\",\"matrix\":[[0,1],[2,null]],\"points\":[{\"id\":\"a\"},"
                  "{\"id\":\"b\"}],\"end\":\"a\",\"initial_tour\":[1]}"},
     };
