@@ -10,6 +10,7 @@
 
 struct run {
     budget budget;
+    double working_seconds; /* the time limit, less the reserve */
     team *team;
     _Atomic double started;
     _Atomic stop_reason reason;
@@ -33,6 +34,7 @@ run *run_new(void) {
 bool run_set_budget(run *r, budget b) {
     team_free(r->team);
     r->budget = b;
+    r->working_seconds = b.time_limit;
     r->team = team_new(b.threads);
     return r->team != NULL;
 }
@@ -80,10 +82,14 @@ team *run_team(const run *r) {
 
 bool run_has_ended(run *r) {
     if (run_allowance(r, 1) == 0) run_end(r, STOP_MAX_ITERATIONS);
-    if (r->budget.time_limit > 0 && run_elapsed(r) >= r->budget.time_limit) {
+    if (r->budget.time_limit > 0 && run_elapsed(r) >= r->working_seconds) {
         run_end(r, STOP_TIME_LIMIT);
     }
     return r->reason != STOP_NONE;
+}
+
+void run_reserve(run *r, double seconds) {
+    r->working_seconds = r->budget.time_limit - fmin(seconds, r->budget.time_limit / 2);
 }
 
 void run_count(run *r, uint64_t iterations) {
@@ -102,7 +108,7 @@ double run_fraction(const run *r, uint64_t planned) {
     bool timed = b->time_limit > 0;
     uint64_t total = b->max_iterations || timed ? b->max_iterations : planned;
     double by_count = total ? (double)r->iterations / (double)total : 0;
-    return fmin(1, fmax(by_count, timed ? run_elapsed(r) / b->time_limit : 0));
+    return fmin(1, fmax(by_count, timed ? run_elapsed(r) / r->working_seconds : 0));
 }
 
 void run_report(run *r, progress p) {

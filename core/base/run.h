@@ -47,6 +47,8 @@ const budget *run_budget(const run *r);
 team *run_team(const run *r);
 /* Whether the time is up, the iterations are used, or run_end was called. Reads the clock. */
 bool run_has_ended(run *r);
+/* Keeps so many seconds of a time limit, but at most half, for writing the answer. */
+void run_reserve(run *r, double seconds);
 void run_count(run *r, uint64_t iterations);
 /* How many of `wanted` further iterations max_iterations allows. */
 uint64_t run_allowance(const run *r, uint64_t wanted);

@@ -119,8 +119,7 @@ static void begin_query(query *q, const tsp_atlas *a, int32_t from, int wanted, 
     q->found = 0;
     q->reach = INFINITY;
     q->stops = out;
-    if (a->problem.matrix) return;
-    q->at = a->problem.places[from];
+    q->at = a->problem.matrix ? (tsp_point){0} : a->problem.places[from];
     choose_axes(&a->problem, q->at, q->axes);
 }
 

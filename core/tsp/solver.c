@@ -13,7 +13,7 @@
 static const uint64_t START_STREAM = UINT64_MAX;
 /* Lengths this close are equal but for rounding in their sums. */
 static const double ROUNDING = 1e-12;
-enum { SMALLEST_SEARCH = 4, STOPS_PER_THREAD = 400, MOST_THREADS = 16 };
+enum { SMALLEST_SEARCH = 4, SLOW_TO_WRITE = 100000, STOPS_PER_THREAD = 400, MOST_THREADS = 16 };
 
 struct tsp_solver {
     const tsp_problem *problem;
@@ -153,6 +153,7 @@ static bool solve_exactly(tsp_solver *s, fault *f) {
 
 static bool prepare(tsp_solver *s, fault *f) {
     run_report(s->run, progress_in("preparing"));
+    if (s->problem->count > SLOW_TO_WRITE) run_reserve(s->run, 0.2e-6 * s->problem->count);
     bool merge_twins = s->options->method == TSP_AUTO;
     if (!tsp_atlas_build(&s->atlas, s->problem, merge_twins, s->run, f)) return false;
     s->method = method_for(&s->atlas.problem, s->options);

@@ -45,10 +45,9 @@ ascent ascent_new(const tsp_atlas *a, int32_t most_edges, run *r, arena *memory)
                 .unit = ARENA_ARRAY(memory, float, stops),
                 .direction = ARENA_ARRAY(memory, float, stops),
                 .excess = ARENA_ARRAY(memory, int8_t, stops),
-                .tree = spanning_new(stops, most_edges > stops ? most_edges : stops, r, memory)};
+                .tree = spanning_new(stops, most_edges, r, memory)};
     if (memory->failed) return s;
-    /* The tree does not need its scratch space yet. */
-    measure_units(&s, a, (float(*)[3])s.tree.crossings);
+    measure_units(&s, a, s.tree.scratch);
     spanning_find(&s.tree, a->edges, a->edge_count, s.penalty, -1);
     if (run_has_ended(r)) s.tree.chosen_count = 0;
     s.islands = islands_find(&s.tree, a->edges, memory);

@@ -65,16 +65,9 @@ static islands list_islands(const spanning *tree, group *groups, arena *memory) 
 }
 
 islands islands_find(const spanning *tree, const tsp_edge *edges, arena *memory) {
-    arena scratch = {0};
-    group *groups = ARENA_ARRAY(&scratch, group, tree->stops + tree->chosen_count + 1);
-    uint64_t *keys = ARENA_ARRAY(&scratch, uint64_t, 2 * (size_t)tree->chosen_count);
-    islands found = {0};
-    if (scratch.failed) {
-        memory->failed = true;
-    } else {
-        link_groups(tree, edges, groups, keys);
-        found = list_islands(tree, groups, memory);
-    }
-    arena_free(&scratch);
-    return found;
+    _Static_assert(2 * sizeof(group) + 2 * sizeof(uint64_t) <= SCRATCH_PER_STOP, "it must fit");
+    uint64_t *keys = tree->scratch;
+    group *groups = (group *)(keys + 2 * (size_t)tree->stops);
+    link_groups(tree, edges, groups, keys);
+    return list_islands(tree, groups, memory);
 }

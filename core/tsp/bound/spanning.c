@@ -14,13 +14,15 @@ static const uint64_t NO_EDGE = UINT64_MAX;
 enum { PARTS_WORTH_A_CHECK = 10000 };
 
 spanning spanning_new(int32_t stops, int32_t most_edges, run *r, arena *memory) {
+    size_t least = (size_t)stops * SCRATCH_PER_STOP / sizeof(struct crossing);
+    size_t crossings = (size_t)most_edges < least ? least : (size_t)most_edges + 1;
     return (spanning){.stops = stops,
                       .run = r,
                       .chosen = ARENA_ARRAY(memory, int32_t, stops),
                       .parent = ARENA_ARRAY(memory, int32_t, 2 * (size_t)stops),
                       .joined_at = ARENA_ARRAY(memory, float, 2 * (size_t)stops),
                       .lightest = ARENA_ARRAY(memory, uint64_t, stops),
-                      .crossings = ARENA_ARRAY(memory, struct crossing, most_edges + 1)};
+                      .scratch = ARENA_ARRAY(memory, struct crossing, crossings)};
 }
 
 static inline void offer(uint64_t *lightest, uint64_t key) {
@@ -60,7 +62,7 @@ static int32_t merge(spanning *s, int32_t first, int32_t parts, const tsp_edge *
 static inline int32_t carry_over(spanning *s, struct crossing edge, const int32_t *parent,
                                  int32_t next_first, int32_t kept) {
     int32_t a = parent[edge.a] - next_first, b = parent[edge.b] - next_first;
-    s->crossings[kept] = (struct crossing){a, b, edge.key};
+    ((struct crossing *)s->scratch)[kept] = (struct crossing){a, b, edge.key};
     return kept + (a != b);
 }
 
@@ -91,6 +93,7 @@ static int32_t merge_stops(spanning *s, const tsp_edge *edges, int32_t count, co
 
 void spanning_find(spanning *s, const tsp_edge *edges, int32_t count, const double *penalty,
                    int32_t skipped) {
+    const struct crossing *crossings = s->scratch;
     s->chosen_count = 0;
     int32_t left = 0, parts = merge_stops(s, edges, count, penalty, skipped, &left);
     for (int32_t first = s->stops; parts > 0;) {
@@ -98,18 +101,17 @@ void spanning_find(spanning *s, const tsp_edge *edges, int32_t count, const doub
         int32_t *parent = s->parent + first, kept = 0, unused = 0;
         memset(s->lightest, 0xff, (size_t)parts * sizeof *s->lightest);
         for (int32_t i = 0; i < left; i++) {
-            offer(&s->lightest[s->crossings[i].a], s->crossings[i].key);
-            offer(&s->lightest[s->crossings[i].b], s->crossings[i].key);
+            offer(&s->lightest[crossings[i].a], crossings[i].key);
+            offer(&s->lightest[crossings[i].b], crossings[i].key);
         }
         for (int32_t i = 0; i < left; i++) {
-            struct crossing edge = s->crossings[i];
+            struct crossing edge = crossings[i];
             *(s->lightest[edge.a] == edge.key ? &parent[edge.a] : &unused) = edge.b;
             *(s->lightest[edge.b] == edge.key ? &parent[edge.b] : &unused) = edge.a;
         }
         int32_t merged = merge(s, first, parts, edges, penalty);
         first += parts;
-        for (int32_t i = 0; i < left; i++)
-            kept = carry_over(s, s->crossings[i], parent, first, kept);
+        for (int32_t i = 0; i < left; i++) kept = carry_over(s, crossings[i], parent, first, kept);
         left = kept;
         parts = merged;
     }

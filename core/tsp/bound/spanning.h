@@ -4,6 +4,8 @@
 
 #include "core/tsp/atlas.h"
 
+enum { SCRATCH_PER_STOP = 48 };
+
 typedef struct {
     int32_t stops;
     run *run;
@@ -14,7 +16,7 @@ typedef struct {
     int32_t *parent;
     float *joined_at;
     uint64_t *lightest;
-    struct crossing *crossings;
+    void *scratch; /* for at least SCRATCH_PER_STOP bytes a stop; free between searches */
 } spanning;
 
 /* Check the arena for failure. */

@@ -49,30 +49,61 @@ static void learn_penalties(ascent *climb, const tsp_atlas *a, int rounds, bool 
     if (!run_has_ended(r)) spanning_find(&climb->tree, a->edges, a->edge_count, climb->penalty, -1);
 }
 
-/* Lists each stop's edges in a row of its own, with their alpha as the cost. */
-static void list_by_stop(const ascent *climb, const tsp_atlas *a, int32_t *row_end,
-                         candidate *rows) {
-    for (int32_t i = 0; i < a->edge_count; i++) {
-        row_end[a->edges[i].from + 1]++;
-        row_end[a->edges[i].to + 1]++;
+/* Each stop's edges in a row of their own, and the alpha of each edge. */
+typedef struct {
+    int32_t *row_end, *rows;
+    float *alpha;
+} ranking;
+
+/* Sets the penalties and units, and ranks the edges by them. The ascent is the largest thing that
+ * the search ever holds, so it is gone before the candidates take their room. */
+static bool rank_edges(costs *c, int rounds, bool fresh, float *alpha, run *r) {
+    const tsp_atlas *a = &c->atlas;
+    size_t stops = (size_t)a->problem.count;
+    arena memory = {0};
+    ascent climb = ascent_new(a, a->edge_count, r, &memory);
+    bool done = !memory.failed;
+    if (done) {
+        if (!fresh) memcpy(climb.penalty, c->penalty, stops * sizeof *c->penalty);
+        if (fresh && rounds > 0) rounds += rounds_for_islands(&climb);
+        learn_penalties(&climb, a, rounds, fresh, r);
+        memcpy(c->penalty, climb.penalty, stops * sizeof *c->penalty);
+        memcpy(c->unit, climb.unit, stops * sizeof *c->unit);
+        c->typical_unit = climb.typical;
     }
-    for (int32_t stop = 0; stop < a->problem.count; stop++) row_end[stop + 1] += row_end[stop];
+    for (int32_t i = 0; done && i < a->edge_count; i++) {
+        if (i % (16 * STOPS_BETWEEN_CHECKS) == 0 && run_has_ended(r)) break;
+        const tsp_edge *edge = &a->edges[i];
+        alpha[i] =
+            penalized(edge, c->penalty) - spanning_bottleneck(&climb.tree, edge->from, edge->to);
+    }
+    arena_free(&memory);
+    return done;
+}
+
+static void list_by_stop(const tsp_atlas *a, const ranking *k) {
     for (int32_t i = 0; i < a->edge_count; i++) {
-        if (i % (16 * STOPS_BETWEEN_CHECKS) == 0 && run_has_ended(climb->tree.run)) return;
-        tsp_edge edge = a->edges[i];
-        float alpha = penalized(&edge, climb->penalty) -
-                      spanning_bottleneck(&climb->tree, edge.from, edge.to);
-        rows[row_end[edge.from]++] = (candidate){edge.to, alpha};
-        rows[row_end[edge.to]++] = (candidate){edge.from, alpha};
+        k->row_end[a->edges[i].from + 1]++;
+        k->row_end[a->edges[i].to + 1]++;
+    }
+    for (int32_t stop = 0; stop < a->problem.count; stop++)
+        k->row_end[stop + 1] += k->row_end[stop];
+    for (int32_t i = 0; i < a->edge_count; i++) {
+        k->rows[k->row_end[a->edges[i].from]++] = i;
+        k->rows[k->row_end[a->edges[i].to]++] = i;
     }
 }
 
 /* The nearest few, and the nearest in each quadrant that those leave empty. */
-static void choose_for(costs *c, const tsp_atlas *a, int32_t stop, const candidate *row, int size) {
+static void choose_for(costs *c, int32_t stop, const ranking *k, int32_t begin, int32_t end) {
+    const tsp_atlas *a = &c->atlas;
     candidate ranked[MOST_RANKED], *chosen = c->candidates[stop];
     int ranked_count = 0, count = 0;
-    for (int i = 0; i < size; i++)
-        ranked_count = keep_cheapest(ranked, ranked_count, MOST_RANKED, row[i]);
+    for (int32_t at = begin; at < end; at++) {
+        const tsp_edge *edge = &a->edges[k->rows[at]];
+        candidate other = {edge->from ^ edge->to ^ stop, k->alpha[k->rows[at]]};
+        ranked_count = keep_cheapest(ranked, ranked_count, MOST_RANKED, other);
+    }
     unsigned covered = 0;
     for (int i = 0; i < ranked_count && count < CANDIDATES; i++) {
         int32_t other = ranked[i].node;
@@ -90,32 +121,25 @@ bool costs_refine(costs *c, int rounds, bool fresh, run *r) {
     const tsp_atlas *a = &c->atlas;
     int32_t stops = a->problem.count;
     arena memory = {0};
-    ascent climb = ascent_new(a, a->edge_count, r, &memory);
-    int32_t *row_end = ARENA_ARRAY(&memory, int32_t, stops + 1);
-    if (memory.failed) {
+    ranking k = {ARENA_ARRAY(&memory, int32_t, stops + 1),
+                 ARENA_ARRAY(&memory, int32_t, 2 * (size_t)a->edge_count),
+                 ARENA_ARRAY(&memory, float, a->edge_count)};
+    if (memory.failed || !rank_edges(c, rounds, fresh, k.alpha, r)) {
         arena_free(&memory);
         return false;
     }
-    if (!fresh) memcpy(climb.penalty, c->penalty, (size_t)stops * sizeof *c->penalty);
-    if (fresh && rounds > 0) rounds += rounds_for_islands(&climb);
-    learn_penalties(&climb, a, rounds, fresh, r);
-    memcpy(c->penalty, climb.penalty, (size_t)stops * sizeof *c->penalty);
-    memcpy(c->unit, climb.unit, (size_t)stops * sizeof *c->unit);
-    /* Two candidates take the room of one of the tree's crossings, which it no longer needs. */
-    candidate *rows = (candidate *)climb.tree.crossings;
-    if (!run_has_ended(r)) list_by_stop(&climb, a, row_end, rows);
+    if (!run_has_ended(r)) list_by_stop(a, &k);
     double penalties = 0;
-    for (int32_t stop = 0, begin = 0; stop < stops; begin = row_end[stop++]) {
+    for (int32_t stop = 0, begin = 0; stop < stops; begin = k.row_end[stop++]) {
         if (stop % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(r)) break;
-        choose_for(c, a, stop, rows + begin, row_end[stop] - begin);
+        choose_for(c, stop, &k, begin, k.row_end[stop]);
         penalties += c->penalty[stop];
     }
-    c->typical_unit = climb.typical;
     if (c->gap != NO_GAP) {
         /* Any penalty would do, but leaving the gap must gain enough to pay for a new edge. */
         c->penalty[c->gap] = 1.7 * c->typical_unit + penalties / stops;
         c->unit[c->gap] = (float)c->typical_unit;
-        choose_for(c, a, c->gap, NULL, 0);
+        choose_for(c, c->gap, &k, 0, 0);
     }
     arena_free(&memory);
     return true;

@@ -9,6 +9,7 @@
 
 enum {
     LARGE_LATTICE = 5000,
+    LARGEST_REFINED = 300000, /* beyond, the memory matters more than the gain */
     FIRST_ROUNDS = 9,
     ROUNDS_PER_KICK = 50 /* at each stop */,
     MOST_ROUNDS = 300,
@@ -204,7 +205,8 @@ static void begin_cycle(search *s) {
     if (!c->at_longest) load_route(s, s->best);
     double affordable = ROUNDS_PER_KICK * (double)c->length / s->problem->count;
     int rounds = (int)fmin(affordable, MOST_ROUNDS - s->state.penalty_rounds);
-    s->state.rounds_due = rounds >= FIRST_ROUNDS ? rounds : 0;
+    s->state.rounds_due =
+        rounds >= FIRST_ROUNDS && s->problem->count <= LARGEST_REFINED ? rounds : 0;
 }
 
 /* Every fourth round is coarser, every sixteenth coarser again, and so on. Those are for the large
