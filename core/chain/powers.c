@@ -4,7 +4,7 @@
 
 static double squaring_seconds(const analysis *a, double rows) {
     double n = a->matrix->count, bits = log2((double)a->problem->steps + 1);
-    return n > MOST_DENSE_STATES / 2 ? INFINITY : bits * 2 * n * n * (n + rows) * FLOP_SECONDS;
+    return 2 * n > MOST_DENSE_STATES ? INFINITY : bits * 2 * n * n * (n + rows) * FLOP_SECONDS;
 }
 
 static void swap_blocks(block *a, block *b) {

@@ -58,8 +58,8 @@ typedef struct analysis chain_solver;
 solver_estimate chain_estimate(const chain_problem *p);
 /* Borrows the problem and the run. */
 chain_solver *chain_solver_new(const chain_problem *p, run *r, fault *f);
-bool chain_solver_step(chain_solver *s, fault *f);
-const chain_answer *chain_solver_answer(const chain_solver *s);
+bool chain_solver_step(chain_solver *a, fault *f);
+const chain_answer *chain_solver_answer(const chain_solver *a);
 /* A checkpoint holds the parts that are done. */
-void chain_solver_transfer(chain_solver *s, archive *a);
-void chain_solver_free(chain_solver *s); /* accepts NULL */
+void chain_solver_transfer(chain_solver *a, archive *ar);
+void chain_solver_free(chain_solver *a); /* accepts NULL */

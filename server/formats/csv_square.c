@@ -87,10 +87,11 @@ static bool check_all_rows(const square_reader *r, int last_line) {
 
 bool csv_square_read(const csv_square *s, fault *f) {
     square_reader r = {s, f, calloc(s->layout->size, sizeof *r.has_row)};
+    if (!r.has_row) return fault_no_memory(f);
     csv_rows rows;
     csv_row row = {0};
     csv_open(&rows, s->layout->data);
-    bool ok = r.has_row ? read_names(s, f) : fault_no_memory(f);
+    bool ok = read_names(s, f);
     while (ok && csv_next(&rows, &row)) ok = watch_allows(s->file->watch, f) && read_row(&r, &row);
     if (rows.fault.kind != FAULT_NONE) *f = rows.fault;
     ok = ok && rows.fault.kind == FAULT_NONE && check_all_rows(&r, rows.position.lines_read);

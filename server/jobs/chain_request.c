@@ -6,6 +6,7 @@
 #include "server/jobs/equilibrium.h"
 #include "server/jobs/stochastic_matrix.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -154,6 +155,7 @@ static bool read_target(job_request *request, chain_request *c, fault *f) {
 
 /* -1, with a fault, if it is no state of the target. */
 static int32_t find_target_state(const chain_request *c, const json_t *value, fault *f) {
+    assert(c->target); /* without one, a list or an object is a law */
     const target *t = c->target->target;
     double *wanted = calloc(2 * t->state_length + 1, sizeof *wanted);
     int32_t found = -1;

@@ -127,9 +127,10 @@ def chains(settings: Settings) -> None:
     kernels = os.environ.get("OPENBLAS_CORETYPE", "its own choice")
     print_table(
         "Dense chains",
-        f"Milliseconds on one thread, the least of {ROUNDS}. The law's time covers the classes, "
-        "the check of reversibility and the elimination. The next is the CPU time of `anneald run` for that, "
-        f"and the last adds every default quantity. numpy {np.__version__}; OpenBLAS kernels: {kernels}.",
+        f"Milliseconds on one thread. The law's time, the least of {ROUNDS} like numpy's, covers "
+        "the classes, the check of reversibility and the elimination. The last two are CPU times "
+        "of `anneald run`: for that much, and with every default quantity. "
+        f"numpy {np.__version__}; OpenBLAS kernels for both: {kernels}.",
         ["States", "Ratio to numpy", "Law", "numpy's LU", "With reading", "Default job"],
         dense_rows(settings),
     )
