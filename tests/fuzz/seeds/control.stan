@@ -8,6 +8,7 @@ functions {
 }
 parameters {
   array[3] int<lower=1, upper=2> z;
+  array[9] int<lower=1, upper=2> label;
   ordered[2] mu;
 }
 transformed parameters {
@@ -17,6 +18,7 @@ transformed parameters {
 model {
   real t = exp(m[2]);
   m ~ tilt(2);
+  mu[label] ~ normal(t, 2);
   check_lp(t);
   for (e in m[2:]) target += e > 0 && z[2] != 1 ? -e : e;
 }
