@@ -18,7 +18,7 @@ enum {
     MOST_STRIDE = 1 << 20,
 };
 /* The least that measuring takes, so that a cheap target gets good figures for all its rungs. */
-static const double LEAST_SECONDS = 0.01;
+static const double LEAST_SECONDS = 0.02;
 /* An error that grows by more than this with the batches has not stopped growing. */
 static const double SETTLED_GROWTH = 1.4;
 /* Divergences hide a share of Z of about their own share of the sweeps. */
@@ -129,10 +129,6 @@ static bool allocate(normalize_solver *s) {
     return bridged || (s->levels = levels_new(s->target, CHAINS)) != NULL;
 }
 
-static double sweep_seconds(const normalize_solver *s) {
-    return ensemble_move_seconds(s->walk.ensemble) * (double)s->walk.ensemble->sweep_moves;
-}
-
 /* Batches of annealed importance hold whole passes. */
 static bool start_passes(normalize_solver *s, int stride, fault *f) {
     importance_start(&s->importance, stride);
@@ -147,7 +143,7 @@ static bool start_measuring(normalize_solver *s, fault *f) {
     s->at.measuring = true;
     s->at.ladder = w->at.ladder;
     s->at.least_sweeps =
-        s->target->single_state ? 0 : fmax(FEWEST_SWEEPS, LEAST_SECONDS / sweep_seconds(s));
+        s->target->single_state ? 0 : fmax(FEWEST_SWEEPS, LEAST_SECONDS / walk_sweep_seconds(w));
     if (w->table) {
         ladder pins = w->at.plan.asked;
         ladder_pin(&pins, 0);

@@ -14,7 +14,6 @@ enum {
     USUAL_FIRST_GOAL = 1000,
     TEMPERED_FIRST_GOAL = 3000,
     LEAST_FIRST_GOAL = 100,
-
     CHECKS_BEFORE_GIVING_UP = 3
 };
 /* A method that only sometimes is at the right temperature is given this many sweeps for a draw. */
@@ -27,6 +26,7 @@ struct sample_solver {
     run *run;
     walk walk;
     recorder recorder;
+    known_mean *known; /* NULL until it is first needed */
     sample_rung ladder[LADDER_MAX_RUNGS];
     struct {
         phase phase;
@@ -154,8 +154,7 @@ static bool warm_up(sample_solver *s, fault *f) {
         return follow(s, SAMPLE_PARALLEL_TEMPERING, w->at.plan.caution, f);
     }
     if (w->at.stage != WALK_WARM) return true;
-    double draw_seconds = ensemble_move_seconds(w->ensemble) * (double)w->ensemble->sweep_moves;
-    double goal = FIRST_GOAL_SECONDS / (draw_seconds * (double)s->options->thin);
+    double goal = FIRST_GOAL_SECONDS / (walk_sweep_seconds(w) * (double)s->options->thin);
     /* Trips along a ladder leave a faint, long correlation, which a short run would not detect. */
     int usual = s->at.method == SAMPLE_PLAIN ? USUAL_FIRST_GOAL : TEMPERED_FIRST_GOAL;
     return recorder_start(&s->recorder, f) &&
@@ -167,7 +166,7 @@ static double room_to_grow(const sample_solver *s) {
     const walk *w = &s->walk;
     double sweeps = fmax(1, (double)w->at.sweeps), room = SAMPLE_MAX_SWEEPS / sweeps;
     if (budget_is_limited(run_budget(s->run))) return room;
-    double seconds = ensemble_move_seconds(w->ensemble) * (double)w->ensemble->sweep_moves * sweeps;
+    double seconds = walk_sweep_seconds(w) * sweeps;
     return fmin(room,
                 1 + (w->at.plan.most_seconds + SAMPLE_MAX_SECONDS / 2.0 - w->at.effort) / seconds);
 }
@@ -191,6 +190,17 @@ static bool draw(sample_solver *s, fault *f) {
     return true;
 }
 
+/* NULL if the target knows none, or memory ran out. */
+static const known_mean *known_means(sample_solver *s) {
+    const target *t = s->target;
+    if (s->known || !t->type->known_means) return s->known;
+    s->known = malloc((size_t)t->quantity_count * sizeof *s->known);
+    if (!s->known) return NULL;
+    for (int i = 0; i < t->quantity_count; i++) s->known[i] = (known_mean){NAN, NAN};
+    t->type->known_means(t, 1 / s->options->temperature, s->known);
+    return s->known;
+}
+
 static verdict judge(sample_solver *s, sample_answer *a) {
     const recorder *r = &s->recorder;
     walk_counts counts = walk_totals(&s->walk);
@@ -204,6 +214,7 @@ static verdict judge(sample_solver *s, sample_answer *a) {
     seen.multimodal = a->draws && a->method == SAMPLE_PLAIN && s->walk.ensemble->multimodal;
     walk_round_trips(&s->walk, &seen.fewest_trips);
     if (a->draws) {
+        seen.known = known_means(s);
         a->summaries = r->summaries;
         a->frequencies = r->frequencies;
     }
@@ -348,5 +359,6 @@ void sample_solver_free(sample_solver *s) {
     if (!s) return;
     recorder_free(&s->recorder);
     walk_free(&s->walk);
+    free(s->known);
     free(s);
 }

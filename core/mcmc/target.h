@@ -46,6 +46,11 @@ typedef struct ensemble_type ensemble_type;
 /* Is told that one move leads to state number `to`. A state may come up more than once. */
 typedef void transition_sink(void *context, int64_t to, double probability);
 
+/* Of a quantity. NAN marks what is not known. */
+typedef struct {
+    double mean, sd;
+} known_mean;
+
 /* Questions that need no replicas. Any may be NULL, and any thread may ask. */
 typedef struct {
     /* E from scratch. With it, reported energies carry no rounding from a running sum. */
@@ -57,6 +62,9 @@ typedef struct {
     kernel_kind (*choose_kernel)(const target *t, unsigned allowed, double beta, bool tempered);
     /* False if this kernel is known to be unable to get from some state with weight to another. */
     bool (*connects)(const target *t, kernel_kind kernel);
+    /* Fills in, by quantity, what is cheap to know exactly. It never goes into an answer: it shows
+     * when all chains have missed the same mode. */
+    void (*known_means)(const target *t, double beta, known_mean *known);
     /* How many replicas should anneal side by side for `sweeps` sweeps each: say one for a short
      * run and a vector's worth for each thread in a long one. NULL gives one to a thread. */
     int (*annealing_replicas)(const target *t, double sweeps, int threads);

@@ -10,7 +10,13 @@ static const double GOOD_RHAT = 1.01, SETTLING_RHAT = 1.05, STUCK_RHAT = 1.1;
 static const double NEGLIGIBLE_DIVERGENCES = 1e-3; /* a sweep */
 /* States are missing if so many independent draws should have fallen on them. */
 static const double MISSED_DRAWS = 10;
-enum { FEWEST_TRIPS = 2, FEWEST_DRAWS = 8, DRAWS_TO_TELL_STUCK = 100 };
+static const double MISSED_ERRORS = 6, ROUNDING = 1e-9;
+enum {
+    FEWEST_TRIPS = 2,
+    FEWEST_DRAWS = 8,
+    DRAWS_TO_TELL_STUCK = 100,
+    DRAWS_TO_EXPECT_AGREEMENT = 16000
+};
 
 static const char *cure(const sample_answer *a, const evidence *seen) {
     if (a->method == SAMPLE_PLAIN && !seen->target->fixed_law) {
@@ -57,7 +63,10 @@ static double judge_mixing(sample_answer *a, const evidence *seen, verdict *v) {
     if (rhat >= GOOD_RHAT)
         v->shortfall = fmax(v->shortfall, fmin(100, fmax(1.5, 100 * (rhat - 1))));
     v->settling = rhat > SETTLING_RHAT;
-    v->stuck = rhat > STUCK_RHAT && draws_kept(a->draws) >= DRAWS_TO_TELL_STUCK;
+    /* A frozen part beside many variables that mix lifts R-hat only a little, but for good. */
+    bool lasting = !seen->target->continuous && draws_kept(a->draws) >= DRAWS_TO_EXPECT_AGREEMENT;
+    v->stuck =
+        rhat > (lasting ? GOOD_RHAT : STUCK_RHAT) && draws_kept(a->draws) >= DRAWS_TO_TELL_STUCK;
     return ess;
 }
 
@@ -81,6 +90,23 @@ static void judge_coverage(sample_answer *a, const evidence *seen, double ess, v
               example, 100 * missed, cure(a, seen));
     v->stuck = true;
     v->shortfall = fmax(v->shortfall, seen->min_ess);
+}
+
+/* The last resort, for chains that look sound in every other way. */
+static void judge_means(sample_answer *a, const evidence *seen, double ess, verdict *v) {
+    for (int i = 0; i < seen->target->quantity_count && a->warnings.count == 0; i++) {
+        known_mean known = seen->known[i];
+        const summary *s = &a->summaries[i];
+        double error = fmax(0, fmax(s->mcse_mean, known.sd / sqrt(ess)));
+        double margin = MISSED_ERRORS * error + ROUNDING * (fabs(known.mean) + 1);
+        if (!(fabs(s->mean - known.mean) > margin)) continue;
+        warn_user(&a->warnings, "separate_modes",
+                  "the mean of %s is known to be %.6g, so the chains have all missed states that "
+                  "hold much of the weight; %s",
+                  a->names[i], known.mean, cure(a, seen));
+        v->stuck = true;
+        v->shortfall = fmax(v->shortfall, seen->min_ess);
+    }
 }
 
 static void judge_travel(sample_answer *a, const evidence *seen, verdict *v) {
@@ -136,6 +162,7 @@ verdict verdict_of(sample_answer *a, const evidence *seen) {
         double ess = judge_mixing(a, seen, &v);
         if (a->frequencies && !seen->target->fixed_law) judge_coverage(a, seen, ess, &v);
         judge_travel(a, seen, &v);
+        if (seen->known) judge_means(a, seen, ess, &v);
     }
     v.diverging = (double)a->divergences > NEGLIGIBLE_DIVERGENCES * (double)seen->sweeps;
     if (v.diverging) {

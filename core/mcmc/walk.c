@@ -2,6 +2,9 @@
 
 #include "core/mcmc/rounds.h"
 
+/* What the driver spends on a replica between sweeps. On a tiny target that is nearly all. */
+static const double TURN_SECONDS = 40e-9;
+
 bool walk_init(walk *w, const target *t, run *r, int chains, uint64_t seed, const double *starts,
                int start_count, fault *f) {
     *w = (walk){.target = t, .run = r, .starts = starts, .start_count = start_count};
@@ -55,13 +58,18 @@ static void take_turn(void *context, int chain) {
     if (w->tempering) tempering_move(w->tempering, chain);
 }
 
+double walk_sweep_seconds(const walk *w) {
+    const ensemble *e = w->ensemble;
+    return (double)e->sweep_moves * ensemble_move_seconds(e) + e->setup.replicas * TURN_SECONDS;
+}
+
 int64_t walk_step(walk *w, int64_t most, walk_visitor *visit, void *context) {
     ensemble *e = w->ensemble;
     viewing view = {w, visit, context};
     rounds r = {e, e->sweep_moves, &w->at.partial_round, take_turn, &view};
     int64_t made = rounds_step(&r, most);
     *(visit ? &w->at.sweeps : &w->at.warmup_sweeps) += made;
-    w->at.effort += (double)made * (double)e->sweep_moves * ensemble_move_seconds(e);
+    w->at.effort += (double)made * walk_sweep_seconds(w);
     return made;
 }
 

@@ -77,6 +77,8 @@ typedef void walk_visitor(void *context, int chain);
 /* Chain c starts at state number c modulo `start_count` of `starts`, if there are any. */
 bool walk_init(walk *w, const target *t, run *r, int chains, uint64_t seed, const double *starts,
                int start_count, fault *f);
+/* The effort of one sweep of all replicas. */
+double walk_sweep_seconds(const walk *w);
 /* One step of at most `most` sweeps. Returns how many every chain has made and been shown after.
  * Only the warm-up has no visitor. */
 int64_t walk_step(walk *w, int64_t most, walk_visitor *visit, void *context);

@@ -172,6 +172,7 @@ static void transfer(ensemble *e, archive *a) {
 }
 
 const ensemble_type spin_lanes = {.create = create,
+                                  .prepare = scouts_explore,
                                   .place = place,
                                   .draw_base = draw_base,
                                   .advance = advance,

@@ -32,6 +32,13 @@ bool spin_is_multimodal(const ensemble *e) {
     return e->setup.kernel != KERNEL_CLUSTER && e->setup.beta * couplings_of_a_spin(m) > ORDERED;
 }
 
+bool spin_may_hide_modes(const ensemble *e) {
+    const spin_model *m = spin_model_of(e->target);
+    if (m->quadratic_size == 0 || m->count > MOST_TO_TEMPER) return false;
+    if (e->setup.beta * spin_half_gap(m) * m->widest_field < 1) return false; /* Dobrushin */
+    return e->setup.kernel != KERNEL_CLUSTER || !spin_is_symmetric(m) || spin_is_frustrated(m);
+}
+
 void spin_mirror_chains(ensemble *e, bool last) {
     const spin_model *m = spin_model_of(e->target);
     if (!last || !spin_is_symmetric(m) || ((spin_ensemble *)e)->start_was_given ||

@@ -8,6 +8,9 @@ kernel_kind spin_choose_kernel(const target *t, unsigned allowed, double beta, b
 /* Whether chains are likely to freeze, and perhaps all in the same place, where R-hat would not
  * show it. */
 bool spin_is_multimodal(const ensemble *e);
+/* Whether scouts are worth sending where that is false: it goes by averages, and so overlooks a
+ * strongly coupled part of a weakly coupled whole. */
+bool spin_may_hide_modes(const ensemble *e);
 /* An `adapt`. With no field, each state has a mirror image of equal weight. If chains from random
  * starts all end their warm-up on one side, this sends every other one to the far side. */
 void spin_mirror_chains(ensemble *e, bool last);

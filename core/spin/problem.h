@@ -4,6 +4,7 @@
 #include "core/mcmc/acceptance.h"
 #include "core/mcmc/ensemble.h"
 #include "core/spin/model.h"
+#include "core/spin/scouts.h"
 
 typedef struct {
     target target;
@@ -16,6 +17,7 @@ enum { SPIN_ENERGY, SPIN_MAGNETIZATION, SPIN_ABS_MAGNETIZATION, SPIN_QUANTITIES 
 typedef struct {
     ensemble ensemble;
     _Atomic bool start_was_given; /* for any replica */
+    scouts scouts;
 } spin_ensemble;
 
 static inline const spin_model *spin_model_of(const target *t) {

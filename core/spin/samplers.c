@@ -128,6 +128,7 @@ static void transfer(ensemble *e, archive *a) {
 }
 
 const ensemble_type spin_samplers = {.create = create,
+                                     .prepare = scouts_explore,
                                      .place = place,
                                      .draw_base = draw_base,
                                      .advance = advance,

@@ -1,5 +1,6 @@
 #include "core/spin/spin.h"
 
+#include "core/spin/known.h"
 #include "core/spin/modes.h"
 #include "core/spin/problem.h"
 #include "core/spin/scale.h"
@@ -45,6 +46,8 @@ void *spin_ensemble_init(size_t size, const ensemble_type *type, const target *t
     e->hot = range.hot;
     e->cold = range.cold;
     e->multimodal = setup->seek_modes && spin_is_multimodal(e);
+    if (setup->seek_modes && !e->multimodal && spin_may_hide_modes(e))
+        scouts_init(&((spin_ensemble *)e)->scouts, e);
     return e;
 }
 
@@ -52,10 +55,12 @@ void spin_ensemble_transfer(spin_ensemble *e, archive *a) {
     uint8_t given = e->start_was_given;
     ARCHIVE_VALUE(a, given);
     e->start_was_given = given != 0;
+    scouts_transfer(&e->scouts, &e->ensemble, a);
 }
 
 static const target_type spin_type = {.energy_of = energy_of,
                                       .choose_kernel = spin_choose_kernel,
+                                      .known_means = spin_known_means,
                                       .state_at = spin_state_at,
                                       .list_transitions = spin_list_transitions};
 static const ensemble_type spin_ensembles = {.create = create};

@@ -126,6 +126,38 @@ def test_auto_crosses_a_gap_that_cuts_the_path(daemon):
     assert result["frequencies"] == pytest.approx(weights / weights.sum(), abs=0.03)
 
 
+def clique(first, size, bias):
+    return [[first + u, first + v, bias] for u in range(size) for v in range(u)]
+
+
+# The first is a magnet. In the second, fields pull two magnets apart, which traps cluster moves.
+HIDDEN_MODES = [
+    {"linear": [0.03] * 8, "quadratic": clique(0, 8, -1)},
+    {
+        "linear": [7] * 7 + [-7.05] * 7,
+        "quadratic": clique(0, 14, -1) + clique(0, 7, -3) + clique(7, 7, -3),
+    },
+]
+
+
+@pytest.mark.parametrize("part", HIDDEN_MODES)
+def test_auto_finds_the_modes_of_a_small_part_of_a_model(daemon, part):
+    part = {"kind": "ising", "offset": 0, **part}
+    states = all_states(part)
+    exact = boltzmann(energies_of(part, states), 1)[1] @ states.sum(axis=1)
+    whole = part | {"linear": part["linear"] + [0] * 100}
+    result = converged(daemon, sample(whole, init=[1] * len(whole["linear"])))
+    assert_mean(result, "magnetization", exact)
+
+
+@pytest.mark.parametrize("target", [lattice(6, 6), lattice(4, 4, field=0.01)])
+def test_plain_chains_that_all_miss_one_mode_have_not_converged(daemon, target):
+    start = [1] * np.prod(target["size"]).item()
+    options = {"method": "plain", "kernel": "metropolis", "temperature": 1.1, "draws": 1500}
+    result = daemon.solve(sample(target, init=start, **options))
+    assert not result["converged"] and warning_codes(result) == ["separate_modes"]
+
+
 def test_the_settings_repeat_a_run_in_which_auto_changed_its_method(daemon):
     request = sample(random_model("ising", 12, seed=1), temperature=0.1, threads=2)
     result = daemon.solve(request)
