@@ -177,11 +177,12 @@ static void list_states(minimize_solver *s) {
     const target *t = s->target;
     int64_t count =
         (int64_t)fmin((double)(t->state_count - s->at.listed), 1 + STEP_SECONDS / t->sweep_seconds);
-    for (int64_t i = 0; i < count; i++) {
+    int64_t first = s->at.listed;
+    while (s->at.listed < first + count && best_energy(s) > s->options->stop_at) {
         t->type->state_at(t, s->at.listed++, s->state);
         solutions_offer(&s->found, s->state, t->type->energy_of(t, s->state));
     }
-    run_count(s->run, (uint64_t)count);
+    run_count(s->run, (uint64_t)(s->at.listed - first));
     if (s->at.listed == t->state_count) run_end(s->run, STOP_OPTIMAL);
 }
 

@@ -2,9 +2,16 @@
 
 #include <math.h>
 
+static const double USUAL_MOVES = 1e5; /* of a run: only its logarithm counts */
+
 schedule schedule_resolve(schedule s, double hot, double cold) {
     /* An end that we choose must not lie on the wrong side of one that the user chose. */
     double span = hot > cold && cold > 0 ? hot / cold : 1;
+    /* These two stay at or near one temperature, so it is one in the middle of the range. */
+    double middle = hot / sqrt(span);
+    if (isnan(s.initial) && s.kind == SCHEDULE_CONSTANT) s.initial = middle;
+    if (isnan(s.initial) && s.kind == SCHEDULE_LOGARITHMIC)
+        s.initial = middle * log(USUAL_MOVES / (double)s.moves_per_step + 2);
     if (isnan(s.initial)) s.initial = s.final >= hot ? s.final * span : hot;
     if (isnan(s.final)) s.final = cold >= s.initial ? s.initial / span : cold;
     if (s.kind == SCHEDULE_AUTO) s.kind = SCHEDULE_GEOMETRIC;

@@ -102,3 +102,19 @@ def test_a_canceled_job_keeps_its_best(daemon):
 def test_senseless_options_are_refused(daemon, job, pointer, words):
     problem = daemon.refusal(job)
     assert problem["pointer"] == pointer and words in problem["detail"], problem
+
+
+def test_a_listing_stops_at_the_first_state_that_is_low_enough(daemon):
+    target = {"kind": "finite", "energies": [5, 3, 1, 0]}
+    result = daemon.solve({"type": "minimize", "target": target, "stop_at": 3})
+    assert (result["stop_reason"], result["state"], result["iterations"]) == ("stop_at", 1, 2)
+
+
+@pytest.mark.parametrize("kind", ["constant", "logarithmic"])
+def test_schedules_that_hardly_cool_default_to_a_useful_temperature(daemon, kind):
+    random = np.random.default_rng(3)
+    edges = [[int(u), int(v), random.normal()] for u, v in random.integers(0, 400, (1200, 2))]
+    job = {"type": "minimize", "target": {"kind": "maxcut", "edges": edges}, "seed": 1}
+    job |= {"method": "anneal", "max_iterations": 1e6}
+    usual = daemon.solve(job)["cut"]
+    assert daemon.solve(job | {"schedule": {"kind": kind}})["cut"] > 0.975 * usual
