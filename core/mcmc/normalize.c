@@ -15,6 +15,7 @@ enum {
     FEWEST_SWEEPS = 320,
     TABLE_RUNGS = 11, /* that a multicanonical run reports, besides those asked for */
     FEWEST_TRIPS = 4,
+    LONG_STRIDE = 16, /* past it, more passes gain more than slower ones */
     MOST_STRIDE = 1 << 20,
 };
 /* The least that measuring takes, so that a cheap target gets good figures for all its rungs. */
@@ -313,8 +314,8 @@ static double budget_used(const normalize_solver *s) {
 /* Cools more slowly while the weights are uneven and there is time to start again. */
 static int better_stride(const normalize_solver *s) {
     double spread = importance_spread(&s->importance), stride = s->importance.stride;
-    if (!(spread > (s->batches.at.closed < BATCH_SLOTS / 2 ? 1.5 * WANTED_SPREAD : MOST_SPREAD)))
-        return 0;
+    bool is_cheap = s->batches.at.closed < BATCH_SLOTS / 2 && stride < LONG_STRIDE;
+    if (!(spread > (is_cheap ? 1.5 * WANTED_SPREAD : MOST_SPREAD))) return 0;
     double slower = fmin(8, spread / WANTED_SPREAD), used = budget_used(s);
     double pass_share = used * (double)importance_pass_sweeps(&s->importance) /
                         (double)(s->walk.at.warmup_sweeps + s->walk.at.sweeps);
