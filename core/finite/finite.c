@@ -88,7 +88,19 @@ static bool list_transitions(const target *t, kernel_kind kernel, double beta, i
     return true;
 }
 
+static void known_means(const target *t, double beta, known_mean *known) {
+    if (t->fixed_law) return;
+    moments all[2] = {0};
+    for (int64_t i = 0; i < t->state_count; i++) {
+        double state = (double)i, energy = energy_of(t, &state);
+        moments_add(&all[0], beta * (t->energy_floor - energy), state);
+        moments_add(&all[1], beta * (t->energy_floor - energy), energy);
+    }
+    for (int k = 0; k < 2; k++) known[k] = known_mean_of(&all[k]);
+}
+
 static const target_type finite_type = {
+    .known_means = known_means,
     .energy_of = energy_of,
     .choose_kernel = choose_kernel,
     .connects = connects,

@@ -2,6 +2,7 @@
 
 #include "core/base/rng.h"
 #include "core/mcmc/cooling.h"
+#include "core/mcmc/listing.h"
 #include "core/mcmc/passes.h"
 #include "core/mcmc/tempered_search.h"
 
@@ -12,7 +13,7 @@ static const char *const phase_names[] = {"listing",   "preparing", "preparing",
 
 /* Of what is left of a limited budget, the share that a last pass takes; a descent follows. */
 static const double LAST_PASS_SHARE = 0.95;
-static const double LISTING_SECONDS = 5e-3, STEP_SECONDS = 2e-3;
+static const double STEP_SECONDS = 2e-3;
 enum { GLEANING_SWEEPS = 64, MOST_SOLUTION_NUMBERS = 1 << 24 };
 
 /* Where the search stands. Plain data. */
@@ -50,8 +51,7 @@ static minimize_method method_of(const minimize_options *o) {
 }
 
 bool minimize_lists_states(const target *t, const minimize_options *o) {
-    return method_of(o) == MINIMIZE_AUTO && t->state_count > 0 && t->type->energy_of &&
-           (t->has_frequencies || (double)t->state_count * t->sweep_seconds <= LISTING_SECONDS);
+    return method_of(o) == MINIMIZE_AUTO && listing_suits(t, 0);
 }
 
 bool minimize_check(const target *t, const minimize_options *o, fault *f) {
@@ -80,7 +80,7 @@ solver_estimate minimize_estimate(const target *t, const minimize_options *o) {
     double sweeps = t->anneal_sweeps;
     int replicas = 1, threads = 1;
     if (minimize_lists_states(t, o)) {
-        sweeps = (double)t->state_count;
+        sweeps = listing_seconds(t) / t->sweep_seconds;
     } else if (method_of(o) == MINIMIZE_AUTO) {
         replicas = pass_replicas(&(pass){.sweeps = sweeps}, t, 1);
         threads = sweeps * t->sweep_seconds > 0.01 ? 16 : 1;
@@ -112,8 +112,8 @@ minimize_solver *minimize_solver_new(const target *t, const minimize_options *o,
     *s = made;
     s->memory = memory;
     uint64_t states = (uint64_t)t->state_count;
-    s->at.phase =
-        minimize_lists_states(t, o) && run_allowance(r, states) == states ? LISTING : CREATING;
+    bool lists = s->method == MINIMIZE_AUTO && listing_suits(t, run_budget(r)->time_limit);
+    s->at.phase = lists && run_allowance(r, states) == states ? LISTING : CREATING;
     s->at.seeds = rng_new(o->seed, 0);
     s->at.schedule = o->schedule;
     s->at.last_energy = NAN;
@@ -174,16 +174,10 @@ static uint64_t undefined_proposals(const minimize_solver *s) {
 }
 
 static void list_states(minimize_solver *s) {
-    const target *t = s->target;
-    int64_t count =
-        (int64_t)fmin((double)(t->state_count - s->at.listed), 1 + STEP_SECONDS / t->sweep_seconds);
-    int64_t first = s->at.listed;
-    while (s->at.listed < first + count && best_energy(s) > s->options->stop_at) {
-        t->type->state_at(t, s->at.listed++, s->state);
-        solutions_offer(&s->found, s->state, t->type->energy_of(t, s->state));
-    }
-    run_count(s->run, (uint64_t)(s->at.listed - first));
-    if (s->at.listed == t->state_count) run_end(s->run, STOP_OPTIMAL);
+    int64_t count = listing_step(s->target, s->at.listed, s->options->stop_at, &s->found, s->state);
+    s->at.listed += count;
+    run_count(s->run, (uint64_t)count);
+    if (s->at.listed == s->target->state_count) run_end(s->run, STOP_OPTIMAL);
 }
 
 static int wanted_replicas(const minimize_solver *s) {

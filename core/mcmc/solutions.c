@@ -12,8 +12,12 @@ solutions solutions_new(const target *t, int capacity, arena *memory) {
     return s;
 }
 
+double solutions_bar(const solutions *s) {
+    return s->count < s->capacity ? INFINITY : s->items[s->count - 1].energy;
+}
+
 bool solutions_want(const solutions *s, double energy) {
-    return energy < (s->count < s->capacity ? INFINITY : s->items[s->count - 1].energy);
+    return energy < solutions_bar(s);
 }
 
 static bool is_same(const target *t, const double *a, const double *b) {

@@ -12,6 +12,8 @@
  * each spin, the stops in order, the constrained parameters. Equal states have equal numbers. */
 #pragma once
 
+#include "core/mcmc/moments.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -40,6 +42,8 @@ typedef enum {
     PURPOSE_NORMALIZE /* so too, and the energy keeps every constant */
 } target_purpose;
 
+enum { TARGET_BLOCK = 4096 };
+
 typedef struct target target;
 typedef struct ensemble_type ensemble_type;
 
@@ -50,6 +54,10 @@ typedef void transition_sink(void *context, int64_t to, double probability);
 typedef struct {
     double mean, sd;
 } known_mean;
+
+static inline known_mean known_mean_of(const moments *m) {
+    return (known_mean){m->mean, sqrt(moments_variance(m))};
+}
 
 /* Questions that need no replicas. Any may be NULL, and any thread may ask. */
 typedef struct {
@@ -71,6 +79,10 @@ typedef struct {
 
     /* Both need `state_count`. The first writes state number `index`. */
     void (*state_at)(const target *t, int64_t index, double *state);
+    /* For `lists_blocks`. Writes the energies of the TARGET_BLOCK states from a multiple of that
+     * on, or of all if there are fewer, in about a nanosecond each. Returns their rounding error.
+     */
+    double (*list_block)(const target *t, int64_t first, double *energies);
     /* Every outcome of one move at a random site, staying put included, by the code that the
      * ensemble runs. For KERNEL_LIFTED, `from` and `to` are 2 * state + (1 if heading down).
      * False, with nothing listed, if the kernel has no fixed matrix or memory ran out. */
@@ -102,6 +114,7 @@ struct target {
     double energy_floor, energy_ceiling;
     /* The number of states if `state_at` can list them, else 0. */
     int64_t state_count;
+    bool lists_blocks; /* that number is a power of 2, and `list_block` may be called */
     /* A state is its own number and the first quantity, so a sample counts the visits to each.
      * Some state's energy is then `energy_floor` itself. */
     bool has_frequencies;

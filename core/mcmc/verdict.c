@@ -101,8 +101,8 @@ static void judge_means(sample_answer *a, const evidence *seen, double ess, verd
         double margin = MISSED_ERRORS * error + ROUNDING * (fabs(known.mean) + 1);
         if (!(fabs(s->mean - known.mean) > margin)) continue;
         warn_user(&a->warnings, "separate_modes",
-                  "the mean of %s is known to be %.6g, so the chains have all missed states that "
-                  "hold much of the weight; %s",
+                  "the mean of %s is known to be %.6g, so the chains have all missed or misjudged "
+                  "a mode; %s",
                   a->names[i], known.mean, cure(a, seen));
         v->stuck = true;
         v->shortfall = fmax(v->shortfall, seen->min_ess);

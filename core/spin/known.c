@@ -1,45 +1,62 @@
 #include "core/spin/known.h"
 
-#include "core/mcmc/moments.h"
 #include "core/spin/problem.h"
 
-#include <string.h>
-
-enum { MOST_TO_LIST = 16 }; /* variables: a few milliseconds */
-/* Beta times the range of energies, above which the rounding of a running sum shifts weights. */
-static const double MOST_CONTRAST = 1e9;
+enum { MOST_TO_AVERAGE = 16 }; /* variables: a few milliseconds */
+/* Beta times the rounding of energies, above which it shifts weights. */
+static const double MOST_BLUR = 1e-6;
 /* The log of a weight that does not count beside the heaviest. */
 static const double NEGLIGIBLE = -40;
 
-/* In the order of a Gray code, so that each state is one flip from the last. */
-static void list_all(const spin_model *m, double beta, known_mean *known) {
+static double rounding_of(const spin_model *m) {
+    return m->exact ? 0 : 0x1p-50 * (m->positive - m->negative + fabs(m->offset.total));
+}
+
+/* Each variable doubles the list: a state with it raised costs its field more than one without.
+ * Its fields in all those states are listed by doubling too. */
+double spin_list_block(const target *t, int64_t first, double *energies) {
+    const spin_model *m = spin_model_of(t);
     int8_t values[SPIN_PADDING] = {0};
-    memset(values, m->low, (size_t)m->count);
-    double first = spin_energy(m, values), change = 0, lowest = 0, sum = m->low * m->count;
-    moments all[SPIN_QUANTITIES] = {0};
-    for (uint32_t next = 1;; next++) {
-        double quantities[SPIN_QUANTITIES];
-        spin_quantities(first + change, sum, quantities);
-        lowest = fmin(lowest, change);
-        for (int k = 0; k < SPIN_QUANTITIES && beta * (lowest - change) > NEGLIGIBLE; k++) {
-            moments_add(&all[k], -beta * change, quantities[k]);
+    for (int32_t i = 0; i < m->count; i++)
+        values[m->order.places[i]] = (int8_t)(first >> i & 1 ? 1 : m->low);
+    double step = spin_step(m, m->low), changes[TARGET_BLOCK / 2];
+    energies[0] = spin_energy(m, values);
+    for (int32_t i = 0; i < m->count && 1 << i < TARGET_BLOCK; i++) {
+        double biases[SPIN_PADDING] = {0};
+        spin_row row = spin_row_of(m, m->order.places[i]);
+        for (int32_t k = 0; k < row.count; k++)
+            biases[m->order.variables[row.neighbours[k]]] = step * step * row.biases[k];
+        changes[0] = step * spin_field(m, values, m->order.places[i]);
+        for (int32_t j = 0; j < i; j++) {
+            for (int32_t k = 0; k < 1 << j; k++) changes[(1 << j) + k] = changes[k] + biases[j];
         }
-        int i = __builtin_ctz(next);
-        if (i == m->count) break;
-        int step = spin_step(m, values[i]);
-        change += step * spin_field(m, values, i);
-        sum += step;
-        values[i] = (int8_t)(values[i] + step);
+        for (int32_t k = 0; k < 1 << i; k++) energies[(1 << i) + k] = energies[k] + changes[k];
     }
-    for (int k = 0; k < SPIN_QUANTITIES; k++) {
-        known[k] = (known_mean){all[k].mean, sqrt(moments_variance(&all[k]))};
+    return rounding_of(m);
+}
+
+static void average_all(const target *t, double beta, known_mean *known) {
+    const spin_model *m = spin_model_of(t);
+    double energies[TARGET_BLOCK], lowest = INFINITY, origin = 0;
+    moments all[SPIN_QUANTITIES] = {0};
+    for (int64_t state = 0; state < t->state_count; state++) {
+        if (state % TARGET_BLOCK == 0) spin_list_block(t, state, energies);
+        double energy = energies[state % TARGET_BLOCK], quantities[SPIN_QUANTITIES];
+        int ones = __builtin_popcountll((uint64_t)state);
+        spin_quantities(energy, ones + m->low * (m->count - ones), quantities);
+        if (state == 0) origin = energy;
+        lowest = fmin(lowest, energy);
+        for (int k = 0; k < SPIN_QUANTITIES && beta * (lowest - energy) > NEGLIGIBLE; k++) {
+            moments_add(&all[k], beta * (origin - energy), quantities[k]);
+        }
     }
+    for (int k = 0; k < SPIN_QUANTITIES; k++) known[k] = known_mean_of(&all[k]);
 }
 
 void spin_known_means(const target *t, double beta, known_mean *known) {
     const spin_model *m = spin_model_of(t);
-    if (m->count <= MOST_TO_LIST && beta * (m->positive - m->negative) <= MOST_CONTRAST) {
-        list_all(m, beta, known);
+    if (m->count <= MOST_TO_AVERAGE && beta * rounding_of(m) <= MOST_BLUR) {
+        average_all(t, beta, known);
     } else if (spin_is_symmetric(m)) {
         known[SPIN_MAGNETIZATION].mean = 0;
     }

@@ -1,7 +1,8 @@
-/* known.h: the means that can be had without sampling, to audit chains by. */
+/* known.h: what can be had exactly, without a chain. Both calls are as target_type has them. */
 #pragma once
 
 #include "core/mcmc/target.h"
 
-/* As target_type has it: all of them for a few variables, and otherwise what symmetry gives. */
+double spin_list_block(const target *t, int64_t first, double *energies);
+/* All of them for a few variables, and otherwise what symmetry gives. */
 void spin_known_means(const target *t, double beta, known_mean *known);

@@ -62,6 +62,7 @@ static const target_type spin_type = {.energy_of = energy_of,
                                       .choose_kernel = spin_choose_kernel,
                                       .known_means = spin_known_means,
                                       .state_at = spin_state_at,
+                                      .list_block = spin_list_block,
                                       .list_transitions = spin_list_transitions};
 static const ensemble_type spin_ensembles = {.create = create};
 
@@ -89,6 +90,7 @@ static void describe(spin_problem *p) {
         .energy_floor = offset + (m->low == 0 ? m->negative : -total) - slack,
         .energy_ceiling = offset + (m->low == 0 ? m->positive : total) + slack,
         .state_count = m->count <= SPIN_MOST_LISTED ? (int64_t)1 << m->count : 0,
+        .lists_blocks = m->count <= SPIN_MOST_LISTED && !spin_is_ill_scaled(m),
         .recombines = true,
         .sweep_seconds = sweep_seconds,
         .replica_bytes = 4096 + 24 * (size_t)m->count,

@@ -118,3 +118,24 @@ def test_schedules_that_hardly_cool_default_to_a_useful_temperature(daemon, kind
     job |= {"method": "anneal", "max_iterations": 1e6}
     usual = daemon.solve(job)["cut"]
     assert daemon.solve(job | {"schedule": {"kind": kind}})["cut"] > 0.975 * usual
+
+
+@pytest.mark.parametrize("kind", ["ising", "qubo"])
+def test_a_listing_gives_the_lowest_states_in_order(daemon, kind):
+    model = random_model(kind, 14, seed=8)
+    result = daemon.solve(minimize(model, max_solutions=50))
+    lowest = np.sort(energies_of(model, all_states(model)))[:50]
+    assert [solution["energy"] for solution in result["solutions"]] == pytest.approx(lowest)
+
+
+def test_a_knapsack_under_a_heavy_penalty_is_solved_exactly(daemon):
+    random = np.random.default_rng(2)
+    sizes, values = random.integers(1, 200, 24), random.uniform(0, 3, 24)
+    full = sizes.sum() // 2
+    best = np.array([0] + [-np.inf] * full)  # by the room that is used
+    for size, value in zip(sizes, values):
+        best[size:] = np.maximum(best[size:], best[:-size] + value)
+    matrix = 100 * (np.outer(sizes, sizes) - 2 * full * np.diag(sizes)) - np.diag(values)
+    target = {"kind": "qubo", "matrix": matrix.tolist(), "offset": 100 * int(full) ** 2}
+    result = daemon.solve(minimize(target))
+    assert result["stop_reason"] == "optimal" and -result["energy"] == pytest.approx(best[-1])
