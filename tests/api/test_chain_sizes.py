@@ -47,6 +47,18 @@ def test_a_law_that_spans_more_than_a_double(daemon):
     assert_allclose([law[0], law[1], law[-1]], [0.6, 0.15, 0.15], rtol=1e-11)
 
 
+def test_elimination_knows_when_underflow_matters(daemon):
+    def steep(turning_point):
+        up = np.where(np.arange(1499) >= turning_point, 0.3, 1e-9)
+        moves = path(up, 0.3 + 1e-9 - up).tolil()
+        moves[2, 0] = 1e-12
+        return daemon.solve(sparse_chain(lazy(moves)))
+
+    assert_allclose(steep(0)["stationary"][0][-1], 1 - 1e-9 / 0.3, rtol=1e-14)
+    assert_allclose(steep(1500)["stationary"][0][0], 1 - 1e-9 / 0.3, rtol=1e-14)
+    assert "stationary" in warnings_of(steep(750))["ill_conditioned"]
+
+
 def test_a_sparse_law(daemon):
     law = normalised(np.exp(-0.05 * abs(np.arange(10000) - 7000)))
     result = daemon.solve(sparse_chain(with_eddies(law)))
