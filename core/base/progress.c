@@ -4,7 +4,11 @@
 #include <string.h>
 
 progress progress_in(const char *phase) {
-    progress p = {.best = NAN, .current = NAN, .temperature = NAN, .acceptance_rate = NAN};
+    progress p = {.best = NAN,
+                  .current = NAN,
+                  .temperature = NAN,
+                  .acceptance_rate = NAN,
+                  .standard_error = NAN};
     memcpy(p.phase, phase, strnlen(phase, sizeof p.phase - 1));
     return p;
 }

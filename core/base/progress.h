@@ -9,6 +9,7 @@ typedef struct {
     double fraction, elapsed;
     uint64_t iterations;
     double best, current, temperature, acceptance_rate;
+    double standard_error; /* of `current`, where that is an estimate */
 } progress;
 
 /* A report for this phase with no figure filled in. */

@@ -64,8 +64,12 @@ static void compile(void *context) {
 
     walker *w = workshop_start_walk(&c->shop, &m->source, WALK_TO_COMPILE);
     w->inputs = SCRATCH_ARRAY(w->memory, scalar, m->input_length);
-    for (int32_t k = 0; k < m->input_length; k++)
-        w->inputs[k] = graph_input(w->g, 0, (interval){-INFINITY, INFINITY});
+    for (int input = 0, id = 0; input < source->input_count; input++) {
+        const formula_input *in = &source->inputs[input];
+        interval range = in->probability ? (interval){0, 1} : (interval){-INFINITY, INFINITY};
+        for (int32_t k = 0; k < (in->size > 0 ? in->size : 1); k++)
+            w->inputs[id++] = graph_input(w->g, 0, range);
+    }
     if (!workshop_try_blocks(&c->shop, BLOCK_INPUTS, BLOCK_OBSERVABLES)) return;
     m->roots = SCRATCH_ARRAY(t->memory, scalar, m->result_count);
     workshop_collect(&c->shop, BLOCK_OBSERVABLES, m->roots);
@@ -94,6 +98,11 @@ formula *formula_compile(const formula_source *source, fault *f) {
 
 bool formula_uses(const formula *m, int input) {
     return m->uses[input];
+}
+
+double formula_seconds(const formula *m) {
+    const double walk_seconds = 1e-5;
+    return m->machine ? machine_seconds(m->machine) : walk_seconds;
 }
 
 void formula_free(formula *m) {

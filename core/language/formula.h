@@ -12,8 +12,9 @@
 
 typedef struct {
     const char *name;
-    int32_t size; /* 0 for a scalar; else a vector, indexed from 1 */
-    bool integer; /* it may be an index or a count */
+    int32_t size;     /* 0 for a scalar; else a vector, indexed from 1 */
+    bool integer;     /* it may be an index or a count */
+    bool probability; /* it lies from 0 to 1, which then needs no checking */
 } formula_input;
 
 /* Borrowed only while compiling. */
@@ -33,6 +34,8 @@ typedef struct formula formula;
 formula *formula_compile(const formula_source *source, fault *f);
 /* Whether a result may depend on input number `input`. */
 bool formula_uses(const formula *m, int input);
+/* The rough cost of a point, from counts and never from a clock. */
+double formula_seconds(const formula *m);
 void formula_free(formula *m); /* accepts NULL */
 
 enum { FORMULA_BLOCK = 256 };

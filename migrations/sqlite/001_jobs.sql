@@ -30,6 +30,7 @@ CREATE TABLE jobs (
     current_value REAL,
     temperature REAL,
     acceptance_rate REAL,
+    standard_error REAL,
 
     error_kind INTEGER NOT NULL DEFAULT 0,
     error_code TEXT,

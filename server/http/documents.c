@@ -107,9 +107,11 @@ static const field progress_fields[] = {
     {"elapsed", "number", ALWAYS, "Seconds of running."},
     {"iterations", "integer", ALWAYS, "Proposals so far."},
     {"best", "number", OR_NULL, "The best length or energy so far."},
-    {"current", "number", OR_NULL, "The length or energy where the search is now."},
+    {"current", "number", OR_NULL,
+     "The length or energy where the search is now, or the estimate."},
     {"temperature", "number", OR_NULL, "The temperature now."},
     {"acceptance_rate", "number", OR_NULL, "The share of recent proposals that were accepted."},
+    {"standard_error", "number", OR_NULL, "That of `current`, where it is an estimate."},
     {0},
 };
 

@@ -84,4 +84,4 @@ typedef struct {
 
 enum { CHECKPOINT_VERSION = 1 };
 
-extern const job_type tsp_job, minimize_job, sample_job, normalize_job, chain_job;
+extern const job_type tsp_job, minimize_job, sample_job, normalize_job, integrate_job, chain_job;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 const job_type *const job_types[] = {
-    &tsp_job, &minimize_job, &sample_job, &normalize_job, &chain_job, NULL,
+    &tsp_job, &minimize_job, &sample_job, &normalize_job, &integrate_job, &chain_job, NULL,
 };
 
 const option common_options[] = {

@@ -26,6 +26,14 @@ static bool is_fit_name(const char *name) {
     return strspn(name, LETTERS) == size && (size < 2 || strcmp(name + size - 2, "__") != 0);
 }
 
+bool require_fit_name(const char *name, const char *what, const char *pointer, fault *f) {
+    return is_fit_name(name) ||
+           fault_invalid(f, pointer,
+                         "%s cannot be called \"%.100s\"; a name is a letter and up to 99 more "
+                         "letters, digits or _, and does not end in __",
+                         what, name);
+}
+
 bool observables_list(const json_t *fields, arena *memory, const source_text **list, int *count,
                       fault *f) {
     json_t *given = json_object_get(fields, "observables"), *text;
@@ -39,13 +47,7 @@ bool observables_list(const json_t *fields, arena *memory, const source_text **l
     *count = 0;
     const char *name;
     json_object_foreach(given, name, text) {
-        if (!is_fit_name(name)) {
-            return fault_invalid(
-                f, "/observables",
-                "an observable cannot be called \"%.100s\"; a name is a letter and "
-                "up to 99 more letters, digits or _, and does not end in __",
-                name);
-        }
+        if (!require_fit_name(name, "an observable", "/observables", f)) return false;
         if (!json_is_string(text)) continue;
         texts[(*count)++] =
             (source_text){name, json_string_value(text), joined(memory, "/observables/", name)};

@@ -15,6 +15,7 @@ static const struct {
     {"current", offsetof(progress, current)},
     {"temperature", offsetof(progress, temperature)},
     {"acceptance_rate", offsetof(progress, acceptance_rate)},
+    {"standard_error", offsetof(progress, standard_error)},
 };
 enum { FIGURES = sizeof figures / sizeof *figures };
 

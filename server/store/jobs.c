@@ -6,8 +6,8 @@
 #define RECORD                                                                                    \
     "number, id, type, name, status, seed, priority, cpus, express, cancel_requested, attempts, " \
     "crashes, interruptions, created_at, started_at, finished_at, phase, fraction, elapsed, "     \
-    "iterations, best, current_value, temperature, acceptance_rate, error_kind, error_code, "     \
-    "error_message, error_pointer, error_line, error_column"
+    "iterations, best, current_value, temperature, acceptance_rate, standard_error, "             \
+    "error_kind, error_code, error_message, error_pointer, error_line, error_column"
 
 enum { STATEMENT_SIZE = 1024 };
 
@@ -50,6 +50,7 @@ static void read_record(void *context, const sql_value *v) {
     p->current = real_of(v++);
     p->temperature = real_of(v++);
     p->acceptance_rate = real_of(v++);
+    p->standard_error = real_of(v++);
     job->error.kind = (fault_kind)v++->integer;
     copy_text(job->error_code, sizeof job->error_code, v++);
     copy_text(job->error.message, sizeof job->error.message, v++);
@@ -163,7 +164,7 @@ bool jobs_update(session *s, change *c) {
         "phase = coalesce($8, phase), fraction = coalesce($9, fraction), elapsed = $10, "
         "iterations = $11, best = $12, current_value = $13, temperature = $14, "
         "acceptance_rate = $15, error_kind = $16, error_code = $17, error_message = $18, "
-        "error_pointer = $19, error_line = $20, error_column = $21 "
+        "error_pointer = $19, error_line = $20, error_column = $21, standard_error = $22 "
         "WHERE id = $1 AND attempts = $2 AND status = 'running' RETURNING " RECORD,
         read_record, &c->job, sql_text(job->id), sql_integer(job->attempts),
         sql_text(job_status_name(job->status)), sql_integer(in->lease_milliseconds),
@@ -172,7 +173,8 @@ bool jobs_update(session *s, change *c) {
         sql_real(p->elapsed), sql_integer((int64_t)p->iterations), sql_real(p->best),
         sql_real(p->current), sql_real(p->temperature), sql_real(p->acceptance_rate),
         sql_integer(job->error.kind), sql_text(job->error_code), sql_text(job->error.message),
-        sql_text(job->error.pointer), sql_integer(job->error.line), sql_integer(job->error.column));
+        sql_text(job->error.pointer), sql_integer(job->error.line), sql_integer(job->error.column),
+        sql_real(p->standard_error));
     if (rows == 0) {
         fault_raise(s->fault, FAULT_CONFLICT, "lease_lost",
                     "the job was deleted or given to another worker");

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import chains
+import integrals
 import spins
 import tsp_figures
 import tsp_race
@@ -47,6 +48,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         spins.qubo,
         spins.spins,
         chains.chains,
+        integrals.integrals,
         service,
     )
 }

@@ -1,0 +1,46 @@
+/* drawing.h: the draws that count, made in rounds on all threads and kept only as tallies.
+ *
+ * A round is cut into pieces, each with a random stream of its own, and their tallies are merged in
+ * order. So the result does not depend on the number of threads. A round counts whole or not at
+ * all. */
+#pragma once
+
+#include "core/montecarlo/sampler.h"
+#include "core/montecarlo/tally.h"
+
+enum { MOST_PIECES = 64 };
+
+typedef struct {
+    const integral *p;
+    run *run;
+    uint64_t seed, streams; /* the latter that are used up */
+    int sampler_count;
+    sampler *samplers; /* one for each member of the team */
+
+    double *shares; /* of the draws, for each stratum */
+    int64_t count, *counts;
+    tally *tallies[MOST_SERIES]; /* by stratum; NULL for a series that the job does not have */
+    uint64_t points, trials;
+
+    /* Rows of saved_columns. */
+    int64_t saved_count, saved_room;
+    double *saved;
+
+    struct round_state *round;
+} drawing;
+
+/* Starts with shares in proportion to the strata. Check `memory` for failure before using it, and
+ * call drawing_free in any case. */
+void drawing_init(drawing *d, const integral *p, const sampler_tuning *tuning, uint64_t seed,
+                  int64_t saved_room, run *r, arena *memory);
+void drawing_free(drawing *d);
+
+/* The rough cost of a draw, from counts and never from a clock. */
+double draw_seconds(const integral *p, double trials_a_point);
+/* The most that a round should have, to stay a short step. */
+int64_t drawing_largest_round(const drawing *d);
+/* The first round must have the least for each stratum. FAULT_STOPPED if the run ended first. */
+bool drawing_add_round(drawing *d, int64_t size, fault *f);
+/* Forgets all draws, as after a pilot. */
+void drawing_clear(drawing *d);
+void drawing_transfer(drawing *d, archive *a);

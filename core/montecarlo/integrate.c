@@ -1,0 +1,223 @@
+#include "core/montecarlo/integrate.h"
+
+#include "core/base/normal.h"
+#include "core/montecarlo/controls.h"
+#include "core/montecarlo/findings.h"
+#include "core/montecarlo/learning.h"
+#include "core/montecarlo/strata.h"
+
+#include <math.h>
+
+/* Where a run to a tolerance gives up, unless it has a budget of its own. */
+static const double MOST_DRAWS = 1e11, MOST_DOUBTED_DRAWS = 1e8;
+
+enum { FIRST_ROUND = 1024, NEYMAN_PILOT = 16384, NEYMAN_PILOT_A_STRATUM = 64 };
+
+typedef enum { LEARNING, FITTING, ALLOCATING, SCOUTING, DRAWING, PHASE_COUNT } phase;
+static const char *const PHASE_NAMES[PHASE_COUNT] = {"learning", "fitting", "allocating",
+                                                     "scouting", "drawing"};
+
+struct integrator {
+    arena memory;
+    const integral *p;
+    integrate_options options;
+    run *run;
+    phase phase;
+    learning learning;
+    sampler_tuning tuning;
+    scout_report scouts;
+    drawing drawing;
+    double wanted; /* for a tolerance: the draws that it seems to take */
+};
+
+int64_t integrate_least_draws(const integral *p) {
+    return (int64_t)LEAST_DRAWS_A_STRATUM * p->strata.count;
+}
+
+integrate_cost integrate_estimate(const integral *p, const integrate_options *o, const budget *b) {
+    /* For a tolerance, a guess: the integrand's standard deviation is 1. */
+    double draws = o->draws > 0 ? (double)o->draws
+                   : o->max_half_width > 0
+                       ? fmin(fmax(pow(2 / o->max_half_width, 2), 1e6), MOST_DRAWS)
+                       : 0x1p53;
+    if (b->max_iterations > 0) draws = fmin(draws, (double)b->max_iterations);
+    double trials = 0;
+    for (int k = 0; k < p->variable_count; k++) trials += p->variables[k].bound;
+    double pilots = p->learns_importance ? 2e5 : 3e4;
+    const size_t bytes_a_stage = 1 << 17;
+    return (integrate_cost){
+        (draws + pilots) * draw_seconds(p, trials),
+        sizeof(integrator) + (size_t)(o->saved_draws * saved_columns(p)) * sizeof(double) +
+            (size_t)p->strata.count * 2 * MOST_SERIES * sizeof(tally) +
+            (size_t)p->stages.count * bytes_a_stage * (size_t)(b->threads > 0 ? b->threads : 4)};
+}
+
+integrator *integrator_new(const integral *p, const integrate_options *o, run *r, fault *f) {
+    arena memory = {0};
+    integrator *it = ARENA_ARRAY(&memory, integrator, 1);
+    if (it) {
+        it->memory = memory;
+        it->p = p;
+        it->options = *o;
+        it->run = r;
+        it->phase = p->learns_importance ? LEARNING : FITTING;
+        it->tuning.tilt = tilt_new(p->coordinate_count, &it->memory);
+        for (int k = 0; k < p->control_count; k++) {
+            double given = p->control_coefficients[k];
+            it->tuning.coefficients[k] = isnan(given) ? 0 : given;
+        }
+        drawing_init(&it->drawing, p, &it->tuning, o->seed, o->saved_draws, r, &it->memory);
+        if (!it->memory.failed) return it;
+    }
+    integrator_free(it);
+    fault_no_memory(f);
+    return NULL;
+}
+
+void integrator_free(integrator *it) {
+    if (!it) return;
+    drawing_free(&it->drawing);
+    arena memory = it->memory;
+    arena_free(&memory);
+}
+
+void integrator_transfer(integrator *it, archive *a) {
+    ARCHIVE_VALUE(a, it->phase);
+    archive_require(a, (unsigned)it->phase < PHASE_COUNT);
+    ARCHIVE_VALUE(a, it->learning);
+    tilt_transfer(&it->tuning.tilt, a);
+    ARCHIVE_VALUE(a, it->tuning.coefficients);
+    ARCHIVE_VALUE(a, it->scouts);
+    archive_require(a, it->scouts.gap.variable < it->p->variable_count);
+    ARCHIVE_VALUE(a, it->wanted);
+    drawing_transfer(&it->drawing, a);
+}
+
+/* The pilots that are one short piece of work. */
+static bool run_pilot(integrator *it, fault *f) {
+    sampler *s = &it->drawing.samplers[0];
+    sampler_start(s, it->options.seed, it->drawing.streams);
+    bool sound = it->phase == LEARNING  ? learning_step(&it->learning, s, &it->tuning.tilt)
+                 : it->phase == FITTING ? controls_fit(s, it->tuning.coefficients)
+                                        : scouts_survey(s, &it->scouts);
+    if (!sound) {
+        *f = s->fault;
+        return false;
+    }
+    it->drawing.streams++;
+    if (it->phase != LEARNING || it->learning.done) it->phase++;
+    if (it->phase == ALLOCATING && !it->p->strata.neyman) it->phase++;
+    return true;
+}
+
+/* Neyman's allocation: draws in proportion to a stratum's mass times its standard deviation. */
+static bool allocate(integrator *it, fault *f) {
+    drawing *d = &it->drawing;
+    int count = it->p->strata.count;
+    double pilot = fmax(NEYMAN_PILOT, (double)NEYMAN_PILOT_A_STRATUM * count);
+    double size = fmax((double)drawing_largest_round(d), (double)integrate_least_draws(it->p));
+    for (int k = 0; k < count; k++) d->shares[k] = 1.0 / count;
+    if (!drawing_add_round(d, (int64_t)fmin(size, pilot - (double)d->count), f)) return false;
+    if ((double)d->count < pilot) return true;
+    for (int k = 0; k < count; k++) d->shares[k] = tally_sd(&d->tallies[SERIES_VALUE][k]);
+    strata_neyman_shares(&it->p->strata, d->shares);
+    drawing_clear(d);
+    it->phase++;
+    return true;
+}
+
+static evidence evidence_of(const integrator *it) {
+    return (evidence){&it->drawing, &it->tuning, &it->scouts, it->learning.unresolved};
+}
+
+static double half_width_of(const integrator *it, const findings *found) {
+    return -normal_quantile((1 - it->options.confidence) / 2) * found->standard_error;
+}
+
+/* Rounds grow by a quarter, so that the trace is even on a log scale. */
+static int64_t next_round(const integrator *it) {
+    const drawing *d = &it->drawing;
+    double made = (double)d->count, least = (double)integrate_least_draws(it->p);
+    double size = fmin(made / 4, (double)drawing_largest_round(d));
+    if (it->wanted > made) size = fmin(size, fmax(it->wanted - made, made / 64));
+    size = ceil(fmax(size, made == 0 ? FIRST_ROUND : 1) / DRAW_LANES) * DRAW_LANES;
+    size = fmax(size, least);
+    if (it->options.draws > 0) size = fmin(size, (double)(it->options.draws - d->count));
+    return (int64_t)run_allowance(it->run, (uint64_t)size);
+}
+
+/* Whether a run to a tolerance has reached it, or never will. */
+static bool settles_tolerance(integrator *it, const findings *found) {
+    double made = (double)it->drawing.count;
+    double excess = half_width_of(it, found) / it->options.max_half_width;
+    bool capped = !budget_is_limited(run_budget(it->run));
+    it->wanted = made * excess * excess;
+    if (excess > 1 && !(capped && made >= MOST_DOUBTED_DRAWS)) return false;
+    evidence e = evidence_of(it);
+    trust verdict = findings_judge(&e, found, &(warnings){0});
+    if (verdict == TRUST_NOT_YET) return capped && made >= MOST_DOUBTED_DRAWS;
+    return verdict == TRUST_NEVER || excess <= 1 || it->wanted > MOST_DRAWS;
+}
+
+static bool draw(integrator *it, progress *report, fault *f) {
+    const integrate_options *o = &it->options;
+    int64_t size = next_round(it);
+    if (size == 0) return true;
+    if (!drawing_add_round(&it->drawing, size, f)) return false;
+    run_count(it->run, (uint64_t)size);
+    evidence e = evidence_of(it);
+    findings found = findings_of(&e);
+    bool done =
+        o->max_half_width > 0 ? settles_tolerance(it, &found) : it->drawing.count == o->draws;
+    if (done) run_end(it->run, STOP_COMPLETED);
+    double goal = o->max_half_width > 0 ? it->wanted : (double)o->draws;
+    double by_goal = goal > 0 ? fmin((double)it->drawing.count / goal, 0.99) : 0;
+    report->fraction = done ? 1 : fmax(by_goal, run_fraction(it->run, 0));
+    report->current = found.value.mean;
+    report->standard_error = found.standard_error;
+    return true;
+}
+
+bool integrator_step(integrator *it, fault *f) {
+    progress report = progress_in(PHASE_NAMES[it->phase]);
+    bool sound = it->phase == DRAWING      ? draw(it, &report, f)
+                 : it->phase == ALLOCATING ? allocate(it, f)
+                                           : run_pilot(it, f);
+    if (sound) run_report(it->run, report);
+    return sound || f->kind == FAULT_STOPPED;
+}
+
+integrate_answer integrator_answer(const integrator *it) {
+    const drawing *d = &it->drawing;
+    const integral *p = it->p;
+    if (it->phase != DRAWING || d->count == 0) return (integrate_answer){0};
+    evidence e = evidence_of(it);
+    findings found = findings_of(&e);
+    double evaluations = (double)d->count * (p->antithetic ? 2 : 1);
+    double gain = pow(found.plain_sd / found.value.error, 2) / evaluations;
+    bool is_plain = !d->tallies[SERIES_PLAIN] && p->strata.count == 1;
+    integrate_answer a = {
+        .draws = d->count,
+        .estimate = found.value.mean,
+        .standard_error = found.standard_error,
+        .half_width = half_width_of(it, &found),
+        .variance_reduction = is_plain ? 1 : gain,
+        .trials_per_draw = p->has_rejection ? (double)d->trials / (double)d->points : NAN,
+        .coefficients = it->tuning.coefficients,
+        .stratum_draws = d->counts,
+    };
+    a.converged = findings_judge(&e, &found, &a.warnings) == TRUST_FULL;
+    double tolerance = it->options.max_half_width;
+    if (tolerance > 0 && a.half_width > tolerance) {
+        a.converged = false;
+        warn_user(&a.warnings, "tolerance_not_met",
+                  "the half width is %.3g, and %.3g would take about %.2g draws", a.half_width,
+                  tolerance, it->wanted);
+    }
+    return a;
+}
+
+const double *integrator_saved_draws(const integrator *it, int64_t *count) {
+    *count = it->phase == DRAWING ? it->drawing.saved_count : 0;
+    return it->drawing.saved;
+}

@@ -1,0 +1,30 @@
+/* named_law.h: a distribution as users write it, "normal(m, 2)", turned into expressions of the
+ * model language, whose table of distributions then does the work. */
+#pragma once
+
+#include "core/montecarlo/stage.h"
+
+typedef struct {
+    const char *name;
+    bool discrete, has_arguments;
+    const char *text, *pointer;
+    /* Offsets in the text: after the opening bracket, of the first comma, of the closing bracket.
+     */
+    size_t start, comma, end;
+} named_law;
+
+/* Borrows the text and the pointer. */
+bool named_law_parse(named_law *law, const char *text, const char *pointer, fault *f);
+
+typedef enum {
+    NAMED_QUANTILE,    /* of a uniform */
+    NAMED_LOG_DENSITY, /* of a value */
+    NAMED_FROM_SCORE,  /* the quantile at a standard normal score */
+} named_form;
+
+/* Whether it has NAMED_FROM_SCORE, which keeps its digits in the far upper tail. */
+bool named_law_takes_scores(const named_law *law);
+/* The stage's own row is the argument. */
+const stage *named_law_compile(const named_law *law, named_form wanted, stage_set *set, fault *f);
+/* Moves a fault of such a stage to its place in the user's text. Always returns false. */
+bool named_law_place_fault(fault *f);

@@ -1,0 +1,299 @@
+#include "core/montecarlo/sampler.h"
+
+#include "core/montecarlo/rejection.h"
+#include "core/montecarlo/strata.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { ROW_BYTES = DRAW_LANES * sizeof(double), SPARE_ROWS = 3 };
+
+/* Where a density is too small for a double, nothing can be missed. */
+static const double LEAST_LOG_DENSITY = -700;
+
+bool has_series(const integral *p, int series) {
+    switch (series) {
+    case SERIES_VALUE: return true;
+    case SERIES_SINGLE: return integral_is_weighted(p) && p->antithetic;
+    case SERIES_PLAIN: return integral_is_weighted(p) || p->antithetic || p->term_count > 1;
+    case SERIES_GAP: return p->integrand_term > 0;
+    default: return series < SERIES_CONTROLS + p->control_count;
+    }
+}
+
+static double *take_rows(arena *memory, int count) {
+    return ARENA_ARRAY(memory, double, count *DRAW_LANES);
+}
+
+void sampler_init(sampler *s, const integral *p, const sampler_tuning *tuning, run *r,
+                  arena *memory) {
+    *s = (sampler){
+        .p = p,
+        .tuning = tuning,
+        .kernels = SIMD_CHOOSE(draw_kernels),
+        .run = r,
+        .space = stage_space_new(&p->stages, memory),
+        .uniforms = take_rows(memory, p->coordinate_count + 1),
+        .mirrored = take_rows(memory, p->coordinate_count + 1),
+        .scores = take_rows(memory, p->coordinate_count),
+        .ends = take_rows(memory, 1),
+        .log_weights = take_rows(memory, 1),
+        .weights = take_rows(memory, 1),
+        .terms = take_rows(memory, p->term_count),
+        .weighed = take_rows(memory, 2 * p->term_count),
+        .spare = take_rows(memory, SPARE_ROWS),
+        .uncovered = ARENA_ARRAY(memory, int, DRAW_LANES),
+    };
+    for (int k = 0; k < SERIES_CONTROLS; k++) s->series[k] = take_rows(memory, 1);
+}
+
+void sampler_free(sampler *s) {
+    stage_space_free(&s->space);
+}
+
+void sampler_start(sampler *s, uint64_t seed, uint64_t stream) {
+    rng source = rng_new(seed, stream);
+    s->rng = rng_lanes_new(&source);
+    s->lenient = false;
+    s->points = s->trials = 0;
+    memset(s->log_weights, 0, ROW_BYTES);
+}
+
+bool sampler_must_stop(sampler *s) {
+    if (!run_has_ended(s->run)) return false;
+    fault_raise(&s->fault, FAULT_STOPPED, "stopped", "the run has ended");
+    return true;
+}
+
+void sampler_fill_uniforms(sampler *s) {
+    int rows = s->p->coordinate_count + (s->tuning->tilt.count > 0);
+    s->kernels->uniforms(&s->rng, rows * DRAW_LANES, s->uniforms);
+}
+
+static void scores_from(sampler *s, double *uniforms) {
+    for (int i = 0; i < s->p->coordinate_count; i++) {
+        stage_run(s->p->normal_score, &s->space, lane_row(uniforms, i), NULL,
+                  lane_row(s->scores, i));
+    }
+}
+
+void sampler_fill_scores(sampler *s) {
+    sampler_fill_uniforms(s);
+    scores_from(s, s->uniforms);
+}
+
+static double within_bounds(double uniform) {
+    uniform = uniform < MOST_UNIFORM ? uniform : MOST_UNIFORM;
+    return uniform > LEAST_UNIFORM ? uniform : LEAST_UNIFORM;
+}
+
+void sampler_confine(sampler *s, int stratum, int from, int to) {
+    const partition *strata = &s->p->strata;
+    if (strata->count == 1) return;
+    double low = strata->cuts[stratum], mass = stratum_mass(strata, stratum);
+    double *u = lane_row(s->uniforms, strata->coordinate);
+    for (int lane = from; lane < to; lane++) {
+        u[lane] = within_bounds(low + mass * u[lane]);
+        s->ends[lane] = 2 * low + mass;
+    }
+}
+
+static void mirror_uniforms(sampler *s) {
+    const integral *p = s->p;
+    s->kernels->blend(p->coordinate_count * DRAW_LANES, -1, s->uniforms, 0, s->uniforms, 1,
+                      s->mirrored);
+    memcpy(lane_row(s->mirrored, p->coordinate_count), lane_row(s->uniforms, p->coordinate_count),
+           ROW_BYTES);
+    double *u = lane_row(s->uniforms, p->strata.coordinate);
+    double *mirrored = lane_row(s->mirrored, p->strata.coordinate);
+    for (int lane = 0; p->strata.count > 1 && lane < DRAW_LANES; lane++) {
+        mirrored[lane] = within_bounds(s->ends[lane] - u[lane]);
+    }
+}
+
+/* A draw that is no number could hide in a comparison, so it is caught here. */
+static bool check_draws(sampler *s, const variate *law, const double *uniforms, const double *x) {
+    bool is_safe = variate_is_fixed(law) && law->kind != VARIATE_INVERSE;
+    if (is_safe || s->kernels->are_finite(DRAW_LANES, x)) return true;
+    for (int lane = 0; lane < DRAW_LANES; lane++) {
+        if (!isnan(x[lane]) || sampler_has_dropped(s, lane)) continue;
+        if (!s->lenient) return variate_explain(law, &s->space, uniforms[lane], lane, &s->fault);
+        s->log_weights[lane] = -INFINITY;
+    }
+    return true;
+}
+
+/* Moves half of the lanes to where an importance law may have left a gap: any value of a table, or
+ * else just past an end of that law, at distances of all sizes. */
+static void step_beyond(sampler *s, const random_variable *v, double *x) {
+    double *u = s->spare, *low = lane_row(s->spare, 1), *high = lane_row(s->spare, 2);
+    for (int lane = 0; lane < DRAW_LANES; lane++) u[lane] = LEAST_UNIFORM;
+    variate_quantile(&v->importance, &s->space, u, NULL, low);
+    for (int lane = 0; lane < DRAW_LANES; lane++) u[lane] = MOST_UNIFORM;
+    variate_quantile(&v->importance, &s->space, u, NULL, high);
+    s->kernels->uniforms(&s->rng, DRAW_LANES, u);
+    for (int lane = 0; lane < DRAW_LANES; lane++) {
+        int choice = (int)(4 * u[lane]);
+        double rest = 4 * u[lane] - choice, end = choice == 0 ? low[lane] : high[lane];
+        if (choice > 1) continue;
+        double step = fmax(fabs(end), fmin(high[lane] - low[lane], 1)) * pow(1e-12, rest * rest);
+        if (v->law.integer) step = ceil(step);
+        x[lane] = v->law.kind == VARIATE_TABLE
+                      ? v->law.table.values[(int32_t)(rest * v->law.table.count)]
+                      : end + (choice == 0 ? -step : step);
+    }
+}
+
+static void weigh_variable(sampler *s, int number, const double *x, point_source source) {
+    const random_variable *v = &s->p->variables[number];
+    double *original = s->spare, *sampled = lane_row(s->spare, 1);
+    variate_log_density(&v->law, &s->space, x, NULL, original);
+    variate_log_density(&v->importance, &s->space, x, NULL, sampled);
+    for (int lane = 0; lane < DRAW_LANES; lane++) {
+        double sum = s->log_weights[lane] + (original[lane] - sampled[lane]);
+        if (!(sum < INFINITY)) {
+            /* For a point that the importance law gave itself, this is rounding at an end. */
+            bool is_gap = source != POINTS_SAMPLED && sum == INFINITY &&
+                          original[lane] > LEAST_LOG_DENSITY && original[lane] < INFINITY;
+            if (is_gap && sampled[lane] == -INFINITY) s->uncovered[lane] = number;
+            if (!is_gap) sum = -INFINITY;
+        }
+        s->log_weights[lane] = sum;
+    }
+}
+
+static bool draw_variable(sampler *s, int number, double *uniforms, point_source source) {
+    const random_variable *v = &s->p->variables[number];
+    double *x = lane_row(s->space.values, number);
+    if (v->density) return rejection_draw(s, v, x);
+    const variate *law = source == POINTS_SAMPLED ? sampling_law(v) : &v->law;
+    double *u = lane_row(uniforms, v->coordinate);
+    if (source == POINTS_SAMPLED && s->tuning->tilt.count == 0) {
+        variate_quantile(law, &s->space, u, NULL, x);
+    } else {
+        variate_from_scores(law, &s->space, lane_row(s->scores, v->coordinate), u, x);
+    }
+    if (!check_draws(s, law, u, x)) return false;
+    if (v->importance.kind == VARIATE_NONE) return true;
+    if (source == POINTS_BEYOND) step_beyond(s, v, x);
+    weigh_variable(s, number, x, source);
+    return true;
+}
+
+static bool check_terms(sampler *s) {
+    const integral *p = s->p;
+    if (s->kernels->are_finite(p->term_count * DRAW_LANES, s->terms)) return true;
+    for (int at = 0; at < p->term_count * DRAW_LANES; at++) {
+        int lane = at % DRAW_LANES;
+        if (isfinite(s->terms[at]) || sampler_has_dropped(s, lane)) continue;
+        if (s->lenient) {
+            s->log_weights[lane] = -INFINITY;
+            continue;
+        }
+        if (isnan(s->terms[at])) {
+            stage_explain(p->terms, &s->space, 0, lane, &s->fault);
+        } else {
+            fault_invalid(&s->fault, p->term_pointers[at / DRAW_LANES],
+                          "the expression is infinite at this point");
+        }
+        return stage_blame(p->terms, &s->space, lane, "not_finite", &s->fault);
+    }
+    return true;
+}
+
+static bool evaluate(sampler *s, double *uniforms, point_source source) {
+    const integral *p = s->p;
+    const tilt *t = &s->tuning->tilt;
+    if (t->count > 0) {
+        if (source == POINTS_SAMPLED) {
+            scores_from(s, uniforms);
+            tilt_move(t, lane_row(uniforms, p->coordinate_count), s->scores);
+        }
+        tilt_log_weights(t, s->kernels, s->scores, s->log_weights);
+    } else if (integral_is_weighted(p) || s->lenient) {
+        memset(s->log_weights, 0, ROW_BYTES);
+    }
+    s->points += DRAW_LANES;
+    bool sound = true;
+    for (int k = 0; k < p->variable_count && sound; k++) {
+        sound = draw_variable(s, p->order[k], uniforms, source);
+    }
+    if (sound) stage_run(p->terms, &s->space, NULL, NULL, s->terms);
+    return s->space.failed ? fault_no_memory(&s->fault) : sound && check_terms(s);
+}
+
+bool sampler_evaluate(sampler *s, point_source source) {
+    return evaluate(s, s->uniforms, source);
+}
+
+double sampler_residual(const sampler *s, int lane) {
+    double residual = s->terms[lane];
+    for (int k = 0; k < s->p->control_count; k++) {
+        residual -= s->tuning->coefficients[k] * lane_row(s->terms, 1 + k)[lane];
+    }
+    return residual;
+}
+
+/* The terms times their weights: in `out`, or where they are if there is nothing to do. */
+static double *weigh_terms(sampler *s, double *out) {
+    if (!integral_is_weighted(s->p)) return s->terms;
+    s->kernels->exponentials(DRAW_LANES, s->log_weights, s->weights);
+    for (int k = 0; k < s->p->term_count; k++) {
+        s->kernels->weigh(DRAW_LANES, s->weights, lane_row(s->terms, k), lane_row(out, k));
+    }
+    return out;
+}
+
+static void subtract_controls(const sampler *s, double *terms, double *out) {
+    if (s->p->control_count == 0) memcpy(out, terms, ROW_BYTES);
+    for (int k = 0; k < s->p->control_count; k++) {
+        double b = s->tuning->coefficients[k];
+        s->kernels->blend(DRAW_LANES, 1, k ? out : terms, -b, lane_row(terms, 1 + k),
+                          b * s->p->control_means[k], out);
+    }
+}
+
+/* Leaves the weighted terms of the mirror images in `out`, and which of them were dropped. */
+static bool draw_mirror_images(sampler *s, double *out, bool *dropped) {
+    mirror_uniforms(s);
+    if (!evaluate(s, s->mirrored, POINTS_SAMPLED)) return false;
+    if (weigh_terms(s, out) != out) memcpy(out, s->terms, (size_t)s->p->term_count * ROW_BYTES);
+    for (int lane = 0; s->lenient && lane < DRAW_LANES; lane++) {
+        dropped[lane] = sampler_has_dropped(s, lane);
+    }
+    return true;
+}
+
+bool sampler_draw(sampler *s) {
+    const integral *p = s->p;
+    const draw_kernel_table *k = s->kernels;
+    double *pairs = lane_row(s->weighed, p->term_count), **series = s->series;
+    bool dropped[DRAW_LANES];
+    if (p->antithetic && !draw_mirror_images(s, pairs, dropped)) return false;
+    if (!evaluate(s, s->uniforms, POINTS_SAMPLED)) return false;
+    double *terms = weigh_terms(s, s->weighed), *integrand = lane_row(s->terms, p->integrand_term);
+    if (integral_is_weighted(p)) {
+        k->weigh(DRAW_LANES, lane_row(terms, p->integrand_term), integrand, series[SERIES_PLAIN]);
+    } else {
+        series[SERIES_PLAIN] = integrand;
+    }
+    if (has_series(p, SERIES_SINGLE)) subtract_controls(s, terms, series[SERIES_SINGLE]);
+    if (p->antithetic) {
+        k->blend(p->term_count * DRAW_LANES, 0.5, terms, 0.5, pairs, 0, pairs);
+        terms = pairs;
+        for (int lane = 0; s->lenient && lane < DRAW_LANES; lane++) {
+            if (dropped[lane]) s->log_weights[lane] = -INFINITY;
+        }
+    }
+    if (has_series(p, SERIES_GAP)) {
+        k->blend(DRAW_LANES, 1, lane_row(terms, p->integrand_term), -1, terms, 0,
+                 series[SERIES_GAP]);
+    }
+    for (int c = 0; c < p->control_count; c++) series[SERIES_CONTROLS + c] = lane_row(terms, 1 + c);
+    if (p->control_count > 0) {
+        subtract_controls(s, terms, series[SERIES_VALUE]);
+    } else {
+        series[SERIES_VALUE] = terms;
+    }
+    return true;
+}

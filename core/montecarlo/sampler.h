@@ -1,0 +1,80 @@
+/* sampler.h: one thread's block of draws: from uniforms to variables, to weights, to the values
+ * that are averaged. Every technique of variance reduction has its place on that way. */
+#pragma once
+
+#include "core/base/run.h"
+#include "core/montecarlo/integral.h"
+#include "core/montecarlo/tilt.h"
+
+#include <math.h>
+
+/* What pilot runs settle before any draw counts, so that the estimate has no bias. */
+typedef struct {
+    tilt tilt;
+    double coefficients[MOST_CONTROLS];
+} sampler_tuning;
+
+/* What is known of each draw. With f the integrand and w the importance weight: */
+enum {
+    SERIES_VALUE,    /* what the estimate is the mean of */
+    SERIES_SINGLE,   /* with w: the same for one of a pair alone */
+    SERIES_PLAIN,    /* for the variance of plain sampling: f, or with w, w f^2 */
+    SERIES_GAP,      /* the integrand less its conditional mean */
+    SERIES_CONTROLS, /* and on: each control, weighted and averaged over the pair */
+    MOST_SERIES = SERIES_CONTROLS + MOST_CONTROLS,
+};
+
+/* A series that a job does not have would only repeat another, or mean nothing. */
+bool has_series(const integral *p, int series);
+
+typedef struct {
+    const integral *p;
+    const sampler_tuning *tuning;
+    const draw_kernel_table *kernels;
+    run *run;
+    stage_space space;
+    rng_lanes rng;
+    /* For points far out, where expressions overflow: what goes wrong there gets no weight. */
+    bool lenient;
+    fault fault;             /* why a call returned false; FAULT_STOPPED if the run has ended */
+    uint64_t points, trials; /* made so far, and the proposals that rejection needed for them */
+
+    /* Rows. The uniforms have one for each coordinate, and one more to pick a part of the tilt. */
+    double *uniforms, *mirrored, *scores;
+    double *ends; /* the sum of the two ends of each lane's stratum */
+    double *log_weights, *weights, *terms, *weighed, *spare;
+    double *series[MOST_SERIES];
+    int *uncovered; /* where a log weight is infinite: the variable whose importance law is 0 */
+} sampler;
+
+/* Check `memory` for failure before using it, and call sampler_free in any case. */
+void sampler_init(sampler *s, const integral *p, const sampler_tuning *tuning, run *r,
+                  arena *memory);
+void sampler_free(sampler *s);
+
+/* Takes up a stream of random numbers, and is strict again. */
+void sampler_start(sampler *s, uint64_t seed, uint64_t stream);
+/* Whether the run has ended; if so, sets the fault. */
+bool sampler_must_stop(sampler *s);
+void sampler_fill_uniforms(sampler *s);
+/* Squeezes the fresh uniforms of some lanes into a stratum. Every lane needs this. */
+void sampler_confine(sampler *s, int stratum, int from, int to);
+/* Fills in the series from the uniforms. The block then holds the last point of each pair. */
+bool sampler_draw(sampler *s);
+
+typedef enum {
+    POINTS_SAMPLED,  /* from the uniforms, by the importance laws */
+    POINTS_ORIGINAL, /* from the scores, by the variables' own laws */
+    POINTS_BEYOND,   /* likewise, but some just past the ends of the importance laws */
+} point_source;
+
+/* One point a lane: fills in the block, the terms and, if there are any, the log weights. */
+bool sampler_evaluate(sampler *s, point_source source);
+/* What is averaged, less the controls with their coefficients, in one lane and without weight. */
+double sampler_residual(const sampler *s, int lane);
+/* Fills the scores with standard normal draws. */
+void sampler_fill_scores(sampler *s);
+
+static inline bool sampler_has_dropped(const sampler *s, int lane) {
+    return s->log_weights[lane] == -INFINITY;
+}

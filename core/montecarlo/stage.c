@@ -1,0 +1,160 @@
+#include "core/montecarlo/stage.h"
+
+#include "core/base/buffer.h"
+#include "core/language/syntax/lexer.h"
+
+#include <assert.h>
+#include <string.h>
+
+typedef struct {
+    const stage_set *set;
+    escape escape;
+    const char *text;
+    bool *named; /* may be NULL */
+    bool any;
+} name_search;
+
+static void mark_names(void *context) {
+    name_search *search = context;
+    lexer l = lexer_start(search->text, &search->escape);
+    while (l.token.kind != TOKEN_END) {
+        lexer word = l;
+        lexer_advance(&l);
+        if (word.token.kind != TOKEN_NAME || lexer_at(&l, "(")) continue;
+        for (int v = 0; v < search->set->variable_count; v++) {
+            if (!lexer_at(&word, search->set->variables[v].name)) continue;
+            if (search->named) search->named[v] = true;
+            search->any = true;
+        }
+    }
+}
+
+bool stage_names_a_variable(const stage_set *set, const char *text) {
+    name_search search = {set, .text = text};
+    escape_try(&search.escape, mark_names, &search);
+    return search.any;
+}
+
+static formula *compile_over(const stage_set *set, const bool *named, const formula_input *own,
+                             formula_source source, stage *s, fault *f) {
+    arena memory = {0};
+    formula_input *inputs = ARENA_ARRAY(&memory, formula_input, set->variable_count + 1);
+    if (!inputs) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    if (own) inputs[source.input_count++] = *own;
+    s->read_count = 0;
+    for (int v = 0; v < set->variable_count; v++) {
+        if ((named && !named[v]) || (own && strcmp(own->name, set->variables[v].name) == 0))
+            continue;
+        s->reads[s->read_count++] = v;
+        inputs[source.input_count++] = set->variables[v];
+    }
+    source.inputs = inputs;
+    formula *compiled = formula_compile(&source, f);
+    arena_free(&memory);
+    return compiled;
+}
+
+const stage *stage_compile(stage_set *set, const formula_input *own, const source_text *texts,
+                           int count, fault *f) {
+    assert(set->count < set->room);
+    stage *s = &set->stages[set->count];
+    *s = (stage){.number = set->count, .has_own_row = own != NULL};
+    s->reads = ARENA_ARRAY(&set->memory, int, set->variable_count);
+    name_search search = {set, .named = ARENA_ARRAY(&set->memory, bool, set->variable_count)};
+    if (set->memory.failed) {
+        fault_no_memory(f);
+        return NULL;
+    }
+    for (int k = 0; k < count; k++) {
+        search.text = texts[k].text;
+        escape_try(&search.escape, mark_names, &search); /* the compiler reports any mistake */
+    }
+    formula_source source = {.data = set->data,
+                             .data_count = set->data_count,
+                             .data_pointer = "/data",
+                             .expressions = texts,
+                             .expression_count = count};
+    s->formula = compile_over(set, search.named, own, source, s, f);
+    /* Once more with every name, so that the fault can suggest one. */
+    if (!s->formula) s->formula = compile_over(set, NULL, own, source, s, f);
+    if (!s->formula) return NULL;
+    set->count++;
+    set->seconds += formula_seconds(s->formula);
+    return s;
+}
+
+void stage_set_free(stage_set *set) {
+    for (int k = 0; k < set->count; k++) formula_free(set->stages[k].formula);
+    arena_free(&set->memory);
+}
+
+stage_space stage_space_new(const stage_set *set, arena *memory) {
+    stage_space space = {
+        .set = set,
+        .values = ARENA_ARRAY(memory, double, set->variable_count *DRAW_LANES),
+        .gathered = ARENA_ARRAY(memory, double, (set->variable_count + 1) * DRAW_LANES),
+        .calculators = ARENA_ARRAY(memory, calculator *, set->count),
+    };
+    for (int k = 0; k < set->count && !memory->failed; k++) {
+        space.calculators[k] = calculator_new(set->stages[k].formula);
+        memory->failed |= !space.calculators[k];
+    }
+    return space;
+}
+
+void stage_space_free(stage_space *space) {
+    for (int k = 0; space->calculators && k < space->set->count; k++) {
+        calculator_free(space->calculators[k]);
+    }
+}
+
+static const double *gather(const stage *s, stage_space *space, const double *own,
+                            const int *lanes) {
+    if (s->read_count == 0) return own ? own : space->gathered;
+    bool in_one_piece = s->reads[s->read_count - 1] - s->reads[0] == s->read_count - 1;
+    if (in_one_piece && !own && !lanes) return lane_row(space->values, s->reads[0]);
+    if (own) memcpy(space->gathered, own, DRAW_LANES * sizeof *own);
+    for (int k = 0; k < s->read_count; k++) {
+        const double *from = lane_row(space->values, s->reads[k]);
+        double *to = lane_row(space->gathered, k + s->has_own_row);
+        if (!lanes) memcpy(to, from, DRAW_LANES * sizeof *to);
+        for (int lane = 0; lanes && lane < DRAW_LANES; lane++) to[lane] = from[lanes[lane]];
+    }
+    return space->gathered;
+}
+
+void stage_run(const stage *s, stage_space *space, const double *own, const int *lanes,
+               double *results) {
+    space->failed = space->failed || !calculator_run_block(space->calculators[s->number],
+                                                           gather(s, space, own, lanes), results);
+}
+
+bool stage_explain(const stage *s, stage_space *space, double own, int lane, fault *f) {
+    space->gathered[0] = own;
+    for (int k = 0; k < s->read_count; k++) {
+        space->gathered[k + s->has_own_row] = lane_row(space->values, s->reads[k])[lane];
+    }
+    return calculator_explain(space->calculators[s->number], space->gathered, f);
+}
+
+bool stage_blame(const stage *s, const stage_space *space, int lane, const char *code, fault *f) {
+    buffer text = {0};
+    buffer_append_text(&text, f->message);
+    for (int k = 0; k < s->read_count; k++) {
+        buffer_printf(&text, "%s %s = %.9g", k ? "," : ", where",
+                      space->set->variables[s->reads[k]].name,
+                      lane_row(space->values, s->reads[k])[lane]);
+    }
+    if (!text.failed) {
+        size_t size = text.size < sizeof f->message ? text.size : sizeof f->message - 1;
+        memcpy(f->message, text.data, size);
+        f->message[size] = '\0';
+    }
+    buffer_free(&text);
+    f->kind = FAULT_FAILED;
+    f->code = code;
+    return false;
+}

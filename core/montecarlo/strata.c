@@ -1,0 +1,109 @@
+#include "core/montecarlo/strata.h"
+
+#include <math.h>
+
+/* A thinner stratum holds too few distinct uniforms, and joins its neighbour. */
+static const double LEAST_MASS = 1e-13;
+
+static double quantile_at(const variate *law, calculator *c, double uniform) {
+    if (!c) return value_table_quantile(&law->table, uniform);
+    double x;
+    calculator_run(c, &uniform, &x);
+    return x;
+}
+
+/* The uniform at which the law passes an edge. A user's inverse CDF may fall instead of rising. */
+static double uniform_at_edge(const variate *law, calculator *c, double edge, bool falls) {
+    double low = 0, high = 1;
+    while (high - low > 0x1p-53) {
+        double middle = (low + high) / 2;
+        *((quantile_at(law, c, middle) <= edge) != falls ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static bool cut_at_edges(partition *strata, const variate *law, const strata_source *source,
+                         fault *f) {
+    calculator *c = law->quantile ? calculator_new(law->quantile->formula) : NULL;
+    if (law->quantile && !c) return fault_no_memory(f);
+    bool falls = quantile_at(law, c, 0.01) > quantile_at(law, c, 0.99);
+    strata->count = 1;
+    for (int k = 0; k < source->count; k++) {
+        double cut =
+            uniform_at_edge(law, c, source->edges[falls ? source->count - 1 - k : k], falls);
+        if (cut - strata->cuts[strata->count - 1] >= LEAST_MASS && 1 - cut >= LEAST_MASS) {
+            strata->cuts[strata->count++] = cut;
+        }
+    }
+    strata->cuts[strata->count] = 1;
+    calculator_free(c);
+    return strata->count > 1 ||
+           fault_invalid(f, "/strata/edges",
+                         "no edge lies inside the range of %s; edges are values of the variable",
+                         source->variable);
+}
+
+bool strata_cut(integral *p, const integral_source *source, fault *f) {
+    const strata_source *given = &source->strata;
+    partition *strata = &p->strata;
+    *strata = (partition){.count = given->variable ? given->count : 1, .neyman = given->neyman};
+    strata->cuts = ARENA_ARRAY(&p->stages.memory, double, strata->count + 2);
+    if (!strata->cuts) return fault_no_memory(f);
+    for (int k = 0; k <= strata->count; k++) strata->cuts[k] = (double)k / strata->count;
+    if (!given->variable) return true;
+
+    int number =
+        find_variable(source->variables, p->variable_count, given->variable, "/strata/variable", f);
+    if (number < 0) return false;
+    const random_variable *v = &p->variables[number];
+    strata->coordinate = v->coordinate;
+    if (v->density) {
+        return fault_invalid(f, "/strata/variable",
+                             "%s is drawn by acceptance-rejection, so it has no quantiles to cut "
+                             "strata at",
+                             v->name);
+    }
+    if (!given->edges) return true;
+    if (p->learns_importance || !variate_is_fixed(sampling_law(v))) {
+        return fault_invalid(f, "/strata/edges",
+                             "edges need a law that is known beforehand, but that of %s %s; give a "
+                             "count instead",
+                             v->name,
+                             p->learns_importance ? "is learned" : "depends on other variables");
+    }
+    return cut_at_edges(strata, sampling_law(v), given, f);
+}
+
+int stratum_of(const partition *strata, double uniform) {
+    int low = 0, high = strata->count;
+    while (high - low > 1) {
+        int middle = (low + high) / 2;
+        *(strata->cuts[middle] <= uniform ? &low : &high) = middle;
+    }
+    return low;
+}
+
+void strata_neyman_shares(const partition *strata, double *shares) {
+    /* A stratum that seemed constant in the pilot may not be. */
+    const double proportional = 0.05;
+    double total = 0;
+    for (int k = 0; k < strata->count; k++) total += stratum_mass(strata, k) * shares[k];
+    for (int k = 0; k < strata->count; k++) {
+        double rate = total > 0 ? shares[k] / total : 1;
+        shares[k] = stratum_mass(strata, k) * (proportional + (1 - proportional) * rate);
+    }
+}
+
+void strata_split_round(int count, const double *shares, const int64_t *made, int64_t size,
+                        int64_t *starts) {
+    int64_t least = made[0] == 0 ? LEAST_DRAWS_A_STRATUM : 0, spare = size - least * count;
+    double after = (double)size, lacking = 0, passed = 0;
+    for (int k = 0; k < count; k++) after += (double)made[k];
+    for (int k = 0; k < count; k++)
+        lacking += fmax(0, shares[k] * after - (double)(made[k] + least));
+    for (int k = 0; k < count; k++) {
+        starts[k] = least * k + (lacking > 0 ? llround((double)spare * (passed / lacking)) : 0);
+        passed += fmax(0, shares[k] * after - (double)(made[k] + least));
+    }
+    starts[count] = size;
+}

@@ -1,0 +1,29 @@
+/* tally.h: the first four moments and the range of a stream of numbers, in constant memory and at
+ * any scale: values of 1e-200 keep their fourth powers. Plain data; start from {0}. */
+#pragma once
+
+#include "core/montecarlo/draw_kernels.h"
+#include "core/montecarlo/integral.h"
+
+typedef struct {
+    double count, centre, gain; /* the gain is a power of 2 */
+    power_sums of;              /* (x - centre) * gain */
+} tally;
+
+/* False, and the moments are NAN from then on, if a value or the range is not finite. */
+bool tally_add(tally *t, const draw_kernel_table *kernels, const double *x, int count);
+void tally_merge(tally *into, tally other);
+double tally_sd(const tally *t);
+
+/* What the tallies of all strata say together. */
+typedef struct {
+    double mean, error; /* the estimate and its standard error */
+    double spread;      /* the standard deviation of a value drawn without strata */
+    double least, most;
+    /* How many draws the error rests on: (sum of squares)^2 / (sum of fourth powers). For a rare
+     * event it is the number of hits, and under a heavy tail it stays small. 0 if the error is. */
+    double support;
+} pooled;
+
+/* Each stratum needs at least two values. */
+pooled tally_pool(const tally *tallies, const partition *strata);

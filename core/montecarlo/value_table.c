@@ -1,0 +1,65 @@
+#include "core/montecarlo/value_table.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    double value, weight;
+} entry;
+
+static int by_value(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+/* Sorts the entries, and adds up those of one value. */
+static void fill(value_table *t, entry *entries, int32_t count) {
+    qsort(entries, (size_t)count, sizeof *entries, by_value);
+    double total = 0, *masses = t->log_masses;
+    for (int32_t k = 0; k < count; k++) {
+        if (k == 0 || entries[k].value != entries[k - 1].value)
+            t->values[t->count++] = entries[k].value;
+        masses[t->count - 1] += entries[k].weight;
+        total += entries[k].weight;
+        t->below[t->count - 1] = total;
+    }
+    for (int32_t k = 0; k < t->count; k++) {
+        t->below[k] /= total;
+        t->log_masses[k] = log(masses[k] / total);
+    }
+    /* A product u * count may round up to the next part, so each part starts a little early. */
+    for (int32_t part = 0, k = 0; part <= t->count; part++) {
+        while (t->below[k] < (part - 1e-6) / t->count) k++;
+        t->guide[part] = k;
+    }
+}
+
+bool value_table_build(value_table *t, const double *values, const double *weights, int32_t count,
+                       const char *pointer, arena *memory, fault *f) {
+    double heaviest = 0;
+    for (int32_t k = 0; k < count; k++) heaviest = fmax(heaviest, weights ? weights[k] : 1);
+    if (heaviest == 0) {
+        fault_invalid(f, "", "%s", count ? "the weights are all 0" : "values is empty");
+        return fault_point_at(f, "%s/%s", pointer, count ? "weights" : "values");
+    }
+    *t = (value_table){.values = ARENA_ARRAY(memory, double, count),
+                       .log_masses = ARENA_ARRAY(memory, double, count),
+                       .below = ARENA_ARRAY(memory, double, count),
+                       .guide = ARENA_ARRAY(memory, int32_t, count + 1)};
+    entry *entries = memory->failed ? NULL : malloc((size_t)count * sizeof *entries);
+    if (!entries) return fault_no_memory(f);
+    int32_t kept = 0;
+    for (int32_t k = 0; k < count; k++) {
+        double weight = weights ? weights[k] / heaviest : 1;
+        if (weight > 0) entries[kept++] = (entry){values[k], weight};
+    }
+    fill(t, entries, kept);
+    free(entries);
+    return true;
+}
+
+double value_table_log_mass(const value_table *t, double x) {
+    const double *found =
+        isnan(x) ? NULL : bsearch(&x, t->values, (size_t)t->count, sizeof x, by_value);
+    return found ? t->log_masses[found - t->values] : -INFINITY;
+}

@@ -1,0 +1,96 @@
+#include "core/montecarlo/variate.h"
+
+#include <math.h>
+
+bool variate_read(variate *v, const variate_source *source, arena *memory, fault *f) {
+    *v = (variate){.kind = source->kind};
+    if (v->kind == VARIATE_NAMED) {
+        if (!named_law_parse(&v->named, source->text, source->pointer, f)) return false;
+        v->integer = v->named.discrete;
+    }
+    if (v->kind != VARIATE_TABLE) return true;
+    v->integer = true;
+    for (int32_t k = 0; k < source->value_count; k++) {
+        double x = source->values[k];
+        v->integer &= fabs(x) <= INT32_MAX && x == floor(x);
+    }
+    return value_table_build(&v->table, source->values, source->weights, source->value_count,
+                             source->pointer, memory, f);
+}
+
+static bool explain(const variate *v, calculator *c, double uniform, fault *f) {
+    calculator_explain(c, &uniform, f);
+    return v->kind == VARIATE_NAMED && named_law_place_fault(f);
+}
+
+/* A law that depends on nothing shows at once whether its arguments are wrong. */
+static bool has_median(const variate *v, fault *f) {
+    calculator *c = calculator_new(v->quantile->formula);
+    if (!c) return fault_no_memory(f);
+    double median;
+    calculator_run(c, &(double){0.5}, &median);
+    bool sound = !isnan(median) || explain(v, c, 0.5, f);
+    calculator_free(c);
+    return sound;
+}
+
+bool variate_compile(variate *v, const variate_source *source, unsigned extras, stage_set *set,
+                     fault *f) {
+    if (v->kind == VARIATE_NONE || v->kind == VARIATE_TABLE) return true;
+    v->quantile = v->kind == VARIATE_NAMED
+                      ? named_law_compile(&v->named, NAMED_QUANTILE, set, f)
+                      : stage_compile(set, &(formula_input){"u", .probability = true},
+                                      &(source_text){NULL, source->text, source->pointer}, 1, f);
+    if (!v->quantile || (variate_is_fixed(v) && !has_median(v, f))) return false;
+    if (v->kind != VARIATE_NAMED) return true;
+    if (extras & WITH_DENSITY) {
+        v->log_density = named_law_compile(&v->named, NAMED_LOG_DENSITY, set, f);
+        if (!v->log_density) return false;
+    }
+    if (!(extras & WITH_SCORES) || !named_law_takes_scores(&v->named)) return true;
+    v->from_score = named_law_compile(&v->named, NAMED_FROM_SCORE, set, f);
+    return v->from_score != NULL;
+}
+
+void variate_quantile(const variate *v, stage_space *space, const double *uniforms,
+                      const int *lanes, double *out) {
+    if (v->quantile) {
+        stage_run(v->quantile, space, uniforms, lanes, out);
+        return;
+    }
+    for (int k = 0; k < DRAW_LANES; k++) out[k] = value_table_quantile(&v->table, uniforms[k]);
+}
+
+double uniform_of_score(double score) {
+    return fmin(fmax(0.5 * erfc(-score * M_SQRT1_2), LEAST_UNIFORM), MOST_UNIFORM);
+}
+
+void variate_from_scores(const variate *v, stage_space *space, const double *scores,
+                         double *uniforms, double *out) {
+    if (v->from_score) {
+        stage_run(v->from_score, space, scores, NULL, out);
+        return;
+    }
+    for (int k = 0; k < DRAW_LANES; k++) uniforms[k] = uniform_of_score(scores[k]);
+    variate_quantile(v, space, uniforms, NULL, out);
+}
+
+void variate_log_density(const variate *v, stage_space *space, const double *values,
+                         const int *lanes, double *out) {
+    if (v->kind == VARIATE_TABLE) {
+        for (int k = 0; k < DRAW_LANES; k++) out[k] = value_table_log_mass(&v->table, values[k]);
+        return;
+    }
+    stage_run(v->log_density, space, values, lanes, out);
+    /* Outside its support, a density may reject its argument, as in Stan. */
+    for (int k = 0; k < DRAW_LANES; k++) out[k] = isnan(out[k]) ? -INFINITY : out[k];
+    for (int k = 0; v->integer && k < DRAW_LANES; k++) {
+        if (values[k] != floor(values[k])) out[k] = -INFINITY;
+    }
+}
+
+bool variate_explain(const variate *v, stage_space *space, double uniform, int lane, fault *f) {
+    stage_explain(v->quantile, space, uniform, lane, f);
+    if (v->kind == VARIATE_NAMED) named_law_place_fault(f);
+    return stage_blame(v->quantile, space, lane, "invalid_draw", f);
+}

@@ -1,0 +1,57 @@
+/* variate.h: the law of one number, drawn by inversion: a named distribution, a user's inverse
+ * CDF, or a table. Its parameters may be variables of the block. */
+#pragma once
+
+#include "core/montecarlo/named_law.h"
+#include "core/montecarlo/value_table.h"
+
+typedef enum { VARIATE_NONE, VARIATE_NAMED, VARIATE_INVERSE, VARIATE_TABLE } variate_kind;
+
+typedef struct {
+    variate_kind kind;
+    const char *pointer; /* to the text, or to the table's object */
+    const char *text;
+    const double *values, *weights; /* `weights` may be NULL */
+    int32_t value_count;
+} variate_source;
+
+typedef struct {
+    variate_kind kind;
+    bool integer;
+    named_law named; /* only while compiling */
+    value_table table;
+    const stage *quantile, *log_density, *from_score; /* NULL where it has or needs none */
+} variate;
+
+/* The nearest that a uniform comes to 0 and to 1. */
+#define LEAST_UNIFORM 1e-300
+#define MOST_UNIFORM (1 - 0x1p-53)
+
+/* First: finds whether it is an integer, which the other variables must know. */
+bool variate_read(variate *v, const variate_source *source, arena *memory, fault *f);
+
+enum { WITH_DENSITY = 1, WITH_SCORES = 2 };
+bool variate_compile(variate *v, const variate_source *source, unsigned extras, stage_set *set,
+                     fault *f);
+
+static inline bool variate_is_discrete(const variate *v) {
+    return v->integer || v->kind == VARIATE_TABLE;
+}
+static inline bool variate_is_fixed(const variate *v) {
+    return !v->quantile || v->quantile->read_count == 0;
+}
+
+/* Each takes a row and writes another; `lanes` is as in stage_run. */
+void variate_quantile(const variate *v, stage_space *space, const double *uniforms,
+                      const int *lanes, double *out);
+/* The quantile at the probability of a standard normal score. Overwrites `uniforms`. */
+void variate_from_scores(const variate *v, stage_space *space, const double *scores,
+                         double *uniforms, double *out);
+/* Needs WITH_DENSITY. -INFINITY outside the support. */
+void variate_log_density(const variate *v, stage_space *space, const double *values,
+                         const int *lanes, double *out);
+/* Says why this uniform gave no finite number in this lane. Always returns false. */
+bool variate_explain(const variate *v, stage_space *space, double uniform, int lane, fault *f);
+
+/* The probability of a standard normal score, from LEAST_UNIFORM to MOST_UNIFORM. */
+double uniform_of_score(double score);
