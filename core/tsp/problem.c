@@ -131,19 +131,21 @@ void tsp_problem_free(tsp_problem *p) {
     *p = (tsp_problem){0};
 }
 
-static inline double add_legs(const tsp_problem *p, const int32_t *route,
-                              double leg(const tsp_problem *, int32_t, int32_t)) {
+static double add_legs(const tsp_problem *p, const int32_t *route, double missing_road) {
     double length = 0;
-    for (int32_t i = 1; i < p->count; i++) length += leg(p, route[i - 1], route[i]);
-    return p->round_trip ? length + leg(p, route[p->count - 1], route[0]) : length;
+    for (int32_t i = 1; i < p->count + p->round_trip; i++) {
+        double leg = tsp_distance(p, route[i - 1], route[i < p->count ? i : 0]);
+        length += leg == INFINITY ? missing_road : leg;
+    }
+    return length;
 }
 
 double tsp_route_length(const tsp_problem *p, const int32_t *route) {
-    return add_legs(p, route, tsp_distance);
+    return add_legs(p, route, INFINITY);
 }
 
 double tsp_route_cost(const tsp_problem *p, const int32_t *route) {
-    return add_legs(p, route, tsp_finite_distance);
+    return add_legs(p, route, tsp_missing_road_cost(p));
 }
 
 bool tsp_route_is_valid(const tsp_problem *p, const int32_t *route) {
