@@ -1,3 +1,4 @@
+#include "core/spin/compound.h"
 #include "core/spin/frustration.h"
 #include "core/spin/problem.h"
 #include "core/spin/recombine.h"
@@ -12,14 +13,20 @@ enum {
     WORTH_A_QUENCH = 50, /* sweeps */
     /* Sweeps after which kept fields that are not exact are worked out afresh. */
     RECOUNT_SWEEPS = 4096,
+    WORTH_COMPOUNDS = 200, /* sweeps */
+    PASSES_A_MELTING = 2,  /* under penalties; the others make compound moves */
 };
+/* A pass of compound moves cools from their typical cost down to this share of it, and takes this
+ * many times as long as its sweeps would. */
+static const double COMPOUND_COOLING = 0.05, COMPOUND_EFFORT = 4;
 
 /* Plain data. */
 typedef struct {
     float pool[POOL + SPAN_LENGTH + SPAN_OVERRUN];
     uint32_t renewals;
-    uint64_t since_recount; /* moves */
-    int32_t quiet;          /* visits of a descent since its last flip */
+    uint64_t since_recount;  /* moves */
+    int32_t quiet;           /* visits of a descent since its last flip */
+    double compound_seconds; /* that are yet to be spent on them */
 } annealer_progress;
 
 typedef struct {
@@ -34,6 +41,10 @@ typedef struct {
     annealer *annealers;
     int8_t *recombined; /* what the last recombination made, if `has_recombined` */
     bool has_recombined;
+    struct {
+        double scale; /* above 0 if this pass is one of them */
+        uint32_t passes;
+    } compounds;
 } annealers;
 
 static annealer *annealer_at(ensemble *e, int index) {
@@ -131,6 +142,19 @@ static int32_t anneal_spans(annealer *a, weight *w, int32_t moves) {
     return accepted;
 }
 
+/* In place of `moves` single flips, and at a temperature of their own. */
+static int32_t anneal_compounds(ensemble *e, annealer *a, const weight *w, int32_t moves) {
+    chain *c = &a->chain;
+    double *seconds = &a->at.compound_seconds;
+    *seconds += COMPOUND_EFFORT * e->target->sweep_seconds * moves / c->model->count;
+    if (*seconds <= 0) return 0;
+    double done = fmin(1, (double)w->warmup_done / e->setup.sweeps);
+    double temperature = ((annealers *)e)->compounds.scale * pow(COMPOUND_COOLING, done);
+    int32_t accepted = 0;
+    while (*seconds > 0) accepted += compound_move(c, temperature * chain_threshold(c), seconds);
+    return accepted < moves ? accepted : moves;
+}
+
 static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     annealer *a = annealer_at(e, index);
     chain *c = &a->chain;
@@ -141,8 +165,12 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     a->at.quiet = 0;
     while (done < moves && c->model->count > 0) {
         int32_t count = stretch_of(c, moves - done);
-        at->accepted += uses_spans(c) ? anneal_spans(a, &w, count)
-                                      : (double)chain_sweep(c, &w, (uint64_t)count);
+        if (((annealers *)e)->compounds.scale > 0 && c->fields) {
+            at->accepted += anneal_compounds(e, a, &w, count);
+        } else {
+            at->accepted += uses_spans(c) ? anneal_spans(a, &w, count)
+                                          : (double)chain_sweep(c, &w, (uint64_t)count);
+        }
         done += (uint64_t)count;
         a->at.since_recount += (uint64_t)count;
         if (!c->model->exact && a->at.since_recount > RECOUNT_SWEEPS * e->sweep_moves) {
@@ -225,6 +253,9 @@ static void recombine_all(ensemble *e) {
     }
     memcpy(s->recombined, first->chain.values, e->target->state_length);
     s->has_recombined = true;
+    bool may_compound = first->chain.fields && e->setup.sweeps >= WORTH_COMPOUNDS &&
+                        ++s->compounds.passes % PASSES_A_MELTING != 0;
+    s->compounds.scale = may_compound ? compound_scale(&first->chain) : 0;
     for (int i = 0; i < e->setup.replicas; i++) {
         if (i > 0) chain_copy(&s->annealers[i].chain, &first->chain);
         s->annealers[i].at.quiet = 0;
@@ -249,6 +280,7 @@ static void transfer(ensemble *e, archive *a) {
     annealers *s = (annealers *)e;
     spin_values_transfer(m, s->recombined, a);
     ARCHIVE_VALUE(a, s->has_recombined);
+    ARCHIVE_VALUE(a, s->compounds);
     for (int i = 0; i < e->setup.replicas; i++) {
         annealer *one = annealer_at(e, i);
         chain_transfer(&one->chain, a, (int32_t)e->sweep_moves);

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from laws import all_states, energies_of, lattice, random_model, without_timing
 
@@ -139,3 +140,13 @@ def test_a_knapsack_under_a_heavy_penalty_is_solved_exactly(daemon):
     target = {"kind": "qubo", "matrix": matrix.tolist(), "offset": 100 * int(full) ** 2}
     result = daemon.solve(minimize(target))
     assert result["stop_reason"] == "optimal" and -result["energy"] == pytest.approx(best[-1])
+
+
+@pytest.mark.parametrize("penalty", [10, 10000])
+def test_an_assignment_is_solved_whatever_its_penalty(daemon, penalty):
+    costs = np.random.default_rng(6).uniform(0, 3, (9, 9))
+    same_line = np.kron(np.eye(9), np.ones((9, 9))) + np.kron(np.ones((9, 9)), np.eye(9))
+    matrix = penalty * (same_line - 4 * np.eye(81)) + np.diag(costs.ravel())
+    target = {"kind": "qubo", "matrix": matrix.tolist(), "offset": 18 * penalty}
+    least = costs[linear_sum_assignment(costs)].sum()
+    assert daemon.solve(minimize(target, threads=1))["energy"] == pytest.approx(least)

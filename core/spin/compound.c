@@ -1,0 +1,85 @@
+#include "core/spin/compound.h"
+
+#include <stdlib.h>
+
+enum { MOST_FLIPS = 6, TRIALS = 32 };
+/* The most that a typical compound move may cost, beside a cheap flip, for it to be of use. */
+static const double CHEAP_SHARE = 0.35;
+static const double MOVE_SECONDS = 2e-7, LOOK_SECONDS = 1.5e-9;
+
+typedef struct {
+    int count;
+    int32_t flipped[MOST_FLIPS];
+    double change, least_change; /* of all the flips, and of any first two or more */
+    double looks;                /* at neighbours */
+} trail;
+
+static bool is_on(const trail *t, int32_t i) {
+    for (int k = 0; k < t->count; k++) {
+        if (t->flipped[k] == i) return true;
+    }
+    return false;
+}
+
+/* The cheapest flip of a neighbour of the trail, or -1. */
+static int32_t best_flip(const chain *c, trail *t) {
+    const spin_model *m = c->model;
+    int32_t best = -1;
+    double least = INFINITY;
+    for (int k = 0; k < (m->dense ? 1 : t->count); k++) {
+        spin_row row = spin_row_of(m, t->flipped[k]);
+        t->looks += row.count;
+        for (int32_t n = 0; n < row.count; n++) {
+            int32_t i = row.neighbours[n];
+            double change = spin_step(m, c->values[i]) * c->fields[i];
+            if (change < least && !is_on(t, i)) least = change, best = i;
+        }
+    }
+    return best;
+}
+
+static trail follow(chain *c, double allowed) {
+    trail t = {.least_change = INFINITY};
+    int32_t next = (int32_t)rng_below(&c->chance.scalar, (uint32_t)c->model->count);
+    while (next >= 0) {
+        double change = chain_change(c, next);
+        chain_flip(c, next, change);
+        t.flipped[t.count++] = next;
+        t.change += change;
+        if (t.count > 1) t.least_change = fmin(t.least_change, t.change);
+        next = t.change > allowed && t.count < MOST_FLIPS ? best_flip(c, &t) : -1;
+    }
+    return t;
+}
+
+static void undo(chain *c, const trail *t, double energy) {
+    for (int k = t->count - 1; k >= 0; k--) chain_flip(c, t->flipped[k], 0);
+    c->energy = energy;
+}
+
+bool compound_move(chain *c, double allowed, double *seconds_left) {
+    double energy = c->energy;
+    trail t = follow(c, allowed);
+    *seconds_left -= MOVE_SECONDS + LOOK_SECONDS * t.looks;
+    if (t.change > allowed) undo(c, &t, energy);
+    return t.change <= allowed;
+}
+
+static int by_size(const void *a, const void *b) {
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+double compound_scale(chain *c) {
+    double flips[TRIALS], moves[TRIALS], energy = c->energy;
+    for (int k = 0; k < TRIALS; k++) {
+        trail t = follow(c, -INFINITY);
+        undo(c, &t, energy);
+        flips[k] = chain_change(c, t.flipped[0]);
+        moves[k] = t.least_change == 0 ? INFINITY : fabs(t.least_change);
+    }
+    qsort(flips, TRIALS, sizeof *flips, by_size);
+    qsort(moves, TRIALS, sizeof *moves, by_size);
+    double typical = moves[TRIALS / 4];
+    return typical < CHEAP_SHARE * flips[TRIALS / 8] ? typical : 0;
+}
