@@ -192,7 +192,7 @@ static void take_stock(tsp_solver *s) {
         s->lower_bound = fmax(s->lower_bound, fmax(status.lower_bound, s->bound.value));
         if (meets(p, now.best, s->bound.span)) s->lower_bound = now.best;
     } else {
-        now.best = tsp_route_cost(&s->atlas.problem, s->route);
+        now.best = tsp_route_cost(p, s->tour); /* summed as an exact solution's bound is */
         now.fraction = 1;
     }
     if (p->longest == 0 && !p->missing_roads) s->lower_bound = 0;

@@ -94,6 +94,13 @@ def test_known_lengths(daemon, fields, length):
     assert solve(daemon, **fields)["length"] == length
 
 
+def test_an_exact_solution_ends_however_its_sum_rounds(daemon):
+    draw = random.Random(1)
+    for _ in range(15):
+        matrix = [[draw.uniform(0, 1e20) for _ in range(7)] for _ in range(7)]
+        assert solve(daemon, matrix=matrix, start=4)["stop_reason"] == "optimal"
+
+
 def test_great_circles(daemon):
     result = solve(daemon, points=[{"lat": 60, "lon": 10}, {"lat": 60, "lon": 11}])
     assert result["legs"] == approx([55597, 55597], abs=0.5)
