@@ -101,6 +101,12 @@ def test_an_exact_solution_ends_however_its_sum_rounds(daemon):
         assert solve(daemon, matrix=matrix, start=4)["stop_reason"] == "optimal"
 
 
+def test_the_trace_opens_with_the_first_route(daemon):
+    job = daemon.run({"type": "tsp", "points": scattered(60), "seed": 1})
+    best = daemon.get(f"/v1/jobs/{job['id']}/trace").json["best"]
+    assert None not in best and best[-1] == approx(job["result"]["length"])
+
+
 def test_great_circles(daemon):
     result = solve(daemon, points=[{"lat": 60, "lon": 10}, {"lat": 60, "lon": 11}])
     assert result["legs"] == approx([55597, 55597], abs=0.5)
