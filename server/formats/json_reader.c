@@ -54,14 +54,6 @@ static void add_edit(reader *r, const char *from, const char *to, const char *re
     buffer_append(&r->edits, &(edit){from, to, replacement}, sizeof(edit));
 }
 
-static const char *skip_string(const char *quote) {
-    const char *at = quote + 1;
-    for (;; at += 2) {
-        at += strcspn(at, "\"\\");
-        if (*at != '\\' || at[1] == '\0') return at + (*at != '\0');
-    }
-}
-
 static const char *skip_number(reader *r, const char *first) {
     enum { SAFE_DIGITS = 18 };
     const char *at = first + 1;
@@ -72,6 +64,14 @@ static const char *skip_number(reader *r, const char *first) {
     (void)strtoll(first, NULL, 10);
     if (errno == ERANGE) add_edit(r, at, at, ".0");
     return at;
+}
+
+/* For text that stays in the tree although the survey passes over it. */
+static void skip_numbers(reader *r, const char *at, const char *end) {
+    while (at < end) {
+        bool is_number = *at == '-' || (*at >= '0' && *at <= '9');
+        at = *at == '"' ? json_skip_string(at) : is_number ? skip_number(r, at) : at + 1;
+    }
 }
 
 /* Returns the end of the list if it was lifted. `keys` are the strings that lead to it. */
@@ -88,11 +88,14 @@ static const char *lift(reader *r, const text_span *keys, int depth, const char 
     }
     table_kind kind = depth > 0 ? r->is_table(path) : TABLE_NONE;
     if (kind == TABLE_NONE) return NULL;
-    d->lifted[d->table_count].table.loose = kind == TABLE_LOOSE;
-    const char *end = number_table_scan(&d->lifted[d->table_count].table, list, r->watch);
+    number_table *table = &d->lifted[d->table_count].table;
+    *table = (number_table){.loose = kind == TABLE_LOOSE};
+    const char *from = list, *end = number_table_scan(table, list, r->watch);
+    if (!end && !table->loose) end = number_table_scan_objects(table, list, r->watch, &from);
     if (!end) return NULL;
     d->table_count++;
-    add_edit(r, list, end, "[]");
+    if (table->of_objects) skip_numbers(r, list, from);
+    add_edit(r, from, end, table->of_objects ? " ]" : "[]");
     return end;
 }
 
@@ -103,7 +106,7 @@ static bool survey(reader *r) {
     for (const char *at = r->text.data, *end; *at && depth >= 0; at = end) {
         end = at + 1;
         if (*at == '"') {
-            end = skip_string(at);
+            end = json_skip_string(at);
             string = (text_span){at + 1, (size_t)(end - at) - 1 - (end > at + 1)};
         } else if (*at == ':') {
             keys[depth] = string;
@@ -210,6 +213,14 @@ bool json_document_take_table(json_document *d, const json_t *list, const char *
         return true;
     }
     return number_table_from_tree(out, list, pointer, f);
+}
+
+const number_table *json_document_objects(const json_document *d, const json_t *list) {
+    for (int i = 0; i < d->table_count; i++) {
+        const number_table *table = &d->lifted[i].table;
+        if (table->of_objects && json_at_path(d->root, d->lifted[i].path) == list) return table;
+    }
+    return NULL;
 }
 
 void json_document_free(json_document *d) {

@@ -34,6 +34,9 @@ bool json_read(text_span text, json_table_test *is_table, const run *watch, json
  */
 bool json_document_take_table(json_document *d, const json_t *list, const char *pointer,
                               table_kind kind, number_table *out, fault *f);
+/* Of a list of like objects at such a place, the tree keeps only the first. This has the values of
+ * them all; NULL if `list` is whole. */
+const number_table *json_document_objects(const json_document *d, const json_t *list);
 void json_document_free(json_document *d);
 
 /* The value at a path of keys joined by dots; NULL if there is none. */

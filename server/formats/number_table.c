@@ -40,15 +40,29 @@ const char *number_table_text(const number_table *t, double cell) {
     return isnan(cell) && bits & NAN_PAYLOAD ? t->texts.data + (bits & NAN_PAYLOAD) - 1 : NULL;
 }
 
-/* A string with no escapes is its own compact JSON. */
-static const char *copy_string(buffer *out, const char *quote) {
+const char *json_skip_string(const char *quote) {
+    const char *at = quote + 1;
+    for (;; at += 2) {
+        at += strcspn(at, "\"\\");
+        if (*at != '\\' || at[1] == '\0') return at + (*at != '\0');
+    }
+}
+
+/* NULL unless the string is valid and has no escapes. */
+static const char *plain_string_end(const char *quote) {
     const char *at = quote + 1;
     for (int size; *at != '"'; at += size) {
         size = (unsigned char)*at < 0x80 ? *at >= ' ' && *at != '\\' : utf8_character_size(at);
         if (size == 0) return NULL;
     }
-    buffer_append(out, quote, (size_t)(at + 1 - quote));
     return at + 1;
+}
+
+/* A string with no escapes is its own compact JSON. */
+static const char *copy_string(buffer *out, const char *quote) {
+    const char *end = plain_string_end(quote);
+    if (end) buffer_append(out, quote, (size_t)(end - quote));
+    return end;
 }
 
 /* A list of strings and of numbers that a double holds exactly, such as a site's coordinates. */
@@ -116,6 +130,74 @@ const char *number_table_scan(number_table *t, const char *text, const run *watc
         at = at && *at == ']' ? at + 1 : NULL;
     }
     if (at && !has_failed(t)) return at;
+    number_table_free(t);
+    return NULL;
+}
+
+/* Holds the string itself. Only one with escapes needs jansson. */
+static const char *scan_string(number_table *t, const char *quote, double *value) {
+    size_t start = t->texts.size;
+    const char *end = plain_string_end(quote);
+    if (end) {
+        buffer_append(&t->texts, quote + 1, (size_t)(end - quote) - 2);
+    } else {
+        end = json_skip_string(quote);
+        json_t *string = json_loadb(quote, (size_t)(end - quote), JSON_DECODE_ANY, NULL);
+        if (!string) return NULL;
+        buffer_append_text(&t->texts, json_string_value(string));
+        json_decref(string);
+    }
+    *value = text_cell(t, start);
+    return end;
+}
+
+enum { MOST_MEMBERS = 8 };
+
+/* The members of the first object, which every other must repeat. */
+typedef struct {
+    int count;
+    text_span keys[MOST_MEMBERS];
+    bool is_string[MOST_MEMBERS];
+} object_shape;
+
+static const char *scan_member(number_table *t, const char *at, object_shape *shape, int member) {
+    const char *end = *at == '"' && member < MOST_MEMBERS ? plain_string_end(at) : NULL;
+    if (!end || *skip_space(end) != ':') return NULL;
+    text_span key = {at, (size_t)(end - at)};
+    at = skip_space(skip_space(end) + 1);
+    if (t->rows == 0) {
+        shape->keys[shape->count] = key;
+        shape->is_string[shape->count++] = *at == '"';
+    } else if (key.size != shape->keys[member].size || shape->is_string[member] != (*at == '"') ||
+               memcmp(key.data, shape->keys[member].data, key.size) != 0) {
+        return NULL;
+    }
+    double value = 0;
+    at = *at == '"' ? scan_string(t, at, &value) : number_scan_json(at, &value);
+    buffer_append(&t->values, &value, sizeof value);
+    return at ? skip_space(at) : NULL;
+}
+
+static const char *scan_object(number_table *t, const char *at, object_shape *shape) {
+    if (*at != '{') return NULL;
+    int members = 0;
+    do {
+        at = scan_member(t, skip_space(at + 1), shape, members++);
+    } while (at && *at == ',');
+    end_row(t);
+    return at && *at == '}' && members == shape->count ? at + 1 : NULL;
+}
+
+const char *number_table_scan_objects(number_table *t, const char *text, const run *watch,
+                                      const char **first_end) {
+    fault stopped;
+    object_shape shape = {0};
+    const char *at = *first_end = scan_object(t, skip_space(text + 1), &shape);
+    while (at && *(at = skip_space(at)) == ',') {
+        at = watch_allows(watch, &stopped) ? scan_object(t, skip_space(at + 1), &shape) : NULL;
+    }
+    t->of_objects = at && *at == ']' && t->rows > 1 && !has_failed(t);
+    if (t->of_objects) return at + 1;
     number_table_free(t);
     return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { POINTER_SIZE = 96 };
 
@@ -77,6 +78,21 @@ static bool check_first_point(unsigned present, bool beside_matrix, stop_list *s
     return fault_invalid(f, "", "a point needs x and y (and z in 3D), or else lat and lon");
 }
 
+/* A point's fields; `numbers` is in the order of tsp_point_fields. */
+typedef struct {
+    const char *id;
+    double numbers[FIELD_COUNT];
+} point_values;
+
+static bool add_values(const point_values *v, unsigned present, stop_list *s, fault *f) {
+    if (v->id && !stops_add_id(s, v->id, f)) return fault_point_at(f, "/id");
+    if (present == HAS_ID) return true;
+    bool degrees = present & HAS_LAT;
+    tsp_point at = {v->numbers[degrees ? 5 : 1], v->numbers[degrees ? 4 : 2], v->numbers[3]};
+    if (stops_add_point(s, at, f)) return true;
+    return degrees && fault_point_at(f, "/%s", fabs(at.y) > 90 ? "lat" : "lon");
+}
+
 /* `expected` is what the first point has. */
 static bool add_object(json_t *point, bool first, unsigned *expected, bool beside_matrix,
                        stop_list *s, fault *f) {
@@ -91,15 +107,29 @@ static bool add_object(json_t *point, bool first, unsigned *expected, bool besid
         return fault_invalid(f, "", "it has %s%s, unlike the first point", values[odd] ? "" : "no ",
                              tsp_point_fields[odd].name);
     }
-    if (values[0] && !stops_add_id(s, json_string_value(values[0]), f)) {
-        return fault_point_at(f, "/id");
+    point_values v = {json_string_value(values[0])};
+    for (int i = 1; i < FIELD_COUNT; i++) v.numbers[i] = json_number_value(values[i]);
+    return add_values(&v, present, s, f);
+}
+
+/* The points after `first`, which has been checked and has the same keys and types. */
+static bool read_like_objects(const job_request *request, const number_table *rows, json_t *first,
+                              unsigned present, const char *pointer, stop_list *s, fault *f) {
+    int field_of[FIELD_COUNT] = {0}, count = 0;
+    const char *key;
+    json_t *value;
+    json_object_foreach(first, key, value) {
+        while (strcmp(tsp_point_fields[field_of[count]].name, key) != 0) field_of[count]++;
+        count++;
     }
-    if (present == HAS_ID) return true;
-    bool degrees = present & HAS_LAT;
-    tsp_point at = {json_number_value(values[degrees ? 5 : 1]),
-                    json_number_value(values[degrees ? 4 : 2]), json_number_value(values[3])};
-    if (stops_add_point(s, at, f)) return true;
-    return degrees && fault_point_at(f, "/%s", fabs(at.y) > 90 ? "lat" : "lon");
+    for (size_t row = 1; row < rows->rows; row++) {
+        if (!watch_allows(request->watch, f)) return false;
+        point_values v = {0};
+        for (int i = 0; i < count; i++) v.numbers[field_of[i]] = number_table_row(rows, row)[i];
+        v.id = number_table_text(rows, v.numbers[0]);
+        if (!add_values(&v, present, s, f)) return blame_point(f, pointer, row);
+    }
+    return true;
 }
 
 static bool read_objects(const job_request *request, const json_t *list, const char *pointer,
@@ -111,7 +141,9 @@ static bool read_objects(const job_request *request, const json_t *list, const c
             return blame_point(f, pointer, i);
         }
     }
-    return true;
+    const number_table *rest = json_document_objects(&request->document, list);
+    return !rest ||
+           read_like_objects(request, rest, json_array_get(list, 0), expected, pointer, s, f);
 }
 
 static bool read_points(job_request *request, const json_t *list, const char *pointer,

@@ -1,5 +1,6 @@
 """Routes as people bring them in JSON, each with its known answer."""
 
+import json
 import math
 import random
 
@@ -105,6 +106,18 @@ def test_the_trace_opens_with_the_first_route(daemon):
     job = daemon.run({"type": "tsp", "points": scattered(60), "seed": 1})
     best = daemon.get(f"/v1/jobs/{job['id']}/trace").json["best"]
     assert None not in best and best[-1] == approx(job["result"]["length"])
+
+
+@pytest.mark.parametrize("as_ascii", [True, False])
+def test_the_order_of_keys_makes_no_difference(daemon, as_ascii):
+    ids = ["a", "é\U0001F69A", 'say "}]', "back\\", "12"]
+    points = [{"y": i * i, "id": name, "x": 10**20 - i * 10**6} for i, name in enumerate(ids)]
+    results = []
+    for last in points[-1], dict(reversed(points[-1].items())):
+        request = {"type": "tsp", "seed": 1, "points": [*points[:-1], last]}
+        result = daemon.solve(json.dumps(request, ensure_ascii=as_ascii, indent=1))
+        results.append((result["ids"], result["legs"]))
+    assert results[0] == results[1] and sorted(results[0][0]) == sorted(ids)
 
 
 def test_great_circles(daemon):
