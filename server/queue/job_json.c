@@ -59,24 +59,26 @@ void write_progress(json_writer *w, const char *key, const progress *p) {
 
 void write_trace(buffer *out, const trace *t) {
     json_writer w = {.out = out};
-    const progress *first = t->points, *end = first + t->count;
-    /* A report from before the work began has no figures to plot. */
-    while (first + 1 < end && !strcmp(first->phase, "preparing")) first++;
+    progress shown[TRACE_CAPACITY], *end = shown;
+    /* A report from before the work began, or began again, has no figures to plot. */
+    for (int i = 0; i < t->count; i++) {
+        if (t->count == 1 || strcmp(t->points[i].phase, "preparing") != 0) *end++ = t->points[i];
+    }
     write_object(&w, NULL);
     write_array(&w, "phase");
-    for (const progress *p = first; p < end; p++) write_string(&w, NULL, p->phase);
+    for (const progress *p = shown; p < end; p++) write_string(&w, NULL, p->phase);
     write_array_end(&w);
     write_array(&w, "iterations");
-    for (const progress *p = first; p < end; p++) {
+    for (const progress *p = shown; p < end; p++) {
         write_integer(&w, NULL, (int64_t)p->iterations);
     }
     write_array_end(&w);
     for (int i = 0; i < FIGURES; i++) {
         bool applies = figures[i].always_applies;
-        for (const progress *p = first; p < end; p++) applies |= isfinite(figure_of(p, i));
+        for (const progress *p = shown; p < end; p++) applies |= isfinite(figure_of(p, i));
         if (!applies) continue;
         write_array(&w, figures[i].name);
-        for (const progress *p = first; p < end; p++) write_number(&w, NULL, figure_of(p, i));
+        for (const progress *p = shown; p < end; p++) write_number(&w, NULL, figure_of(p, i));
         write_array_end(&w);
     }
     write_object_end(&w);

@@ -82,7 +82,8 @@ def test_after_sigterm_a_job_ends_as_if_it_had_never_stopped(start_daemon):
     unbroken, resumed = daemon.solve(request), daemon.wait(job_id)
     assert (resumed["attempts"], resumed["started_at"]) == (2, paused["started_at"])
     assert resumed["result"]["tour"] == unbroken["tour"]
-    assert daemon.get(f"/v1/jobs/{job_id}/trace").json["elapsed"][0] == history[0]
+    trace = daemon.get(f"/v1/jobs/{job_id}/trace").json
+    assert trace["elapsed"][0] == history[0] and None not in trace["best"]
 
 
 def test_after_kill_9_a_job_keeps_its_last_checkpoint_even_if_canceled_at_once(start_daemon):
