@@ -10,6 +10,7 @@ typedef struct {
     stop_list *stops;
     csv_numbers style;
     size_t blanks[2], distances[2]; /* below and above the diagonal */
+    bool has_durations;             /* by its first distance */
     fault short_row;                /* the first; it stands unless the table is a triangle */
 } matrix_reader;
 
@@ -21,6 +22,16 @@ static bool means_no_road(const char *cell) {
         if (strcasecmp(cell, words[i]) == 0) return true;
     }
     return false;
+}
+
+static bool read_distance(matrix_reader *r, const csv_row *row, size_t column, double *value,
+                          fault *f) {
+    const char *cell = csv_cell(row, column);
+    if (r->distances[0] + r->distances[1] == 0) r->has_durations = csv_parse_duration(cell, value);
+    if (!r->has_durations) return csv_read_number(&r->style, row, column, value, f);
+    return csv_parse_duration(cell, value) ||
+           fault_in_line(f, row->line, (int)column + 1,
+                         "\"%.60s\" is not h:mm:ss, as the other times are", cell);
 }
 
 static bool read_row(void *reader, const csv_row *row, size_t from, fault *f) {
@@ -36,8 +47,8 @@ static bool read_row(void *reader, const csv_row *row, size_t from, fault *f) {
         if (to == from) continue;
         r->blanks[to > from] += !*cell;
         if (!*cell || means_no_road(cell)) continue;
+        if (!read_distance(r, row, first + to, &distances[to], f)) return false;
         r->distances[to > from]++;
-        if (!csv_read_number(&r->style, row, first + to, &distances[to], f)) return false;
     }
     return true;
 }

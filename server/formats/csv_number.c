@@ -86,8 +86,15 @@ static char search_for_mark(const csv_numbers *style) {
 
 static bool refuse(const csv_row *row, size_t column, fault *f) {
     const char *cell = csv_cell(row, column);
-    if (!*cell) return fault_in_line(f, row->line, (int)column + 1, "a number is missing");
-    return fault_in_line(f, row->line, (int)column + 1, "\"%.60s\" is not a number", cell);
+    if (!*cell) {
+        return fault_in_line(f, row->line, (int)column + 1,
+                             "a number is missing in the row that begins \"%.40s\"; fill it in, or "
+                             "delete the row if it is no stop",
+                             csv_cell(row, csv_first_filled(row)));
+    }
+    bool is_time = strchr(cell, ':') && cell[strspn(cell, "0123456789:")] == '\0';
+    return fault_in_line(f, row->line, (int)column + 1, "\"%.60s\" is not a number%s", cell,
+                         is_time ? "; times go in a matrix, all as h:mm:ss or all as numbers" : "");
 }
 
 static bool settle_doubt(csv_numbers *style, const csv_row *row, size_t column, fault *f) {
@@ -172,6 +179,18 @@ bool csv_read_degrees(const csv_row *row, size_t column, const char *hemispheres
     char *comma = strchr(text, ',');
     if (comma) *comma = '.';
     return parse_degrees(text, hemispheres, value) || refuse(row, column, f);
+}
+
+bool csv_parse_duration(const char *cell, double *seconds) {
+    const char *at = cell;
+    *seconds = 0;
+    for (int part = 0; part < 3; part++) {
+        double amount;
+        if (!isdigit((unsigned char)*at) || !(at = number_scan(at, &amount))) return false;
+        if ((part > 0 && amount >= 60) || *at++ != (part < 2 ? ':' : '\0')) return false;
+        *seconds = 60 * *seconds + amount;
+    }
+    return true;
 }
 
 bool csv_parse_share(const char *cell, double *value) {

@@ -20,6 +20,8 @@ bool csv_read_number(csv_numbers *style, const csv_row *row, size_t column, doub
  * "EW". */
 bool csv_read_degrees(const csv_row *row, size_t column, const char *hemispheres, double *value,
                       fault *f);
+/* h:mm:ss. With two parts the unit would be in doubt. */
+bool csv_parse_duration(const char *cell, double *seconds);
 /* A share is never grouped, so either mark is its decimal mark. It may be 25% or 1/4. */
 bool csv_parse_share(const char *cell, double *value);
 /* Whether it is a number in any style. */

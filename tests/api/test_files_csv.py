@@ -82,12 +82,17 @@ def test_numbers_and_bare_files(daemon, text, query):
         '"a","b","c"\n"a",0,1.5,9\n"b",9,0,2\n"c",4,NA,0\n',
         "a,b,c\n0,1.5,9\n9,0,2\n4,inf,0\n",
         ",a,b,c,note\nA,0,1.5,9,new\nB,9,0,2,\nC,4,,0,\n",
+        ",a,b,c\na,0,0:00:01.5,1:00:00\nb,0:09:00,0:00:00,00:00:02\nc,0:04:00,,0\n",
         ",a,b,c\na\nb,1.5\nc,9,2\n",
         ",a,b,c\na,,1.5,9\nb,,,2\nc,,,\n",
     ],
 )
 def test_layouts_of_a_matrix(daemon, text):
     assert route(daemon, text) == (["a", "b", "c"], [1.5, 2])
+
+
+def test_times_count_in_seconds(daemon):
+    assert daemon.solve(",a,b\na,,1:02:03\nb,25:00:00,\n", format="csv")["legs"] == [3723, 90000]
 
 
 def test_a_matrix_of_stops_called_x_y_and_z(daemon):
@@ -140,6 +145,9 @@ def test_warnings(daemon, text, code):
         ("east,north\n1,2\n3,4\n5,6\n", 1, '"east", "north"'),
         ("5,1,2\n9,3,4\n7,5,6\n8,7,8\n", 1, "id, x, y or x, y, z"),
         ("1,oops\n3,4\n5,6\n", 1, '"oops" is not a number'),
+        (PLANE + "\nPrinted on Monday\n", 6, 'begins "Printed on Monday"'),
+        (MATRIX.replace("1.5", "1:30"), 2, "all as h:mm:ss"),
+        (MATRIX.replace("1.5", "0:01:30"), 2, '"9" is not h:mm:ss'),
         (MATRIX.replace("0,2", "0"), 3, "2 distances"),
         (MATRIX.replace("0,2", "0,2,7"), 3, "4 distances"),
         (MATRIX.replace("\nb", "\nd"), 3, '"d" has no column'),
