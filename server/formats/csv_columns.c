@@ -82,7 +82,8 @@ static bool has_pair(const csv_columns *c, column_role a, column_role b) {
     return c->of[a] != NO_COLUMN && c->of[b] != NO_COLUMN && c->of[a] != c->of[b];
 }
 
-bool csv_find_columns(const csv_row *header, const csv_choices *choices, csv_columns *out) {
+static bool find_separate_columns(const csv_row *header, const csv_choices *choices,
+                                  csv_columns *out) {
     const char *const *chosen = choices->columns;
     int strength[COLUMN_ROLES];
     for (int role = 0; role < COLUMN_ROLES; role++) {
@@ -100,6 +101,34 @@ bool csv_find_columns(const csv_row *header, const csv_choices *choices, csv_col
     /* "z score" beside "x" and "y" is not a height. */
     if (strength[COLUMN_Z] < strength[COLUMN_X]) out->of[COLUMN_Z] = NO_COLUMN;
     return has_pair(out, COLUMN_X, COLUMN_Y);
+}
+
+/* Headings that leave no doubt about the order, whatever stands between their words. */
+static bool is_joint_heading(const char *heading) {
+    char word[2 * LONGEST_WORD] = " ";
+    size_t size = 1;
+    for (; *heading && size + 2 < sizeof word; heading++) {
+        if (is_letter(*heading)) word[size++] = (char)tolower((unsigned char)*heading);
+    }
+    word[size] = ' ';
+    return strstr(" wkt geometry latlon latlng latlong latitudelongitude ", word) != NULL;
+}
+
+bool csv_find_columns(const csv_row *header, const csv_choices *choices, csv_columns *out) {
+    out->joint = false;
+    if (find_separate_columns(header, choices, out)) return true;
+    /* A lone cell may be a whole header that was cut at the wrong delimiter. */
+    for (size_t column = 0; header->filled > 1 && column < header->filled; column++) {
+        if (!is_joint_heading(csv_cell(header, column))) continue;
+        for (int role = COLUMN_X; role < COLUMN_ROLES; role++) {
+            out->of[role] = out->rival[role] = NO_COLUMN;
+        }
+        out->of[choices->in_plane ? COLUMN_X : COLUMN_LON] = column;
+        out->of[choices->in_plane ? COLUMN_Y : COLUMN_LAT] = column;
+        out->joint = true;
+        return true;
+    }
+    return false;
 }
 
 bool csv_check_columns(const csv_row *header, const char *const *chosen, const csv_columns *found,

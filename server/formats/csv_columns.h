@@ -21,6 +21,7 @@ typedef struct {
     size_t of[COLUMN_ROLES];    /* either lat and lon, or x, y and perhaps z */
     size_t rival[COLUMN_ROLES]; /* a column with just as good a claim */
     bool id_is_label;           /* it is called a name or the like, and may prove to be no id */
+    bool joint;                 /* both coordinates are in one cell */
 } csv_columns;
 
 /* The options that pick each column by its heading: "id_column" and so on. */

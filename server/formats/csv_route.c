@@ -35,8 +35,24 @@ static bool is_no_stop(const point_reader *r, const csv_row *row) {
     return header->filled && strcmp(csv_cell(row, y), csv_cell(header, y)) == 0;
 }
 
+/* "POINT (lon lat)", as GIS programs write it, or "lat, lon", as maps show it. */
+static bool parse_joint_cell(const char *cell, tsp_point *point) {
+    bool is_wkt = strncasecmp(cell, "POINT", strlen("POINT")) == 0;
+    const char *at = cell + (is_wkt ? strlen("POINT") : 0);
+    at = number_scan(at + strspn(at, " ("), is_wkt ? &point->x : &point->y);
+    if (!at || *at != (is_wkt ? ' ' : ',')) return false;
+    at = number_scan(at + 1 + strspn(at + 1, " "), is_wkt ? &point->y : &point->x);
+    return at && at[strspn(at, " )")] == '\0';
+}
+
 static bool read_point(point_reader *r, const csv_row *row, tsp_point *point) {
     const size_t *column = r->style.columns;
+    if (r->layout->columns.joint) {
+        const char *cell = csv_cell(row, column[0]);
+        return parse_joint_cell(cell, point) ||
+               fault_in_line(r->fault, row->line, (int)column[0] + 1,
+                             "\"%.60s\" is neither \"lat, lon\" nor \"POINT (lon lat)\"", cell);
+    }
     if (r->in_degrees) {
         return csv_read_degrees(row, column[1], "NS", &point->y, r->fault) &&
                csv_read_degrees(row, column[0], "EW", &point->x, r->fault);
