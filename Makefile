@@ -168,10 +168,10 @@ $(BENCH_PROGRAMS) $(PROBE): %: %.o $(BUILD)/libanneald.a
 # A flag for a variable that was set on make's command line, and not by chance in the environment.
 flag = $(if $(and $(filter command,$(origin $2)),$($2)),--$1 $($2))
 
-bench: $(BUILD)/anneald $(BENCH_PROGRAMS) ## Measure; takes DATA, LINKERN, LKH, DWAVE, SUITES, INSTANCES, ARGS=--help
+bench: $(BUILD)/anneald $(BENCH_PROGRAMS) ## Measure; takes DATA, LINKERN, LKH, DWAVE, CMDSTAN, POSTERIORDB, SUITES, INSTANCES, ARGS=--help
 	@$(PYTHON) tests/bench/bench.py --binary $< $(call flag,data,DATA) \
 		$(call flag,linkern,LINKERN) $(call flag,lkh,LKH) $(call flag,dwave,DWAVE) \
-		$(call flag,suites,SUITES) \
+		$(call flag,cmdstan,CMDSTAN) $(call flag,posteriordb,POSTERIORDB) $(call flag,suites,SUITES) \
 		$(call flag,instances,INSTANCES) $(ARGS)
 
 # Formatting and lint

@@ -20,11 +20,19 @@ static inline double dot_product(int n, const double *a, const double *b) {
     return sum;
 }
 
-/* to += factor * from */
-static inline void add_scaled(int n, double *to, double factor, const double *from) {
+/* to = start + factor * from; `to` may be `start`. */
+static inline void sum_scaled(int n, double *to, const double *start, double factor,
+                              const double *from) {
     int i = 0;
-    for (; i + 2 <= n; i += 2) *(double_pair *)&to[i] += factor * *(const double_pair *)&from[i];
-    if (i < n) to[i] += factor * from[i];
+    for (; i + 2 <= n; i += 2) {
+        *(double_pair *)&to[i] =
+            *(const double_pair *)&start[i] + factor * *(const double_pair *)&from[i];
+    }
+    if (i < n) to[i] = start[i] + factor * from[i];
+}
+
+static inline void add_scaled(int n, double *to, double factor, const double *from) {
+    sum_scaled(n, to, to, factor, from);
 }
 
 static inline double *matrix_row(double *matrix, int row, int columns) {

@@ -8,6 +8,8 @@
 
 static const double GOOD_RHAT = 1.01, SETTLING_RHAT = 1.05, STUCK_RHAT = 1.1;
 static const double NEGLIGIBLE_DIVERGENCES = 1e-3; /* a sweep */
+/* Each stands for an excursion that was cut short, and those are as rare as independent draws. */
+static const double NEGLIGIBLE_EXCURSIONS = 5e-3, USUAL_ESS = 400;
 /* States are missing if so many independent draws should have fallen on them. */
 static const double MISSED_DRAWS = 10;
 static const double MISSED_ERRORS = 6, ROUNDING = 1e-9;
@@ -120,7 +122,8 @@ static void judge_travel(sample_answer *a, const evidence *seen, verdict *v) {
                   seen->fewest_trips, cure(a, seen));
         v->shortfall = fmax(v->shortfall, 2);
     }
-    if (plain && !seen->moved && !law_is_known) {
+    bool untravelled = plain || (t->continuous && seen->fewest_trips < FEWEST_TRIPS);
+    if (untravelled && !seen->moved && !law_is_known) {
         warn_user(&a->warnings, "stuck_chains",
                   "a chain never moved from one state, so its draws say nothing about the others");
         v->stuck = true;
@@ -131,6 +134,7 @@ static void judge_travel(sample_answer *a, const evidence *seen, verdict *v) {
                   "the target has modes that plain chains do not cross between; use method "
                   "parallel_tempering");
         v->stuck = true;
+        v->shortfall = 1; /* more of the same would not weigh them */
     }
     if (seen->forbidden) {
         warn_user(&a->warnings, "forbidden_states",
@@ -151,6 +155,7 @@ static void judge_travel(sample_answer *a, const evidence *seen, verdict *v) {
 
 verdict verdict_of(sample_answer *a, const evidence *seen) {
     verdict v = {.shortfall = 1};
+    double ess = 0;
     int64_t kept = a->draws ? draws_kept(a->draws) : 0;
     if (kept == 0) {
         warn_user(&a->warnings, "no_draws", "the run ended before every chain had made a draw");
@@ -159,12 +164,13 @@ verdict verdict_of(sample_answer *a, const evidence *seen) {
     } else if (kept < FEWEST_DRAWS) {
         warn_user(&a->warnings, "low_ess", "there are too few draws to judge; %s", cure(a, seen));
     } else {
-        double ess = judge_mixing(a, seen, &v);
+        ess = judge_mixing(a, seen, &v);
         if (a->frequencies && !seen->target->fixed_law) judge_coverage(a, seen, ess, &v);
         judge_travel(a, seen, &v);
         if (seen->known) judge_means(a, seen, ess, &v);
     }
-    v.diverging = (double)a->divergences > NEGLIGIBLE_DIVERGENCES * (double)seen->sweeps;
+    v.diverging = (double)a->divergences > fmin(NEGLIGIBLE_DIVERGENCES * (double)seen->sweeps,
+                                                NEGLIGIBLE_EXCURSIONS * fmax(ess, USUAL_ESS));
     if (v.diverging) {
         warn_user(&a->warnings, "divergences",
                   "%" PRIu64 " of %" PRIu64

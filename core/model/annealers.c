@@ -9,10 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRIAL_JUMPS = 63, MOST_POLISH = 5000, COMPASS_ROUNDS = 3 };
+enum { TRIAL_JUMPS = 63, PAIRED_JUMPS = 8, MOST_POLISH = 5000, COMPASS_ROUNDS = 3 };
 /* A step grows or shrinks by these, which balance when 0.4 of the moves are taken. */
 static const double GROWTH = 1.3, SHRINKING = 0.84, WIDEST_STEP = 2;
-static const double COOLING_RANGE = 1e-5, WARMEST_END = 1e-2;
+static const double COOLING_RANGE = 1e-3, WARMEST_END = 0.05;
 static const double NEGLIGIBLE_GAIN = 1e-22; /* of the hot temperature */
 
 typedef struct {
@@ -144,10 +144,12 @@ static bool place(ensemble *e, int index, const double *state, fault *f) {
 /* The Jacobian is not tempered: it keeps a bounded variable spread over its range when hot. */
 static bool move_real(annealer *w, double *step, double beta, acceptance_rule rule) {
     rng *r = &w->at.random;
-    bool jumps = rng_bits(r) & 1;
+    bool jumps = rng_below(r, 3) > 0;
     double *coordinate = &w->here.point[w->at.site], old = *coordinate;
+    double *partner = &w->here.point[rng_below(r, w->law.model->dimension)], partners = *partner;
     evaluation before = w->here.value;
     *coordinate += jumps ? random_jump(r) : *step * random_signed(r);
+    if (jumps && rng_below(r, PAIRED_JUMPS) == 0) *partner += random_jump(r);
     law_value(&w->law, &w->here);
     double fall = w->here.value.log_density - before.log_density;
     double rise = beta == INFINITY ? (fall >= 0 ? -INFINITY : INFINITY)
@@ -155,6 +157,7 @@ static bool move_real(annealer *w, double *step, double beta, acceptance_rule ru
     bool taken = w->here.height > -INFINITY && acceptance_test(rule, rise, r);
     if (!jumps) *step = taken ? fmin(GROWTH * *step, WIDEST_STEP) : SHRINKING * *step + 1e-300;
     if (taken) return true;
+    *partner = partners;
     *coordinate = old;
     w->here.value = before;
     return false;

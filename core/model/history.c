@@ -45,6 +45,12 @@ void history_add_to_cloud(const history *h, int span, cloud *c) {
     cloud_centre(c, first);
 }
 
+void history_copy(history *to, const history *from) {
+    size_t rows = (size_t)history_span(from, from->capacity);
+    memcpy(to->rows, from->rows, rows * (size_t)row_length(from->model) * sizeof(double));
+    to->at = from->at;
+}
+
 void history_transfer(history *h, archive *a) {
     const model *m = h->model;
     ARCHIVE_VALUE(a, h->at);

@@ -8,7 +8,7 @@ typedef struct {
     _Alignas(64) struct {
         int64_t added, skipped;
         double evaluations; /* that the chain has spent so far */
-        int divergences;
+
     } at;
     const model *model;
     int capacity;
@@ -24,4 +24,5 @@ const double *history_point(const history *h, int age);
 double history_mean_height(const history *h, int first_age, int end_age);
 /* Adds the latest `span` draws, less their own mean. */
 void history_add_to_cloud(const history *h, int span, cloud *c);
+void history_copy(history *to, const history *from);
 void history_transfer(history *h, archive *a);

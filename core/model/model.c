@@ -4,9 +4,10 @@
 
 #include <string.h>
 
-enum { USUAL_LEAPFROGS = 8, USUAL_WARMUP = 150, VECTORS_A_REPLICA = 64 };
+enum { USUAL_LEAPFROGS = 8, USUAL_WARMUP = 150, VECTORS_A_REPLICA = 80 };
+enum { MOST_RESTARTS = 16, RESTART_SWEEPS = 128 };
 static const double SECONDS_A_CALL = 40e-9, SECONDS_A_COORDINATE = 4e-9;
-static const double ANNEALING_SECONDS = 0.25, FEWEST_SWEEPS = 2, MOST_SWEEPS = 2048;
+static const double ANNEALING_SECONDS = 0.1, FEWEST_SWEEPS = 2, MOST_SWEEPS = 16384;
 static const double SAME_RELATIVE = 1e-4, SAME_ABSOLUTE = 1e-5;
 
 /* Two polishes of one minimum end a little apart. */
@@ -24,7 +25,8 @@ static kernel_kind choose_kernel(const target *t, unsigned allowed, double beta,
 
 /* A short pass is little more than a new start for the polish, so there are many of those. */
 static int annealing_replicas(const target *t, double sweeps, int threads) {
-    int wanted = t->anneal_sweeps < MOST_SWEEPS ? 2 : sweeps <= MOST_SWEEPS / 16 ? 8 : 4;
+    int wanted = (int)fmax(1, fmin(MOST_RESTARTS, fmin(RESTART_SWEEPS, t->anneal_sweeps) / sweeps));
+    if (sweeps >= t->anneal_sweeps) wanted = 4;
     return (wanted + threads - 1) / threads * threads;
 }
 
@@ -127,6 +129,39 @@ bool model_check_start(const target *t, const double *state, fault *f) {
     law_free(&l);
     arena_free(&memory);
     return sound;
+}
+
+/* A parameter has run away if it is huge; or if it is all but on a bound, and each further step
+ * towards that gains as much as the last. */
+static bool has_run_away(law *l, const double *state, position *at, double *bends) {
+    static const double HUGE_VALUE = 1e15, AT_A_BOUND = 15, STEADY_GAIN = 1e-3;
+    fault ignored;
+    if (!evaluator_unconstrain(l->evaluator, state, at->point, &ignored)) return false;
+    evaluator_gradient(l->evaluator, at->point, 0, 1, bends);
+    evaluator_gradient(l->evaluator, at->point, 1, 0, at->gradient);
+    for (int i = 0; i < l->model->dimension; i++) {
+        double outward = at->point[i] > 0 ? at->gradient[i] : -at->gradient[i];
+        if (bends[i] == 0
+                ? fabs(at->point[i]) > HUGE_VALUE && !(outward * fabs(at->point[i]) <= STEADY_GAIN)
+                : fabs(at->point[i]) > AT_A_BOUND && !(outward <= STEADY_GAIN)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void model_judge_minimum(const target *t, const double *state, warnings *found) {
+    arena memory = {0};
+    law l = law_new((const model *)t, NULL, &memory);
+    position at = position_new(l.model, &memory);
+    double *bends = ARENA_ARRAY(&memory, double, l.model->dimension);
+    if (!memory.failed && has_run_away(&l, state, &at, bends)) {
+        warn_user(found, "unbounded_energy",
+                  "the energy was still falling where the numbers run out, so there is no minimum; "
+                  "a scale may be shrinking to 0, or a variable may need bounds");
+    }
+    law_free(&l);
+    arena_free(&memory);
 }
 
 void model_target_free(target *t) {

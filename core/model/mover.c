@@ -30,8 +30,9 @@ void mover_refresh(mover *w) {
 static bool move_by_gradient(mover *w, const move_plan *plan, const metric *frame) {
     mover_refresh(w);
     int depth = plan->learning ? tuner_most_depth(plan->tuner) : NUTS_MOST_DEPTH;
-    return nuts_move(w->tree, &w->law, frame, plan->step->step, depth, &w->at.moves, &w->here,
-                     &w->at.last);
+    stride s = tuner_stride(plan->tuner, plan->step->step, &w->at.moves);
+    s.frame = frame;
+    return nuts_move(w->tree, &w->law, s, depth, &w->at.moves, &w->here, &w->at.last);
 }
 
 static double move_by_value(mover *w, const move_plan *plan, const metric *frame) {
@@ -62,9 +63,11 @@ static bool move_reals(mover *w, const move_plan *plan, replica *counts) {
     }
     counts->accepted += w->at.last.acceptance;
     counts->divergences += w->at.last.divergent;
-    bool has_step = plan->kernel != KERNEL_GIBBS && plan->kernel != KERNEL_INDEPENDENT;
+    bool has_step = plan->kernel == KERNEL_NUTS
+                        ? w->at.last.step == plan->step->step
+                        : plan->kernel != KERNEL_GIBBS && plan->kernel != KERNEL_INDEPENDENT;
     if (plan->learning && has_step) {
-        step_size_learn(plan->step, w->at.last.acceptance, plan->tuner->at.wanted_acceptance);
+        step_size_learn(plan->step, w->at.last.acceptance, tuner_wanted_acceptance(plan->tuner));
     }
     return true;
 }

@@ -2,13 +2,15 @@
  * trajectory by their weights (Betancourt, 2017). */
 #pragma once
 
-#include "core/model/law.h"
+#include "core/model/leapfrog.h"
 
 enum { NUTS_MOST_DEPTH = 10 };
 
 /* What became of one move, by any kernel. */
 typedef struct {
-    double acceptance; /* for NUTS, the mean over the trajectory of what Metropolis would accept */
+    /* For NUTS, the mean over the trajectory of what Metropolis would accept: 0 for a halved step.
+     */
+    double acceptance;
     double step, hamiltonian;
     int depth, leapfrogs;
     bool divergent;
@@ -20,5 +22,5 @@ typedef struct nuts nuts;
 nuts *nuts_new(const model *m, arena *memory);
 /* `here` has its gradient under this law, before and after. A trajectory that leaves the support
  * ends there, and that is no divergence. False if the run ended in the middle of the move. */
-bool nuts_move(nuts *t, law *l, const metric *frame, double step, int most_depth, rng *r,
-               position *here, move_report *report);
+bool nuts_move(nuts *t, law *l, stride s, int most_depth, rng *r, position *here,
+               move_report *report);

@@ -25,7 +25,7 @@ typedef struct {
 } samplers;
 
 static void plan_window(samplers *s) {
-    s->ensemble.next_window = s->tuner.at.window * s->tuner.stride;
+    s->ensemble.next_window = s->tuner.at.window * s->tuner.thin;
     s->ensemble.nearly_warm = s->tuner.at.nearly_done;
 }
 
@@ -174,8 +174,8 @@ static move_plan plan_moves(samplers *s, int index) {
 }
 
 static void remember_sweep(const samplers *s, mover *w, history *h) {
-    h->at.divergences += w->at.last.divergent;
-    if (++h->at.skipped < s->tuner.stride) return;
+
+    if (++h->at.skipped < s->tuner.thin) return;
     h->at.skipped = 0;
     mover_refresh(w);
     history_add(h, &w->here);
@@ -220,6 +220,13 @@ static void adapt(ensemble *e, bool last) {
     samplers *s = (samplers *)e;
     tuner_adapt(&s->tuner, last);
     plan_window(s);
+    for (int chain = 0; chain < e->setup.chains && !last; chain++) {
+        int other = tuner_rescue(&s->tuner, chain);
+        if (other == chain) continue;
+        position_copy(s->model, &s->movers[chain].here, &s->movers[other].here);
+        s->movers[chain].at.gradient_beta = NAN;
+        publish(s, chain);
+    }
     if (!last || e->setup.kernel != KERNEL_INDEPENDENT || e->setup.tempered) return;
     s->imitation.count = 0;
     imitate(s, s);

@@ -20,7 +20,7 @@ static inline void step_size_learn(step_size *s, double acceptance, double wante
     s->rising = error > 0;
     double change = FIRST_GAIN * error / sqrt(1 + s->reversals);
     double log_step = log(s->step) + fmax(-LARGEST_CHANGE, fmin(LARGEST_CHANGE, change));
-    s->step = fmax(1e-100, fmin(1e10, exp(log_step)));
+    s->step = fmax(1e-12, fmin(1e10, exp(log_step)));
     s->log_sum += log_step;
     s->count++;
 }

@@ -5,7 +5,8 @@
 #include "core/model/integers.h"
 
 enum { MOST_STEPS = 150, MOST_INTEGER_ROUNDS = 8, MOST_PROBES = 300, FEW_PROBES = 64, FITS = 3 };
-static const double TOLERANCE = 1e-3, FIRST_SCALE = 1e-4;
+enum { FEW_DIMENSIONS = 5 };
+static const double TOLERANCE = 1e-3, NEAR = 0.5, FIRST_SCALE = 1e-4, ROUNDING = 1e-13;
 /* A top from which a further climb gains this much was no summit. */
 static const double FURTHER_GAIN = 0.5;
 
@@ -23,13 +24,15 @@ summit summit_new(law *l, arena *memory) {
                     .cloud = cloud_new(m->dimension, probe_count(m->dimension), memory)};
 }
 
-void summit_climb(summit *s, const metric *guess) {
+void summit_climb(summit *s, const metric *guess, const double *known) {
     law *l = s->law;
     int steps = 0, rounds = 0;
     do {
         bfgs_restart(&s->climb);
         while (steps++ < MOST_STEPS && bfgs_step(&s->climb, l, guess, TOLERANCE, &s->top)) {
             if (law_is_interrupted(l)) return;
+            if (known && metric_square_distance(guess, s->top.point, known, l->scratch) < NEAR)
+                break;
         }
     } while (rounds++ < MOST_INTEGER_ROUNDS && integers_climb(l, &s->top));
 }
@@ -55,6 +58,17 @@ static void probe(summit *s, rng *r) {
     cloud_centre(&s->cloud, 0);
 }
 
+/* Deep in a funnel a climb ends where doubles do, or where the fit says nothing of the mass. */
+static bool is_credible(const summit *s) {
+    const metric *fit = &s->frame;
+    double narrowest = 1, n = fit->dimension;
+    for (int k = 0; k < fit->rank; k++) narrowest = fmin(narrowest, fit->stretches[k]);
+    for (int i = 0; i < fit->dimension; i++) {
+        if (narrowest * fit->scales[i] < ROUNDING * fabs(s->top.point[i])) return false;
+    }
+    return s->weight_error < (n <= FEW_DIMENSIONS ? 100 * (1 + n) : 5 + n / 3);
+}
+
 bool summit_measure(summit *s, rng *r) {
     law *l = s->law;
     int n = l->model->dimension;
@@ -66,10 +80,10 @@ bool summit_measure(summit *s, rng *r) {
         if (fit > 0 && s->weight_error < 0.1 * n) break;
         fit_limits limits = {fit ? 16 : 1e16, 4 * s->cloud.count * l->model->gradient_seconds};
         cloud_fit(&s->cloud, limits, &s->frame);
-        if (fit < FITS - 1) summit_climb(s, &s->frame);
+        if (fit < FITS - 1) summit_climb(s, &s->frame, NULL);
     }
     s->log_mass = s->top.height + metric_log_determinant(&s->frame) + n * log(2 * M_PI) / 2;
     double before = s->top.height;
-    summit_climb(s, &s->frame);
-    return s->top.height - before < FURTHER_GAIN && isfinite(s->log_mass + s->weight_error);
+    summit_climb(s, &s->frame, NULL);
+    return s->top.height - before < FURTHER_GAIN && isfinite(s->log_mass) && is_credible(s);
 }

@@ -16,7 +16,8 @@ typedef struct {
 } summit;
 
 summit summit_new(law *l, arena *memory);
-/* Takes `top`, which has its gradient, uphill in its reals and integers. */
-void summit_climb(summit *s, const metric *guess);
+/* Takes `top`, which has its gradient, uphill in its reals and integers. `guess` may be
+ * NULL; or the frame of a `known` summit, if that is not NULL, and it then stops once near that. */
+void summit_climb(summit *s, const metric *guess, const double *known);
 /* Fits `frame` and finishes the climb with it. False if `top` is no maximum even then. */
 bool summit_measure(summit *s, rng *r);

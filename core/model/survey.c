@@ -7,16 +7,16 @@
 
 #include <string.h>
 
-enum { FEWEST_STARTS = 6, MOST_STARTS = 64, GUESSES_A_START = 30, VALLEY_POINTS = 12 };
+enum { FEWEST_STARTS = 10, MOST_STARTS = 600, GUESSES_A_START = 30, VALLEY_POINTS = 12 };
 enum { LARGE_DIMENSION = 1000, MODES_WHEN_LARGE = 4, POINTS_AT_A_MODE = 8 };
 /* A survey takes a small part of what the shortest sampling will. */
-static const double USUAL_EVALUATIONS = 800, LEAST_SECONDS = 3e-4, MOST_FRACTION = 0.1;
+static const double USUAL_EVALUATIONS = 800, LEAST_SECONDS = 4e-4, MOST_FRACTION = 0.1;
 static const double STEP_SECONDS = 2e-3;
 /* In units of log density: a valley that a chain seldom crosses, and a mode too light to count. */
 static const double DEEP_VALLEY = 3.5, NEGLIGIBLE = 10;
 /* In standard deviations, squared. */
 static const double SAME_PLACE = 1, OUT_OF_REACH = 36;
-static const double RADII[] = {6, 20, 60, 200, 2000}, WIDEST_TRANSFORMED = 5;
+static const double RADII[] = {6, 20, 4, 60, 10, 200, 2000}, WIDEST_TRANSFORMED = 5;
 
 survey survey_new(const model *m, arena *memory) {
     return (survey){.modes = {.model = m, .memory = memory},
@@ -24,19 +24,34 @@ survey survey_new(const model *m, arena *memory) {
                     .at.highest = -INFINITY};
 }
 
-/* By turns: Stan's start, one far from 0, and one far from the best mode in its own units. `bends`
- * is not 0 for a coordinate that is transformed, and so is at its extremes much sooner. */
+typedef enum { AS_STAN, ON_THE_DIAGONAL, FAR_OUT, MIRRORED, AROUND_THE_MODE, STYLES } start_style;
+
+/* `bends` is not 0 for a coordinate that is transformed, and so is at its extremes much sooner. In
+ * many dimensions a random start is in the widest basin; but modes are mostly there by symmetry, or
+ * differ by a shift of everything, so some starts keep to those lines. */
 static void guess_start(const survey *s, const double *bends, rng *r, double *point) {
     const model *m = s->modes.model;
-    int style = s->at.starts % 3, round = s->at.starts / 3;
-    double radius = RADII[round % (int)(sizeof RADII / sizeof *RADII)];
+    start_style style = (start_style)(s->at.starts % STYLES);
+    int round = s->at.starts / STYLES;
+    double radius = RADII[round % (int)(sizeof RADII / sizeof *RADII)], common = random_signed(r);
     start_guess(m, r, point);
-    if (style == 0) return;
-    const mixture_part *mode = style == 2 && s->modes.count ? &s->modes.parts[0] : NULL;
+    if (style == AS_STAN) return;
+    const mixture_part *mode =
+        s->modes.count ? &s->modes.parts[rng_below(r, s->modes.count)] : NULL;
+    double share = round == 0 ? 1 : rng_uniform(r);
     for (int i = 0; i < m->dimension; i++) {
-        double reach = mode ? radius * mode->frame.scales[i] : radius;
-        if (bends[i] != 0) reach = fmin(reach, WIDEST_TRANSFORMED);
-        point[i] = (mode ? mode->centre[i] : 0) + reach * random_signed(r);
+        double most = bends[i] != 0 ? WIDEST_TRANSFORMED : INFINITY;
+        if (style == ON_THE_DIAGONAL) {
+            point[i] = bends[i] != 0 ? point[i] : radius * common + point[i] / 8;
+        } else if (style == FAR_OUT || !mode) {
+            point[i] = fmin(radius, most) * random_signed(r);
+        } else if (style == MIRRORED) {
+            bool flips = bends[i] == 0 && rng_uniform(r) < share;
+            point[i] = (flips ? -1 : 1) * mode->centre[i] + mode->frame.scales[i] * point[i];
+        } else {
+            point[i] =
+                mode->centre[i] + fmin(radius * mode->frame.scales[i], most) * random_signed(r);
+        }
     }
 }
 
@@ -128,9 +143,9 @@ static void explore(survey *s, summit *found, const double *bends, rng *r) {
     }
     s->at.starts++;
     if (found->top.height == -INFINITY) return;
-    summit_climb(found, s->modes.count && s->at.facts[0].trusty ? &s->modes.parts[0].frame : NULL);
-    if (is_worth_measuring(s, found) && summit_measure(found, r) &&
-        found->weight_error < 100 * (1 + l->model->dimension)) {
+    const mixture_part *best = s->modes.count && s->at.facts[0].trusty ? &s->modes.parts[0] : NULL;
+    summit_climb(found, best ? &best->frame : NULL, best ? best->centre : NULL);
+    if (is_worth_measuring(s, found) && summit_measure(found, r)) {
         add_mode(s, found, neighbour_of(s, found));
     }
     s->at.highest = fmax(s->at.highest, found->top.height);
@@ -138,7 +153,7 @@ static void explore(survey *s, summit *found, const double *bends, rng *r) {
 
 static bool has_seen_enough(const survey *s, const law *l) {
     double allowed = fmax(USUAL_EVALUATIONS, LEAST_SECONDS / l->model->gradient_seconds);
-    int modes = s->modes.count > 1 ? s->modes.count : 1; /* where there are some, there are more */
+    double modes = sqrt(fmax(1, s->modes.count)); /* where there are some, there are more */
     return s->at.starts >= MOST_STARTS * modes || run_fraction(l->run, 0) > MOST_FRACTION ||
            (s->at.starts >= FEWEST_STARTS && s->at.evaluations >= allowed * modes);
 }
@@ -147,7 +162,8 @@ static bool check_tails(const survey *s, summit *scratch, bool whole_integral, r
     const mixture_part *mode = s->modes.count ? &s->modes.parts[0] : NULL;
     double least_mass = whole_integral || !mode ? -INFINITY : s->at.facts[0].log_mass - NEGLIGIBLE;
     tail_view view = {s->anchor, mode, least_mass};
-    return tails_check(scratch->law, view, r, &scratch->top, &scratch->probe, f);
+    return tails_check(scratch->law, view, r, &scratch->top, &scratch->probe, f) &&
+           (!whole_integral || !mode || ridge_check(scratch, mode, s->at.facts[0].peak, f));
 }
 
 static bool work(survey *s, summit *found, double *bends, bool whole_integral, rng *r, fault *f) {

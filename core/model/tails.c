@@ -12,6 +12,8 @@ static const double NEAR = 1024, FAR = 1e30, SHORT_STRIDE = 2, LONG_STRIDE = 1e3
  * the end of the doubles: by rounding onto a bound, or by overflow. */
 static const double ROUNDED = 12, OVERFLOWED = 200;
 static const double DECAY = 1e-3, HOPELESS = 80;
+/* Lengths of a ridge, in its widths: one worth following, and one that doubles cannot explore. */
+static const double SLENDER = 100, ENDLESS = 1e9;
 
 typedef struct {
     law *law;
@@ -106,4 +108,29 @@ bool tails_check(law *l, tail_view view, rng *r, position *origin, position *pro
         if (distance > 0) return name_runaway(&along, distance, f);
     }
     return true;
+}
+
+bool ridge_check(summit *scratch, const mixture_part *mode, double peak, fault *f) {
+    law *l = scratch->law;
+    const metric *frame = &mode->frame;
+    int n = frame->dimension, widest = frame->rank - 1;
+    if (widest < 1 || frame->stretches[widest] < SLENDER * frame->stretches[0]) return true;
+    position *origin = &scratch->probe;
+    double *direction = origin->gradient, distance = ENDLESS * frame->stretches[0];
+    memcpy(origin->point, mode->centre, (size_t)l->model->length * sizeof(double));
+    for (int i = 0; i < n; i++) {
+        direction[i] = frame->scales[i] * matrix_row(frame->directions, widest, n)[i];
+    }
+    ray along = {l, origin, &scratch->top, direction};
+    for (int side = -1; side <= 1; side += 2) {
+        go_to(&along, side * distance);
+        law_gradient(l, &scratch->top);
+        summit_climb(scratch, frame, NULL); /* the direction is never exact */
+        for (int i = 0; i < n; i++) {
+            l->scratch[i] = (scratch->top.point[i] - mode->centre[i]) / frame->scales[i];
+        }
+        double left = sqrt(dot_product(n, l->scratch, l->scratch));
+        if (!(scratch->top.height > peak - 1 && left > distance / 4)) return true;
+    }
+    return name_runaway(&along, distance, f);
 }

@@ -2,7 +2,7 @@
  * It can prove a density improper, as far as doubles go, but not proper. */
 #pragma once
 
-#include "core/model/law.h"
+#include "core/model/summit.h"
 
 typedef struct {
     const double *anchor;     /* a point inside the support */
@@ -12,3 +12,5 @@ typedef struct {
 
 /* Fails with the name of a variable that runs away. The positions are scratch. */
 bool tails_check(law *l, tail_view view, rng *r, position *origin, position *probe, fault *f);
+/* Fails likewise if the mode lies on a level ridge, as when only a sum of parameters matters. */
+bool ridge_check(summit *scratch, const mixture_part *mode, double peak, fault *f);

@@ -19,8 +19,26 @@ static const double FITTING_SHARE = 0.15;
 /* A new metric is no better than the old if it is within these factors: in misfit, and in a scale.
  */
 static const double SAME_MISFIT = 1.1, SAME_SCALE = 1.5;
-/* For NUTS: on a posterior that is all but normal, on any other, and at each further caution. */
-static const double ACCEPTANCES[] = {0.8, 0.87, 0.95, 0.99}, NEARLY_NORMAL = 1.05;
+/* A chain is rescued from a place with this much less log mass, beyond the error of the guess. */
+static const double HOPELESS = 15;
+static const double NEARLY_NORMAL = 1.03; /* a misfit */
+
+/* For NUTS, by caution. The first is Stan's kernel, whose divergences show when the others are
+ * needed.  */
+static const struct {
+    double acceptance;
+    stride stride;
+    int most_shortenings;
+} CAUTIONS[] = {
+    {0.88, {.tolerance = 1000}, 0},
+    {0.92, {.tolerance = 2, .most_halvings = 7}, 2},
+    {0.95, {.tolerance = 2, .most_halvings = 10}, 6},
+};
+static const double ACCEPTANCE_IF_NORMAL = 0.8;
+
+static int caution_of(const tuner *t) {
+    return (int)fmax(0, fmin(2, t->setup.caution));
+}
 
 static bool walks_randomly(const tuner *t) {
     return t->setup.kernel == KERNEL_METROPOLIS || t->setup.kernel == KERNEL_BARKER;
@@ -32,18 +50,19 @@ static double usual_step(const tuner *t) {
     return walks_randomly(t) ? 2.4 / sqrt(n) : 1.2 / pow(n, 0.25);
 }
 
-static double wanted_acceptance(const tuner *t, bool nearly_normal) {
+double tuner_wanted_acceptance(const tuner *t) {
     double metropolis = 0.234 + 0.21 / fmax(1, t->model->dimension);
     if (walks_randomly(t)) return t->setup.kernel == KERNEL_BARKER ? 0.65 * metropolis : metropolis;
-    return ACCEPTANCES[t->setup.caution > 1 ? 3 : t->setup.caution > 0 ? 2 : !nearly_normal];
+    if (t->at.nearly_normal && t->setup.caution == 0) return ACCEPTANCE_IF_NORMAL;
+    return CAUTIONS[caution_of(t)].acceptance;
 }
 
 tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory) {
     tuner t = {.model = m, .setup = *setup, .at.window = FIRST_WINDOW};
-    t.at.wanted_acceptance = wanted_acceptance(&t, false);
-    t.stride = walks_randomly(&t)              ? 4 + 2 * (int64_t)fmin(m->dimension, 100)
-               : setup->kernel == KERNEL_GIBBS ? 3
-                                               : 1;
+
+    t.thin = walks_randomly(&t)              ? 4 + 2 * (int64_t)fmin(m->dimension, 100)
+             : setup->kernel == KERNEL_GIBBS ? 3
+                                             : 1;
     t.steps = ARENA_ARRAY(memory, step_size, setup->chains * setup->rungs);
     for (int i = 0; t.steps && i < setup->chains * setup->rungs; i++) {
         t.steps[i].step = usual_step(&t) / 4;
@@ -80,7 +99,17 @@ void tuner_suggest(tuner *t, int chain, const metric *frame) {
 }
 
 int tuner_most_depth(const tuner *t) {
-    return t->histories && t->at.done + t->at.window <= EARLY ? EARLY_DEPTH : NUTS_MOST_DEPTH;
+    bool early = t->histories && !t->at.inherited && t->at.done + t->at.window <= EARLY;
+    return early ? EARLY_DEPTH : NUTS_MOST_DEPTH;
+}
+
+stride tuner_stride(const tuner *t, double step, rng *r) {
+    stride s = CAUTIONS[caution_of(t)].stride;
+    s.step = step;
+    for (int left = CAUTIONS[caution_of(t)].most_shortenings; left > 0 && rng_bits(r) & 1; left--) {
+        s.step /= 2;
+    }
+    return s;
 }
 
 /* How far the log density ranges over a normal posterior. */
@@ -162,7 +191,7 @@ static double fewest_draws(const tuner *t, double misfit) {
 
 /* Returns whether there is nothing more to learn. */
 static bool refit_metrics(tuner *t) {
-    int chains = t->setup.chains, n = t->model->dimension, divergences = 0;
+    int chains = t->setup.chains, n = t->model->dimension;
     int64_t wanted = t->at.window > t->at.done / 2 ? t->at.window : t->at.done / 2;
     arena memory = {0};
     refit r = {.span = history_span(&t->histories[0], wanted),
@@ -171,8 +200,6 @@ static bool refit_metrics(tuner *t) {
                .scratch = ARENA_ARRAY(&memory, double, n)};
     for (int chain = 0; chain < chains; chain++) {
         r.span = history_span(&t->histories[chain], r.span);
-        divergences += t->at.done > EARLY ? t->histories[chain].at.divergences : 0;
-        t->histories[chain].at.divergences = 0;
     }
     r.cloud = cloud_new(n, chains * r.span, &memory);
     if (n > 0 && r.span > 1 && !memory.failed) {
@@ -182,7 +209,8 @@ static bool refit_metrics(tuner *t) {
         }
     }
     arena_free(&memory);
-    t->at.wanted_acceptance = wanted_acceptance(t, r.misfit < NEARLY_NORMAL && divergences == 0);
+
+    t->at.nearly_normal = r.misfit < NEARLY_NORMAL;
     return !r.changed && !r.climbing && (r.groups <= 1 || t->at.done >= PATIENCE) &&
            (double)t->at.done >= fewest_draws(t, r.misfit);
 }
@@ -212,8 +240,33 @@ void tuner_adapt(tuner *t, bool last) {
     t->at.nearly_done = refit_metrics(t) || t->at.done >= MOST_DRAWS;
     double half = (double)t->at.done / 2, next = fmax(half, WINDOW_GROWTH * FIRST_WINDOW);
     if (t->at.nearly_done) next = t->at.has_time ? 2 * half : fmax(LAST_WINDOW, half / 2);
-    if (t->at.nearly_done) next *= 1 + t->setup.caution; /* rare refusals take long to count */
+
     t->at.window = (int64_t)(t->at.has_time ? next : fmin(next, LONGEST_WINDOW));
+}
+
+static double latest_height(const tuner *t, int chain) {
+    const history *h = &t->histories[chain];
+    return history_mean_height(h, 0, history_span(h, FIRST_WINDOW / 2));
+}
+
+static double log_mass_near(const tuner *t, int chain) {
+    return latest_height(t, chain) + metric_log_determinant(&t->frames[chain]);
+}
+
+int tuner_rescue(tuner *t, int chain) {
+    if (!t->histories || t->at.nearly_done || t->at.inherited) return chain;
+    double margin = HOPELESS + 4 * height_spread(t) + t->model->dimension / 10.0;
+    for (int offset = 1; offset < t->setup.chains; offset++) {
+        int other = (chain + offset) % t->setup.chains;
+        if (latest_height(t, other) > latest_height(t, chain) + margin &&
+            log_mass_near(t, other) > log_mass_near(t, chain) + margin) {
+            metric_copy(&t->frames[chain], &t->frames[other]);
+            history_copy(&t->histories[chain], &t->histories[other]);
+            t->steps[chain] = t->steps[other];
+            return other;
+        }
+    }
+    return chain;
 }
 
 void tuner_transfer(tuner *t, archive *a) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/model/history.h"
+#include "core/model/leapfrog.h"
 #include "core/model/step_size.h"
 
 typedef struct {
@@ -15,11 +16,11 @@ typedef struct {
     step_size *steps;
     metric *frames; /* NULL when tempered, as is the next */
     history *histories;
-    int64_t stride; /* sweeps for each draw that is learned from */
+    int64_t thin; /* sweeps for each draw that is learned from */
+
     struct {
-        double wanted_acceptance;
         int64_t window, done; /* in such draws */
-        bool inherited, nearly_done;
+        bool inherited, nearly_normal, nearly_done;
         bool has_time; /* the warm-up has gone on past that */
     } at;
 } tuner;
@@ -30,6 +31,13 @@ void tuner_inherit(tuner *t, const tuner *old);
 void tuner_suggest(tuner *t, int chain, const metric *frame);
 /* How long trajectories may be for now: early ones would be wasted on a poor metric. */
 int tuner_most_depth(const tuner *t);
+double tuner_wanted_acceptance(const tuner *t);
+/* For one trajectory, but for the frame. With caution some have a shorter step, by chance:
+ * those are the ones that get on in a narrow place. */
+stride tuner_stride(const tuner *t, double step, rng *r);
 /* Ends a window, and plans the next. */
 void tuner_adapt(tuner *t, bool last);
+/* After that: a chain that this one should join, since where it is there is next to no mass; or
+ * the chain itself. Its tuning is then replaced, and the caller is to move it. */
+int tuner_rescue(tuner *t, int chain);
 void tuner_transfer(tuner *t, archive *a);

@@ -146,6 +146,9 @@ static bool write_result(void *solver, job_result *result, fault *f) {
         write_object_end(w);
     }
     write_array_end(w);
+    if (t->kind->judge_minimum) {
+        t->kind->judge_minimum(t->target, answer.solutions[0].state, &result->warnings);
+    }
     if (answer.undefined > 0) {
         warn_user(&result->warnings, "undefined_energy",
                   "the energy was not a number at %llu proposed states, which were rejected",

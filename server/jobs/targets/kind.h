@@ -49,6 +49,8 @@ struct target_kind {
     void (*write_state)(const job_target *t, json_writer *w, const char *key, const double *state);
     /* Optional. The fields of a result that say what the places in a state stand for. */
     void (*write_legend)(const job_target *t, json_writer *w);
+    /* Optional. Warns about the best state of a search. */
+    void (*judge_minimum)(const target *t, const double *state, warnings *found);
     /* Optional. The name of -E, which is then reported beside each energy. */
     const char *score;
     /* Optional. What observables call a state, which is then a list of integers. */

@@ -1,7 +1,6 @@
 #include "server/jobs/targets/models.h"
 
 #include "core/base/spelling.h"
-#include "core/model/model.h"
 #include "server/formats/stan_data.h"
 #include "server/jobs/observables.h"
 

@@ -1,7 +1,7 @@
 /* models.h: what the kinds `stan` and `expression` share: data, compiling, and states by name. */
 #pragma once
 
-#include "core/language/program.h"
+#include "core/model/model.h"
 #include "server/jobs/targets/kind.h"
 
 typedef struct {
@@ -17,7 +17,8 @@ bool models_compile(job_target *t, program_source source, const target_request *
 
 #define MODEL_KIND                                                                        \
     .size = sizeof(model_job_target), .release = models_release, .has_observables = true, \
-    .read_state = models_read_state, .write_state = models_write_state
+    .read_state = models_read_state, .write_state = models_write_state,                   \
+    .judge_minimum = model_judge_minimum
 
 void models_release(job_target *t);
 bool models_read_state(const job_target *t, const json_t *value, const char *pointer, double *state,

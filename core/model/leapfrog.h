@@ -1,0 +1,32 @@
+/* leapfrog.h: one step along a Hamiltonian trajectory, cut into smaller ones where the posterior is
+ * too curved for it, as in the neck of a funnel (Bou-Rabee, Carpenter, Kleppe and Liu, 2025).
+ *
+ * A step is halved until the energy keeps within a tolerance. It counts only if the way back would
+ * be halved just as often: then it is reversible, and sampling stays exact. */
+#pragma once
+
+#include "core/model/law.h"
+
+/* Momentum and force are in the metric's coordinates. */
+typedef struct {
+    position at;
+    double *momentum, *force;
+    double hamiltonian;
+} phase_point;
+
+typedef struct {
+    const metric *frame;
+    double step, tolerance;
+    int most_halvings;
+} stride;
+
+typedef enum {
+    LEAP_WHOLE,
+    LEAP_HALVED,
+    LEAP_BLOCKED, /* it left the support, or could not be retraced */
+    LEAP_DIVERGED,
+} leap_outcome;
+
+phase_point phase_point_new(const model *m, arena *memory);
+/* Moves `from`, unless it is blocked or diverges. `spares` are two more with the same integers. */
+leap_outcome leap(law *l, const stride *s, phase_point *from, phase_point *spares);
