@@ -11,6 +11,7 @@ from pathlib import Path
 
 import chains
 import integrals
+import models
 import spins
 import tsp_figures
 import tsp_race
@@ -20,6 +21,8 @@ PEERS = {
     "linkern": "Concorde's linkern",
     "lkh": "LKH 3",
     "dwave": "a program around dwave-samplers, as spins.py describes",
+    "cmdstan": "the folder of CmdStan, with its makefile",
+    "posteriordb": "a checkout of posteriordb, for its programs",
 }
 
 
@@ -49,6 +52,9 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         spins.spins,
         chains.chains,
         integrals.integrals,
+        models.models,
+        models.references,
+        models.optimize,
         service,
     )
 }

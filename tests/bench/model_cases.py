@@ -1,0 +1,77 @@
+"""The posteriors that are measured: posteriordb's, and three of our own with generated data."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from common import Settings
+
+OWN_PROGRAMS = Path(__file__).with_name("models")
+Data = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Posterior:
+    name: str
+    program: Path
+    data: Path
+    reference: Path | None = None
+
+    def request(self) -> dict[str, Any]:
+        program, data = self.program.read_text(), json.loads(self.data.read_text())
+        return {"type": "sample", "target": {"kind": "stan", "program": program, "data": data}}
+
+
+def logistic(random: np.random.Generator, rows: int = 1000, columns: int = 10) -> Data:
+    x = (random.normal(size=(rows, columns)) + random.normal(size=(rows, 1))) / math.sqrt(2)
+    chance = 1 / (1 + np.exp(0.5 - x @ random.normal(0, 0.7, columns)))
+    y = random.binomial(1, chance)
+    return {"N": rows, "K": columns, "x": x.round(4).tolist(), "y": y.tolist()}
+
+
+def counts(random: np.random.Generator, rows: int = 1000, groups: int = 50) -> Data:
+    group, x = random.integers(groups, size=rows), random.normal(size=rows).round(4)
+    y = random.poisson(np.exp(random.normal(0.5, 0.5, groups)[group] + 0.3 * x))
+    return {"N": rows, "J": groups, "group": (group + 1).tolist(), "x": x.tolist(), "y": y.tolist()}
+
+
+def volatility(random: np.random.Generator, length: int = 300) -> Data:
+    level = [random.normal(0, 0.3 / math.sqrt(1 - 0.9**2))]
+    while len(level) < length:
+        level.append(random.normal(0.9 * level[-1], 0.3))
+    y = random.normal(0, np.exp((np.array(level) - 1) / 2))
+    return {"T": length, "y": y.round(4).tolist()}
+
+
+GENERATORS: list[Callable[[np.random.Generator], Data]] = [logistic, counts, volatility]
+
+
+def own_posteriors(settings: Settings) -> list[Posterior]:
+    found = []
+    for generate in GENERATORS:
+        name = generate.__name__
+        data = settings.cache / f"{name}.data.json"
+        data.write_text(json.dumps(generate(np.random.default_rng(1))))
+        found.append(Posterior(name, OWN_PROGRAMS / f"{name}.stan", data))
+    return found
+
+
+def published_posteriors(settings: Settings) -> list[Posterior]:
+    """Each folder DATA-MODEL that has a data.json and a reference.json, with its program."""
+    if "posteriordb" not in settings.peers:
+        return []
+    programs = settings.peers["posteriordb"] / "posterior_database/models/stan"
+    return [
+        Posterior(
+            reference.parent.name,
+            programs / f"{reference.parent.name.partition('-')[2]}.stan",
+            reference.with_name("data.json"),
+            reference,
+        )
+        for reference in settings.data_files("reference.json")
+    ]

@@ -1,0 +1,201 @@
+/* The parts of core/model that the tests through the binary cannot see, and exact resumption. */
+#include "tests/unit/support/small_targets.h" /* first: it has a parameter named `metric` */
+
+#include "core/base/linear_algebra.h"
+#include "core/model/chance.h"
+#include "core/model/cloud.h"
+#include "core/model/model.h"
+#include "core/model/nuts.h"
+#include "tests/unit/support/stan_text.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { MOST = 400 };
+
+typedef struct {
+    program *program;
+    target *target;
+} compiled_model;
+
+static compiled_model compile(const char *text, target_purpose purpose) {
+    program_source source = stan_source(text);
+    fault f;
+    compiled_model m = {stan_compile(&source)};
+    m.target = model_target_new(m.program, purpose, &f);
+    assert_non_null(m.target);
+    return m;
+}
+
+static void release(compiled_model *m) {
+    model_target_free(m->target);
+    program_free(m->program);
+}
+
+/* Scales from 0.01 to 100, and `rank` directions that are stretched or squeezed tenfold. */
+static metric known_metric(int n, int rank, arena *memory) {
+    metric m = metric_new(n, memory);
+    for (int i = 0; i < n; i++) m.scales[i] = pow(10, i % 5 - 2);
+    for (m.rank = 0; m.rank < rank; m.rank++) {
+        m.stretches[m.rank] = m.rank % 2 ? 0.1 : 10;
+        for (int i = 0; i < n; i++) { /* a basis of cosines */
+            matrix_row(m.directions, m.rank, n)[i] =
+                sqrt(2.0 / n) * cos(M_PI * (i + 0.5) * (m.rank + 1) / n);
+        }
+    }
+    return m;
+}
+
+static cloud normal_cloud(const metric *truth, int count, rng *r, arena *memory) {
+    cloud c = cloud_new(truth->dimension, count, memory);
+    for (int k = 0; k < count; k++) {
+        double z[MOST], point[MOST];
+        random_normals(r, truth->dimension, z);
+        metric_stretch(truth, z, point);
+        for (int i = 0; i < truth->dimension; i++) z[i] = -z[i];
+        metric_push(truth, z, z);
+        cloud_add(&c, point, z);
+    }
+    cloud_centre(&c, 0);
+    return c;
+}
+
+static void a_metric_is_diagonal_dense_or_of_low_rank_as_the_draws_demand(void **state) {
+    (void)state;
+    static const struct {
+        int dimension, rank, draws, least_rank, most_rank;
+        double most_misfit;
+    } cases[] = {{10, 0, 40, 0, 0, 1.1},
+                 {300, 0, 100, 0, 0, 1.1},
+                 {12, 11, 24, 8, 12, 1.1},
+                 {300, 2, 200, 2, 8, 1.2}};
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        arena memory = {0};
+        rng r = rng_new(5, k);
+        metric truth = known_metric(cases[k].dimension, cases[k].rank, &memory);
+        metric fitted = metric_new(cases[k].dimension, &memory);
+        cloud seen = normal_cloud(&truth, cases[k].draws, &r, &memory);
+        cloud unseen = normal_cloud(&truth, 500, &r, &memory);
+        cloud_fit(&seen, (fit_limits){1e4, 0}, &fitted);
+        double scratch[MOST];
+        assert_in_range(fitted.rank, cases[k].least_rank, cases[k].most_rank);
+        assert_true(cloud_misfit(&unseen, &fitted, scratch) < cases[k].most_misfit);
+        arena_free(&memory);
+    }
+}
+
+/* Chains start from exact draws, so after a move they are independent draws too if it is exact. The
+ * step is so long that many are halved, blocked or diverge. */
+static void nuts_keeps_a_funnel_at_any_step(void **state) {
+    (void)state;
+    enum { CHAINS = 6000, MOVES = 3 };
+    compiled_model c = compile("parameters { real v; real x; }"
+                               "model { v ~ normal(0, 2); x ~ normal(0, exp(v / 2)); }",
+                               PURPOSE_SAMPLE);
+    for (int halvings = 0; halvings <= 6; halvings += 3) {
+        arena memory = {0};
+        run *clock = run_new();
+        law l = law_new((const model *)c.target, clock, &memory);
+        position here = position_new(l.model, &memory);
+        nuts *tree = nuts_new(l.model, &memory);
+        metric identity = metric_new(2, &memory);
+        rng r = rng_new(6, (uint64_t)halvings);
+        double sum = 0, square = 0, inner = 0, moved = 0;
+        for (int chain = 0; chain < CHAINS; chain++) {
+            double start = here.point[0] = 2 * random_normal(&r);
+            here.point[1] = exp(start / 2) * random_normal(&r);
+            law_gradient(&l, &here);
+            for (int move = 0; move < MOVES; move++) {
+                move_report report;
+                stride s = {&identity, 0.9, halvings ? 0.3 : 1000, halvings};
+                assert_true(nuts_move(tree, &l, s, 4, &r, &here, &report));
+            }
+            double v = here.point[0];
+            sum += v / CHAINS;
+            square += v * v / CHAINS;
+            inner += here.point[1] * here.point[1] / exp(v) / CHAINS;
+            moved += (v - start) * (v - start) / CHAINS;
+        }
+        assert_true(fabs(sum) < 5 * sqrt(4.0 / CHAINS) &&
+                    fabs(square - 4) < 5 * sqrt(32.0 / CHAINS));
+        assert_true(fabs(inner - 1) < 5 * sqrt(2.0 / CHAINS) && moved > 2);
+        law_free(&l);
+        run_free(clock);
+        arena_free(&memory);
+    }
+    release(&c);
+}
+
+static const char TWO_MODES[] =
+    "parameters { real x; real<lower=0> s; int<lower=0, upper=200> k; }"
+    "model { target += log_mix(0.3, normal_lpdf(x | -9, 1), normal_lpdf(x | 9, 1));"
+    "        s ~ gamma(5, 1); k ~ poisson(s); }"
+    "generated quantities { real y = normal_rng(x, s); }";
+static const conditions WHOLE = {{.threads = 1}, 0}, CUT = {{.threads = 1}, 1};
+
+static void restored_chains_on_threads_make_the_same_draws(void **state) {
+    (void)state;
+    static const kernel_kind kernels[] = {KERNEL_NUTS, KERNEL_BARKER, KERNEL_INDEPENDENT,
+                                          KERNEL_GIBBS};
+    compiled_model c = compile(TWO_MODES, PURPOSE_SAMPLE);
+    for (int trial = 0; trial < 4; trial++) {
+        sample_options o = sample_defaults(1, 10);
+        o.kernel = kernels[trial];
+        o.method = trial == 3 ? SAMPLE_SIMULATED_TEMPERING : SAMPLE_AUTO;
+        o.draws = 150;
+        o.warmup = trial ? 60 : SAMPLE_DEFAULT;
+        solved whole = solve_sample(c.target, &o, (conditions){{.threads = 2}, 0});
+        solved cut = solve_sample(c.target, &o, (conditions){{.threads = 2}, 1});
+        const draws *a = whole.sample.draws, *b = cut.sample.draws;
+        assert_true(draws_kept(a) == 150 && draws_kept(b) == 150);
+        for (int k = 0; k < draws_chains(a) * draws_columns(a); k++) {
+            int chain = k / draws_columns(a), column = k % draws_columns(a);
+            assert_memory_equal(draws_column(a, chain, column), draws_column(b, chain, column),
+                                150 * sizeof(double));
+        }
+        solved_free(&whole);
+        solved_free(&cut);
+    }
+    release(&c);
+}
+
+static void a_restored_run_gives_the_same_evidence(void **state) {
+    (void)state;
+    compiled_model c = compile(TWO_MODES, PURPOSE_NORMALIZE);
+    normalize_options o = normalize_defaults(1, 11);
+    o.max_standard_error = 0.1;
+    solved whole = solve_normalize(c.target, &o, WHOLE), cut = solve_normalize(c.target, &o, CUT);
+    assert_true(whole.normalize.log_z == cut.normalize.log_z);
+    assert_true(fabs(whole.normalize.log_z) < 5 * whole.normalize.log_z_se);
+    solved_free(&whole);
+    solved_free(&cut);
+    release(&c);
+}
+
+static void a_restored_search_takes_the_same_way(void **state) {
+    (void)state;
+    compiled_model c = compile(TWO_MODES, PURPOSE_MINIMIZE);
+    for (minimize_method method = MINIMIZE_AUTO; method <= MINIMIZE_DESCENT; method++) {
+        minimize_options o = minimize_defaults(method, 12);
+        solved whole = solve_minimize(c.target, &o, WHOLE), cut = solve_minimize(c.target, &o, CUT);
+        assert_int_equal(run_iterations(whole.run), run_iterations(cut.run));
+        assert_memory_equal(whole.minimize.solutions[0].state, cut.minimize.solutions[0].state,
+                            3 * sizeof(double));
+        solved_free(&whole);
+        solved_free(&cut);
+    }
+    release(&c);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_metric_is_diagonal_dense_or_of_low_rank_as_the_draws_demand),
+        cmocka_unit_test(nuts_keeps_a_funnel_at_any_step),
+        cmocka_unit_test(restored_chains_on_threads_make_the_same_draws),
+        cmocka_unit_test(a_restored_run_gives_the_same_evidence),
+        cmocka_unit_test(a_restored_search_takes_the_same_way),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
