@@ -3,19 +3,22 @@
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
+CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 
 LIBRARIES := libmicrohttpd jansson sqlite3 libsodium zlib
 
 # Debian's names. `make deps GOAL` installs what that goal needs; `make deps` alone, what tests do.
 BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev \
-	libsodium-dev zlib1g-dev libcsv-dev libopenblas-pthread-dev liblapacke-dev libsuitesparse-dev
+	libsodium-dev zlib1g-dev libcsv-dev libopenblas-pthread-dev liblapacke-dev libsuitesparse-dev \
+	libjs-chart.js
 PACKAGES_run := curl
-PACKAGES_bench := python3-numpy python3-scipy
+PACKAGES_bench := python3-numpy python3-scipy chromium chromium-driver python3-selenium
 PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq \
 	$(PACKAGES_bench)
 PACKAGES_fuzz := clang libclang-rt-dev
 PACKAGES_format := git clang-format black
-PACKAGES_lint := clang-tidy flake8 mypy shellcheck $(PACKAGES_format) $(PACKAGES_test)
+PACKAGES_lint := clang-tidy flake8 mypy shellcheck node-typescript eslint \
+	$(PACKAGES_format) $(PACKAGES_test)
 
 GOALS := $(filter-out deps,$(MAKECMDGOALS))
 # On a bare system no tool is there before `deps` has run. So whatever uses one waits for
@@ -66,6 +69,7 @@ SIMD_avx512 := $(SIMD_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,$(filter %.simd.c,$1)))
 
 .PHONY: all help deps deps-build run install clean test test-unit test-api test-address \
+	test-browser lint-web \
 	test-thread fuzz bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -108,13 +112,27 @@ $(BUILD)/migrations.c: $(sort $(wildcard migrations/sqlite/*.sql)) | $(AFTER_DEP
 $(BUILD)/migrations.o: $(BUILD)/migrations.c
 	@$(COMPILE) -c $< -o $@
 
+$(BUILD)/gallery.json: server/web/gallery.awk $(sort $(wildcard docs/*.md)) \
+		$(sort $(wildcard docs/examples/*.*))
+	@mkdir -p $(@D)
+	@awk -f $^ > $@
+
+WEB_FILES := $(sort $(wildcard $(addprefix server/web/*.,html css js svg))) $(BUILD)/gallery.json
+
+$(BUILD)/web_files.c: server/web/embed.sh $(WEB_FILES) $(wildcard $(CHART_JS)) | $(AFTER_DEPS)
+	@$< $(WEB_FILES) $(CHART_JS) > $@
+
+$(BUILD)/web_files.o: $(BUILD)/web_files.c server/web/files.h
+	@$(COMPILE) -c $< -o $@
+
 $(BUILD)/%.avx2.o: %.c $(BUILD)/%.o
 	@$(COMPILE) $(SIMD_avx2) -DSIMD_FOR_AVX2 -c $< -o $@
 
 $(BUILD)/%.avx512.o: %.c $(BUILD)/%.o
 	@$(COMPILE) $(SIMD_avx512) -DSIMD_FOR_AVX512 -c $< -o $@
 
-$(BUILD)/libanneald.a: $(SOURCES:%.c=$(BUILD)/%.o) $(call simd_objects,$(SOURCES)) $(BUILD)/migrations.o
+$(BUILD)/libanneald.a: $(SOURCES:%.c=$(BUILD)/%.o) $(call simd_objects,$(SOURCES)) $(BUILD)/migrations.o \
+		$(BUILD)/web_files.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
@@ -132,17 +150,23 @@ $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libanneald.a
 THREADED_TESTS = $(patsubst %.c,$(BUILD)/%,$(shell grep -lE 'thread|team' tests/unit/test_*.c))
 RUN_UNIT_TESTS = for test in $(if $(filter thread,$(SANITIZE)),$(THREADED_TESTS),$(UNIT_TESTS)); \
 	do $$test || exit; done
-RUN_API_TESTS = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q tests/api $(ARGS)
+PYTEST = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q
+RUN_API_TESTS = $(PYTEST) tests/api $(ARGS)
+RUN_BROWSER_TESTS = PYTHONPATH=tests/api $(PYTEST) tests/browser $(ARGS)
 
 test: $(UNIT_TESTS) $(BUILD)/anneald $(PROBE) ## Run all tests
 	@$(RUN_UNIT_TESTS)
 	@$(RUN_API_TESTS)
+	@$(if $(SANITIZE),,$(RUN_BROWSER_TESTS))
 
 test-unit: $(UNIT_TESTS) ## Run the C unit tests
 	@$(RUN_UNIT_TESTS)
 
 test-api: $(BUILD)/anneald $(PROBE) ## Run the tests of the binary; ARGS='-k cancel' goes to pytest
 	@$(RUN_API_TESTS)
+
+test-browser: $(BUILD)/anneald ## Run the dashboard's tests in headless Chromium
+	@$(RUN_BROWSER_TESTS)
 
 test-address: ## Run all tests under AddressSanitizer and UndefinedBehaviorSanitizer
 test-thread: ## Run the threaded tests under ThreadSanitizer
@@ -187,7 +211,7 @@ format: | $(AFTER_DEPS) ## Format the C and Python sources in place
 	@clang-format -i $(C_FILES)
 	@$(BLACK) $(PYTHON_FILES)
 
-lint: lint-format lint-includes lint-shell lint-python lint-tidy ## Run every static check
+lint: lint-format lint-includes lint-shell lint-python lint-web lint-tidy ## Run every static check
 
 lint-format: | $(AFTER_DEPS)
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -202,6 +226,12 @@ lint-shell: | $(AFTER_DEPS)
 lint-python: | $(AFTER_DEPS)
 	@$(PYTHON) -m flake8 $(PYTHON_FILES)
 	@$(PYTHON) -m mypy $(TYPED_PYTHON_FILES)
+
+# NODE_PATH lets a Node.js that is not Debian's find Debian's modules.
+lint-web: export NODE_PATH := /usr/share/nodejs
+lint-web: | $(AFTER_DEPS)
+	@tsc --project server/web/jsconfig.json
+	@eslint --format unix --max-warnings 0 server/web
 
 lint-tidy: $(ALL_SOURCES:%.c=$(BUILD)/%.tidy)
 

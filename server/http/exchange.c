@@ -63,6 +63,10 @@ void reply_header(exchange *x, const char *name, const char *format, ...) {
     va_start(args, format);
     vsnprintf(value, sizeof value, format, args);
     va_end(args);
+    reply_header_text(x, name, value);
+}
+
+void reply_header_text(exchange *x, const char *name, const char *value) {
     buffer_append(&x->headers, name, strlen(name) + 1);
     buffer_append(&x->headers, value, strlen(value) + 1);
 }
@@ -153,7 +157,7 @@ static void add_headers(const exchange *x, struct MHD_Response *response) {
     if (!access_admits_origin(rules, origin)) return;
     MHD_add_response_header(response, "Access-Control-Allow-Origin", origin);
     MHD_add_response_header(response, "Access-Control-Expose-Headers",
-                            "Location, ETag, Retry-After");
+                            "Location, ETag, Retry-After, Job-Query");
 }
 
 enum MHD_Result exchange_respond(exchange *x) {

@@ -42,6 +42,7 @@ struct exchange {
     service *service;
     struct MHD_Connection *connection;
     const struct route *route;
+    const char *path;
     bool is_head;
     char id[JOB_ID_SIZE]; /* of the job in the path, or the one just made */
     query query;
@@ -78,6 +79,8 @@ void exchange_drop_body(exchange *x);
 bool reply_with(exchange *x, int status, const char *media_type);
 json_writer reply_json(exchange *x, int status);
 PRINTF_LIKE(3) void reply_header(exchange *x, const char *name, const char *format, ...);
+/* The same for a value of any length. */
+void reply_header_text(exchange *x, const char *name, const char *value);
 /* Replaces any reply so far. */
 void reply_problem(exchange *x, int status, const fault *f);
 

@@ -62,6 +62,7 @@ static void admit(exchange *x, const char *method, const char *path) {
     x->is_head = !strcmp(method, "HEAD");
     route_match match = route_find(x->is_head ? "GET" : method, path);
     x->route = match.route;
+    x->path = path;
     fault f;
     if (!access_check_site(rules, &sender, &f)) {
         reply_problem(x, 403, &f);

@@ -181,10 +181,17 @@ bool list_jobs(exchange *x, fault *f) {
     return count >= 0;
 }
 
+/* A longer header would not pass every proxy. */
+enum { LONGEST_ECHOED_QUERY = 3072 };
+
 bool show_request(exchange *x, fault *f) {
     bool is_json;
-    return queue_read_request(x->service->queue, x->id, &x->reply, &is_json, f) &&
-           reply_with(x, 200, is_json ? "application/json" : "text/plain");
+    buffer options = {0};
+    bool read = queue_read_request(x->service->queue, x->id, &x->reply, &options, &is_json, f);
+    if (read && options.size <= LONGEST_ECHOED_QUERY)
+        reply_header_text(x, "Job-Query", options.data);
+    buffer_free(&options);
+    return read && reply_with(x, 200, is_json ? "application/json" : "text/plain");
 }
 
 /* Turns the JSON result, which is in the reply, into the format that was asked for. */

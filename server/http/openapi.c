@@ -43,6 +43,7 @@ static json_t *json_content(const char *const schemas[2]) {
 static json_t *content_of(body_kind body, const char *const schemas[2]) {
     if (body == BODY_NONE) return NULL;
     if (body == BODY_EVENTS) return json_pack("{s:o}", "text/event-stream", text_schema());
+    if (body == BODY_PAGE) return json_pack("{s:o}", "text/html", text_schema());
     json_t *content = json_content(schemas);
     if (body == BODY_JSON_OR_FILE) json_object_set_new(content, "*/*", text_schema());
     return content;
@@ -129,6 +130,7 @@ static json_t *operation_of(const route *r) {
 static json_t *paths(void) {
     json_t *all = json_object();
     for (const route *r = routes; r->method; r++) {
+        if (!r->name) continue;
         char method[8] = "";
         for (int i = 0; r->method[i]; i++) method[i] = (char)tolower(r->method[i]);
         if (!json_object_get(all, r->path)) json_object_set_new(all, r->path, json_object());

@@ -5,6 +5,8 @@
 
 static bool show_health(exchange *x, fault *f) {
     (void)f;
+    /* So a client can learn that it needs a token without being refused first. */
+    if (x->service->options.access.token) reply_header(x, "WWW-Authenticate", "Bearer");
     buffer_append_text(&x->reply, "{\"status\":\"ok\"}\n");
     return reply_with(x, 200, "application/json");
 }
@@ -47,7 +49,8 @@ const route routes[] = {
      .problems = {404, 503}},
     {"GET", "/v1/jobs/{id}/request", show_request, ON_CHECKER,
      .name = "getRequest", .summary = "Read the request as it was submitted.",
-     .answers = {{200, "The same bytes.", BODY_JSON_OR_FILE, {"JobRequest"}}},
+     .answers = {{200, "The same bytes. `Job-Query` has the options that were in the query.",
+                  BODY_JSON_OR_FILE, {"JobRequest"}, "Job-Query"}},
      .problems = {404, 429, 503}},
     {"GET", "/v1/jobs/{id}/result", show_result, ON_CLERK, TAKES(QUERY_FORMAT),
      .name = "getResult", .summary = "Read the result, or the best so far.",
@@ -87,6 +90,10 @@ const route routes[] = {
      .name = "getReadiness", .summary = "See whether the daemon can take jobs.",
      .answers = {{200, "It can.", BODY_JSON, {"Probe"}}},
      .problems = {503}},
+    {"GET", "/", show_dashboard, ON_HTTP_THREAD, .is_public = true,
+     .name = "getDashboard", .summary = "Open the dashboard.", .header = "If-None-Match",
+     .answers = {{200, "Its page.", BODY_PAGE, .header = "ETag"}, {304, "Nothing has changed."}}},
+    {"GET", "/web/*", show_web_file, ON_HTTP_THREAD, .is_public = true},
     {0},
 };
 // clang-format on
@@ -94,6 +101,7 @@ const route routes[] = {
 static bool path_matches(const char *pattern, const char *path, route_match *match) {
     match->id = NULL;
     while (*pattern) {
+        if (*pattern == '*') return true;
         if (*pattern == '{') {
             match->id = path;
             match->id_length = strcspn(path, "/");

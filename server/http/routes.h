@@ -8,6 +8,7 @@ typedef enum {
     BODY_JSON,
     BODY_JSON_OR_FILE, /* or a user's file, or a result in another format */
     BODY_EVENTS,
+    BODY_PAGE,
 } body_kind;
 
 enum { ANSWERS_MAX = 3, PROBLEMS_MAX = 6 };
@@ -21,14 +22,14 @@ typedef struct {
 } answer;
 
 typedef struct route {
-    const char *method, *path;
+    const char *method, *path; /* a * at its end stands for any rest */
     step *handle;
     place place;
     unsigned parameters; /* TAKES(...) | ... */
     bool is_public;      /* needs no token */
 
-    const char *name, *summary;
-    const char *header; /* a request header that it reads, or NULL */
+    const char *name, *summary; /* without a name it is no part of the API */
+    const char *header;         /* a request header that it reads, or NULL */
     answer answers[ANSWERS_MAX];
     int problems[PROBLEMS_MAX]; /* their statuses, beside those that any route can give */
 } route;
@@ -50,5 +51,7 @@ step submit_job, list_jobs, show_job, show_request, show_result, show_trace, can
 step show_draws;
 /* event_routes.c */
 step stream_job, stream_jobs;
+/* web_routes.c */
+step show_dashboard, show_web_file;
 /* openapi.c */
 bool write_openapi(buffer *out, bool needs_token);

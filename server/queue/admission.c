@@ -1,6 +1,7 @@
 /* From a request to a stored job, and from a stored job back to its plan. */
 #include "server/queue/state.h"
 
+#include <ctype.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -130,14 +131,26 @@ job_plan *queue_rebuild_plan(queue *q, const job_record *job, run *watch, fault 
     return plan;
 }
 
-bool queue_read_request(queue *q, const char *id, buffer *body, bool *is_json, fault *f) {
+static void append_percent_encoded(buffer *out, const char *text) {
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        buffer_printf(out, isalnum(*c) || strchr("-._~,", *c) ? "%c" : "%%%02X", *c);
+    }
+}
+
+bool queue_read_request(queue *q, const char *id, buffer *body, buffer *query, bool *is_json,
+                        fault *f) {
     buffer packed = {0};
     bool read = read_source(q, id, body, &packed, f);
     *is_json = true;
+    buffer_append_text(query, "?");
     job_parameter next;
     for (size_t at = 0; unpack_parameter(&packed, &at, &next);) {
         if (!strcmp(next.key, "format")) *is_json = !strcmp(next.value, "json");
+        if (query->size > 1) buffer_append_text(query, "&");
+        append_percent_encoded(query, next.key);
+        buffer_append_text(query, "=");
+        append_percent_encoded(query, next.value);
     }
     buffer_free(&packed);
-    return read;
+    return read && (!query->failed || fault_no_memory(f));
 }

@@ -47,8 +47,10 @@ job_plan *queue_check(queue *q, const submission *in, fault *f);
 bool queue_submit(queue *q, const submission *in, job_record *job, fault *f);
 /* Builds the plan of a stored job again. `watch` may be NULL. */
 job_plan *queue_rebuild_plan(queue *q, const job_record *job, run *watch, fault *f);
-/* The request as submitted, and whether that is a JSON job rather than a user's file. */
-bool queue_read_request(queue *q, const char *id, buffer *body, bool *is_json, fault *f);
+/* The request as submitted: its body, its options as a URL's query ("?key=value&..."), and whether
+ * it is a JSON job rather than a user's file. */
+bool queue_read_request(queue *q, const char *id, buffer *body, buffer *query, bool *is_json,
+                        fault *f);
 
 /* Quick. False if the job is not in memory: then ask queue_get. */
 bool queue_peek(queue *q, const char *id, job_record *job);

@@ -87,7 +87,10 @@ def test_an_admitted_origin_can_read_replies_and_errors(start_daemon):
         422: daemon.post("/v1/jobs", {"type": "tsp"}, page),
     }.items():
         assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (status, PAGE)
-        assert reply.headers["Access-Control-Expose-Headers"] == "Location, ETag, Retry-After"
+        assert (
+            reply.headers["Access-Control-Expose-Headers"]
+            == "Location, ETag, Retry-After, Job-Query"
+        )
         assert reply.headers["Vary"] == "Origin"
     daemon.get("/v1/jobs", {"Origin": "http://localhost:3000"}).expect(200)
     daemon.get("/v1/jobs", {"Origin": "http://localhost:3001"}).problem(403)

@@ -1,0 +1,151 @@
+import { draftOf, getJsonRequest } from "./api.js";
+import { chainGraph } from "./chain-graph.js";
+import { h, setChildren } from "./dom.js";
+import { count, number } from "./format.js";
+import { submitAndOpen } from "./jobs.js";
+import { plot } from "./plot.js";
+import { button, card, row, stack, table } from "./widgets.js";
+
+const MOST_DRAWN_STATES = 30;
+const MOST_BARS = 200;
+const MOST_PLOTTED_STATES = 2000;
+const MOST_PLOTTED_LAWS = 6;
+const MOST_LISTED_MEMBERS = 12;
+
+/** @param {Result} result @param {number} index */
+function nameOf({ states }, index) {
+  const state = states?.[index] ?? index;
+  const isSpins = Array.isArray(state) && states[0].includes(-1);
+  return isSpins ? state.map((spin) => (spin > 0 ? "+" : "−")).join("") : String(state);
+}
+
+/** @param {boolean | null} value */
+function yesOrNo(value) {
+  return value != null && (value ? "yes" : "no");
+}
+
+/**
+ * Null if neither the result nor the request lists them.
+ * @param {Result} result @param {Record<string, any> | null} request
+ * @returns {import("./chain-graph.js").Edge[] | null}
+ */
+function edgesOf({ matrix, states }, request) {
+  /** @type {number[][] | undefined} */
+  const rows = matrix ?? request?.matrix;
+  const indexOf = (/** @type {any} */ state) =>
+    (states.includes(state) ? states.indexOf(state) : state);
+  // A lifted chain has two copies of each state.
+  const copies = rows ? rows.length / states.length : 1;
+  /** @type {number[][] | undefined} */
+  const given = rows?.flatMap((cells, from) => cells.map((p, to) =>
+    [Math.floor(from / copies), Math.floor(to / copies), p / copies])) ??
+    request?.transitions?.map((/** @type {any[]} */ [from, to, p]) =>
+      [indexOf(from), indexOf(to), p]);
+  if (!given) return null;
+  /** @type {Map<string, import("./chain-graph.js").Edge>} */
+  const edges = new Map();
+  for (const [from, to, p] of given.filter((edge) => edge[2] > 0)) {
+    edges.set(`${from} ${to}`, [from, to, p + (edges.get(`${from} ${to}`)?.[2] ?? 0)]);
+  }
+  return [...edges.values()];
+}
+
+/** @param {string} id */
+async function runWithMatrix(id) {
+  const draft = await draftOf(id);
+  const query = new URLSearchParams(draft.query);
+  query.set("include", "matrix");
+  await submitAndOpen({ ...draft, query: String(query) });
+}
+
+/** @type {ViewMaker} */
+export function makeView({ id }, signal) {
+  /** @type {Result} */
+  let latest;
+  const drawing = h("div");
+  const graph = card("Graph", h("span", { class: "soft" }, "by class; dashed: transient"));
+  graph.classList.add("wide");
+  graph.append(drawing);
+  const nameAt = (/** @type {number} */ index) => nameOf(latest, index);
+  const law = plot("Stationary law", { x: "state", nameAt }, signal);
+  const distance = plot("Total variation from the worst start", { x: "steps" }, signal);
+  const classes = table("Classes", ["States", "Kind", "#Size", "#Period"]);
+  const states = table("States",
+    ["State", "#Stationary", "#Return time", "#Steps to absorption", "#After the steps"]);
+
+  /** @param {Result} result */
+  async function drawGraph(result) {
+    if (!graph.hidden || !result.final || !result.classes) return;
+    if (!(result.states?.length <= MOST_DRAWN_STATES)) return;
+    const edges = edgesOf(result, await getJsonRequest(id, signal));
+    const names = [...result.states.keys()].map((i) => nameOf(result, i));
+    setChildren(drawing, [chainGraph(names, result.classes, edges ?? []),
+      !edges && button("Run again with the matrix, to draw the arrows", () => runWithMatrix(id))]);
+    graph.hidden = false;
+  }
+
+  /** @param {Result} result @param {number} size */
+  function list(result, size) {
+    classes.show(result.classes?.length ?? 0, (i) => {
+      const { states: members, recurrent, period } = result.classes[i];
+      const names = members.slice(0, MOST_LISTED_MEMBERS)
+        .map((/** @type {number} */ state) => nameOf(result, state));
+      return { cells: [names.join("; ") + (names.length < members.length ? "; …" : ""),
+        recurrent ? "recurrent" : "transient", count(members.length), count(period)] };
+    });
+    states.show(size, (i) => {
+      // The laws lie on different classes, so a state has weight in at most one.
+      const weight = result.stationary?.reduce(
+        (/** @type {number} */ sum, /** @type {number[]} */ each) => sum + each[i], 0);
+      const values = [weight, result.mean_return_time?.[i],
+        result.absorption?.expected_steps?.[i], result.distribution?.[i]];
+      return { cells: [nameOf(result, i), ...values.map((value) => number(value, 5))] };
+    });
+  }
+
+  return {
+    parts: [row(graph, stack(law.element, distance.element)), classes.element, states.element],
+    figures: (result) => [
+      ["Irreducible", yesOrNo(result.irreducible)],
+      ["Reversible", yesOrNo(result.reversible)],
+      ["Period", count(result.period)],
+      ["Spectral gap", number(result.spectral_gap, 4)],
+      ["Mixing time", count(result.mixing_time)],
+      ["Conductance", result.conductance &&
+        `${result.conductance.exact ? "" : "≤ "}${number(result.conductance.value, 4)}`],
+      ["Cover time", number(result.cover_time?.mean, 4)],
+    ],
+    async update(_job, _trace, result) {
+      if (!result) return;
+      latest = result;
+      /** @type {number[][]} */
+      const laws = result.stationary?.slice(0, MOST_PLOTTED_LAWS) ?? [];
+      const size = result.states?.length ?? laws[0]?.length ?? 0;
+      /** @type {{recurrent: boolean}[]} */
+      const all = result.classes ?? [];
+      const tints = [...all.keys()].filter((i) => all[i].recurrent);
+      await drawGraph(result);
+      law.show(...laws.map((weights, i) => ({
+        label: `class ${tints[i] + 1}`, tint: tints[i], ...peaks(weights, MOST_PLOTTED_STATES),
+        style: /** @type {"bars" | "line"} */ (size <= MOST_BARS ? "bars" : "line"),
+      })));
+      distance.show({ label: "distance", style: "dotted", tint: 1, x: result.tv_steps ?? [],
+        y: result.tv_distance ?? [] });
+      list(result, size);
+    },
+  };
+}
+
+/**
+ * The heaviest state of each stretch, so that no spike is lost.
+ * @param {number[]} weights
+ * @param {number} most
+ */
+function peaks(weights, most) {
+  const step = Math.ceil(weights.length / most);
+  const x = Array.from({ length: Math.ceil(weights.length / step) }, (_, i) => {
+    const stretch = weights.slice(i * step, (i + 1) * step);
+    return i * step + stretch.indexOf(Math.max(...stretch));
+  });
+  return { x, y: x.map((state) => weights[state]) };
+}

@@ -1,0 +1,198 @@
+// The frame of a job's page. What depends on the job's type is in its view.
+import { ApiError, call, get } from "./api.js";
+import { h, paced, setChildren, setText } from "./dom.js";
+import { follow } from "./events.js";
+import { compact, duration, words } from "./format.js";
+import { cancel, hasEnded, progressText, remove, runAgain, titleOf } from "./jobs.js";
+import { button, card, notice, showFigures, stack } from "./widgets.js";
+
+/** @type {Record<string, () => Promise<{makeView: ViewMaker}>>} */
+const VIEWS = {
+  tsp: () => import("./tsp-view.js"),
+  minimize: () => import("./minimize-view.js"),
+  sample: () => import("./sample-view.js"),
+  normalize: () => import("./normalize-view.js"),
+  integrate: () => import("./integrate-view.js"),
+  chain: () => import("./chain-view.js"),
+};
+
+/** @type {Record<string, string>} */
+const STOP_REASONS = {
+  time_limit: "used its time limit",
+  max_iterations: "used its iterations",
+  stop_at: "reached stop_at",
+  optimal: "proved optimal",
+};
+
+// Watching must not slow the job, so the page rests far longer than it takes to refresh.
+const LEAST_REST_MS = 300;
+const REST_PER_WORK = 10;
+
+/** @param {Job} job @param {string} name @param {string} path */
+function downloadButton(job, name, path) {
+  return button(name, async () => {
+    const href = URL.createObjectURL(await (await call(`v1/jobs/${job.id}/${path}`)).blob());
+    h("a", { href, download: `${job.type}-${job.id.slice(0, 8)}-${name}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  });
+}
+
+/** @param {Job} job */
+function makeHeading(job) {
+  const status = h("span", { class: "status", role: "status" });
+  const phase = h("span");
+  const bar = h("progress", { class: "job-progress", "aria-label": "Progress" });
+  const stop = button("Cancel", () => cancel(job));
+  const leave = async () => {
+    if (await remove(job)) location.hash = "/";
+  };
+  const element = h("div", {}, h("div", { class: "heading" },
+    h("div", {}, h("h1", {}, titleOf(job)), h("div", { class: "actions job-facts" },
+      status, h("span", { class: "tag" }, job.type), phase, h("span", {}, `seed ${job.seed}`),
+      h("span", {}, new Date(job.created_at).toLocaleString()))),
+    h("div", { class: "actions" }, stop, button("Run again", () => runAgain(job)),
+      h("a", { class: "button", href: `#/new?from=${job.id}` }, "Edit a copy"),
+      button("Delete", leave))), bar);
+  /** @param {Job} now @param {Result | null} result */
+  function update(now, result) {
+    const reason = result?.final && STOP_REASONS[result.stop_reason];
+    const attempt = now.attempts > 1 && `attempt ${now.attempts}`;
+    element.dataset.status = now.status;
+    setText(status, now.status);
+    setText(phase, [progressText(now), reason, attempt].filter(Boolean).join(" · "));
+    bar.value = now.progress.fraction;
+    bar.hidden = stop.hidden = hasEnded(now);
+    document.title = `${titleOf(now)} · ${now.status} · anneald`;
+  }
+  return { element, update };
+}
+
+/**
+ * Sets the children only when `key` changes, so that they keep the focus.
+ * @param {Element} holder
+ */
+function whenChanged(holder) {
+  let shown = "";
+  return (/** @type {unknown} */ key, /** @type {() => Child[]} */ make) => {
+    if (shown !== JSON.stringify(key)) setChildren(holder, make());
+    shown = JSON.stringify(key);
+  };
+}
+
+/** @param {Job} first @param {View} view @param {AbortSignal} signal */
+function makeBody(first, view, signal) {
+  const heading = makeHeading(first);
+  const notices = stack();
+  const figures = h("dl", { class: "card figures" });
+  const files = h("div", { class: "actions" });
+  const downloads = card("Downloads");
+  downloads.append(files);
+  const settings = h("pre");
+  const details = h("details", { class: "card", hidden: true }, h("summary", {}, "Settings"),
+    settings);
+  const element = h("div", {}, heading.element,
+    stack(notices, figures, ...view.parts, downloads, details));
+  const [setNotices, setFiles] = [notices, files].map(whenChanged);
+  let job = first;
+  /** @type {Result | null} */
+  let result = null;
+  /** @type {Maybe} */
+  let bestRead = null;
+  let trouble = "";
+
+  function showText() {
+    heading.update(job, result);
+    const { elapsed, iterations } = job.progress;
+    showFigures(figures, [...(result ? view.figures(result) : []),
+      ["Iterations", iterations > 0 && compact(iterations)], ["Time", duration(elapsed)]]);
+    /** @type {{code: string, message: string}[]} */
+    const warnings = result?.final ? result.warnings : [];
+    setNotices([job.error, warnings, trouble], () => [
+      job.error && notice("error", job.error.detail, job.error.code),
+      trouble && notice("error", trouble),
+      ...warnings.map(({ code, message }) => notice("", message, words(code)))]);
+  }
+
+  /**
+   * An optimiser's result changes only with its best value.
+   * @param {Job} now
+   */
+  function mayHaveNews(now) {
+    if (!now.started_at || now.status === "failed" || now.status === "queued") return false;
+    if (hasEnded(now)) return !result?.final;
+    if (now.type === "tsp" || now.type === "minimize") return now.progress.best !== bestRead;
+    return now.progress.iterations > 0;
+  }
+
+  async function load() {
+    const now = job;
+    const trace = await get(`v1/jobs/${now.id}/trace`, signal);
+    if (mayHaveNews(now)) {
+      const read = result = await get(`v1/jobs/${now.id}/result`, signal);
+      bestRead = read.length ?? read.energy;
+    }
+    await view.update(now, trace, result);
+    if (result) {
+      const paths = { "result.json": "result", ...view.downloads?.(result), "trace.json": "trace" };
+      setFiles(paths, () =>
+        Object.entries(paths).map(([name, path]) => downloadButton(now, name, path)));
+      setText(settings, JSON.stringify(result.settings, null, 2));
+      downloads.hidden = details.hidden = false;
+    }
+    if (hasEnded(now)) element.dataset.settled = "";
+  }
+
+  async function refresh() {
+    trouble = "";
+    await load().catch((error) => {
+      // No result yet, a deleted job and a lost daemon are each told in their own way.
+      const isExpected = error instanceof ApiError && [0, 404, 409].includes(error.problem.status);
+      if (!isExpected) trouble = error.message;
+    });
+    if (!signal.aborted) showText();
+  }
+
+  // The end of a job cuts a long rest short.
+  const resting = new AbortController();
+  signal.addEventListener("abort", () => resting.abort());
+  let latest = Promise.resolve();
+  const inTurn = () => (latest = latest.then(refresh));
+  const whileLive = paced(inTurn, (took) => Math.max(LEAST_REST_MS, REST_PER_WORK * took),
+    resting.signal);
+
+  /** @param {Job} now */
+  function update(now) {
+    job = now;
+    showText();
+    if (!hasEnded(now)) {
+      whileLive();
+    } else if (!("settled" in element.dataset)) {
+      resting.abort();
+      inTurn();
+    }
+  }
+  return { element, update };
+}
+
+/** @type {Page} */
+export async function show(main, address, signal) {
+  const id = address.pathname.split("/").pop();
+  /** @type {Promise<ReturnType<typeof makeBody>> | undefined} */
+  let body;
+  const alive = new AbortController();
+  signal.addEventListener("abort", () => alive.abort());
+  follow(`?ids=${id}`, alive.signal, async (name, job) => {
+    if (name === "deleted") {
+      alive.abort();
+      setChildren(main, [h("p", { class: "empty" }, "There is no such job, or it was deleted. ",
+        h("a", { href: "#/" }, "Back to the queue"))]);
+      return;
+    }
+    body = body ?? VIEWS[job.type]().then(({ makeView }) =>
+      makeBody(job, makeView(job, alive.signal), alive.signal));
+    const { element, update } = await body;
+    if (alive.signal.aborted) return;
+    if (!element.isConnected) main.append(element);
+    update(job);
+  });
+}

@@ -1,0 +1,50 @@
+// What the queue and a job's page both say about a job, and do to it.
+import { call, draftOf, submit } from "./api.js";
+import { duration, words } from "./format.js";
+import { ask } from "./widgets.js";
+
+export const TYPES = ["tsp", "minimize", "sample", "normalize", "integrate", "chain"];
+
+/** @param {Job} job */
+export function hasEnded(job) {
+  return job.status !== "queued" && job.status !== "running";
+}
+
+/** @param {Job} job */
+export function titleOf(job) {
+  return job.name ?? `${job.type} ${job.id.slice(0, 8)}`;
+}
+
+/** @param {Job} job */
+export function progressText(job) {
+  const { phase, fraction, elapsed } = job.progress;
+  if (job.status === "running") return `${words(phase)} · ${Math.floor(100 * fraction)}%`;
+  if (job.status === "queued") return "waiting for a worker";
+  return job.started_at ? duration(elapsed) : "never started";
+}
+
+/** @param {Job} job */
+export function cancel(job) {
+  return call(`v1/jobs/${job.id}/cancel`, { method: "POST" });
+}
+
+/**
+ * Whether the user went through with it.
+ * @param {Job} job
+ */
+export async function remove(job) {
+  const text = `“${titleOf(job)}” and its result will be gone for good.`;
+  if (!await ask("Delete this job?", text, "Delete")) return false;
+  await call(`v1/jobs/${job.id}`, { method: "DELETE" });
+  return true;
+}
+
+/** @param {Draft} draft */
+export async function submitAndOpen(draft) {
+  location.hash = `/jobs/${(await submit(draft)).id}`;
+}
+
+/** @param {Job} job */
+export async function runAgain(job) {
+  await submitAndOpen(await draftOf(job.id));
+}

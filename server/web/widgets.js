@@ -1,0 +1,143 @@
+// The parts that several pages use.
+import { h, part, setChildren, setText } from "./dom.js";
+import { count, sentence } from "./format.js";
+
+/** @param {string} text */
+export function toast(text) {
+  const note = h("p", {}, text);
+  part("#toasts").append(note);
+  setTimeout(() => note.remove(), 5000);
+}
+
+/**
+ * It ignores clicks while it acts, and tells the user of a failure.
+ * @param {string} label @param {() => unknown} act @param {Record<string, any>} attributes
+ */
+export function button(label, act, attributes = {}) {
+  let acting = false;
+  const onclick = async () => {
+    if (acting) return;
+    acting = true;
+    try {
+      await act();
+    } catch (error) {
+      toast(sentence(/** @type {Error} */ (error).message));
+    }
+    acting = false;
+  };
+  return h("button", { type: "button", onclick, ...attributes }, label);
+}
+
+/** @param {string} title @param {string} text @param {string} verb @returns {Promise<boolean>} */
+export function ask(title, text, verb) {
+  /** @type {HTMLDialogElement} */
+  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), h("p", {}, text),
+    h("div", { class: "actions" }, button("Keep", () => dialog.close()),
+      button(verb, () => dialog.close("yes"), { class: "primary" })));
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => {
+    dialog.remove();
+    resolve(dialog.returnValue === "yes");
+  }));
+}
+
+/**
+ * "" is shown as "all".
+ * @param {string} label @param {string[]} choices @param {string} chosen
+ * @param {(choice: string) => void} choose
+ */
+export function tabs(label, choices, chosen, choose) {
+  const buttons = choices.map((choice, i) => button(choice || "all", () => {
+    buttons.forEach((each, k) => each.setAttribute("aria-pressed", String(k === i)));
+    choose(choice);
+  }, { "aria-pressed": String(choice === chosen) }));
+  return h("div", { class: "tabs", role: "group", "aria-label": label }, ...buttons);
+}
+
+/**
+ * Hidden until it has something to show.
+ * @param {string} title @param {Child[]} controls
+ */
+export function card(title, ...controls) {
+  return h("section", { class: "card", hidden: true, "aria-label": title }, h("header", {},
+    h("h2", {}, title), h("div", { class: "actions" }, ...controls)));
+}
+
+/** @param {HTMLElement[]} parts */
+export function row(...parts) {
+  return h("div", { class: "row" }, ...parts);
+}
+
+/** @param {HTMLElement[]} parts */
+export function stack(...parts) {
+  return h("div", { class: "stack" }, ...parts);
+}
+
+/** @param {string} tone @param {string} message @param {string} [code] */
+export function notice(tone, message, code) {
+  return h("p", { class: `notice ${tone}` }, sentence(message), code && h("code", {}, code));
+}
+
+/** @param {HTMLElement} list @param {Figure[]} figures */
+export function showFigures(list, figures) {
+  const known = figures.filter(([, value]) => value && value !== "–");
+  if (list.children.length !== known.length) {
+    setChildren(list, known.map(() => h("div", {}, h("dt"), h("dd"))));
+  }
+  known.forEach((figure, i) => {
+    figure.forEach((text, k) => setText(list.children[i].children[k], String(text)));
+  });
+}
+
+const PAGE_ROWS = 25;
+
+/** @typedef {{cells: string[], doubtful?: boolean}} Row */
+
+/**
+ * A card with a table of any length: only the rows of one page are ever built.
+ * @param {string} title @param {string[]} columns "#" in front marks one of numbers
+ * @param {Child[]} controls
+ */
+export function table(title, columns, ...controls) {
+  const kinds = columns.map((name) => ({ class: name[0] === "#" && "number" }));
+  const body = h("tbody");
+  const place = h("span");
+  let first = 0;
+  let length = 0;
+  /** @type {(index: number) => Row} */
+  let rowAt;
+  const back = button("Previous", () => turn(-PAGE_ROWS));
+  const next = button("Next", () => turn(PAGE_ROWS));
+  const pager = h("div", { class: "actions pager" }, place, back, next);
+  const element = card(title, ...controls);
+  const names = columns.map((name, i) => h("th", kinds[i], name.replace("#", "")));
+  element.append(h("div", { class: "scroll" },
+    h("table", {}, h("thead", {}, h("tr", {}, ...names)), body)), pager);
+
+  /** @param {number} rows */
+  function turn(rows) {
+    first = first + rows < length ? Math.max(0, first + rows) : 0;
+    const shown = Math.min(PAGE_ROWS, length - first);
+    setChildren(body, Array.from({ length: shown }, (_, i) => {
+      const { cells, doubtful } = rowAt(first + i);
+      return h("tr", { class: doubtful && "doubtful" },
+        ...cells.map((text, k) => h("td", kinds[k], text)));
+    }));
+    setText(place, `${count(first + 1)}–${count(first + shown)} of ${count(length)}`);
+    back.disabled = first === 0;
+    next.disabled = first + shown >= length;
+    pager.hidden = length <= PAGE_ROWS;
+    element.hidden = length === 0;
+  }
+
+  return {
+    element,
+    /** @param {number} rows @param {(index: number) => Row} describe */
+    show(rows, describe) {
+      length = rows;
+      rowAt = describe;
+      turn(0);
+    },
+  };
+}
