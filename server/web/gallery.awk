@@ -1,5 +1,5 @@
 # Prints the gallery as JSON: the `json` blocks of the Markdown pages named, then the other files
-# whole, each with the `type=` that a page's command gives it. The browser leaves out what is no job.
+# whole. A CSV file has the `type=` that a page's command gives it. The browser drops what is no job.
 
 function quoted(text,    parts, count, i, out) {
     count = split(text, parts, "\\")
@@ -23,9 +23,12 @@ BEGIN { print "[" }
 FNR == 1 { emit(); file = FILENAME; sub(/.*\//, "", file); heading = "" }
 file !~ /\.md$/ { text = text $0 "\n"; next }
 /^```/ { emit(); fence = fence ? "" : $0; next }
-fence == "```sh" && match($0, /examples\/[-.a-z0-9]+/) {
-    example = substr($0, RSTART + 9, RLENGTH - 9)
-    if (match($0, /type=[a-z]+/)) type_of[example] = substr($0, RSTART + 5, RLENGTH - 5)
+fence == "```sh" {
+    command = (command ~ /\\$/ ? command : "") $0
+    if (match(command, /examples\/[-a-z0-9]+\.csv/)) {
+        table = substr(command, RSTART + 9, RLENGTH - 9)
+        if (match(command, /type=[a-z]+/)) type_of[table] = substr(command, RSTART + 5, RLENGTH - 5)
+    }
 }
 fence == "```json" { text = text $0 "\n" }
 !fence && /^#+ / { heading = $0; gsub(/^#+ |`/, "", heading) }
