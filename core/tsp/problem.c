@@ -7,6 +7,8 @@ static const double EARTH_RADIUS_METRES = 6371008.8;
 static const double TSPLIB_PI = 3.141592, TSPLIB_RADIUS_KM = 6378.388;
 /* Squares of coordinates, and sums of many distances, must stay finite. */
 static const double LONGEST_DISTANCE = 1e150;
+/* Nor may the squares vanish, which would make every route optimal. */
+static const double SMALLEST_EXTENT = 1e-130;
 
 static double tsplib_radians(double degrees_and_minutes) {
     double degrees = trunc(degrees_and_minutes);
@@ -100,7 +102,8 @@ static double longest_between_places(const tsp_problem *p) {
         low = (tsp_point){fmin(low.x, at.x), fmin(low.y, at.y), fmin(low.z, at.z)};
         high = (tsp_point){fmax(high.x, at.x), fmax(high.y, at.y), fmax(high.z, at.z)};
     }
-    double diagonal = tsp_norm(p->metric, tsp_step(low, high));
+    tsp_point extent = tsp_step(low, high);
+    double diagonal = fmax(tsp_norm(p->metric, extent), tsp_norm(METRIC_CHEBYSHEV, extent));
     double angle = 2 * asin(fmin(1, diagonal / 2));
     if (p->metric == METRIC_HAVERSINE) return EARTH_RADIUS_METRES * angle;
     if (p->metric == METRIC_TSPLIB_GEO) return TSPLIB_RADIUS_KM * angle + 1;
@@ -118,6 +121,11 @@ bool tsp_problem_finish(tsp_problem *p, fault *f) {
         p->whole = p->rounding != ROUND_NONE || p->metric == METRIC_TSPLIB_ATT ||
                    p->metric == METRIC_TSPLIB_GEO;
         p->longest = longest_between_places(p);
+    }
+    if (p->metric == METRIC_EUCLIDEAN && p->longest > 0 && p->longest < SMALLEST_EXTENT) {
+        return fault_invalid(
+            f, "", "points within %g of each other cannot be measured; use a smaller unit",
+            SMALLEST_EXTENT);
     }
     if (p->longest <= LONGEST_DISTANCE) return true;
     return fault_invalid(f, "", "distances above %g cannot be added up; use a larger unit",

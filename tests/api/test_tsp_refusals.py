@@ -25,6 +25,7 @@ PROBLEMS = [
     ({"points": [[0, 0], place()]}, "/points/1", "must be a list"),
     ({"points": [place(), [0, 0]]}, "/points/1", "must be an object"),
     ({"points": [[0, 0], [1e200, 0]]}, "/points", "larger unit"),
+    ({"points": [[0, 0], [1e-200, 0]]}, "/points", "smaller unit"),
     ({"points": [{"lat": 120, "lon": 30}]}, "/points/0/lat", "lat and lon swapped"),
     ({"points": [[30, 120]], "metric": "haversine"}, "/points/0", "lat and lon swapped"),
     ({"points": [{"lat": 1, "lng": 3}]}, "/points/0/lng", "did you mean lon?"),
