@@ -20,6 +20,7 @@ enum {
 };
 /* The least that measuring takes, so that a cheap target gets good figures for all its rungs. */
 static const double LEAST_SECONDS = 0.02;
+static const double BETTERING_SECONDS = 1.5;
 /* An error that grows by more than this with the batches has not stopped growing. */
 static const double SETTLED_GROWTH = 1.4;
 /* Divergences hide a share of Z of about their own share of the sweeps. */
@@ -323,6 +324,13 @@ static int better_stride(const normalize_solver *s) {
     return slower >= 1.5 && stride * slower <= MOST_STRIDE ? (int)ceil(stride * slower) : 0;
 }
 
+/* An error that only just meets the bound leaves one answer in three further off than that. So a
+ * run goes on towards half of it, while that is cheap. */
+static bool may_better(const normalize_solver *s, double error) {
+    return error > s->options->max_standard_error / 2 && !s->target->continuous &&
+           s->walk.at.effort < BETTERING_SECONDS && budget_used(s) < 0.5;
+}
+
 static bool measure(normalize_solver *s, fault *f) {
     int64_t sweeps = walk_step(&s->walk, s->batches.at.left, gather, s);
     if (budget_used(s) >= 1 && !run_has_ended(s->run)) run_end(s->run, STOP_COMPLETED);
@@ -337,7 +345,8 @@ static bool measure(normalize_solver *s, fault *f) {
         return true;
     }
     assessment now = assess(s);
-    if (now.answer.converged || !now.hopeful) run_end(s->run, STOP_COMPLETED);
+    if (now.answer.converged ? !may_better(s, now.error) : !now.hopeful)
+        run_end(s->run, STOP_COMPLETED);
     double by_error = pow(s->options->max_standard_error / now.error, 2);
     s->at.fraction = fmax(s->at.fraction,
                           0.95 * fmin(fmin(by_error, 1), 2.0 * s->batches.at.closed / BATCH_SLOTS));
