@@ -168,7 +168,14 @@ static int32_t hastings_move(const finite_ensemble *self, chain *c, const weight
     return acceptance_test(rule, rise, random) ? to : REFUSED;
 }
 
-static int32_t gibbs_move(const finite_space *s, chain *c, const weight *w) {
+/* On a ladder beta changes all the time. Rejection then spares working out the law again, unless it
+ * is so peaked that this would take longer. Either way the draw is exact. */
+static int32_t gibbs_move(const finite_space *s, chain *c, const weight *w, bool tempered) {
+    for (int32_t tries = tempered ? s->support_count / 2 : 0; tries > 0; tries--) {
+        int32_t to = s->support[rng_below(&c->kept.random, s->support_count)];
+        double rise = weight_rise(NULL, w->beta, 0, s->energies[to] - s->target.energy_floor);
+        if (acceptance_test(ACCEPT_METROPOLIS, rise, &c->kept.random)) return to;
+    }
     if (c->law_beta != w->beta) finite_running_weights(s, w->table, w->beta, c->law);
     c->law_beta = w->beta;
     return s->support[pick(c->law, s->support_count, &c->kept.random)];
@@ -209,7 +216,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     for (; made < moves && !is_low_enough(e, at); made++) {
         int32_t to;
         switch (e->setup.kernel) {
-        case KERNEL_GIBBS: to = gibbs_move(s, c, w); break;
+        case KERNEL_GIBBS: to = gibbs_move(s, c, w, e->setup.tempered); break;
         case KERNEL_LIFTED: to = lifted_move(s, c, w); break;
         case KERNEL_INDEPENDENT:
             to = independent_move(s, c, w, &self->habits[ensemble_tuning(e, index)]);
