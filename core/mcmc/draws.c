@@ -91,7 +91,7 @@ void draws_add(draws *d, int chain, const double *row) {
     for (int column = 0; column < d->columns; column++) first[column * d->pitch] = row[column];
 }
 
-void draws_clear(draws *d) {
+static void clear(draws *d) {
     for (int chain = 0; chain < d->chains; chain++) d->counts[chain].added = 0;
     d->stride = 1;
 }
@@ -135,7 +135,7 @@ void draws_transfer(draws *d, archive *a) {
                  stride > 0 && (stride & (stride - 1)) == 0;
     if (!archive_require(a, sound)) return;
     if (archive_is_restoring(a)) {
-        draws_clear(d);
+        clear(d);
         d->stride = stride;
         if (room > d->room && !archive_require(a, grow(d, room))) return;
     }

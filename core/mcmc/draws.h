@@ -27,8 +27,6 @@ draws *draws_new(int chains, int columns); /* NULL when out of memory */
 bool draws_reserve(draws *d, int64_t total);
 /* Different chains may add at the same time. Never allocates; stay within what was reserved. */
 void draws_add(draws *d, int chain, const double *row);
-/* Forgets all draws; the stride is 1 again. */
-void draws_clear(draws *d);
 
 int draws_chains(const draws *d);
 int draws_columns(const draws *d);

@@ -82,9 +82,3 @@ ladder ladder_respaced(const ladder *l, const double *refusals, int count) {
     for (int i = 0; i < stretches; i++) divide(l, refusals, pins[i], pins[i + 1], gaps[i], &out);
     return out;
 }
-
-int ladder_nearest_rung(const ladder *l, double beta) {
-    int rung = 0;
-    while (rung < l->count - 1 && beta - l->betas[rung] > l->betas[rung + 1] - beta) rung++;
-    return rung;
-}

@@ -26,4 +26,3 @@ int ladder_wanted_rungs(const ladder *l, const double *refusals);
 ladder ladder_respaced(const ladder *l, const double *refusals, int count);
 /* The beta at a place from 0 to count - 1, which may be between two rungs. */
 double ladder_beta_at(const ladder *l, double place);
-int ladder_nearest_rung(const ladder *l, double beta);
