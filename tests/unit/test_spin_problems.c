@@ -229,8 +229,30 @@ static void test_minimize_finds_the_enumerated_minimum(void **unused) {
             assert_true(fabs(minimized(c.target, options_for(m), NO_LIMITS, false).energy - least) <
                         1e-12);
         }
+        budget too_few_to_list = {.threads = 1, .max_iterations = 200000};
+        outcome annealed = minimized(c.target, options_for(MINIMIZE_AUTO), too_few_to_list, false);
+        assert_true(fabs(annealed.energy - least) < 1e-12);
         spin_case_free(&c);
     }
+}
+
+static void test_compound_moves_on_threads_beat_a_penalty_and_resume(void **unused) {
+    (void)unused;
+    /* Choose exactly so many variables, of which the first are the cheapest. */
+    enum { COUNT = 60, CHOSEN = 15, PENALTY = 1000 };
+    static spin_term terms[COUNT * COUNT];
+    double linear[COUNT];
+    for (int i = 0; i < COUNT; i++) linear[i] = 0.1 * i - 2 * CHOSEN * PENALTY;
+    for (int k = 0; k < COUNT * COUNT; k++) terms[k] = (spin_term){k / COUNT, k % COUNT, PENALTY};
+    fault f;
+    spin_description d = {SPIN_ZERO_ONE, COUNT, 0, linear, terms, sizeof terms / sizeof *terms};
+    target *t = spin_target_new(&d, &f);
+    budget limits = {.threads = 2, .max_iterations = 1000000};
+    outcome whole = minimized(t, options_for(MINIMIZE_AUTO), limits, false);
+    outcome cut = minimized(t, options_for(MINIMIZE_AUTO), limits, true);
+    for (int i = 0; i < COUNT; i++) assert_true(whole.state[i] == (i < CHOSEN));
+    assert_true(cut.energy == whole.energy && cut.iterations == whole.iterations);
+    spin_target_free(t);
 }
 
 static void test_descent_ends_where_no_flip_helps(void **unused) {
@@ -350,6 +372,7 @@ int main(void) {
         cmocka_unit_test(test_listed_moves_keep_the_law),
         cmocka_unit_test(test_recombining_takes_the_better_of_each_region),
         cmocka_unit_test(test_minimize_finds_the_enumerated_minimum),
+        cmocka_unit_test(test_compound_moves_on_threads_beat_a_penalty_and_resume),
         cmocka_unit_test(test_descent_ends_where_no_flip_helps),
         cmocka_unit_test(test_minimize_finds_a_planted_state_at_any_scale),
         cmocka_unit_test(test_minimize_looks_past_penalties),
