@@ -18,6 +18,7 @@ enum {
 };
 /* A method that only sometimes is at the right temperature is given this many sweeps for a draw. */
 enum { MOST_SWEEPS_A_DRAW = 10000 };
+static const double PATIENT_SECONDS = 2;
 static const double FIRST_GOAL_SECONDS = 2, VALUES_A_STEP = 2e5, MOST_STORE_BYTES = 1 << 30;
 
 struct sample_solver {
@@ -207,6 +208,7 @@ static verdict judge(sample_solver *s, sample_answer *a) {
     evidence seen = {.target = s->target,
                      .beta = 1 / s->options->temperature,
                      .min_ess = s->options->min_ess,
+                     .kernel_was_named = s->options->kernel != KERNEL_AUTO,
                      .moved = recorder_all_moved(r),
                      .forbidden = recorder_saw_forbidden(r),
                      .sweeps = counts.sweeps,
@@ -239,6 +241,13 @@ static bool draw_more(sample_solver *s, verdict v, fault *f) {
     return aim_for(s, growth * goal, f);
 }
 
+/* Whoever names a discrete kernel may be comparing it with another. Tempering would hide how it
+ * mixes, so chains that may be only slow get their time. */
+static bool is_patient(const sample_solver *s) {
+    return s->options->kernel != KERNEL_AUTO && !s->target->continuous &&
+           s->walk.at.effort < PATIENT_SECONDS && run_fraction(s->run, 0) < 0.1;
+}
+
 static bool check(sample_solver *s, fault *f) {
     const sample_options *o = s->options;
     recorder *r = &s->recorder;
@@ -261,7 +270,8 @@ static bool check(sample_solver *s, fault *f) {
         return follow(s, s->at.method, caution + 1, f);
     }
     bool last_chance = o->draws >= 0 ? r->at.goal == o->draws : v.shortfall > room_to_grow(s);
-    if (can_temper(s) && in_time && v.stuck && (s->at.stuck_checks > 1 || last_chance)) {
+    bool has_waited = s->at.stuck_checks > 1 && !is_patient(s);
+    if (can_temper(s) && in_time && v.stuck && (has_waited || last_chance)) {
         return follow(s, SAMPLE_PARALLEL_TEMPERING, caution, f);
     }
     return draw_more(s, v, f);

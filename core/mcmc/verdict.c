@@ -66,7 +66,8 @@ static double judge_mixing(sample_answer *a, const evidence *seen, verdict *v) {
         v->shortfall = fmax(v->shortfall, fmin(100, fmax(1.5, 100 * (rhat - 1))));
     v->settling = rhat > SETTLING_RHAT;
     /* A frozen part beside many variables that mix lifts R-hat only a little, but for good. */
-    bool lasting = !seen->target->continuous && draws_kept(a->draws) >= DRAWS_TO_EXPECT_AGREEMENT;
+    bool lasting = !seen->target->continuous && !seen->kernel_was_named &&
+                   draws_kept(a->draws) >= DRAWS_TO_EXPECT_AGREEMENT;
     v->stuck =
         rhat > (lasting ? GOOD_RHAT : STUCK_RHAT) && draws_kept(a->draws) >= DRAWS_TO_TELL_STUCK;
     return ess;

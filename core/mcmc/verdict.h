@@ -8,10 +8,11 @@ typedef struct {
     const target *target;
     double beta, min_ess;
     const known_mean *known; /* by quantity; or NULL */
-    bool moved;              /* every chain has been seen in two states */
-    bool forbidden;          /* a draw was a state of no weight */
-    bool multimodal;         /* the chains are plain, and known not to cross between modes */
-    int64_t fewest_trips;    /* of a chain, if the method makes round trips */
+    bool kernel_was_named;
+    bool moved;           /* every chain has been seen in two states */
+    bool forbidden;       /* a draw was a state of no weight */
+    bool multimodal;      /* the chains are plain, and known not to cross between modes */
+    int64_t fewest_trips; /* of a chain, if the method makes round trips */
     uint64_t sweeps, undefined;
 } evidence;
 

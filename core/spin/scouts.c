@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-enum { SCOUTS = 24, SETTLING_SWEEPS = 32, WATCHED_SWEEPS = 96 };
+enum { MOST_SCOUTS = 24, FEWEST_SCOUTS = 4, SETTLING_SWEEPS = 32, WATCHED_SWEEPS = 96 };
 /* Of the watched sweeps. Chance does not part two chains that mix well by so much. */
 static const double FAR_APART = 0.7;
-static const double MOST_OF_A_LIMIT = 0.1;
+static const double MOST_OF_A_LIMIT = 0.1, MOST_SECONDS = 0.2;
 
 void scouts_init(scouts *s, ensemble *e) {
     size_t count = e->target->state_length;
@@ -53,7 +53,10 @@ static void sweep(scouts *s, ensemble *e) {
 }
 
 static bool are_done(const scouts *s, const ensemble *e) {
-    return !s->state || e->multimodal || s->at.finished >= SCOUTS;
+    double each =
+        (SETTLING_SWEEPS + WATCHED_SWEEPS) * (double)e->sweep_moves * e->replicas[0].move_seconds;
+    double wanted = fmin(MOST_SCOUTS, fmax(FEWEST_SCOUTS, MOST_SECONDS / each));
+    return !s->state || e->multimodal || s->at.finished >= wanted;
 }
 
 bool scouts_explore(ensemble *e, bool *ready, fault *f) {

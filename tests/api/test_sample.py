@@ -158,6 +158,14 @@ def test_plain_chains_that_all_miss_one_mode_have_not_converged(daemon, target):
     assert not result["converged"] and warning_codes(result) == ["separate_modes"]
 
 
+def test_a_named_kernel_that_is_only_slow_shows_its_own_mixing(daemon):
+    flat = {"kind": "finite", "weights": [1] * 40, "proposal": "path"}
+    slow, fast = (converged(daemon, sample(flat, kernel=k)) for k in ("metropolis", "lifted"))
+    assert slow["method"] == fast["method"] == "plain"
+    times = [result["summary"]["state"]["autocorrelation_time"] for result in (slow, fast)]
+    assert times[0] > 10 * times[1]
+
+
 def test_the_settings_repeat_a_run_in_which_auto_changed_its_method(daemon):
     request = sample(random_model("ising", 12, seed=1), temperature=0.1, threads=2)
     result = daemon.solve(request)
