@@ -133,6 +133,8 @@ const stage *named_law_compile(const named_law *law, named_form wanted, stage_se
 }
 
 bool named_law_place_fault(fault *f) {
+    char *suffix = strstr(f->message, "_qf: "); /* which the user did not write */
+    if (suffix && f->line == 1) memmove(suffix, suffix + 3, strlen(suffix + 3) + 1);
     if (f->line == 1) f->column = 1;
     if (f->line > 1) f->line--;
     return false;

@@ -31,7 +31,8 @@ typedef struct {
     int data_count;
     int count, room;
     stage *stages;
-    double seconds; /* for one lane of each */
+    double seconds;            /* for one lane of each */
+    double tabulating_seconds; /* spent beforehand to save some of those */
 } stage_set;
 
 /* `own` may be NULL; it hides a variable of its name. The stage lives as long as the set. */

@@ -27,9 +27,8 @@ static void fill(value_table *t, entry *entries, int32_t count) {
         t->below[k] /= total;
         t->log_masses[k] = log(masses[k] / total);
     }
-    /* A product u * count may round up to the next part, so each part starts a little early. */
-    for (int32_t part = 0, k = 0; part <= t->count; part++) {
-        while (t->below[k] < (part - 1e-6) / t->count) k++;
+    for (int32_t part = 0, k = 0; part < t->parts; part++) {
+        while (t->below[k] < (double)part / t->parts) k++;
         t->guide[part] = k;
     }
 }
@@ -42,10 +41,13 @@ bool value_table_build(value_table *t, const double *values, const double *weigh
         fault_invalid(f, "", "%s", count ? "the weights are all 0" : "values is empty");
         return fault_point_at(f, "%s/%s", pointer, count ? "weights" : "values");
     }
+    int32_t parts = 1024;
+    while (parts < 2 * count) parts *= 2;
     *t = (value_table){.values = ARENA_ARRAY(memory, double, count),
                        .log_masses = ARENA_ARRAY(memory, double, count),
                        .below = ARENA_ARRAY(memory, double, count),
-                       .guide = ARENA_ARRAY(memory, int32_t, count + 1)};
+                       .parts = parts,
+                       .guide = ARENA_ARRAY(memory, int32_t, parts)};
     entry *entries = memory->failed ? NULL : malloc((size_t)count * sizeof *entries);
     if (!entries) return fault_no_memory(f);
     int32_t kept = 0;

@@ -11,7 +11,8 @@ typedef struct {
     double *values; /* rising and distinct, each with some weight */
     double *log_masses;
     double *below;  /* the mass up to and with each value */
-    int32_t *guide; /* for each of `count` equal parts of (0, 1), the first value that it gives */
+    int32_t parts;  /* of (0, 1), all equal; a power of 2, so that finding one is exact */
+    int32_t *guide; /* the first value that each part gives */
 } value_table;
 
 /* `weights` may be NULL, for equal ones. `pointer` is that of the object with both lists. */
@@ -19,7 +20,7 @@ bool value_table_build(value_table *t, const double *values, const double *weigh
                        const char *pointer, arena *memory, fault *f);
 
 static inline double value_table_quantile(const value_table *t, double u) {
-    int32_t k = t->guide[(int32_t)(u * t->count)];
+    int32_t k = t->guide[(int32_t)(u * t->parts)];
     while (t->below[k] < u) k++;
     return t->values[k];
 }

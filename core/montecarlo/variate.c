@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+static const double SLOW_SECONDS = 100e-9, MOST_TABULATING_SECONDS = 0.1;
+
 bool variate_read(variate *v, const variate_source *source, arena *memory, fault *f) {
     *v = (variate){.kind = source->kind};
     if (v->kind == VARIATE_NAMED) {
@@ -18,18 +20,28 @@ bool variate_read(variate *v, const variate_source *source, arena *memory, fault
                              source->pointer, memory, f);
 }
 
-static bool explain(const variate *v, calculator *c, double uniform, fault *f) {
-    calculator_explain(c, &uniform, f);
-    return v->kind == VARIATE_NAMED && named_law_place_fault(f);
+static bool tabulate(variate *v, calculator *c, stage_set *set, fault *f) {
+    double seconds = formula_seconds(v->quantile->formula);
+    if (seconds < SLOW_SECONDS || set->tabulating_seconds > MOST_TABULATING_SECONDS) return true;
+    set->tabulating_seconds += GRID_EVALUATIONS * seconds;
+    set->seconds -= 0.9 * seconds; /* some draws still take the formula */
+    v->grid = quantile_grid_new(c, v->integer, &set->memory);
+    return v->grid || fault_no_memory(f);
 }
 
 /* A law that depends on nothing shows at once whether its arguments are wrong. */
-static bool has_median(const variate *v, fault *f) {
+static bool settle_fixed(variate *v, stage_set *set, fault *f) {
     calculator *c = calculator_new(v->quantile->formula);
     if (!c) return fault_no_memory(f);
-    double median;
-    calculator_run(c, &(double){0.5}, &median);
-    bool sound = !isnan(median) || explain(v, c, 0.5, f);
+    bool is_named = v->kind == VARIATE_NAMED, sound = false;
+    double half = 0.5, median;
+    calculator_run(c, &half, &median);
+    if (!isnan(median)) {
+        sound = !is_named || tabulate(v, c, set, f);
+    } else {
+        calculator_explain(c, &half, f);
+        if (is_named) named_law_place_fault(f);
+    }
     calculator_free(c);
     return sound;
 }
@@ -41,7 +53,7 @@ bool variate_compile(variate *v, const variate_source *source, unsigned extras, 
                       ? named_law_compile(&v->named, NAMED_QUANTILE, set, f)
                       : stage_compile(set, &(formula_input){"u", .probability = true},
                                       &(source_text){NULL, source->text, source->pointer}, 1, f);
-    if (!v->quantile || (variate_is_fixed(v) && !has_median(v, f))) return false;
+    if (!v->quantile || (variate_is_fixed(v) && !settle_fixed(v, set, f))) return false;
     if (v->kind != VARIATE_NAMED) return true;
     if (extras & WITH_DENSITY) {
         v->log_density = named_law_compile(&v->named, NAMED_LOG_DENSITY, set, f);
@@ -54,11 +66,13 @@ bool variate_compile(variate *v, const variate_source *source, unsigned extras, 
 
 void variate_quantile(const variate *v, stage_space *space, const double *uniforms,
                       const int *lanes, double *out) {
-    if (v->quantile) {
+    if (v->grid) {
+        quantile_grid_run(v->grid, space->calculators[v->quantile->number], uniforms, out);
+    } else if (v->quantile) {
         stage_run(v->quantile, space, uniforms, lanes, out);
-        return;
+    } else {
+        for (int k = 0; k < DRAW_LANES; k++) out[k] = value_table_quantile(&v->table, uniforms[k]);
     }
-    for (int k = 0; k < DRAW_LANES; k++) out[k] = value_table_quantile(&v->table, uniforms[k]);
 }
 
 double uniform_of_score(double score) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/montecarlo/named_law.h"
+#include "core/montecarlo/quantile_grid.h"
 #include "core/montecarlo/value_table.h"
 
 typedef enum { VARIATE_NONE, VARIATE_NAMED, VARIATE_INVERSE, VARIATE_TABLE } variate_kind;
@@ -21,6 +22,7 @@ typedef struct {
     named_law named; /* only while compiling */
     value_table table;
     const stage *quantile, *log_density, *from_score; /* NULL where it has or needs none */
+    const quantile_grid *grid;                        /* stands in for a slow `quantile`; or NULL */
 } variate;
 
 /* The nearest that a uniform comes to 0 and to 1. */

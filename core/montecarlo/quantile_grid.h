@@ -1,0 +1,18 @@
+/* quantile_grid.h: a slow inverse CDF with fixed parameters, worked out beforehand.
+ *
+ * A continuous one becomes polynomials on cells that shrink toward 0 and 1, each checked to a
+ * billionth of its cell's range. A discrete one is looked up in cells where it has no step. The
+ * other cells and the far tails are left to the formula. */
+#pragma once
+
+#include "core/montecarlo/stage.h"
+
+enum { GRID_EVALUATIONS = 1200 }; /* of the formula, to build one; roughly */
+
+typedef struct quantile_grid quantile_grid;
+
+/* `c` takes a uniform. NULL when out of memory. */
+const quantile_grid *quantile_grid_new(calculator *c, bool discrete, arena *memory);
+/* From a row of uniforms to a row of values. */
+void quantile_grid_run(const quantile_grid *grid, calculator *c, const double *uniforms,
+                       double *out);
