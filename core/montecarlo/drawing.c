@@ -12,6 +12,7 @@ struct round_state {
     int64_t *starts;                  /* of each stratum's draws */
     /* A piece has a run of strata, so its number plus a stratum's is a slot of their own. */
     tally *slots[MOST_SERIES];
+    extremes *extremes; /* of each member of the team */
     struct piece_outcome {
         fault fault;
         uint64_t points, trials;
@@ -34,6 +35,7 @@ void drawing_init(drawing *d, const integral *p, const sampler_tuning *tuning, u
     };
     if (memory->failed) return;
     d->round->starts = ARENA_ARRAY(memory, int64_t, strata + 1);
+    d->round->extremes = ARENA_ARRAY(memory, extremes, members);
     for (int k = 0; k < strata; k++) d->shares[k] = stratum_mass(&p->strata, k);
     for (int series = 0; series < MOST_SERIES; series++) {
         if (!has_series(p, series)) continue;
@@ -96,9 +98,26 @@ static void save_draws(drawing *d, const sampler *s, int stratum, int64_t first,
     }
 }
 
+/* False if the values are not finite. */
+static bool tally_lanes(const drawing *d, sampler *s, int slot, int from, int to) {
+    const struct round_state *r = d->round;
+    for (int series = SERIES_VALUE + 1; series < SERIES_CONTROLS + d->p->control_count; series++) {
+        if (!r->slots[series]) continue;
+        tally_add(&r->slots[series][slot], s->kernels, s->series[series] + from, to - from);
+    }
+    tally *t = &r->slots[SERIES_VALUE][slot];
+    const double *values = s->series[SERIES_VALUE] + from;
+    if (!tally_add(t, s->kernels, values, to - from)) return false;
+    extremes *e = &r->extremes[s - d->samplers];
+    if (t->last_most - d->pivot > e->bar || d->pivot - t->last_least > e->bar) {
+        extremes_add(e, values, to - from, d->pivot);
+    }
+    return true;
+}
+
 static bool draw_block(drawing *d, sampler *s, int piece, int64_t first, int lanes) {
     const struct round_state *r = d->round;
-    int first_stratum = stratum_at(d, first), series_count = SERIES_CONTROLS + d->p->control_count;
+    int first_stratum = stratum_at(d, first);
     sampler_fill_uniforms(s);
     for (int k = first_stratum, from = 0; from < lanes; k++) {
         int to = stratum_end(d, k, first, lanes);
@@ -108,13 +127,7 @@ static bool draw_block(drawing *d, sampler *s, int piece, int64_t first, int lan
     if (!sampler_draw(s)) return false;
     for (int k = first_stratum, from = 0; from < lanes; k++) {
         int to = stratum_end(d, k, first, lanes);
-        for (int series = 0; series < series_count && to > from; series++) {
-            if (!r->slots[series] ||
-                tally_add(&r->slots[series][piece + k], s->kernels, s->series[series] + from,
-                          to - from) ||
-                series != SERIES_VALUE) {
-                continue;
-            }
+        if (to > from && !tally_lanes(d, s, piece + k, from, to)) {
             return fault_raise(&s->fault, FAULT_FAILED, "not_finite",
                                "the integrand, with its weights and controls, is too large for "
                                "double precision; scale it down");
@@ -159,6 +172,7 @@ static void merge_round(drawing *d, int pieces) {
         d->points += r->outcomes[piece].points;
         d->trials += r->outcomes[piece].trials;
     }
+    for (int k = 0; k < d->sampler_count; k++) extremes_merge(&d->extremes, &r->extremes[k]);
     d->streams += (uint64_t)pieces;
     d->count += r->size;
     d->saved_count += r->saving;
@@ -177,6 +191,10 @@ bool drawing_add_round(drawing *d, int64_t size, fault *f) {
         if (r->slots[series])
             memset(r->slots[series], 0, (size_t)(strata + pieces) * sizeof(tally));
     }
+    for (int k = 0; k < d->sampler_count; k++) {
+        r->extremes[k].bar = d->extremes.bar;
+        r->extremes[k].count = 0;
+    }
     team_for(run_team(d->run), pieces, draw_piece, d);
     for (int piece = 0; piece < pieces; piece++) {
         if (r->outcomes[piece].fault.kind == FAULT_NONE) continue;
@@ -190,6 +208,7 @@ bool drawing_add_round(drawing *d, int64_t size, fault *f) {
 void drawing_clear(drawing *d) {
     size_t strata = (size_t)d->p->strata.count;
     d->count = d->saved_count = 0;
+    d->extremes = (extremes){0};
     memset(d->counts, 0, strata * sizeof *d->counts);
     for (int series = 0; series < MOST_SERIES; series++) {
         if (d->tallies[series]) memset(d->tallies[series], 0, strata * sizeof(tally));
@@ -202,6 +221,9 @@ void drawing_transfer(drawing *d, archive *a) {
     ARCHIVE_VALUE(a, d->count);
     ARCHIVE_VALUE(a, d->points);
     ARCHIVE_VALUE(a, d->trials);
+    ARCHIVE_VALUE(a, d->pivot);
+    ARCHIVE_VALUE(a, d->extremes);
+    archive_require(a, d->extremes.count >= 0 && d->extremes.count <= EXTREMES_KEPT);
     ARCHIVE_ARRAY(a, d->shares, strata);
     ARCHIVE_ARRAY(a, d->counts, strata);
     for (int series = 0; series < MOST_SERIES; series++) {

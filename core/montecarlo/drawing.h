@@ -5,6 +5,7 @@
  * all. */
 #pragma once
 
+#include "core/montecarlo/extremes.h"
 #include "core/montecarlo/sampler.h"
 #include "core/montecarlo/tally.h"
 
@@ -21,6 +22,8 @@ typedef struct {
     int64_t count, *counts;
     tally *tallies[MOST_SERIES]; /* by stratum; NULL for a series that the job does not have */
     uint64_t points, trials;
+    double pivot; /* a typical value; set it before the first round */
+    extremes extremes;
 
     /* Rows of saved_columns. */
     int64_t saved_count, saved_room;

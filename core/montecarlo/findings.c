@@ -5,9 +5,12 @@
 
 enum {
     LEAST_DRAWS = 30,
-    LEAST_SUPPORT = 10,
-    SUPPORT_TO_ACCUSE = 50, /* before a stated mean is called wrong */
-    ERRORS_TO_ACCUSE = 6,
+    /* The draws that an error must rest on: more when few values stand out at all. */
+    LEAST_SUPPORT = 3,
+    LEAST_HITS = 10,
+    AMPLE_HITS = 100,
+    AMPLE_SUPPORT = 50,   /* which a tail with no variance all but never has */
+    ERRORS_TO_ACCUSE = 6, /* before a stated mean is called wrong */
 };
 
 static pooled pool(const drawing *d, int series) {
@@ -58,7 +61,7 @@ static bool is_covered(const evidence *e, warnings *w) {
 static bool contradicts(const findings *found, const pooled *series, double stated, double factor,
                         double draws) {
     double apart = fabs(series->mean - stated);
-    bool is_sure = series->support >= SUPPORT_TO_ACCUSE ||
+    bool is_sure = series->support >= AMPLE_SUPPORT ||
                    (series->error * sqrt(draws) < 1e-13 * fabs(series->mean));
     return is_sure && apart > ERRORS_TO_ACCUSE * series->error &&
            apart * fabs(factor) > fmax(found->standard_error, found->rounding);
@@ -80,7 +83,7 @@ static bool are_means_right(const evidence *e, const findings *found, warnings *
     if (d->tallies[SERIES_GAP]) {
         pooled gap = pool(d, SERIES_GAP);
         /* A rare event that has not come up yet is no evidence against its probability. */
-        bool has_hits = pool(d, SERIES_PLAIN).support >= SUPPORT_TO_ACCUSE;
+        bool has_hits = pool(d, SERIES_PLAIN).support >= AMPLE_SUPPORT;
         if (has_hits && contradicts(found, &gap, 0, 1, draws)) {
             warn_user(w, "wrong_conditional",
                       "conditional is not the integrand's conditional mean: its own mean is %.9g, "
@@ -114,6 +117,13 @@ static bool are_tails_light(const evidence *e, const findings *found, warnings *
             return false;
         }
     }
+    if (!found->is_constant && found->value.support < AMPLE_SUPPORT &&
+        extremes_lack_variance(&d->extremes, draws)) {
+        warn_user(w, "heavy_tails",
+                  "the largest values fall off like a power law that has no variance, so the "
+                  "interval is too narrow and the mean may not exist");
+        return false;
+    }
     if (!hides_a_tail(&e->scouts->tails, &found->value, found, draws)) return true;
     warn_user(
         w, "heavy_tails",
@@ -139,7 +149,9 @@ static bool has_support(const evidence *e, const findings *found, warnings *w) {
         warn_user(w, "too_few_draws", "an interval needs at least %d draws", LEAST_DRAWS);
         return false;
     }
-    if (found->is_constant || found->value.support >= fmin(LEAST_SUPPORT, draws / 12)) return true;
+    int hits = extremes_near_top(&e->drawing->extremes, 0.02);
+    double needed = hits < AMPLE_HITS ? fmin(LEAST_HITS, draws / 12) : LEAST_SUPPORT;
+    if (found->is_constant || found->value.support >= needed) return true;
     warn_user(w, "too_few_hits",
               "the standard error rests on about %.0f of the %.0f draws, as with a rare event or a "
               "heavy tail; make more draws, or try \"importance\": \"auto\"",

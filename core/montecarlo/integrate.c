@@ -105,6 +105,7 @@ static bool run_pilot(integrator *it, fault *f) {
         return false;
     }
     it->drawing.streams++;
+    if (it->phase == SCOUTING) it->drawing.pivot = scouts_median(&it->scouts);
     if (it->phase != LEARNING || it->learning.done) it->phase++;
     if (it->phase == ALLOCATING && !it->p->strata.neyman) it->phase++;
     return true;

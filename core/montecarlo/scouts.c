@@ -1,8 +1,10 @@
 #include "core/montecarlo/scouts.h"
 
+#include "core/montecarlo/order.h"
 #include "core/montecarlo/strata.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* The wide law takes these in equal shares. Stretching all coordinates finds corners, and
  * stretching one finds its tail however many others there are. */
@@ -121,6 +123,16 @@ bool scouts_survey(sampler *s, scout_report *report) {
         }
     }
     return true;
+}
+
+double scouts_median(const scout_report *report) {
+    double values[SCOUTS / STRETCH_COUNT];
+    size_t count = 0;
+    for (int k = 0; k < SCOUTS; k += STRETCH_COUNT) {
+        if (isfinite(report->tails.values[k])) values[count++] = report->tails.values[k];
+    }
+    qsort(values, count, sizeof *values, compare_numbers);
+    return count ? values[count / 2] : 0;
 }
 
 unseen scouts_beyond(const scout_party *party, double centre, double reach, double unit) {

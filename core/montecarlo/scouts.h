@@ -30,6 +30,9 @@ typedef struct {
 /* The sampler has been started, and its tuning is final. */
 bool scouts_survey(sampler *s, scout_report *report);
 
+/* The median of the draws that were not stretched; 0 if none has a value. */
+double scouts_median(const scout_report *report);
+
 typedef struct {
     double mean, variance; /* of the distance from the centre, in units */
 } unseen;

@@ -51,6 +51,8 @@ bool tally_add(tally *t, const draw_kernel_table *kernels, const double *x, int 
         more = kernels->sum_powers(count, x, t->centre, t->gain);
     }
     absorb(t, &more, count);
+    t->last_least = more.least;
+    t->last_most = more.most;
     return !isnan(more.sums[0]);
 }
 

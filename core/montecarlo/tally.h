@@ -6,8 +6,9 @@
 #include "core/montecarlo/integral.h"
 
 typedef struct {
-    double count, centre, gain; /* the gain is a power of 2 */
-    power_sums of;              /* (x - centre) * gain */
+    double count, centre, gain;   /* the gain is a power of 2 */
+    double last_least, last_most; /* the range of what was added last */
+    power_sums of;                /* (x - centre) * gain */
 } tally;
 
 /* False, and the moments are NAN from then on, if a value or the range is not finite. */

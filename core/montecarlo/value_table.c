@@ -1,5 +1,7 @@
 #include "core/montecarlo/value_table.h"
 
+#include "core/montecarlo/order.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -7,14 +9,9 @@ typedef struct {
     double value, weight;
 } entry;
 
-static int by_value(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* Sorts the entries, and adds up those of one value. */
 static void fill(value_table *t, entry *entries, int32_t count) {
-    qsort(entries, (size_t)count, sizeof *entries, by_value);
+    qsort(entries, (size_t)count, sizeof *entries, compare_numbers);
     double total = 0, *masses = t->log_masses;
     for (int32_t k = 0; k < count; k++) {
         if (k == 0 || entries[k].value != entries[k - 1].value)
@@ -62,6 +59,6 @@ bool value_table_build(value_table *t, const double *values, const double *weigh
 
 double value_table_log_mass(const value_table *t, double x) {
     const double *found =
-        isnan(x) ? NULL : bsearch(&x, t->values, (size_t)t->count, sizeof x, by_value);
+        isnan(x) ? NULL : bsearch(&x, t->values, (size_t)t->count, sizeof x, compare_numbers);
     return found ? t->log_masses[found - t->values] : -INFINITY;
 }
