@@ -62,6 +62,12 @@ static void maps_match_the_primitives_with_the_same_bits_on_every_path(void **st
                                    found[path][3],
                                    (double *[]){found[path][0], found[path][1], found[path][2]});
         }
+        static double alone[SIZE]; /* with no partials, which may take another way */
+        for (int path = 0; path < paths; path++) {
+            tables[path]->maps[op](SIZE - 1, (strand[]){{x[0], true}, {x[1], true}, {x[2], true}},
+                                   alone, NULL);
+            for (int i = 0; i < SIZE - 1; i++) assert_true(same_bits(alone[i], found[0][3][i]));
+        }
         /* These cross 0 by cancelling, so there only the absolute error is small. */
         double floor = op == OP_LGAMMA ? 4 : op == OP_LOG_SUM_EXP ? 1 : 1e-290;
         for (int i = 0; i < SIZE; i++) {

@@ -62,8 +62,21 @@ KERNEL(square, 1, false) {
     return x[0] * x[0];
 }
 
-KERNEL(exp, 1, false) {
-    return exp_of(x[0]);
+/* Each turn starts on the next vector before it finishes this one, which halves the chain of
+ * operations that the processor must overlap. */
+static void map_exp(int64_t count, const strand *in, double *out, double *const *partials) {
+    (void)partials;
+    if (count == 0) return;
+    f64v repeated;
+    reader x = reader_of(*in, &repeated);
+    exp_parts ahead = exp_begin(next(&x));
+    int64_t i = 0;
+    for (; i + VECTOR_DOUBLES < count; i += VECTOR_DOUBLES) {
+        exp_parts parts = ahead;
+        ahead = exp_begin(next(&x));
+        *(f64v *)&out[i] = exp_finish(parts);
+    }
+    *(f64v *)&out[i] = exp_finish(ahead);
 }
 
 KERNEL(divide, 2, true) {
@@ -178,10 +191,41 @@ LANE_HEAD(normal_quantile) {
     return z;
 }
 
-static void map_normal_quantile(int64_t count, const strand *in, double *out,
-                                double *const *partials) {
+static void map_any_normal_quantile(int64_t count, const strand *in, double *out,
+                                    double *const *partials) {
     map_lanes(log_tail_lanes, 1, count, in, out, NULL, false);
     map_second_pass(normal_quantile_lanes, 1, count, in, out, partials);
+}
+
+/* A seventh of uniform draws lie in the tails, which cost three times as much. So in a long run of
+ * them, those are picked out and done together. */
+static void map_normal_quantile(int64_t count, const strand *in, double *out,
+                                double *const *partials) {
+    enum { RUN = 256, GROUP = 16 };
+    int64_t done = 0;
+    for (; !partials && in->varies && done + RUN <= count; done += RUN) {
+        const double *p = in->at + done;
+        int32_t places[RUN + GROUP];
+        double tails[RUN + VECTOR_DOUBLES], scores[RUN + VECTOR_DOUBLES];
+        int found = 0;
+        for (int first = 0; first < RUN; first += GROUP) {
+            unsigned outer = 0;
+            _Pragma("GCC unroll 8") for (int k = 0; k < GROUP; k += VECTOR_DOUBLES) {
+                f64v apart = magnitude(*(const f64v *)&p[first + k] - 0.5);
+                outer |= vector_less_bits(splat(NORMAL_CENTRAL), apart) << k;
+            }
+            found += vector_list_bits(outer, first, places + found);
+        }
+        for (int k = 0; k < found; k++) tails[k] = p[places[k]];
+        *(f64v *)&tails[found] = splat(0.5);
+        for (int k = 0; k < RUN; k += VECTOR_DOUBLES) {
+            *(f64v *)&out[done + k] = central_normal_quantile_of(*(const f64v *)&p[k]);
+        }
+        map_any_normal_quantile(found, &(strand){tails, true}, scores, NULL);
+        for (int k = 0; k < found; k++) out[done + places[k]] = scores[k];
+    }
+    map_any_normal_quantile(count - done, &(strand){in->at + done, in->varies}, out + done,
+                            partials);
 }
 
 KERNEL(less, 2, false) {

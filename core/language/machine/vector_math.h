@@ -60,31 +60,66 @@ VECTOR_INLINE f64v root_of(f64v x) {
 /* log 2 in two parts, the first short enough that its multiples are exact. */
 #define LOG_TWO_HIGH 0x1.62e42feep-1
 #define LOG_TWO_LOW 0x1.a39ef35793c76p-33
-/* Adding this rounds to a whole number, which is then in the low bits. */
-#define ROUNDER 0x1.8p52
+/* Adding this rounds to sixteenths, whose number is then in the low bits. */
+#define ROUNDER 0x1.8p48
 
-/* exp(x) = result * 2^k, where k is in the low bits of *rounded. By Taylor's series. */
-VECTOR_INLINE f64v exp_mantissa(f64v x, f64v *rounded) {
-    *rounded = x * M_LOG2E + ROUNDER;
-    f64v k = *rounded - ROUNDER, r = (x - k * LOG_TWO_HIGH) - k * LOG_TWO_LOW;
-    f64v r2 = r * r, r4 = r2 * r2;
-    f64v low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
-    f64v middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
-    f64v high = (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600);
-    return 1 + (r + r2 * (low + r4 * (middle + r4 * high)));
+/* 2^(j / 16), for j in the lowest four bits. */
+VECTOR_INLINE f64v sixteenth_power(u64v j) {
+    static const double POWERS[16] = {
+        0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b83c7d517bp+0, 0x1.2387a6e756238p+0,
+        0x1.306fe0a31b715p+0, 0x1.3dea64c123422p+0, 0x1.4bfdad5362a27p+0, 0x1.5ab07dd485429p+0,
+        0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0,
+        0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0,
+    };
+#if VECTOR_BYTES == 64
+    return _mm512_permutex2var_pd(*(const f64v *)POWERS, (__m512i)j, *(const f64v *)&POWERS[8]);
+#elif VECTOR_BYTES == 32
+    return (f64v){POWERS[j[0] & 15], POWERS[j[1] & 15], POWERS[j[2] & 15], POWERS[j[3] & 15]};
+#else
+    return (f64v){POWERS[j[0] & 15], POWERS[j[1] & 15]};
+#endif
 }
 
-/* The power of 2 is applied in two halves, so that it overflows and underflows as it should. */
+/* x = k log 2 + rest, where 16 k is in the low bits of `rounded`. */
+typedef struct {
+    f64v rounded, rest;
+} exp_parts;
+
+VECTOR_INLINE exp_parts exp_reduce(f64v x) {
+    f64v rounded = x * M_LOG2E + ROUNDER, k = rounded - ROUNDER;
+    return (exp_parts){rounded, (x - k * LOG_TWO_HIGH) - k * LOG_TWO_LOW};
+}
+
+/* exp(x) / 2^floor(k). The terms are Taylor's, with two more folded in by Chebyshev's
+ * economisation. */
+VECTOR_INLINE f64v exp_mantissa(exp_parts x) {
+    f64v r = x.rest, r2 = r * r, power = sixteenth_power((u64v)x.rounded);
+    f64v high = (0.041666666663595496 + r * 0.008333449700495139) + r2 * 0.00138890634396316;
+    return power + power * (r + r2 * ((0.5 + r * 0.16666666665301702) + r2 * high));
+}
+
+VECTOR_INLINE exp_parts exp_begin(f64v x) {
+    return exp_reduce(smaller(splat(710), larger(splat(-746), x)));
+}
+
+VECTOR_INLINE f64v exp_finish(exp_parts x) {
+#if VECTOR_BYTES == 64
+    return _mm512_scalef_pd(exp_mantissa(x), x.rounded - ROUNDER);
+#else
+    /* The power of 2 is applied in two halves, so that it overflows and underflows as it should. */
+    u64v doubled = ((u64v)x.rounded >> 4) + 2046, half = (doubled & 4095) >> 1;
+    return exp_mantissa(x) * (f64v)(half << 52) * (f64v)((doubled - half) << 52);
+#endif
+}
+
 VECTOR_INLINE f64v exp_of(f64v x) {
-    f64v rounded, mantissa = exp_mantissa(smaller(splat(710), larger(splat(-746), x)), &rounded);
-    u64v doubled = (u64v)rounded + 2046, half = (doubled & 4095) >> 1;
-    return mantissa * (f64v)(half << 52) * (f64v)((doubled - half) << 52);
+    return exp_finish(exp_begin(x));
 }
 
 /* exp(-|x|), but never below 1e-307. */
 VECTOR_INLINE f64v decay_of(f64v x) {
-    f64v rounded, mantissa = exp_mantissa(larger(splat(-707), -magnitude(x)), &rounded);
-    return mantissa * (f64v)(((u64v)rounded + 1023) << 52);
+    exp_parts parts = exp_reduce(larger(splat(-707), -magnitude(x)));
+    return exp_mantissa(parts) * (f64v)((((u64v)parts.rounded >> 4) + 1023) << 52);
 }
 
 /* log((1 + s) / (1 - s)), for |s| up to 0.172. */
@@ -142,13 +177,21 @@ VECTOR_INLINE f64v polynomial_at(const double *terms, f64v x) {
     return high * (x2 * x2) + ((terms[4] * x + terms[5]) * x2 + (terms[6] * x + terms[7]));
 }
 
+/* As normal_quantile, for p within NORMAL_CENTRAL of 0.5. */
+#define NORMAL_CENTRAL 0.425
+VECTOR_INLINE f64v central_normal_quantile_of(f64v p) {
+    f64v q = p - 0.5, inner = 0.180625 - q * q;
+    return q * polynomial_at(normal_centre.above, inner) /
+           polynomial_at(normal_centre.below, inner);
+}
+
 /* As normal_quantile, but for p no nearer than NORMAL_FAR_BELOW to 0 or 1. `log_tail` is the log of
  * that distance. */
 #define NORMAL_FAR_BELOW 1.4e-11
 VECTOR_INLINE f64v normal_quantile_of(f64v p, f64v log_tail) {
     f64v q = p - 0.5, inner = 0.180625 - q * q;
     f64v outer = root_of(-log_tail) - 1.6;
-    i64v central = magnitude(q) <= 0.425;
+    i64v central = magnitude(q) <= NORMAL_CENTRAL;
     f64v sign = (f64v)(((i64v)q & INT64_MIN) | (i64v)splat(1));
     f64v above = choose(central, q * polynomial_at(normal_centre.above, inner),
                         sign * polynomial_at(normal_near_tail.above, outer));
