@@ -37,8 +37,8 @@ findings findings_of(const evidence *e) {
     found.rounding = 1e-13 * size;
     found.is_constant = found.value.error * sqrt(draws) <= found.rounding;
     /* Rounding errors do not average out. */
-    found.standard_error =
-        found.value.error > 0 ? fmax(found.value.error, 16 * DBL_EPSILON * size) : 0;
+    bool is_rounded = found.value.error > 0 || integral_is_weighted(p) || p->control_count > 0;
+    found.standard_error = is_rounded ? fmax(found.value.error, 16 * DBL_EPSILON * size) : 0;
     if (found.is_constant && found.value.spread > found.rounding) {
         /* A step may lie inside a stratum, too near its edge for any draw: the rule of three. */
         found.standard_error = 1.5 * (found.value.most - found.value.least) / draws;
