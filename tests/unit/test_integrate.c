@@ -181,7 +181,8 @@ static void a_tabulated_law_agrees_with_its_formula(void **state) {
             quantile_grid_run(law->grid, c, u, found);
             for (int lane = 0; lane < DRAW_LANES; lane++) {
                 calculator_run(c, &u[lane], &exact);
-                assert_near(found[lane], exact);
+                /* A billionth of a cell's range, which for the shape 0.05 is 86 times its least. */
+                assert_true(fabs(found[lane] - exact) <= (k == 1 ? 1e-7 : 1e-9) * fabs(exact));
             }
         }
         calculator_free(c);

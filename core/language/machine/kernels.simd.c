@@ -62,21 +62,8 @@ KERNEL(square, 1, false) {
     return x[0] * x[0];
 }
 
-/* Each turn starts on the next vector before it finishes this one, which halves the chain of
- * operations that the processor must overlap. */
-static void map_exp(int64_t count, const strand *in, double *out, double *const *partials) {
-    (void)partials;
-    if (count == 0) return;
-    f64v repeated;
-    reader x = reader_of(*in, &repeated);
-    exp_parts ahead = exp_begin(next(&x));
-    int64_t i = 0;
-    for (; i + VECTOR_DOUBLES < count; i += VECTOR_DOUBLES) {
-        exp_parts parts = ahead;
-        ahead = exp_begin(next(&x));
-        *(f64v *)&out[i] = exp_finish(parts);
-    }
-    *(f64v *)&out[i] = exp_finish(ahead);
+KERNEL(exp, 1, false) {
+    return exp_of(x[0]);
 }
 
 KERNEL(divide, 2, true) {

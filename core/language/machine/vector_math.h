@@ -80,46 +80,31 @@ VECTOR_INLINE f64v sixteenth_power(u64v j) {
 #endif
 }
 
-/* x = k log 2 + rest, where 16 k is in the low bits of `rounded`. */
-typedef struct {
-    f64v rounded, rest;
-} exp_parts;
-
-VECTOR_INLINE exp_parts exp_reduce(f64v x) {
-    f64v rounded = x * M_LOG2E + ROUNDER, k = rounded - ROUNDER;
-    return (exp_parts){rounded, (x - k * LOG_TWO_HIGH) - k * LOG_TWO_LOW};
-}
-
-/* exp(x) / 2^floor(k). The terms are Taylor's, with two more folded in by Chebyshev's
- * economisation. */
-VECTOR_INLINE f64v exp_mantissa(exp_parts x) {
-    f64v r = x.rest, r2 = r * r, power = sixteenth_power((u64v)x.rounded);
+/* exp(x) = result * 2^floor(k), where 16 k is in the low bits of *rounded. The terms are Taylor's,
+ * with two more folded in by Chebyshev's economisation. */
+VECTOR_INLINE f64v exp_mantissa(f64v x, f64v *rounded) {
+    *rounded = x * M_LOG2E + ROUNDER;
+    f64v k = *rounded - ROUNDER, r = (x - k * LOG_TWO_HIGH) - k * LOG_TWO_LOW, r2 = r * r;
     f64v high = (0.041666666663595496 + r * 0.008333449700495139) + r2 * 0.00138890634396316;
+    f64v power = sixteenth_power((u64v)*rounded);
     return power + power * (r + r2 * ((0.5 + r * 0.16666666665301702) + r2 * high));
 }
 
-VECTOR_INLINE exp_parts exp_begin(f64v x) {
-    return exp_reduce(smaller(splat(710), larger(splat(-746), x)));
-}
-
-VECTOR_INLINE f64v exp_finish(exp_parts x) {
+VECTOR_INLINE f64v exp_of(f64v x) {
+    f64v rounded, mantissa = exp_mantissa(smaller(splat(710), larger(splat(-746), x)), &rounded);
 #if VECTOR_BYTES == 64
-    return _mm512_scalef_pd(exp_mantissa(x), x.rounded - ROUNDER);
+    return _mm512_scalef_pd(mantissa, rounded - ROUNDER);
 #else
     /* The power of 2 is applied in two halves, so that it overflows and underflows as it should. */
-    u64v doubled = ((u64v)x.rounded >> 4) + 2046, half = (doubled & 4095) >> 1;
-    return exp_mantissa(x) * (f64v)(half << 52) * (f64v)((doubled - half) << 52);
+    u64v doubled = ((u64v)rounded >> 4) + 2046, half = (doubled & 4095) >> 1;
+    return mantissa * (f64v)(half << 52) * (f64v)((doubled - half) << 52);
 #endif
-}
-
-VECTOR_INLINE f64v exp_of(f64v x) {
-    return exp_finish(exp_begin(x));
 }
 
 /* exp(-|x|), but never below 1e-307. */
 VECTOR_INLINE f64v decay_of(f64v x) {
-    exp_parts parts = exp_reduce(larger(splat(-707), -magnitude(x)));
-    return exp_mantissa(parts) * (f64v)((((u64v)parts.rounded >> 4) + 1023) << 52);
+    f64v rounded, mantissa = exp_mantissa(larger(splat(-707), -magnitude(x)), &rounded);
+    return mantissa * (f64v)((((u64v)rounded >> 4) + 1023) << 52);
 }
 
 /* log((1 + s) / (1 - s)), for |s| up to 0.172. */
