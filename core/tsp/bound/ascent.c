@@ -27,7 +27,13 @@ static void measure_units(ascent *s, const tsp_atlas *a, float (*least)[3]) {
     double exponents = 0, counted = 0;
     for (int32_t stop = 0; stop < s->stops; stop++) {
         const float *three = least[stop];
-        s->unit[stop] = three[2] < INFINITY ? three[2] : three[0] < INFINITY ? three[0] : 0;
+        s->unit[stop] = three[0] < INFINITY ? three[0] : 0;
+        for (int i = 1; i < 3; i++) {
+            /* A huge entry in a matrix stands for no road. */
+            bool blocked = a->problem.matrix && three[i - 1] > 0 && three[i] > 1e4F * three[i - 1];
+            if (three[i] == INFINITY || blocked) break;
+            s->unit[stop] = three[i];
+        }
         if (s->unit[stop] <= 0) continue;
         exponents += log2f(s->unit[stop]);
         counted++;

@@ -64,6 +64,7 @@ bool tsp_bound_step(tsp_bound *b, const int32_t *route, double length, fault *f)
         b->finished = !directed_bound_step(b->arborescences, length);
         b->value = directed_bound_value(b->arborescences);
     }
+    if (b->span > b->value) b->value = b->span * (1 - 1e-14);
     b->seconds += run_budget(b->run)->time_limit > 0 ? clock_seconds() - started : reckoned;
     if (b->finished) tsp_bound_free(b);
     return true;

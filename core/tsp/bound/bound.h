@@ -11,7 +11,7 @@ typedef struct {
     held_karp *trees;
     directed_bound *arborescences;
     double value;   /* NAN while there is none */
-    double span;    /* a bound that is worth stating only if a route meets it; or NAN */
+    double span;    /* a crude bound, to state only if it is met or beats `value`; or NAN */
     double seconds; /* spent */
     bool finished;
 } tsp_bound;

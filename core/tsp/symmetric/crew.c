@@ -69,6 +69,7 @@ round_outcome crew_work(crew *c, int32_t *order, int stretches, stint whole) {
     for (int i = 0; i < count; i++) {
         const stint *s = &c->stints[i];
         outcome.kicks_made += s->kicks_made;
+        outcome.repair_steps += s->repair_steps;
         outcome.kicks_accepted += s->kicks_accepted;
         if (s->change < c->stints[best].change) best = i;
         if (s->record < c->stints[record].record) record = i;

@@ -17,7 +17,7 @@ typedef struct {
 } crew;
 
 typedef struct {
-    uint64_t kicks_made, kicks_accepted;
+    uint64_t kicks_made, kicks_accepted, repair_steps;
     const int32_t *record; /* an order below the stint's `record` that was left behind; or NULL */
 } round_outcome;
 

@@ -9,6 +9,7 @@
 
 enum {
     LARGE_LATTICE = 5000,
+    USUAL_REPAIR_STEPS = 600,
     LARGEST_REFINED = 300000, /* beyond, the memory matters more than the gain */
     FIRST_ROUNDS = 9,
     ROUNDS_PER_KICK = 50 /* at each stop */,
@@ -35,7 +36,7 @@ typedef struct {
         int penalty_rounds, rounds_due;
         int descent_level; /* or DESCENDED */
         int32_t descent_node;
-        uint64_t round;
+        uint64_t round, repair_steps;
         cooling cooling;
         schedule schedule;
     } state;
@@ -194,7 +195,12 @@ static void descend(search *s) {
 
 static double fraction_done(const search *s) {
     uint64_t scheduled = s->state.has_penalties ? schedule_length(&s->state.schedule) : 0;
-    if (!scheduled) return run_fraction(s->run, planned_kicks(s->problem));
+    if (!scheduled) {
+        /* Where kicks take unusually long to repair, as along a coast, the plan has fewer. */
+        double steps = (double)s->state.repair_steps / fmax(1, (double)run_iterations(s->run));
+        double planned = (double)planned_kicks(s->problem) / fmax(1, steps / USUAL_REPAIR_STEPS);
+        return run_fraction(s->run, (uint64_t)planned + 1);
+    }
     return fmax(run_fraction(s->run, scheduled),
                 (double)run_iterations(s->run) / (double)scheduled);
 }
@@ -230,6 +236,7 @@ static void anneal(search *s) {
                          : schedule_temperature(&s->state.schedule, kicks, fraction);
     round_outcome outcome = crew_work(&s->crew, s->order, stretches, whole);
     run_count(s->run, outcome.kicks_made);
+    s->state.repair_steps += outcome.repair_steps;
     if (outcome.record) consider(s, outcome.record);
     s->state.length = consider(s, s->order);
     s->state.acceptance_rate = (double)outcome.kicks_accepted / (double)outcome.kicks_made;

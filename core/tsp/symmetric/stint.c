@@ -56,10 +56,12 @@ static void propose(stint *s, repairer *r, const long_edges *longest) {
 
 void stint_anneal(stint *s, repairer *r, const int32_t *order, run *watch) {
     ring_load(&r->ring, order, s->begin, s->size);
+    uint64_t steps_before = r->steps;
     long_edges longest;
     find_long_edges(&r->ring, &s->random, &longest);
     for (; s->kicks_made < s->kicks && s->change > s->enough; s->kicks_made++) {
         if (s->kicks_made % 4 == 0 && run_has_ended(watch)) break;
         propose(s, r, &longest);
     }
+    s->repair_steps = r->steps - steps_before;
 }

@@ -25,7 +25,7 @@ typedef struct {
 
     double change;
     bool broke_record;
-    uint64_t kicks_made, kicks_accepted;
+    uint64_t kicks_made, kicks_accepted, repair_steps;
 } stint;
 
 /* Both leave the outcome in the repairer's ring, for ring_store. */
