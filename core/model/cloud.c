@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { ALWAYS_DENSE = 32, FEWEST_DIRECTIONS = 8, POWER_ROUNDS = 2 };
-static const double RIDGE = 1e-10, SECONDS_A_PRODUCT = 0.4e-9;
+static const double RIDGE = 1e-10, LEAST_SPAN = 0.01, SECONDS_A_PRODUCT = 0.4e-9;
 /* A direction is kept if the log of its variance is past both of these, the second in standard
  * errors. */
 static const double LEAST_LOG_VARIANCE = 0.2, NOISE_MARGIN = 5;
@@ -37,14 +37,25 @@ void cloud_centre(cloud *c, int first) {
     centre_rows(matrix_row(c->gradients, first, n), c->count - first, n);
 }
 
+static double column_square(const cloud *c, const double *rows, int column) {
+    double sum = 0;
+    for (int k = 0; k < c->count; k++, rows += c->dimension) sum += rows[column] * rows[column];
+    return sum;
+}
+
+/* Over the whole of a smooth law, the two variances multiply to 1 or more. */
+bool cloud_spans_the_mass(const cloud *c) {
+    for (int i = 0; i < c->dimension; i++) {
+        double product = column_square(c, c->points, i) * column_square(c, c->gradients, i);
+        if (product > 0 && product < LEAST_SPAN * c->count * c->count) return false;
+    }
+    return true;
+}
+
 static void fit_scales(const cloud *c, double most_growth, metric *m) {
-    int n = c->dimension;
-    for (int i = 0; i < n; i++) {
-        double spread = 0, steepness = 0;
-        for (size_t at = (size_t)i; at < (size_t)c->count * (size_t)n; at += (size_t)n) {
-            spread += c->points[at] * c->points[at];
-            steepness += c->gradients[at] * c->gradients[at];
-        }
+    for (int i = 0; i < c->dimension; i++) {
+        double spread = column_square(c, c->points, i),
+               steepness = column_square(c, c->gradients, i);
         double variance = spread / c->count;
         if (steepness > 0) variance = fmin(sqrt(spread) / sqrt(steepness), most_growth * variance);
         if (variance > 1e-200 && variance < 1e200) m->scales[i] = sqrt(variance);
@@ -262,12 +273,13 @@ void cloud_fit(const cloud *c, fit_limits limits, metric *m) {
 
 double cloud_misfit(const cloud *c, const metric *m, double *scratch) {
     int n = c->dimension;
-    double spread = 0, steepness = 0;
+    double spread = 0, steepness = 0, agreement = 0;
     for (int k = 0; k < c->count; k++) {
+        agreement -= dot_product(n, matrix_row(c->points, k, n), matrix_row(c->gradients, k, n));
         metric_whiten(m, matrix_row(c->points, k, n), scratch);
         spread += dot_product(n, scratch, scratch);
         metric_pull(m, matrix_row(c->gradients, k, n), scratch);
         steepness += dot_product(n, scratch, scratch);
     }
-    return sqrt(spread) * sqrt(steepness) / ((double)c->count * n);
+    return agreement > 0 ? sqrt(spread) * sqrt(steepness) / agreement : INFINITY;
 }

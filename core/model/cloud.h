@@ -27,6 +27,10 @@ typedef struct {
 /* Keeps only those directions that stand out from the noise of the estimate, so a metric is as near
  * to diagonal as the posterior allows. Out of memory, it is diagonal. */
 void cloud_fit(const cloud *c, fit_limits limits, metric *m);
-/* How ill a metric suits, whatever its overall size: about 1 if the posterior is normal under it.
+/* Whether the points are spread over a standard deviation or so of each coordinate, as far as the
+ * gradients tell. */
+bool cloud_spans_the_mass(const cloud *c);
+/* How ill a metric suits, whatever its overall size: one over the correlation of the whitened
+ * points with minus their gradients. That is 1 only if the posterior is a standard normal under it.
  */
 double cloud_misfit(const cloud *c, const metric *m, double *scratch);

@@ -66,7 +66,12 @@ static bool is_credible(const summit *s) {
     for (int i = 0; i < fit->dimension; i++) {
         if (narrowest * fit->scales[i] < ROUNDING * fabs(s->top.point[i])) return false;
     }
-    return s->weight_error < (n <= FEW_DIMENSIONS ? 100 * (1 + n) : 5 + n / 3);
+    if (!cloud_spans_the_mass(&s->cloud)) return false;
+    if (n <= FEW_DIMENSIONS) return s->weight_error < 100 * (1 + n); /* corners and edges too */
+    double *slope = s->law->scratch;
+    metric_pull(fit, s->top.gradient, slope);
+    return s->weight_error < 5 + n / 3 &&
+           dot_product(fit->dimension, slope, slope) < 2 * FURTHER_GAIN;
 }
 
 bool summit_measure(summit *s, rng *r) {

@@ -7,7 +7,13 @@
 
 #include <string.h>
 
-enum { FEWEST_STARTS = 10, MOST_STARTS = 600, GUESSES_A_START = 30, VALLEY_POINTS = 12 };
+enum {
+    FEWEST_STARTS = 5,
+    USUAL_STARTS = 10,
+    MOST_STARTS = 600,
+    GUESSES_A_START = 30,
+    VALLEY_POINTS = 12
+};
 enum { LARGE_DIMENSION = 1000, MODES_WHEN_LARGE = 4, POINTS_AT_A_MODE = 8 };
 /* A survey takes a small part of what the shortest sampling will. */
 static const double USUAL_EVALUATIONS = 800, LEAST_SECONDS = 4e-4, MOST_FRACTION = 0.1;
@@ -155,13 +161,13 @@ static bool has_seen_enough(const survey *s, const law *l) {
     double allowed = fmax(USUAL_EVALUATIONS, LEAST_SECONDS / l->model->gradient_seconds);
     double modes = sqrt(fmax(1, s->modes.count)); /* where there are some, there are more */
     return s->at.starts >= MOST_STARTS * modes || run_fraction(l->run, 0) > MOST_FRACTION ||
-           (s->at.starts >= FEWEST_STARTS && s->at.evaluations >= allowed * modes);
+           (s->at.starts >= FEWEST_STARTS &&
+            s->at.evaluations >= allowed * modes * (s->at.starts < USUAL_STARTS ? 1.5 : 1));
 }
 
 static bool check_tails(const survey *s, summit *scratch, bool whole_integral, rng *r, fault *f) {
     const mixture_part *mode = s->modes.count ? &s->modes.parts[0] : NULL;
-    double least_mass = whole_integral || !mode ? -INFINITY : s->at.facts[0].log_mass - NEGLIGIBLE;
-    tail_view view = {s->anchor, mode, least_mass};
+    tail_view view = {s->anchor, mode, s->at.facts[0].log_mass - NEGLIGIBLE, whole_integral};
     return tails_check(scratch->law, view, r, &scratch->top, &scratch->probe, f) &&
            (!whole_integral || !mode || ridge_check(scratch, mode, s->at.facts[0].peak, f));
 }

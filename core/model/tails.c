@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-enum { SLANTED_RAYS = 4, MOST_AXES = 256 };
+enum { SLANTED_RAYS = 4, MOST_AXES = 1024, AXES_FOR_SAMPLING = 48 };
 /* A ray goes in short strides while a transform may still be short of its end, and then in long. */
-static const double NEAR = 1024, FAR = 1e30, SHORT_STRIDE = 2, LONG_STRIDE = 1e3;
+static const double FIRST = 4, NEAR = 1024, FAR = 1e30, SHORT_STRIDE = 2, LONG_STRIDE = 1e3;
 /* The change in the log Jacobian at which a density may fail only because a transform has reached
  * the end of the doubles: by rounding onto a bound, or by overflow. */
 static const double ROUNDED = 12, OVERFLOWED = 200;
@@ -35,7 +35,7 @@ static void go_to(const ray *along, double distance) {
 /* The distance at which the mass for each doubling of it was still not falling; or 0. */
 static double endless_at(const ray *along) {
     const evaluation *start = &along->origin->value, *now = &along->probe->value;
-    double last = 0, mass = NAN, before = NAN, bend = 0, distance = 1;
+    double last = 0, mass = NAN, before = NAN, bend = 0, distance = FIRST;
     while (distance < FAR) {
         go_to(along, distance);
         if (along->probe->height == -INFINITY) {
@@ -87,11 +87,13 @@ static void choose_origin(law *l, tail_view view, rng *r, position *origin) {
 }
 
 bool tails_check(law *l, tail_view view, rng *r, position *origin, position *probe, fault *f) {
-    int n = l->model->dimension, axes = n < MOST_AXES ? n : MOST_AXES;
+    int n = l->model->dimension,
+        axes = (int)fmin(n, view.whole_integral ? MOST_AXES : AXES_FOR_SAMPLING);
     choose_origin(l, view, r, origin);
     double *direction = origin->gradient;
     double log_volume = view.mode ? metric_log_determinant(&view.mode->frame) : 0;
-    ray along = {l, origin, probe, direction, .least_log_mass = view.least_log_mass};
+    ray along = {l, origin, probe, direction, .least_log_mass = -INFINITY};
+    if (view.mode && !view.whole_integral) along.least_log_mass = view.least_log_mass;
     for (int k = 0; k < 2 * axes + SLANTED_RAYS && !law_is_interrupted(l); k++) {
         /* Of many axes, the first and the last: that is where the shared parameters are. */
         int axis = k / 2 < axes / 2 ? k / 2 : n - axes + k / 2;

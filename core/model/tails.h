@@ -7,7 +7,8 @@
 typedef struct {
     const double *anchor;     /* a point inside the support */
     const mixture_part *mode; /* or NULL */
-    double least_log_mass;    /* a tail that has less than this within reach of doubles is let be */
+    double least_log_mass;    /* a tail with less than this, as far as doubles go, is let be */
+    bool whole_integral;      /* unless it is that which is asked for */
 } tail_view;
 
 /* Fails with the name of a variable that runs away. The positions are scratch. */

@@ -10,6 +10,7 @@ enum {
     PATIENCE = 200, /* after which chains at different heights are taken as they are */
     MOST_DRAWS = 700,
     EARLY_DEPTH = 6,
+    MOST_RESCUERS = 7,
     FEWEST_KEPT = 16,
     MOST_KEPT = 160,
 };
@@ -21,7 +22,7 @@ static const double FITTING_SHARE = 0.15;
 static const double SAME_MISFIT = 1.1, SAME_SCALE = 1.5;
 /* A chain is rescued from a place with this much less log mass, beyond the error of the guess. */
 static const double HOPELESS = 15;
-static const double NEARLY_NORMAL = 1.03; /* a misfit */
+static const double NEARLY_NORMAL = 0.08, FAR_FROM_NORMAL = 0.6;
 
 /* For NUTS, by caution. The first is Stan's kernel, whose divergences show when the others are
  * needed.  */
@@ -30,7 +31,7 @@ static const struct {
     stride stride;
     int most_shortenings;
 } CAUTIONS[] = {
-    {0.88, {.tolerance = 1000}, 0},
+    {0.9, {.tolerance = 1000}, 0},
     {0.92, {.tolerance = 2, .most_halvings = 7}, 2},
     {0.95, {.tolerance = 2, .most_halvings = 10}, 6},
 };
@@ -53,8 +54,8 @@ static double usual_step(const tuner *t) {
 double tuner_wanted_acceptance(const tuner *t) {
     double metropolis = 0.234 + 0.21 / fmax(1, t->model->dimension);
     if (walks_randomly(t)) return t->setup.kernel == KERNEL_BARKER ? 0.65 * metropolis : metropolis;
-    if (t->at.nearly_normal && t->setup.caution == 0) return ACCEPTANCE_IF_NORMAL;
-    return CAUTIONS[caution_of(t)].acceptance;
+    double usual = CAUTIONS[caution_of(t)].acceptance;
+    return t->setup.caution > 0 ? usual : usual - t->at.normality * (usual - ACCEPTANCE_IF_NORMAL);
 }
 
 tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory) {
@@ -126,7 +127,7 @@ typedef struct {
 
     int groups;
     bool changed, climbing;
-    double misfit;
+    double misfit; /* above 1, and scaled so that a few odd coordinates among many still show */
 } refit;
 
 static void group_chains(const tuner *t, refit *r) {
@@ -175,7 +176,8 @@ static void refit_group(tuner *t, refit *r, int leader) {
     double after = cloud_misfit(&r->cloud, &r->frame, r->scratch);
     r->changed |= before > SAME_MISFIT * after;
     r->climbing |= fabs(rise) / members > height_spread(t);
-    r->misfit = fmax(r->misfit, fmax(after, 1 / after));
+    r->misfit = fmax(r->misfit, (after - 1) * sqrt(t->model->dimension));
+
     for (int chain = leader; chain < t->setup.chains; chain++) {
         if (r->leader[chain] == leader) adopt(t, r, chain, before / after);
     }
@@ -186,7 +188,7 @@ static double fewest_draws(const tuner *t, double misfit) {
     bool wants_a_law =
         t->setup.purpose == PURPOSE_NORMALIZE || t->setup.kernel == KERNEL_INDEPENDENT;
     if (t->setup.caution > 0 || t->model->facts->integer_count > 0 || wants_a_law) return 3 * EARLY;
-    return misfit < NEARLY_NORMAL ? EARLY / 2.0 : misfit < 1.5 ? 2 * EARLY : 3 * EARLY;
+    return misfit < NEARLY_NORMAL ? EARLY / 2.0 : misfit < FAR_FROM_NORMAL ? EARLY : 3 * EARLY;
 }
 
 /* Returns whether there is nothing more to learn. */
@@ -210,7 +212,7 @@ static bool refit_metrics(tuner *t) {
     }
     arena_free(&memory);
 
-    t->at.nearly_normal = r.misfit < NEARLY_NORMAL;
+    t->at.normality = fmax(0, 1 - r.misfit / FAR_FROM_NORMAL);
     return !r.changed && !r.climbing && (r.groups <= 1 || t->at.done >= PATIENCE) &&
            (double)t->at.done >= fewest_draws(t, r.misfit);
 }
@@ -244,22 +246,28 @@ void tuner_adapt(tuner *t, bool last) {
     t->at.window = (int64_t)(t->at.has_time ? next : fmin(next, LONGEST_WINDOW));
 }
 
-static double latest_height(const tuner *t, int chain) {
+/* Guesses at the log mass around a chain. The lower takes each coordinate's width from its latest
+ * gradients: deep in a funnel the density is high, and the metric lags behind the narrowing. */
+static double log_mass_near(const tuner *t, int chain, bool lower) {
     const history *h = &t->histories[chain];
-    return history_mean_height(h, 0, history_span(h, FIRST_WINDOW / 2));
-}
-
-static double log_mass_near(const tuner *t, int chain) {
-    return latest_height(t, chain) + metric_log_determinant(&t->frames[chain]);
+    int span = history_span(h, FIRST_WINDOW);
+    double log_volume = metric_log_determinant(&t->frames[chain]), by_gradients = 0;
+    for (int i = 0; i < t->model->dimension; i++) {
+        double square = 0;
+        for (int age = 0; age < span; age++)
+            square += pow(history_point(h, age)[t->model->length + i], 2);
+        by_gradients += square > 0 ? -log(square / span) / 2 : log(t->frames[chain].scales[i]);
+    }
+    return history_mean_height(h, 0, span) + (lower ? fmin : fmax)(log_volume, by_gradients);
 }
 
 int tuner_rescue(tuner *t, int chain) {
     if (!t->histories || t->at.nearly_done || t->at.inherited) return chain;
     double margin = HOPELESS + 4 * height_spread(t) + t->model->dimension / 10.0;
-    for (int offset = 1; offset < t->setup.chains; offset++) {
+    double own = log_mass_near(t, chain, false);
+    for (int offset = 1; offset < t->setup.chains && offset <= MOST_RESCUERS; offset++) {
         int other = (chain + offset) % t->setup.chains;
-        if (latest_height(t, other) > latest_height(t, chain) + margin &&
-            log_mass_near(t, other) > log_mass_near(t, chain) + margin) {
+        if (log_mass_near(t, other, true) > own + margin) {
             metric_copy(&t->frames[chain], &t->frames[other]);
             history_copy(&t->histories[chain], &t->histories[other]);
             t->steps[chain] = t->steps[other];

@@ -20,7 +20,8 @@ typedef struct {
 
     struct {
         int64_t window, done; /* in such draws */
-        bool inherited, nearly_normal, nearly_done;
+        double normality;     /* from 0 to 1 */
+        bool inherited, nearly_done;
         bool has_time; /* the warm-up has gone on past that */
     } at;
 } tuner;

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.optimize import dual_annealing, rosen  # type: ignore[import]
+from scipy.optimize import dual_annealing, rosen
 
 from common import (
     SEEDS,
@@ -53,7 +53,7 @@ def rate_of(sizes: dict[str, tuple[float, float]], density: str, seconds: float)
 
 
 def median_rate(rates: list[Rate]) -> Rate:
-    return Rate(*map(statistics.median, zip(*map(astuple, rates))))
+    return Rate(*np.median([astuple(rate) for rate in rates], axis=0).tolist())
 
 
 def our_rate(settings: Settings, job: Path, seed: int) -> Rate:
@@ -147,9 +147,9 @@ def race(settings: Settings, title: str, posteriors: list[Posterior]) -> None:
 
     method = (
         f"The least bulk ESS of the program's variables for each CPU second of the process, from "
-        f"{CHAINS} chains of {DRAWS} draws on one thread; the median of {len(SEEDS)} seeds. Reading "
-        "and warm-up count, as do our compiling and summary, but not CmdStan's. The first draw is "
-        "a whole run with `draws=1`."
+        f"{CHAINS} chains of {DRAWS} draws on one thread; the median of {len(SEEDS)} seeds. "
+        "Reading and warm-up count, as do our compiling and summary, but not CmdStan's. The first "
+        "draw is a whole run with `draws=1`."
     )
     header = ["posterior", "CmdStan's best metric", "anneald", "CmdStan", "ratio", "of tail ESS"]
     if posteriors:
