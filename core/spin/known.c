@@ -37,7 +37,7 @@ double spin_list_block(const target *t, int64_t first, double *energies) {
 
 static void average_all(const target *t, double beta, known_mean *known) {
     const spin_model *m = spin_model_of(t);
-    double energies[TARGET_BLOCK], lowest = INFINITY, origin = 0;
+    double energies[TARGET_BLOCK] = {0}, lowest = INFINITY, origin = 0;
     moments all[SPIN_QUANTITIES] = {0};
     for (int64_t state = 0; state < t->state_count; state++) {
         if (state % TARGET_BLOCK == 0) spin_list_block(t, state, energies);
