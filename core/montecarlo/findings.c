@@ -61,7 +61,8 @@ static bool is_covered(const evidence *e, warnings *w) {
 static bool contradicts(const findings *found, const pooled *series, double stated, double factor,
                         double draws) {
     double apart = fabs(series->mean - stated);
-    bool is_sure = series->support >= AMPLE_SUPPORT ||
+    bool is_gross = apart * draws > AMPLE_HITS * (series->most - series->least);
+    bool is_sure = series->support >= (is_gross ? LEAST_HITS : AMPLE_SUPPORT) ||
                    (series->error * sqrt(draws) < 1e-13 * fabs(series->mean));
     return is_sure && apart > ERRORS_TO_ACCUSE * series->error &&
            apart * fabs(factor) > fmax(found->standard_error, found->rounding);
@@ -83,7 +84,7 @@ static bool are_means_right(const evidence *e, const findings *found, warnings *
     if (d->tallies[SERIES_GAP]) {
         pooled gap = pool(d, SERIES_GAP);
         /* A rare event that has not come up yet is no evidence against its probability. */
-        bool has_hits = pool(d, SERIES_PLAIN).support >= AMPLE_SUPPORT;
+        bool has_hits = pool(d, SERIES_PLAIN).support >= LEAST_HITS;
         if (has_hits && contradicts(found, &gap, 0, 1, draws)) {
             warn_user(w, "wrong_conditional",
                       "conditional is not the integrand's conditional mean: its own mean is %.9g, "
@@ -145,10 +146,6 @@ static bool has_varied(const evidence *e, const findings *found, warnings *w) {
 
 static bool has_support(const evidence *e, const findings *found, warnings *w) {
     double draws = (double)e->drawing->count;
-    if (draws < LEAST_DRAWS) {
-        warn_user(w, "too_few_draws", "an interval needs at least %d draws", LEAST_DRAWS);
-        return false;
-    }
     int hits = extremes_near_top(&e->drawing->extremes, 0.02);
     double needed = hits < AMPLE_HITS ? fmin(LEAST_HITS, draws / 12) : LEAST_SUPPORT;
     if (found->is_constant || found->value.support >= needed) return true;
@@ -161,6 +158,10 @@ static bool has_support(const evidence *e, const findings *found, warnings *w) {
 
 trust findings_judge(const evidence *e, const findings *found, warnings *w) {
     if (!is_covered(e, w) || !are_means_right(e, found, w)) return TRUST_NEVER;
+    if (e->drawing->count < LEAST_DRAWS) {
+        warn_user(w, "too_few_draws", "an interval needs at least %d draws", LEAST_DRAWS);
+        return TRUST_NOT_YET;
+    }
     if (e->unresolved * fabs(found->value.mean) > found->standard_error || e->unresolved > 0.1) {
         warn_user(w, "beyond_precision",
                   "%.2g%% of the mean lies so far out in a tail that double precision cannot draw "

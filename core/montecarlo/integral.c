@@ -11,8 +11,9 @@
 enum { MOST_STAGES_OF_A_VARIABLE = 5 };
 
 static const char *keep_text(arena *memory, const char *text) {
-    char *copy = ARENA_ARRAY(memory, char, strlen(text) + 1);
-    return copy ? memcpy(copy, text, strlen(text)) : NULL;
+    size_t size = strlen(text) + 1;
+    char *copy = ARENA_ARRAY(memory, char, size);
+    return copy ? memcpy(copy, text, size) : NULL;
 }
 
 int find_variable(const variable_source *variables, int count, const char *name,
@@ -77,6 +78,11 @@ static bool read_variables(integral *p, const integral_source *source, fault *f)
 
 static bool compile_variable(integral *p, int k, const variable_source *given, fault *f) {
     random_variable *v = &p->variables[k];
+    for (const random_variable *other = p->variables; other < v && v->law.named.text; other++) {
+        if (other->law.grid && strcmp(other->law.named.text, v->law.named.text) == 0) {
+            v->law.grid = other->law.grid;
+        }
+    }
     bool weighed = given->density.text || v->importance.kind != VARIATE_NONE;
     bool scored = integral_is_weighted(p) && !given->density.text;
     unsigned extras = (weighed ? WITH_DENSITY : 0) | (scored ? WITH_SCORES : 0);
@@ -140,6 +146,7 @@ static bool compile_terms(integral *p, const integral_source *source, fault *f) 
     for (int k = 0; k < p->term_count; k++) {
         p->term_pointers[k] = keep_text(&p->stages.memory, texts[k].pointer);
     }
+    if (p->stages.memory.failed) return fault_no_memory(f);
     p->is_constant = !stage_names_a_variable(&p->stages, texts[0].text);
     p->terms = stage_compile(&p->stages, NULL, texts, p->term_count, f);
     return p->terms != NULL;

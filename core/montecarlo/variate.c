@@ -22,10 +22,13 @@ bool variate_read(variate *v, const variate_source *source, arena *memory, fault
 
 static bool tabulate(variate *v, calculator *c, stage_set *set, fault *f) {
     double seconds = formula_seconds(v->quantile->formula);
-    if (seconds < SLOW_SECONDS || set->tabulating_seconds > MOST_TABULATING_SECONDS) return true;
-    set->tabulating_seconds += GRID_EVALUATIONS * seconds;
+    if (!v->grid) {
+        if (seconds < SLOW_SECONDS || set->tabulating_seconds > MOST_TABULATING_SECONDS)
+            return true;
+        set->tabulating_seconds += GRID_EVALUATIONS * seconds;
+        v->grid = quantile_grid_new(c, v->integer, &set->memory);
+    }
     set->seconds -= 0.9 * seconds; /* some draws still take the formula */
-    v->grid = quantile_grid_new(c, v->integer, &set->memory);
     return v->grid || fault_no_memory(f);
 }
 

@@ -32,6 +32,7 @@ typedef struct {
 /* First: finds whether it is an integer, which the other variables must know. */
 bool variate_read(variate *v, const variate_source *source, arena *memory, fault *f);
 
+/* Before this, `grid` may be set to that of a law with the same text. */
 enum { WITH_DENSITY = 1, WITH_SCORES = 2 };
 bool variate_compile(variate *v, const variate_source *source, unsigned extras, stage_set *set,
                      fault *f);

@@ -25,9 +25,10 @@ DIE = {"values": [1, 2, 3, 4, 5, 6]}
         (integral("z > 6", Z), "too_few_hits"),
         (integral("z > 3.6", Z), "too_few_hits"),
         (integral("abs(u - 0.3) > 1e-9", U, antithetic=True), "too_few_hits"),
-        (integral("exp(u)", U, draws=20), "too_few_draws"),
+        (integral("exp(u)", U, draws=2), "too_few_draws"),
         (integral("exp(u)", U, control=LINE | {"mean": 1.55}), "wrong_control_mean"),
         (integral("u^2 + v^2 < 1", SQUARE, conditional="1 - u^2"), "wrong_conditional"),
+        (integral("z > 3", Z, conditional="0.5"), "wrong_conditional"),
     ],
 )
 def test_doubt_has_its_reason(daemon, job, code):

@@ -44,7 +44,7 @@ CASES = (
 )
 
 
-def numpy_rate(case: Case, generator: np.random.Generator, block: int, seconds: float) -> float:
+def numpy_rate(case: Case, seconds: float, generator: np.random.Generator, block: int) -> float:
     """Draws a CPU second, for the mean alone: no variance and no diagnostics."""
     space = np.empty(block)
     draws, started = 0, time.thread_time()
@@ -71,10 +71,10 @@ def our_rate(settings: Settings, case: Case, draws: int, seed: int) -> float:
 def rows(settings: Settings) -> Iterator[list[str]]:
     for case in CASES:
         choices = [(np.random.Generator(kind(1)), block) for kind in GENERATORS for block in BLOCKS]
-        best = max(choices, key=lambda choice: numpy_rate(case, *choice, SECONDS / 10))
+        best = max(choices, key=lambda choice: numpy_rate(case, SECONDS / 10, *choice))
         draws = int(SECONDS * our_rate(settings, case, 10**7, 0))
         pairs = [
-            (our_rate(settings, case, draws, seed), numpy_rate(case, *best, SECONDS))
+            (our_rate(settings, case, draws, seed), numpy_rate(case, SECONDS, *best))
             for seed in SEEDS
         ]
         ours, theirs = (statistics.median(rates) for rates in zip(*pairs))
