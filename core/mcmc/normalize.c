@@ -20,7 +20,7 @@ enum {
 };
 /* The least that measuring takes, so that a cheap target gets good figures for all its rungs. */
 static const double LEAST_SECONDS = 0.02;
-static const double BETTERING_SECONDS = 1.5;
+static const double BETTERING_SECONDS = 2;
 /* An error that grows by more than this with the batches has not stopped growing. */
 static const double SETTLED_GROWTH = 1.4;
 /* Divergences hide a share of Z of about their own share of the sweeps. */
