@@ -152,7 +152,7 @@ RUN_UNIT_TESTS = for test in $(if $(filter thread,$(SANITIZE)),$(THREADED_TESTS)
 	do $$test || exit; done
 PYTEST = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q
 RUN_API_TESTS = $(PYTEST) tests/api $(ARGS)
-RUN_BROWSER_TESTS = PYTHONPATH=tests/api $(PYTEST) tests/browser $(ARGS)
+RUN_BROWSER_TESTS = PYTHONPATH=tests/api:tests/bench $(PYTEST) tests/browser $(ARGS)
 
 test: $(UNIT_TESTS) $(BUILD)/anneald $(PROBE) ## Run all tests
 	@$(RUN_UNIT_TESTS)

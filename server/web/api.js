@@ -71,5 +71,6 @@ export async function draftOf(id) {
 export async function submit({ body, query }, dryRun = false) {
   const parameters = new URLSearchParams(query);
   if (dryRun) parameters.set("dry_run", "true");
-  return (await call(`v1/jobs?${parameters}`, { method: "POST", body })).json();
+  const path = String(parameters) ? `v1/jobs?${parameters}` : "v1/jobs";
+  return (await call(path, { method: "POST", body })).json();
 }

@@ -54,8 +54,10 @@ function atLine(text, line, column) {
   const start = lines.reduce((sum, each) => sum + each.length + 1, 0);
   if (!column) return [start, start + last.length];
   const skipped = [...last].slice(0, column - 1).join("").length;
-  const length = /^[\w.]+/.exec(last.slice(skipped))?.[0].length ?? 1;
-  return [start + skipped, start + skipped + length];
+  const word = [...last.matchAll(/[\w.]+/g)]
+    .find(({ index = 0, 0: letters }) => index <= skipped && skipped < index + letters.length);
+  const from = start + (word?.index ?? skipped);
+  return [from, from + (word?.[0].length ?? 1)];
 }
 
 /**

@@ -12,6 +12,7 @@ from pathlib import Path
 import chains
 import integrals
 import models
+import dashboard
 import spins
 import tsp_figures
 import tsp_race
@@ -56,6 +57,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         models.references,
         models.optimize,
         service,
+        dashboard.dashboard,
     )
 }
 

@@ -9,7 +9,7 @@ from selenium.webdriver.chrome.service import Service
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server "
-    "--window-size=1280,900"
+    "--disable-features=BackForwardCache,SpareRendererForSitePerProcess --window-size=1280,900"
 )
 
 

@@ -1,0 +1,146 @@
+"""Each type of job: submitted, watched, canceled, and shown as the API reports it."""
+
+import json
+import math
+
+import pytest
+from selenium.webdriver import ActionChains
+from tab import eventually
+
+LATTICE = {"kind": "lattice", "size": [32, 32]}
+MEAN_OF_EXP = {"type": "integrate", "integrand": "exp(u)", "variables": {"u": "uniform(0, 1)"}}
+# Jobs that outlast a test, each with a part of its page that must show while it runs.
+LONG_JOBS = {
+    "tsp": ({"random": {"cities": 3000}}, ".map canvas"),
+    "minimize": ({"target": LATTICE | {"size": [31, 31], "coupling": -1}}, ".lattice"),
+    "sample": ({"target": LATTICE, "draws": 1e7, "thin": 50}, "[aria-label=Summary] td"),
+    "normalize": ({"target": LATTICE, "max_standard_error": 1e-6}, "[aria-label=Ladder] td"),
+    "integrate": (MEAN_OF_EXP | {"draws": 1e13}, ".plot canvas"),
+    "chain": (
+        {"target": LATTICE | {"size": [3, 4]}, "include": ["mixing_time", "eigenvalues"]},
+        ".figures",
+    ),
+}
+
+
+def show(tab, server, request):
+    job = server.run(request)
+    tab.open(server, f"/jobs/{job['id']}")
+    tab.settle(job["status"])
+    return job["result"]
+
+
+def column(points, axis="y"):
+    return [point[axis] for point in points]
+
+
+@pytest.mark.parametrize("kind", LONG_JOBS)
+def test_submit_watch_and_cancel(tab, server, kind):
+    request, live_part = LONG_JOBS[kind]
+    tab.open(server, "/new")
+    tab.write(json.dumps(request | {"type": kind, "time_limit": 120, "threads": 1, "seed": 1}))
+    tab.click("Submit")
+    tab.find(".status", "running")
+    tab.find(live_part)
+    tab.click("Cancel")
+    tab.settle("canceled")
+    assert server.job(tab.job_id())["status"] == "canceled"
+    tab.find("button", "result.json")
+
+
+def test_a_route_pans_zooms_and_downloads(tab, server, tmp_path):
+    points = [[0, 0], [30, 0], [30, 40], [0, 40]]
+    show(tab, server, {"type": "tsp", "points": points, "ids": ["a", 'b,"\n', "c", "d"]})
+    assert tab.figure("Length") == 140
+    fitted = tab.picture(".map canvas")
+    canvas = tab.find(".map canvas")
+    drag = ActionChains(tab.driver, duration=0).drag_and_drop_by_offset(canvas, 80, 30)
+    for gesture in drag.perform, lambda: canvas.send_keys("+"):
+        gesture()
+        eventually(lambda: tab.picture(".map canvas") != fitted)
+        canvas.send_keys("0")
+        eventually(lambda: tab.picture(".map canvas") == fitted)
+
+    folder = {"behavior": "allow", "downloadPath": str(tmp_path)}
+    tab.driver.execute_cdp_cmd("Browser.setDownloadBehavior", folder)
+    for name, kind in {"csv": "csv", "tour": "tsplib", "geojson": "geojson", "svg": "svg"}.items():
+        tab.click(f"route.{name}")
+        expected = server.get(f"/v1/jobs/{tab.job_id()}/result", format=kind).body
+        eventually(lambda: [f.read_bytes() for f in tmp_path.glob(f"*.{name}")] == [expected])
+
+
+def test_a_matrix_has_legs_and_no_map(tab, server):
+    matrix = [[0, 2, None], [3, 0, 1], [1, 5, 0]]
+    show(tab, server, {"type": "tsp", "matrix": matrix, "ids": ["a", "b", "c"]})
+    assert tab.texts("tbody tr") == ["1ab22", "2bc13", "3ca14"]
+    assert not tab.texts(".map, [aria-label=Downloads] button:nth-child(5)")
+
+
+def test_a_lattice_is_drawn_spin_by_spin(tab, server):
+    result = show(
+        tab, server, {"type": "minimize", "target": LATTICE | {"size": [4, 6], "coupling": -1}}
+    )
+    assert tab.figure("Energy") == -48
+    script = "return [...arguments[0].getContext('2d').getImageData(0, 0, 6, 4).data]"
+    pixels = tab.run(script, tab.find(".lattice"))
+    assert [1 if red > blue else -1 for red, blue in zip(pixels[::4], pixels[2::4])] == result[
+        "state"
+    ]
+
+
+def test_a_short_sample_is_doubted_and_its_plots_match_its_draws(tab, server):
+    target = {"kind": "expression", "variables": {"x": {"size": 2}}, "energy": "dot_self(x) / 2"}
+    options = {"draws": 50, "seed": 1, "method": "parallel_tempering"}
+    result = show(tab, server, {"type": "sample", "target": target} | options)
+    tab.find("tr.doubtful", "x[2]")
+    assert len(tab.texts(".notice")) == len(result["warnings"]) > 0
+    tab.find("select").send_keys("x[2]")
+    draws = server.get(f"/v1/jobs/{tab.job_id()}/draws").json["draws"]["x"]
+    chains = [[draw[1] for draw in chain] for chain in draws]
+    eventually(lambda: [column(points) for points in tab.plotted("Trace")] == chains)
+    assert sum(column(tab.plotted("Histogram")[0])) == pytest.approx(1)
+    centred = [value - sum(chains[0]) / 50 for value in chains[0]]
+    at_lag_one = sum(a * b for a, b in zip(centred, centred[1:])) / sum(a * a for a in centred)
+    assert column(tab.plotted("Autocorrelation")[0])[:2] == pytest.approx([1, at_lag_one])
+    assert len(tab.plotted("Tempering ladder")[0]) == len(result["ladder"]) - 1
+
+
+def test_normalize_plots_its_ladder_and_density(tab, server):
+    target = LATTICE | {"size": [4, 4]}
+    result = show(tab, server, {"type": "normalize", "target": target, "method": "multicanonical"})
+    assert tab.figure("log Z") == pytest.approx(result["log_z"], abs=0.001)
+    for title, key in {"log Z": "log_z", "Heat capacity": "heat_capacity"}.items():
+        assert tab.plotted(title)[0][0] == {"x": 1, "y": result["ladder"][-1][key]}
+    assert column(tab.plotted("Density")[0]) == column(result["density_of_states"], "log_count")
+
+
+def test_an_integral_has_a_narrowing_band(tab, server):
+    result = show(tab, server, MEAN_OF_EXP | {"draws": 3e7, "seed": 1})
+    assert tab.figure("Estimate") == pytest.approx(math.e - 1, abs=0.001)
+    _, lower, upper = map(column, tab.plotted("Estimate"))
+    assert [lower[-1], upper[-1]] == pytest.approx(result["interval"])
+    assert upper[0] - lower[0] > upper[-1] - lower[-1]
+
+
+def test_a_chain_is_coloured_by_class(tab, server):
+    moves = [["in", "on", 1], ["on", "off", 1], ["off", "on", 0.5], ["off", "off", 0.5]]
+    result = show(
+        tab, server, {"type": "chain", "states": ["in", "on", "off"], "transitions": moves}
+    )
+    assert tab.texts(".graph .transient text") == ["in"]
+    colours = tab.run("return [...document.querySelectorAll('.graph g')].map(g => g.style.color)")
+    assert colours[0] != colours[1] == colours[2]
+    assert tab.texts(".graph > path") == [
+        "in → on: 1",
+        "on → off: 1",
+        "off → on: 0.5",
+        "off → off: 0.5",
+    ]
+    assert column(tab.plotted("Stationary")[0]) == pytest.approx([0, 1 / 3, 2 / 3])
+    assert column(tab.plotted("Total variation")[0]) == result["tv_distance"]
+
+
+def test_a_kernel_gets_its_arrows_on_request(tab, server):
+    show(tab, server, {"type": "chain", "target": LATTICE | {"size": [2]}, "kernel": "metropolis"})
+    tab.click("Run again with the matrix")
+    tab.find(".graph > path", "−− → +−")

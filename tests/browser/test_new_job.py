@@ -1,0 +1,85 @@
+"""The gallery, the editor, files and "copy as curl"."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from tab import eventually
+
+EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+STAN = 'parameters {\n  real x; // "é"\n}\nmodel {\n  x ~ normal(centre, 1);\n}'
+
+
+def test_the_gallery_has_a_working_example_of_every_type(tab, server):
+    requests = server.get("/openapi.json").json["components"]["schemas"]["JobRequest"]["oneOf"]
+    types = [each["$ref"].rpartition("/")[2].removesuffix("Request").lower() for each in requests]
+    tab.open(server, "/new")
+    tab.find(".gallery button")
+    assert sorted(tab.texts(".tabs button")) == sorted(types)
+    for kind in types:
+        tab.click(kind, ".tabs")
+        tab.click("", ".gallery")
+        eventually(lambda: not tab.texts(".verdict p"))
+        tab.click("Check")
+        tab.find(".notice.fine", f"valid {kind} job")
+
+
+def test_a_refusal_is_marked_where_it_points(tab, server):
+    stan = {"type": "sample", "target": {"kind": "stan", "program": STAN}}
+    marks = {
+        '{"type": "tsp", "random": {"cities": 5},\n "time_limt": 3}': '"time_limt": 3',
+        '{"type": "tsp", "name": "[,", "points": [[0, 0], [1, "far"], [2, 2]]}': '"far"',
+        '{"type": "tsp",\n "points": oops}': "oops",
+        json.dumps(stan): "centre",
+    }
+    tab.open(server, "/new")
+    for text, marked in marks.items():
+        tab.write(text)
+        tab.click("Submit")
+        tab.find(".notice.error")
+        assert tab.texts("mark") == [marked]
+    assert server.get("/v1/jobs").json["jobs"] == []
+    tab.forgive("status of 422", "status of 400")
+
+
+@pytest.mark.parametrize("name", ["islands.geojson", "board60.tsp", "petersen.gset"])
+def test_a_file_is_uploaded_as_it_is(tab, server, name):
+    tab.open(server, "/new")
+    tab.choose_file(EXAMPLES / name)
+    tab.click("Submit")
+    tab.settle()
+    tab.picture(".map canvas, .lattice")
+    assert server.get(f"/v1/jobs/{tab.job_id()}/request").body == (EXAMPLES / name).read_bytes()
+
+
+def test_a_dropped_file_runs_again_with_its_options(tab, server):
+    text = "id,x,y\r\na,0,0\r\nb & é,3,0\r\nc,3,4\r\n"
+    tab.open(server, "/new")
+    drop = """const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([arguments[1]], "stops.csv"));
+        arguments[0].dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}))"""
+    tab.run(drop, tab.find(".drop"), text)
+    options = tab.find(".options input")
+    eventually(lambda: options.get_property("value"))
+    options.send_keys("&start=b+%26+%C3%A9")
+    tab.click("Submit")
+    first = tab.job_id()
+    tab.click("Run again")
+    eventually(lambda: tab.job_id() != first)
+    assert server.wait(tab.job_id())["result"]["ids"][0] == "b & é"
+    assert server.get(f"/v1/jobs/{tab.job_id()}/request").text == text
+    tab.click("Edit a copy")
+    assert tab.find("textarea").get_property("value") == text.replace("\r", "")
+
+
+def test_the_curl_command_submits_the_same_job(tab, server):
+    name = "it's $(echo not) `run` \\"
+    tab.open(server, "/new")
+    tab.write(json.dumps({"type": "tsp", "name": name, "points": [[0, 0], [1, 1]]}))
+    tab.click("Copy as curl")
+    command = tab.find(".verdict pre").get_property("textContent")
+    reply = subprocess.run(
+        ["sh", "-c", f"{command} --noproxy '*'"], capture_output=True, check=True
+    )
+    assert json.loads(reply.stdout)["name"] == name
