@@ -98,6 +98,10 @@ function optionsFor({ x: title, logX, logY, nameAt }, datasets) {
     title: { display: true, text: title, color: colour("soft"), padding: 0 },
   };
   x.grid.display = false;
+  // A lone point would otherwise get an axis that reaches below 0.
+  if (!hasBars && all[0].x > 0 && all.every((point) => point.x === all[0].x)) {
+    Object.assign(x, { min: 0, max: 2 * all[0].x });
+  }
   x.ticks.autoSkip = Boolean(nameAt) || x.type !== "linear";
   if (!nameAt && x.type === "linear") x.afterBuildTicks = placeRoundTicks;
   if (nameAt) Object.assign(x.ticks, { callback: nameAt, precision: 0, maxTicksLimit: 16 });

@@ -33,7 +33,7 @@ function paint(pen) {
   pen.setTransform(density, 0, 0, density, density * width / 2, density * height / 2);
 
   const spacing = camera.scale / Math.sqrt(count);
-  pen.lineWidth = Math.max(0.4, Math.min(2, spacing / 7));
+  pen.lineWidth = Math.max(0.7, Math.min(2, spacing / 7));
   pen.strokeStyle = colours.line;
   for (let first = 1; first < tour.length; first += LEGS_PER_STROKE) {
     pen.beginPath();

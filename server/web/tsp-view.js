@@ -8,7 +8,7 @@ import { row, stack, table } from "./widgets.js";
 export function makeView({ id }, signal) {
   const map = tourMap(signal);
   const history = annealingPlots("Length", signal);
-  const legs = table("Stops and legs", ["#Order", "From", "To", "#Leg", "#So far"]);
+  const legs = table("Stops and legs", ["Order", "From", "To", "#Leg", "#So far"]);
   /**
    * Undefined until it is known whether there is one.
    * @type {import("./stops.js").Layout | null | undefined}

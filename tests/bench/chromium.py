@@ -25,6 +25,6 @@ def start_chromium() -> webdriver.Chrome:
     options.binary_location = program("chromium")
     # As root, Chromium does not start with its sandbox.
     for flag in FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
+        options.arguments.append(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     return webdriver.Chrome(service=Service(program("chromedriver")), options=options)

@@ -88,7 +88,7 @@ def panning(browser: Chrome, daemon: Daemon) -> Rows:
     wait_for(browser, "return Boolean(document.querySelector('[data-settled]'))")
     time.sleep(1)
     for zooms, view in (0, "whole"), (5, "zoomed in"):
-        frames = browser.execute_async_script(PAN, zooms)  # type: ignore[no-untyped-call]
+        frames = browser.execute_async_script(PAN, zooms)
         yield (
             f"panning 100,000 cities, {view}: median frame, longest, share over 20 ms",
             f"{statistics.median(frames):.1f} ms, {max(frames):.0f} ms, "
