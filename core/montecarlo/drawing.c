@@ -7,10 +7,17 @@
 
 static const double PIECE_SECONDS = 4e-4;
 
+/* Leaves cache lines between the tallies of neighbouring pieces, which run at the same time. */
+enum { SLOT_STRIDE = 4 };
+
+/* A piece has a run of strata, so no two of these are the same. */
+static int64_t slot_of(int64_t piece, int stratum) {
+    return SLOT_STRIDE * piece + stratum;
+}
+
 struct round_state {
     int64_t size, piece_size, saving; /* the last: how many of its draws are to be saved */
     int64_t *starts;                  /* of each stratum's draws */
-    /* A piece has a run of strata, so its number plus a stratum's is a slot of their own. */
     tally *slots[MOST_SERIES];
     extremes *extremes; /* of each member of the team */
     struct piece_outcome {
@@ -40,7 +47,7 @@ void drawing_init(drawing *d, const integral *p, const sampler_tuning *tuning, u
     for (int series = 0; series < MOST_SERIES; series++) {
         if (!has_series(p, series)) continue;
         d->tallies[series] = ARENA_ARRAY(memory, tally, strata);
-        d->round->slots[series] = ARENA_ARRAY(memory, tally, strata + MOST_PIECES);
+        d->round->slots[series] = ARENA_ARRAY(memory, tally, slot_of(MOST_PIECES, strata));
     }
     while (d->sampler_count < members && !memory->failed) {
         sampler_init(&d->samplers[d->sampler_count++], p, tuning, r, memory);
@@ -99,7 +106,7 @@ static void save_draws(drawing *d, const sampler *s, int stratum, int64_t first,
 }
 
 /* False if the values are not finite. */
-static bool tally_lanes(const drawing *d, sampler *s, int slot, int from, int to) {
+static bool tally_lanes(const drawing *d, sampler *s, int64_t slot, int from, int to) {
     const struct round_state *r = d->round;
     for (int series = SERIES_VALUE + 1; series < SERIES_CONTROLS + d->p->control_count; series++) {
         if (!r->slots[series]) continue;
@@ -127,7 +134,7 @@ static bool draw_block(drawing *d, sampler *s, int piece, int64_t first, int lan
     if (!sampler_draw(s)) return false;
     for (int k = first_stratum, from = 0; from < lanes; k++) {
         int to = stratum_end(d, k, first, lanes);
-        if (to > from && !tally_lanes(d, s, piece + k, from, to)) {
+        if (to > from && !tally_lanes(d, s, slot_of(piece, k), from, to)) {
             return fault_raise(&s->fault, FAULT_FAILED, "not_finite",
                                "the integrand, with its weights and controls, is too large for "
                                "double precision; scale it down");
@@ -164,7 +171,7 @@ static void merge_round(drawing *d, int pieces) {
              piece * r->piece_size < r->starts[k + 1] && r->starts[k] < r->starts[k + 1]; piece++) {
             for (int series = 0; series < MOST_SERIES; series++) {
                 if (r->slots[series])
-                    tally_merge(&d->tallies[series][k], r->slots[series][piece + k]);
+                    tally_merge(&d->tallies[series][k], r->slots[series][slot_of(piece, k)]);
             }
         }
     }
@@ -189,7 +196,7 @@ bool drawing_add_round(drawing *d, int64_t size, fault *f) {
     strata_split_round(strata, d->shares, d->counts, size, r->starts);
     for (int series = 0; series < MOST_SERIES; series++) {
         if (r->slots[series])
-            memset(r->slots[series], 0, (size_t)(strata + pieces) * sizeof(tally));
+            memset(r->slots[series], 0, (size_t)slot_of(pieces, strata) * sizeof(tally));
     }
     for (int k = 0; k < d->sampler_count; k++) {
         r->extremes[k].bar = d->extremes.bar;

@@ -28,7 +28,7 @@ enum {
 bool has_series(const integral *p, int series);
 
 typedef struct {
-    const integral *p;
+    _Alignas(64) const integral *p; /* those of a team lie side by side */
     const sampler_tuning *tuning;
     const draw_kernel_table *kernels;
     run *run;
