@@ -6,7 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const double GOOD_RHAT = 1.01, SETTLING_RHAT = 1.05, STUCK_RHAT = 1.1;
+static const double GOOD_RHAT = 1.01, SETTLING_RHAT = 1.05, STUCK_RHAT = 1.1,
+                    STUCK_MODEL_RHAT = 1.4;
 static const double NEGLIGIBLE_DIVERGENCES = 1e-3; /* a sweep */
 /* Each stands for an excursion that was cut short, and those are as rare as independent draws. */
 static const double NEGLIGIBLE_EXCURSIONS = 5e-3, USUAL_ESS = 400;
@@ -68,8 +69,10 @@ static double judge_mixing(sample_answer *a, const evidence *seen, verdict *v) {
     /* A frozen part beside many variables that mix lifts R-hat only a little, but for good. */
     bool lasting = !seen->target->continuous && !seen->kernel_was_named &&
                    draws_kept(a->draws) >= DRAWS_TO_EXPECT_AGREEMENT;
+    /* Tempering is dear on a model, and no cure for one that merely mixes slowly. */
+    double stuck_rhat = seen->target->continuous ? STUCK_MODEL_RHAT : STUCK_RHAT;
     v->stuck =
-        rhat > (lasting ? GOOD_RHAT : STUCK_RHAT) && draws_kept(a->draws) >= DRAWS_TO_TELL_STUCK;
+        rhat > (lasting ? GOOD_RHAT : stuck_rhat) && draws_kept(a->draws) >= DRAWS_TO_TELL_STUCK;
     return ess;
 }
 

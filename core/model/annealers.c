@@ -131,9 +131,10 @@ static bool place(ensemble *e, int index, const double *state, fault *f) {
     annealers *s = (annealers *)e;
     annealer *w = &s->annealers[index];
     w->law.beta = w->law.jacobian = 1;
-    const double *anchor = s->at.has_anchor ? s->anchor : NULL;
+    bool is_first = !s->at.has_anchor;
+    const double *anchor = is_first ? NULL : s->anchor;
     if (!start_find(&w->law, state, anchor, &w->at.random, &w->here, f)) return false;
-    if (!anchor) find_scale(s, w);
+    if (is_first) find_scale(s, w);
     w->at.polishing = e->replicas[index].settled = false;
     w->at.site = 0;
     e->replicas[index].lowest = INFINITY;

@@ -97,7 +97,7 @@ static bool propose(series *s, int which, integer_range range, acceptance_rule r
 
 double integers_move(law *l, kernel_kind kernel, int first, int end, double growth, rng *r,
                      position *here) {
-    series s;
+    series s = {0};
     begin(&s, l, here);
     double accepted = 0;
     for (int which = first; which < end; which++) {
@@ -128,7 +128,7 @@ static int64_t best_value(const series *s, int which, integer_range range, doubl
 bool integers_climb(law *l, position *here) {
     const program_facts *facts = l->model->facts;
     if (facts->integer_count == 0) return false;
-    series s;
+    series s = {0};
     begin(&s, l, here);
     bool changed = false;
     double rounding = 1e-14 * fabs(here->height);

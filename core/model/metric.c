@@ -74,6 +74,14 @@ static inline void multiply(int n, const double *a, const double *b, double *out
     if (i < n) out[i] = a[i] * b[i];
 }
 
+static inline void divide(int n, const double *a, const double *b, double *out) {
+    int i = 0;
+    for (; i + 2 <= n; i += 2) {
+        *(double_pair *)&out[i] = *(const double_pair *)&a[i] / *(const double_pair *)&b[i];
+    }
+    if (i < n) out[i] = a[i] / b[i];
+}
+
 void metric_stretch(const metric *m, const double *z, double *out) {
     if (m->rank > 0) {
         z = memmove(out, z, (size_t)m->dimension * sizeof *z);
@@ -83,7 +91,7 @@ void metric_stretch(const metric *m, const double *z, double *out) {
 }
 
 void metric_whiten(const metric *m, const double *x, double *out) {
-    for (int i = 0; i < m->dimension; i++) out[i] = x[i] / m->scales[i];
+    divide(m->dimension, x, m->scales, out);
     if (m->rank > 0) stretch_along(m, true, out);
 }
 
@@ -95,11 +103,11 @@ void metric_pull(const metric *m, const double *gradient, double *out) {
 void metric_push(const metric *m, const double *gradient, double *out) {
     memmove(out, gradient, (size_t)m->dimension * sizeof *out);
     if (m->rank > 0) stretch_along(m, true, out);
-    for (int i = 0; i < m->dimension; i++) out[i] /= m->scales[i];
+    divide(m->dimension, out, m->scales, out);
 }
 
 double metric_square_distance(const metric *m, const double *a, const double *b, double *out) {
-    for (int i = 0; i < m->dimension; i++) out[i] = a[i] - b[i];
+    sum_scaled(m->dimension, out, a, -1, b);
     metric_whiten(m, out, out);
     return dot_product(m->dimension, out, out);
 }

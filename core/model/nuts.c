@@ -53,22 +53,35 @@ static double *copy(int n, double *to, const double *from) {
     return memcpy(to, from, (size_t)n * sizeof *to);
 }
 
-static bool heads_on(int n, const double *first, const double *last, const double *sum) {
-    return dot_product(n, first, sum) > 0 && dot_product(n, last, sum) > 0;
+/* Writes a + b, and returns whether both ends still head along that. In one pass: on a large and
+ * simple model this is most of the work. */
+static inline bool heads_on(int n, const double *a, const double *b, const double *first,
+                            const double *last, double *sum) {
+    double_pair at_first = {0}, at_last = {0};
+    int i = 0;
+    for (; i + 2 <= n; i += 2) {
+        double_pair both = *(const double_pair *)&a[i] + *(const double_pair *)&b[i];
+        at_first += both * *(const double_pair *)&first[i];
+        at_last += both * *(const double_pair *)&last[i];
+        *(double_pair *)&sum[i] = both;
+    }
+    if (i < n) {
+        double both = a[i] + b[i];
+        at_first[0] += both * first[i];
+        at_last[0] += both * last[i];
+        sum[i] = both;
+    }
+    return at_first[0] + at_first[1] > 0 && at_last[0] + at_last[1] > 0;
 }
 
 /* Writes the sum of two neighbouring stretches, and returns whether together they make no U-turn.
  * Nor may either with one point of the other, or a whole orbit could pass unseen. */
 static bool join(nuts *t, const span *a, const span *b, double *sum) {
     int n = t->n;
-    if (a->first != a->last) {
-        sum_scaled(n, t->scratch, a->sum, 1, b->first);
-        if (!heads_on(n, a->first, b->first, t->scratch)) return false;
-        sum_scaled(n, t->scratch, b->sum, 1, a->last);
-        if (!heads_on(n, a->last, b->last, t->scratch)) return false;
-    }
-    sum_scaled(n, sum, a->sum, 1, b->sum);
-    return heads_on(n, a->first, b->last, sum);
+    bool single = a->first == a->last;
+    return (single || (heads_on(n, a->sum, b->first, a->first, b->first, t->scratch) &&
+                       heads_on(n, b->sum, a->last, a->last, b->last, t->scratch))) &&
+           heads_on(n, a->sum, b->sum, a->first, b->last, sum);
 }
 
 /* Adds point number `leaf`, from 1, to the pending subtrees. False on a U-turn. */

@@ -76,7 +76,7 @@ bool observable_set_read(observable_set *set, const job_target *t, const json_t 
     const target *law = set->target = t->target;
     formula_source source = {.input_count = law->quantity_count};
     if (!observables_list(fields, &set->memory, &source.expressions, &set->count, f)) return false;
-    if (set->count == 0) return true;
+    if (set->count == 0 || !source.expressions) return true;
     formula_input *inputs = ARENA_ARRAY(&set->memory, formula_input, law->quantity_count + 1);
     if (!inputs || !name_columns(set, source.expressions)) return fault_no_memory(f);
     for (int i = 0; i < law->quantity_count; i++) {
