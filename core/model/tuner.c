@@ -9,7 +9,7 @@ enum {
     EARLY = 40,     /* draws, in which a chain may still be far from the mass */
     PATIENCE = 200, /* after which chains at different heights are taken as they are */
     MOST_DRAWS = 700,
-    EARLY_DEPTH = 6,
+    EARLY_DEPTH = 5,
     MOST_RESCUERS = 7,
     FEWEST_KEPT = 16,
     MOST_KEPT = 160,
@@ -22,7 +22,7 @@ static const double FITTING_SHARE = 0.15;
 static const double SAME_MISFIT = 1.1, SAME_SCALE = 1.5;
 /* A chain is rescued from a place with this much less log mass, beyond the error of the guess. */
 static const double HOPELESS = 15;
-static const double NEARLY_NORMAL = 0.08, FAR_FROM_NORMAL = 0.6;
+static const double NEARLY_NORMAL = 0.08, NOT_NORMAL = 0.2, FAR_FROM_NORMAL = 0.6;
 
 /* For NUTS, by caution. The first is Stan's kernel, whose divergences show when the others are
  * needed.  */
@@ -31,7 +31,7 @@ static const struct {
     stride stride;
     int most_shortenings;
 } CAUTIONS[] = {
-    {0.9, {.tolerance = 1000}, 0},
+    {0.89, {.tolerance = 1000}, 0},
     {0.92, {.tolerance = 2, .most_halvings = 7}, 2},
     {0.95, {.tolerance = 2, .most_halvings = 10}, 6},
 };
@@ -212,7 +212,7 @@ static bool refit_metrics(tuner *t) {
     }
     arena_free(&memory);
 
-    t->at.normality = fmax(0, 1 - r.misfit / FAR_FROM_NORMAL);
+    t->at.normality = fmax(0, 1 - r.misfit / NOT_NORMAL);
     return !r.changed && !r.climbing && (r.groups <= 1 || t->at.done >= PATIENCE) &&
            (double)t->at.done >= fewest_draws(t, r.misfit);
 }
