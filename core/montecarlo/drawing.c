@@ -19,7 +19,7 @@ struct round_state {
     int64_t size, piece_size, saving; /* the last: how many of its draws are to be saved */
     int64_t *starts;                  /* of each stratum's draws */
     tally *slots[MOST_SERIES];
-    extremes *extremes; /* of each member of the team */
+    extremes *extremes[WATCH_COUNT]; /* of each member of the team */
     struct piece_outcome {
         fault fault;
         uint64_t points, trials;
@@ -42,7 +42,8 @@ void drawing_init(drawing *d, const integral *p, const sampler_tuning *tuning, u
     };
     if (memory->failed) return;
     d->round->starts = ARENA_ARRAY(memory, int64_t, strata + 1);
-    d->round->extremes = ARENA_ARRAY(memory, extremes, members);
+    for (int w = 0; w < WATCH_COUNT; w++)
+        d->round->extremes[w] = ARENA_ARRAY(memory, extremes, members);
     for (int k = 0; k < strata; k++) d->shares[k] = stratum_mass(&p->strata, k);
     for (int series = 0; series < MOST_SERIES; series++) {
         if (!has_series(p, series)) continue;
@@ -105,6 +106,13 @@ static void save_draws(drawing *d, const sampler *s, int stratum, int64_t first,
     }
 }
 
+/* For lanes that have just been added to `t`. */
+static void watch(const drawing *d, extremes *e, const tally *t, const double *values, int count) {
+    if (t->last_most - d->pivot > e->bar || d->pivot - t->last_least > e->bar) {
+        extremes_add(e, values, count, d->pivot);
+    }
+}
+
 /* False if the values are not finite. */
 static bool tally_lanes(const drawing *d, sampler *s, int64_t slot, int from, int to) {
     const struct round_state *r = d->round;
@@ -115,9 +123,11 @@ static bool tally_lanes(const drawing *d, sampler *s, int64_t slot, int from, in
     tally *t = &r->slots[SERIES_VALUE][slot];
     const double *values = s->series[SERIES_VALUE] + from;
     if (!tally_add(t, s->kernels, values, to - from)) return false;
-    extremes *e = &r->extremes[s - d->samplers];
-    if (t->last_most - d->pivot > e->bar || d->pivot - t->last_least > e->bar) {
-        extremes_add(e, values, to - from, d->pivot);
+    watch(d, &r->extremes[WATCH_VALUES][s - d->samplers], t, values, to - from);
+    if (d->p->antithetic) {
+        int half = integral_is_weighted(d->p) ? SERIES_SINGLE : SERIES_PLAIN;
+        watch(d, &r->extremes[WATCH_HALVES][s - d->samplers], &r->slots[half][slot],
+              s->series[half] + from, to - from);
     }
     return true;
 }
@@ -179,7 +189,10 @@ static void merge_round(drawing *d, int pieces) {
         d->points += r->outcomes[piece].points;
         d->trials += r->outcomes[piece].trials;
     }
-    for (int k = 0; k < d->sampler_count; k++) extremes_merge(&d->extremes, &r->extremes[k]);
+    for (int w = 0; w < WATCH_COUNT; w++) {
+        for (int k = 0; k < d->sampler_count; k++)
+            extremes_merge(&d->extremes[w], &r->extremes[w][k]);
+    }
     d->streams += (uint64_t)pieces;
     d->count += r->size;
     d->saved_count += r->saving;
@@ -198,9 +211,11 @@ bool drawing_add_round(drawing *d, int64_t size, fault *f) {
         if (r->slots[series])
             memset(r->slots[series], 0, (size_t)slot_of(pieces, strata) * sizeof(tally));
     }
-    for (int k = 0; k < d->sampler_count; k++) {
-        r->extremes[k].bar = d->extremes.bar;
-        r->extremes[k].count = 0;
+    for (int w = 0; w < WATCH_COUNT; w++) {
+        for (int k = 0; k < d->sampler_count; k++) {
+            r->extremes[w][k].bar = d->extremes[w].bar;
+            r->extremes[w][k].count = 0;
+        }
     }
     team_for(run_team(d->run), pieces, draw_piece, d);
     for (int piece = 0; piece < pieces; piece++) {
@@ -215,7 +230,7 @@ bool drawing_add_round(drawing *d, int64_t size, fault *f) {
 void drawing_clear(drawing *d) {
     size_t strata = (size_t)d->p->strata.count;
     d->count = d->saved_count = 0;
-    d->extremes = (extremes){0};
+    memset(d->extremes, 0, sizeof d->extremes);
     memset(d->counts, 0, strata * sizeof *d->counts);
     for (int series = 0; series < MOST_SERIES; series++) {
         if (d->tallies[series]) memset(d->tallies[series], 0, strata * sizeof(tally));
@@ -230,7 +245,9 @@ void drawing_transfer(drawing *d, archive *a) {
     ARCHIVE_VALUE(a, d->trials);
     ARCHIVE_VALUE(a, d->pivot);
     ARCHIVE_VALUE(a, d->extremes);
-    archive_require(a, d->extremes.count >= 0 && d->extremes.count <= EXTREMES_KEPT);
+    for (int w = 0; w < WATCH_COUNT; w++) {
+        archive_require(a, d->extremes[w].count >= 0 && d->extremes[w].count <= EXTREMES_KEPT);
+    }
     ARCHIVE_ARRAY(a, d->shares, strata);
     ARCHIVE_ARRAY(a, d->counts, strata);
     for (int series = 0; series < MOST_SERIES; series++) {

@@ -11,6 +11,10 @@
 
 enum { MOST_PIECES = 64 };
 
+/* Whose extremes are kept. The two halves of an antithetic pair can cancel a tail that has no mean,
+ * so a job with pairs also watches one half. */
+enum { WATCH_VALUES, WATCH_HALVES, WATCH_COUNT };
+
 typedef struct {
     const integral *p;
     run *run;
@@ -23,7 +27,7 @@ typedef struct {
     tally *tallies[MOST_SERIES]; /* by stratum; NULL for a series that the job does not have */
     uint64_t points, trials;
     double pivot; /* a typical value; set it before the first round */
-    extremes extremes;
+    extremes extremes[WATCH_COUNT];
 
     /* Rows of saved_columns. */
     int64_t saved_count, saved_room;

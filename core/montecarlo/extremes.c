@@ -48,15 +48,29 @@ static double hill(const double *rising, int total, int count) {
     return sum / count;
 }
 
-bool extremes_lack_variance(const extremes *e, double draws) {
-    int count = (int)fmin(EXTREMES_KEPT - 1, draws / 50);
-    if (count < 10 || e->count <= count) return false;
+static int tail_count(double draws) {
+    return (int)fmin(EXTREMES_KEPT - 1, draws / 50);
+}
+
+/* That estimate, or 0 where the tail is no power law. */
+static double tail_index(const extremes *e, int count) {
+    if (count < 10 || e->count <= count) return 0;
     extremes sorted = *e;
     qsort(sorted.heap, (size_t)e->count, sizeof(double), compare_numbers);
     double index = hill(sorted.heap, e->count, count);
     /* A power law looks the same nearer the top. Rare values above a bulk do not. */
     for (int fewer = count / 4; fewer >= 8; fewer /= 4) {
-        if (hill(sorted.heap, e->count, fewer) < index * (1 - 2.8 / sqrt(fewer))) return false;
+        if (hill(sorted.heap, e->count, fewer) < index * (1 - 2.8 / sqrt(fewer))) return 0;
     }
-    return index > 0.5 * (1 + 2 / sqrt(count));
+    return index;
+}
+
+bool extremes_lack_variance(const extremes *e, double draws) {
+    int count = tail_count(draws);
+    return tail_index(e, count) > 0.5 * (1 + 2 / sqrt(count));
+}
+
+bool extremes_lack_mean(const extremes *e, double draws) {
+    int count = tail_count(draws);
+    return tail_index(e, count) > fmax(0.6, 1 - 3.5 / sqrt(count));
 }

@@ -22,3 +22,5 @@ static inline void extremes_merge(extremes *into, const extremes *other) {
 int extremes_near_top(const extremes *e, double share);
 /* Whether, among so many draws, they fall off like a power law that has no variance. */
 bool extremes_lack_variance(const extremes *e, double draws);
+/* Whether they fall off like one that may have no mean either. */
+bool extremes_lack_mean(const extremes *e, double draws);

@@ -119,10 +119,16 @@ static bool are_tails_light(const evidence *e, const findings *found, warnings *
         }
     }
     if (!found->is_constant && found->value.support < AMPLE_SUPPORT &&
-        extremes_lack_variance(&d->extremes, draws)) {
+        extremes_lack_variance(&d->extremes[WATCH_VALUES], draws)) {
         warn_user(w, "heavy_tails",
                   "the largest values fall off like a power law that has no variance, so the "
                   "interval is too narrow and the mean may not exist");
+        return false;
+    }
+    if (extremes_lack_mean(&d->extremes[WATCH_HALVES], draws)) {
+        warn_user(w, "heavy_tails",
+                  "the integrand's largest values fall off so slowly that its mean may not exist, "
+                  "though they cancel in antithetic pairs");
         return false;
     }
     if (!hides_a_tail(&e->scouts->tails, &found->value, found, draws)) return true;
@@ -146,7 +152,7 @@ static bool has_varied(const evidence *e, const findings *found, warnings *w) {
 
 static bool has_support(const evidence *e, const findings *found, warnings *w) {
     double draws = (double)e->drawing->count;
-    int hits = extremes_near_top(&e->drawing->extremes, 0.02);
+    int hits = extremes_near_top(&e->drawing->extremes[WATCH_VALUES], 0.02);
     double needed = hits < AMPLE_HITS ? fmin(LEAST_HITS, draws / 12) : LEAST_SUPPORT;
     if (found->is_constant || found->value.support >= needed) return true;
     warn_user(w, "too_few_hits",

@@ -15,6 +15,8 @@ DIE = {"values": [1, 2, 3, 4, 5, 6]}
     "job, code",
     [
         (integral("x", {"x": "cauchy(0, 1)"}), "heavy_tails"),
+        (integral("x", {"x": "cauchy(0, 1)"}, antithetic=True), "heavy_tails"),
+        (integral("1 / (u - 0.5) + v^2", SQUARE, antithetic=True), "heavy_tails"),
         (integral("x", {"x": "pareto(1, 1.8)"}), "heavy_tails"),
         (integral("abs(u - 0.3)^-0.75", U), "heavy_tails"),
         (integral("u + 1e9 * (z > 6)", U | Z), "heavy_tails"),
