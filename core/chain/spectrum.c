@@ -1,5 +1,6 @@
 /* The eigenvalues and the gap. They are those of the classes, taken one at a time. */
 #include "core/base/lapack.h"
+#include "core/base/rng.h"
 #include "core/chain/lanczos.h"
 
 #include <stdlib.h>
@@ -11,6 +12,10 @@ static const int MOST_GENERAL[] = {[EFFORT_USUAL] = 1024, [EFFORT_GREATER] = 204
 /* An eigenvalue is off by some 1e-16, so a gap below the first of these has lost half its digits,
  * and one below the second all but a few. */
 static const double SMALL_GAP = 1e-7, LOST_GAP = 1e-12;
+
+/* A change to each entry that is somewhat larger than LAPACK's rounding, and the share of the gap
+ * by which that may move it. */
+static const double NUDGE = 1e-14, MOST_DRIFT = 1e-3;
 
 typedef struct {
     double re, im;
@@ -28,9 +33,13 @@ static int compare_eigenvalues(const void *first, const void *second) {
     return a->re != b->re ? (a->re < b->re) - (a->re > b->re) : (a->im < b->im) - (a->im > b->im);
 }
 
+static double lapack_seconds(int n, bool symmetric) {
+    return (symmetric ? 3 : 30) * FLOP_SECONDS * n * n * n;
+}
+
 /* Charges the call to the allowance, which all classes share. */
 static bool may_call_lapack(analysis *a, int n, bool symmetric) {
-    double seconds = (symmetric ? 3 : 30) * FLOP_SECONDS * n * n * n;
+    double seconds = lapack_seconds(n, symmetric);
     if (n > (symmetric ? MOST_SYMMETRIC : MOST_GENERAL)[a->effort]) return false;
     if (seconds > a->allowance || !analysis_has_time(a, seconds)) return false;
     a->allowance -= seconds;
@@ -54,6 +63,43 @@ static outcome eigenvalues_of(block square, bool symmetric, arena *memory, eigen
     return failed ? OUTCOME_IMPRECISE : OUTCOME_FOUND;
 }
 
+/* sqrt(pi_i / pi_j) P_ij has the eigenvalues of P, and takes most of a drift out of it. */
+static void weigh_by_law(const subchain *s, block square) {
+    const figure *shares = &s->analysis->answer.figures[FIGURE_CLASS_SHARES];
+    if (shares->outcome != OUTCOME_FOUND) return;
+    const int32_t *states = s->members.states;
+    for (int i = 0; i < square.rows; i++) {
+        if (!(shares->values[states[i]] > 1e-300)) return;
+    }
+    for (int i = 0; i < square.rows; i++) {
+        for (int j = 0; j < square.rows; j++)
+            block_row(square, i)[j] *= sqrt(shares->values[states[i]] / shares->values[states[j]]);
+    }
+}
+
+/* Rounding can move the eigenvalues of a matrix far from normal by tenths: k of them that coincide
+ * scatter by its k-th root. So they are found twice, once with every entry nudged. */
+static outcome checked_eigenvalues(const subchain *s, block square, arena *memory,
+                                   eigenvalue *out) {
+    int n = square.rows;
+    block nudged = block_of(ARENA_ARRAY(memory, double, n *n), n, n);
+    eigenvalue *others = ARENA_ARRAY(memory, eigenvalue, n);
+    if (memory->failed) return OUTCOME_STOPPED;
+    weigh_by_law(s, square);
+    rng r = rng_new(0, 0);
+    for (int i = 0; i < n * n; i++) nudged.at[i] = square.at[i] + NUDGE * (rng_uniform(&r) - 0.5);
+    outcome o = eigenvalues_of(square, false, memory, out);
+    if (o != OUTCOME_FOUND) return o;
+    if (run_has_ended(s->analysis->run)) return OUTCOME_STOPPED;
+    if (!analysis_has_time(s->analysis, lapack_seconds(n, false))) return OUTCOME_TOO_COSTLY;
+    o = eigenvalues_of(nudged, false, memory, others);
+    for (int i = 0; i < 2 && o == OUTCOME_FOUND; i++) {
+        double drift = fabs(modulus(out[i]) - modulus(others[i]));
+        if (drift > LOST_GAP + MOST_DRIFT * fabs(1 - modulus(out[i]))) o = OUTCOME_IMPRECISE;
+    }
+    return o;
+}
+
 /* A class in detailed balance has the eigenvalues of the symmetric matrix sqrt(P_ij * P_ji). These
  * are well conditioned, which those of a chain with a drift are not. */
 static outcome class_eigenvalues(const subchain *s, arena *memory, eigenvalue *out) {
@@ -73,11 +119,12 @@ static outcome class_eigenvalues(const subchain *s, arena *memory, eigenvalue *o
             if (j >= 0) block_row(square, i)[j] = m->chance[k];
         }
     }
-    for (int i = 0; symmetric && i < n; i++) {
+    if (!symmetric) return checked_eigenvalues(s, square, memory, out);
+    for (int i = 0; i < n; i++) {
         for (int j = i + 1; j < n; j++)
             block_row(square, i)[j] = sqrt(block_row(square, i)[j]) * sqrt(block_row(square, j)[i]);
     }
-    return eigenvalues_of(square, symmetric, memory, out);
+    return eigenvalues_of(square, true, memory, out);
 }
 
 /* The gap of the eigenvalues near 1, with all its digits. Each 1 / (1 - eigenvalue) is an

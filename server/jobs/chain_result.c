@@ -84,8 +84,8 @@ static const struct {
     [OUTCOME_TOO_COSTLY] = {"too_costly", "that would take too much time or memory at this size; a "
                                           "slow quantity gets more if include names it"},
     [OUTCOME_TOO_LARGE] = {"too_large", "the output would be more than 5,000,000 numbers"},
-    [OUTCOME_IMPRECISE] = {"ill_conditioned",
-                           "the chain is too slow to work that out accurately in double precision"},
+    [OUTCOME_IMPRECISE] = {"ill_conditioned", "the chain is too slow, or too sensitive to "
+                                              "rounding, to work that out in double precision"},
     [OUTCOME_STOPPED] = {"stopped_early", "the job was stopped before it got that far"},
 };
 

@@ -49,6 +49,29 @@ def test_the_weather(daemon):
     assert result["warnings"] == [] and result["stop_reason"] == "completed"
 
 
+def test_the_gap_of_a_queue_with_a_drift(daemon):
+    n, up = 300, 0.1
+    matrix = np.zeros((n, n))
+    for i in range(n):
+        matrix[i, min(i + 2, n - 1)] += up
+        matrix[i, max(i - 1, 0)] += 1 - up
+    # Without an end to the queue, the second eigenvalue is the least of E z^step.
+    z = ((1 - up) / (2 * up)) ** (1 / 3)
+    gap = daemon.solve(chain(matrix, **NO_COVER))["spectral_gap"]
+    assert gap == pytest.approx(1 - up * z**2 - (1 - up) / z, rel=1e-3)
+
+
+def test_eigenvalues_that_rounding_would_scatter_are_withheld(daemon):
+    """All but one of a winning streak's are 0. LAPACK puts them on a circle of radius 0.15."""
+    n = 30
+    matrix = np.zeros((n, n))
+    matrix[:, 0] = matrix[range(n), np.minimum(np.arange(n) + 1, n - 1)] = 0.5
+    result = daemon.solve(chain(matrix, **NO_COVER))
+    assert result["eigenvalues"] is None and result["spectral_gap"] is None
+    assert [w["code"] for w in result["warnings"]] == ["ill_conditioned"]
+    assert result["mixing_time"] == 2
+
+
 def test_faster_than_exponential(daemon):
     result = daemon.solve(chain([[0, 1, 0], [0, 0, 1], [0, 0, 1]]))
     assert result["tv_distance"] == [1, 1, 0] and result["mixing_time"] == 2
