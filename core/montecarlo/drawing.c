@@ -124,8 +124,8 @@ static bool tally_lanes(const drawing *d, sampler *s, int64_t slot, int from, in
     const double *values = s->series[SERIES_VALUE] + from;
     if (!tally_add(t, s->kernels, values, to - from)) return false;
     watch(d, &r->extremes[WATCH_VALUES][s - d->samplers], t, values, to - from);
-    if (d->p->antithetic) {
-        int half = integral_is_weighted(d->p) ? SERIES_SINGLE : SERIES_PLAIN;
+    int half = integral_is_weighted(d->p) ? SERIES_SINGLE : SERIES_PLAIN;
+    if (d->p->antithetic && r->slots[half]) {
         watch(d, &r->extremes[WATCH_HALVES][s - d->samplers], &r->slots[half][slot],
               s->series[half] + from, to - from);
     }

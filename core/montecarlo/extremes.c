@@ -72,5 +72,5 @@ bool extremes_lack_variance(const extremes *e, double draws) {
 
 bool extremes_lack_mean(const extremes *e, double draws) {
     int count = tail_count(draws);
-    return tail_index(e, count) > fmax(0.6, 1 - 3.5 / sqrt(count));
+    return tail_index(e, count) > fmax(0.75, 1 - 3.5 / sqrt(count));
 }
