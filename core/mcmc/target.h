@@ -37,9 +37,10 @@ typedef enum {
 extern const char *const kernel_names[KERNEL_COUNT + 1];
 
 typedef enum {
-    PURPOSE_MINIMIZE, /* only low energies count: a kernel may bend its law for speed */
-    PURPOSE_SAMPLE,   /* every kernel leaves its replica's law exactly invariant */
-    PURPOSE_NORMALIZE /* so too, and the energy keeps every constant */
+    PURPOSE_MINIMIZE,  /* only low energies count: a kernel may bend its law for speed */
+    PURPOSE_SAMPLE,    /* every kernel leaves its replica's law exactly invariant */
+    PURPOSE_NORMALIZE, /* so too, and the energy keeps every constant */
+    PURPOSE_LIST,      /* the kernels of a sample, as matrices: no ensemble is made */
 } target_purpose;
 
 enum { TARGET_BLOCK = 4096 };

@@ -3,6 +3,8 @@
 #include "core/mcmc/acceptance.h"
 #include "core/model/chance.h"
 
+#include <stdlib.h>
+
 /* Gibbs weighs all values of a range up to the first size, and else so many, evenly spaced. */
 enum { WHOLE_RANGE = 128, COMB_TEETH = 16, WHOLE_CLIMB = 1024 };
 
@@ -13,12 +15,12 @@ typedef struct {
     double terms[MIXTURE_MOST_PARTS]; /* of the base, if it has a share */
 } series;
 
-static int64_t range_size(integer_range range) {
+int64_t integer_range_size(integer_range range) {
     return (int64_t)range.upper - range.lower + 1;
 }
 
 double integer_at_random(integer_range range, rng *r) {
-    return range.lower + floor(rng_uniform(r) * (double)range_size(range));
+    return range.lower + floor(rng_uniform(r) * (double)integer_range_size(range));
 }
 
 static void begin(series *s, law *l, position *here) {
@@ -69,8 +71,12 @@ static int64_t random_distance(int64_t most, rng *r) {
     return most <= 1 ? 1 : (int64_t)pow((double)most + 1, rng_uniform(r));
 }
 
+static double distance_chance(int64_t most, int64_t distance) {
+    return log1p(1 / (double)distance) / log1p((double)most);
+}
+
 static bool draw_given_others(series *s, int which, integer_range range, rng *r) {
-    int64_t first = range.lower, gap = 1, count = range_size(range);
+    int64_t first = range.lower, gap = 1, count = integer_range_size(range);
     if (count > WHOLE_RANGE) { /* any tooth of the comb would have drawn it as likely */
         gap = random_distance(count / (COMB_TEETH / 2), r);
         count = COMB_TEETH;
@@ -84,8 +90,16 @@ static bool draw_given_others(series *s, int which, integer_range range, rng *r)
     return true;
 }
 
+static bool proposes(kernel_kind kernel) {
+    return kernel == KERNEL_METROPOLIS || kernel == KERNEL_BARKER;
+}
+
+static acceptance_rule rule_of(kernel_kind kernel) {
+    return kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+}
+
 static bool propose(series *s, int which, integer_range range, acceptance_rule rule, rng *r) {
-    int64_t size = range_size(range), now = (int64_t)s->integers[which];
+    int64_t size = integer_range_size(range), now = (int64_t)s->integers[which];
     int64_t distance = random_distance(size - 1, r),
             value = now + (rng_bits(r) & 1 ? distance : -distance);
     if (!acceptance_test(rule, height_with(s, which, now) - height_with(s, which, value), r)) {
@@ -102,18 +116,36 @@ double integers_move(law *l, kernel_kind kernel, int first, int end, double grow
     double accepted = 0;
     for (int which = first; which < end; which++) {
         integer_range range = l->model->facts->integer_ranges[which];
-        acceptance_rule rule = kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
-        accepted += kernel == KERNEL_METROPOLIS || kernel == KERNEL_BARKER
-                        ? propose(&s, which, range, rule, r)
-                        : draw_given_others(&s, which, range, r);
+        accepted += proposes(kernel) ? propose(&s, which, range, rule_of(kernel), r)
+                                     : draw_given_others(&s, which, range, r);
         l->beta *= growth;
     }
     law_value(l, here);
     return accepted;
 }
 
+bool integer_has_chances(kernel_kind kernel, integer_range range) {
+    return proposes(kernel) || integer_range_size(range) <= WHOLE_RANGE;
+}
+
+void integer_chances(kernel_kind kernel, int size, int now, double *heights) {
+    if (!proposes(kernel)) {
+        weights_from_logs(size, heights);
+        return;
+    }
+    double here = heights[now], moving = 0;
+    for (int k = 0; k < size; k++) {
+        if (k == now) continue;
+        /* No sample is ever at a forbidden state. Here it is left by any proposal. */
+        double rise = here == -INFINITY ? -INFINITY : here - heights[k];
+        moving += heights[k] = distance_chance(size - 1, abs(k - now)) / 2 *
+                               acceptance_probability(rule_of(kernel), rise);
+    }
+    heights[now] = 1 - moving;
+}
+
 static int64_t best_value(const series *s, int which, integer_range range, double least_gain) {
-    int64_t now = (int64_t)s->integers[which], size = range_size(range), best = now;
+    int64_t now = (int64_t)s->integers[which], size = integer_range_size(range), best = now;
     double highest = least_gain;
     for (int64_t distance = 1;
          distance<size; distance += size> WHOLE_CLIMB ? 1 + distance / 4 : 1) {

@@ -4,6 +4,7 @@
 
 #include "core/model/law.h"
 
+int64_t integer_range_size(integer_range range);
 /* A uniform value in the range. */
 double integer_at_random(integer_range range, rng *r);
 
@@ -12,6 +13,10 @@ double integer_at_random(integer_range range, rng *r);
  * gradient. The law's beta may grow by a factor with each move, and may be INFINITY. */
 double integers_move(law *l, kernel_kind kernel, int first, int end, double growth, rng *r,
                      position *here);
+/* For one such move of an integer at place `now` of its range: turns the heights of all its values
+ * into the chances of going to them. The first says whether that can be done. */
+bool integer_has_chances(kernel_kind kernel, integer_range range);
+void integer_chances(kernel_kind kernel, int size, int now, double *heights);
 /* Gives each integer in turn its best value, or in a wide range the best of many at all distances.
  * Returns whether any changed. */
 bool integers_climb(law *l, position *here);

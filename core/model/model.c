@@ -1,6 +1,7 @@
 #include "core/model/model.h"
 
 #include "core/model/starts.h"
+#include "core/model/state_list.h"
 
 #include <string.h>
 
@@ -98,6 +99,7 @@ target *model_target_new(const program *p, target_purpose purpose, fault *f) {
         .energy_ceiling = INFINITY,
     };
     reckon_costs(m, purpose);
+    if (purpose == PURPOSE_LIST) model_list_states(m);
     if (name_quantities(m)) return &m->target;
     model_target_free(&m->target);
     fault_no_memory(f);

@@ -118,20 +118,34 @@ static bool refuse_size(fault *f, const char *what) {
     return false;
 }
 
+/* Otherwise the moves that lead out of forbidden states would pass for a chain with a law. */
+static bool require_allowed_state(const target *t, fault *f) {
+    if (t->fixed_law) return true;
+    double *state = calloc(t->state_length + 1, sizeof *state);
+    if (!state) return fault_no_memory(f);
+    bool found = false;
+    for (int64_t i = 0; i < t->state_count && !found; i++) {
+        t->type->state_at(t, i, state);
+        found = !target_forbids(t, t->type->energy_of(t, state));
+    }
+    free(state);
+    return found || fault_invalid(f, "/target", "no state of this target has any weight");
+}
+
 static bool read_target(job_request *request, chain_request *c, fault *f) {
     if (c->has_names) {
         return fault_invalid(f, "/states",
                              "a target has its own states, so these would be ignored");
     }
     double temperature = option_number(request->fields, "temperature", 1);
-    c->target = job_target_read(request, PURPOSE_SAMPLE, temperature, f);
+    c->target = job_target_read(request, PURPOSE_LIST, temperature, f);
     if (!c->target) return false;
     chain_kernel *k = &c->core.kernel;
     *k = (chain_kernel){c->target->target, .beta = 1 / temperature};
     if (k->target->continuous || !k->target->type->list_transitions) {
         return fault_invalid(
             f, "/target/kind",
-            "the states of this kind of target cannot be listed; use a sample job");
+            "a target with a real parameter has states that cannot be listed; use a sample job");
     }
     kernel_kind asked = (kernel_kind)option_choice(request->fields, "kernel", kernel_names);
     if (asked == KERNEL_AUTO) asked = KERNEL_METROPOLIS;
@@ -150,7 +164,8 @@ static bool read_target(job_request *request, chain_request *c, fault *f) {
                              "metropolis or barker",
                              kernel_names[k->kernel]);
     }
-    return moves <= MOST_KERNEL_MOVES || refuse_size(f, "too many transitions");
+    if (moves > MOST_KERNEL_MOVES) return refuse_size(f, "too many transitions");
+    return require_allowed_state(k->target, f);
 }
 
 /* -1, with a fault, if it is no state of the target. */
@@ -245,7 +260,7 @@ static bool read_initial(const job_request *request, chain_request *c, fault *f)
     c->core.initial = calloc((size_t)c->count, sizeof *c->core.initial);
     if (!c->core.initial) return fault_no_memory(f);
     bool is_law = json_is_array(value) || json_is_object(value);
-    if (is_law && c->target && c->target->kind->state_is_list) {
+    if (is_law && c->target && !c->target->target->has_frequencies) {
         size_t size = json_array_size(value);
         is_law = size == (size_t)c->count && size != c->target->target->state_length;
     }

@@ -139,7 +139,7 @@ static void write_rows(report *r, const char *key, figure_name name, int32_t wid
 static void write_states(report *r) {
     const chain_request *c = r->request;
     const target *t = c->core.kernel.target;
-    if (!t || !c->target->kind->state_is_list) {
+    if (!t || t->has_frequencies) {
         labels_write(&c->labels, r->writer, "states");
         return;
     }
@@ -211,7 +211,7 @@ static void write_classes(report *r, warnings *notes) {
 static void check_underflow(const report *r, warnings *notes) {
     const chain_kernel *k = &r->request->core.kernel;
     const chain_classes *c = &r->answer->classes;
-    if (!k->target || k->target->fixed_law || !pairing_connects(k->target, k->kernel)) return;
+    if (!k->target || k->target->fixed_law) return;
     bool cut = c->recurrent_count > 1;
     double *state = calloc(k->target->state_length + 1, sizeof *state);
     for (int32_t i = 0; state && !cut && i < c->transient.count; i++) {
@@ -219,7 +219,7 @@ static void check_underflow(const report *r, warnings *notes) {
         cut = !target_forbids(k->target, k->target->type->energy_of(k->target, state));
     }
     free(state);
-    if (!cut) return;
+    if (!cut || !pairing_connects(k->target, k->kernel)) return;
     warn_user(notes, "underflow",
               "some moves are too unlikely for double precision and count as impossible, which "
               "splits the chain into classes; raise the temperature");

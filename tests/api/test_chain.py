@@ -49,6 +49,35 @@ def test_the_weather(daemon):
     assert result["warnings"] == [] and result["stop_reason"] == "completed"
 
 
+@pytest.mark.parametrize("kernel", ["metropolis", "barker", "gibbs"])
+def test_an_expression_of_integers_moves_as_its_sample_does(daemon, kernel):
+    variables = {"k": {"type": "int", "lower": -1, "upper": 3}}
+    target = {"kind": "expression", "variables": variables, "energy": "k^2 / 4"}
+    result = daemon.solve(kernel_chain(target, kernel, include=["matrix"]))
+    assert result["states"] == [{"k": k} for k in range(-1, 4)] and result["reversible"]
+    job = {"type": "sample", "method": "plain", "chains": 1, "draws": 40000}
+    ended = daemon.run(kernel_chain(target, kernel) | job)
+    draws = daemon.get(f"/v1/jobs/{ended['id']}/draws").expect(200)["draws"]
+    path = np.array(draws["k"][0], int) + 1
+    counts = np.zeros((5, 5))
+    np.add.at(counts, (path[:-1], path[1:]), 1)
+    assert_allclose(normalised(counts), result["matrix"], atol=0.04)
+
+
+def test_an_expression_with_forbidden_states(daemon):
+    variables = {
+        "a": {"type": "int", "lower": 0, "upper": 2},
+        "b": {"type": "int", "lower": 1, "upper": 2, "size": 2},
+    }
+    target = {"kind": "expression", "variables": variables, "log_density": "log(a) - b[2]"}
+    start = {"initial": {"a": 1, "b": [2, 1]}, "steps": 0}
+    result = daemon.solve(kernel_chain(target, "metropolis", temperature=2, **start))
+    weights = np.sqrt([s["a"] * math.exp(-s["b"][1]) for s in result["states"]])
+    assert_allclose(result["stationary"], [weights / weights.sum()])
+    assert result["states"][result["distribution"].index(1)] == start["initial"]
+    assert list(warnings_of(result)) == ["reducible"]
+
+
 def test_the_gap_of_a_queue_with_a_drift(daemon):
     n, up = 300, 0.1
     matrix = np.zeros((n, n))

@@ -11,6 +11,13 @@ WEATHER = [[0.5, 0.25, 0.25], [0.5, 0, 0.5], [0.25, 0.25, 0.5]]
 NAMES = ["rain", "nice", "snow"]
 
 
+WIDE = {"type": "int", "lower": 0, "upper": 200}
+
+
+def bare(variable, energy="0"):
+    return {"kind": "expression", "variables": {"x": variable}, "energy": energy}
+
+
 def moves(transitions, **options):
     return {"type": "chain", "transitions": transitions, **options}
 
@@ -75,6 +82,10 @@ def test_an_initial_law_by_name_and_settings_that_can_be_sent_back(daemon):
         (moves([[0, "a", 1]]), "/transitions/0/1", "all names"),
         (moves([["a", "c", 1]], states=["a"]), "/transitions/0/1", "not in states"),
         (kernel_chain(lattice(4), "cluster"), "/kernel", "cannot be listed"),
+        (kernel_chain(bare({}), "barker"), "/target/kind", "a real parameter"),
+        (kernel_chain(bare(WIDE, "-log(x < 0)"), "barker"), "/target", "any weight"),
+        (kernel_chain(bare(WIDE), "gibbs"), "/kernel", "cannot be listed"),
+        (kernel_chain(bare(WIDE | {"size": 9}), "barker"), "/target", "too many states"),
         (kernel_chain(lattice(4), "nuts"), "/kernel", "does not go with"),
         (kernel_chain(lattice(100), "barker"), "/target", "too many states"),
         (kernel_chain(lattice(22), "barker"), "/target", "too many transitions"),

@@ -32,7 +32,7 @@ static bool read_transitions(const target_request *r, finite_parts *p, fault *f)
         fault_invalid(f, "", "transitions are run as given, so %s would be ignored", others[i]);
         return fault_point_at(f, "/target/%s", others[i]);
     }
-    if (r->purpose != PURPOSE_SAMPLE) {
+    if (r->purpose != PURPOSE_SAMPLE && r->purpose != PURPOSE_LIST) {
         return fault_invalid(f, "/target/transitions",
                              "transitions have no energy, so they can only be sampled; give "
                              "weights or energies");

@@ -1,0 +1,116 @@
+#include "core/model/state_list.h"
+
+#include "core/model/integers.h"
+
+#include <string.h>
+
+/* One integer alone with more values than the second has too many transitions. */
+static const double MOST_STATES = 0x1p40, MOST_VALUES = 8192;
+
+static void state_at(const target *t, int64_t index, double *state) {
+    const program_facts *facts = ((const model *)t)->facts;
+    for (int which = facts->integer_count - 1; which >= 0; which--) {
+        integer_range range = facts->integer_ranges[which];
+        state[which] = (double)(range.lower + index % integer_range_size(range));
+        index /= integer_range_size(range);
+    }
+}
+
+/* Targets are shared between threads, so each question has a law of its own. */
+typedef struct {
+    arena memory;
+    law law;
+    position at;
+} probe;
+
+static bool probe_open(probe *p, const target *t) {
+    p->memory = (arena){0};
+    p->law = law_new((const model *)t, NULL, &p->memory);
+    p->at = position_new(p->law.model, &p->memory);
+    return !p->memory.failed;
+}
+
+static void probe_close(probe *p) {
+    law_free(&p->law);
+    arena_free(&p->memory);
+}
+
+static double height_here(probe *p) {
+    law_value(&p->law, &p->at);
+    return p->at.height;
+}
+
+static double energy_of(const target *t, const double *state) {
+    probe p;
+    double energy = NAN;
+    if (probe_open(&p, t)) {
+        memcpy(p.at.point, state, t->state_length * sizeof *state);
+        energy = -height_here(&p);
+    }
+    probe_close(&p);
+    return energy;
+}
+
+/* Forbidden states may wall the others off from each other. */
+static bool connects(const target *t, kernel_kind kernel) {
+    (void)kernel;
+    probe p;
+    bool all_allowed = probe_open(&p, t);
+    for (int64_t i = 0; all_allowed && i < t->state_count; i++) {
+        state_at(t, i, p.at.point);
+        all_allowed = height_here(&p) > -INFINITY;
+    }
+    probe_close(&p);
+    return all_allowed;
+}
+
+static bool list_transitions(const target *t, kernel_kind kernel, double beta, int64_t from,
+                             transition_sink *sink, void *context) {
+    const program_facts *facts = ((const model *)t)->facts;
+    for (int which = 0; which < facts->integer_count; which++) {
+        if (!integer_has_chances(kernel, facts->integer_ranges[which])) return false;
+    }
+    probe p;
+    bool ok = probe_open(&p, t);
+    p.law.beta = beta;
+    if (ok) state_at(t, from, p.at.point);
+    if (ok && facts->integer_count == 0) sink(context, from, 1);
+    int64_t stride = t->state_count;
+    for (int which = 0; ok && which < facts->integer_count; which++) {
+        integer_range range = facts->integer_ranges[which];
+        int size = (int)integer_range_size(range), now = (int)(p.at.point[which] - range.lower);
+        double *chances = ARENA_ARRAY(&p.memory, double, size);
+        ok = chances != NULL;
+        if (!ok) break;
+        for (int k = 0; k < size; k++) {
+            p.at.point[which] = range.lower + k;
+            chances[k] = height_here(&p);
+        }
+        p.at.point[which] = range.lower + now;
+        integer_chances(kernel, size, now, chances);
+        stride /= size;
+        for (int k = 0; k < size; k++)
+            sink(context, from + (k - now) * stride, chances[k] / facts->integer_count);
+    }
+    probe_close(&p);
+    return ok;
+}
+
+static const target_type listed_type = {
+    .energy_of = energy_of,
+    .connects = connects,
+    .state_at = state_at,
+    .list_transitions = list_transitions,
+};
+
+void model_list_states(model *m) {
+    if (m->dimension > 0 || m->facts->state_length != m->facts->integer_count) return;
+    double states = 1;
+    for (int which = 0; which < m->facts->integer_count; which++) {
+        double size = (double)integer_range_size(m->facts->integer_ranges[which]);
+        states *= size <= MOST_VALUES ? size : INFINITY;
+    }
+    m->target.type = &listed_type;
+    m->target.continuous = false;
+    m->target.state_count = states <= MOST_STATES ? (int64_t)states : 0;
+}
