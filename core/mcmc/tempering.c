@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { SHORT_LADDER = 4 };
+
 typedef struct {
     double offered, refused;
 } gap_record;
@@ -125,7 +127,10 @@ static void swap_neighbours(tempering *t, climber *c) {
         put_on_rung(t, c, hotter, gap + 1);
         put_on_rung(t, c, colder, gap);
     }
-    c->state.odd_turn = !c->state.odd_turn;
+    /* A short ladder may refuse nothing. In strict turns its states then come back like clockwork,
+     * and the ESS, which sums correlations only until they first vanish, misses that echo. */
+    bool may_echo = t->ladder.count <= SHORT_LADDER && t->ensemble->setup.purpose == PURPOSE_SAMPLE;
+    c->state.odd_turn = may_echo ? rng_bits(&c->state.random) & 1 : !c->state.odd_turn;
 }
 
 static void hop(tempering *t, climber *c, int index) {
