@@ -28,6 +28,12 @@ const double *history_point(const history *h, int age) {
     return matrix_row(h->rows, (int)((h->at.added - 1 - age) % h->capacity), row_length(h->model));
 }
 
+int history_count(const history *h, int span, int coordinate, double value) {
+    int count = 0;
+    for (int age = 0; age < span; age++) count += history_point(h, age)[coordinate] == value;
+    return count;
+}
+
 double history_mean_height(const history *h, int first_age, int end_age) {
     double sum = 0;
     for (int age = first_age; age < end_age; age++) {

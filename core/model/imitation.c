@@ -41,6 +41,20 @@ static int assign_places(sighting *s, const double *const *points) {
     return count;
 }
 
+/* Whether some chain held one value of an integer throughout, and another never had that value. */
+static bool is_locked(const sighting *s, int coordinate) {
+    const tuner *t = s->tuner;
+    for (int chain = 0; chain < t->setup.chains && s->span > 0; chain++) {
+        double held = history_point(&t->histories[chain], 0)[coordinate];
+        if (history_count(&t->histories[chain], s->span, coordinate, held) < s->span) continue;
+        for (int other = 0; other < t->setup.chains; other++) {
+            if (history_count(&t->histories[other], s->span, coordinate, held) == 0) return true;
+        }
+        return false;
+    }
+    return false;
+}
+
 static void fit_place(mixture *out, mixture_part *part, sighting *s, int place) {
     const tuner *t = s->tuner;
     int n = t->model->dimension, members = 0;
@@ -54,6 +68,10 @@ static void fit_place(mixture *out, mixture_part *part, sighting *s, int place) 
         for (int age = 0; age < s->span; age++) {
             mixture_count_integers(out, part, history_point(&t->histories[chain], age), 1);
         }
+    }
+    /* Such chains say nothing of the values that none of them fell into. */
+    for (int i = n; i < t->model->length; i++) {
+        if (is_locked(s, i)) mixture_forget_integer(part, i - n);
     }
     for (int i = 0; i < n; i++) part->centre[i] /= members;
     if (n == 0 || s->span < FEWEST_DRAWS) return;
@@ -107,6 +125,6 @@ void imitation_fit(mixture *out, const tuner *t, const mixture *modes,
         fit_place(out, part, &s, place);
         mixture_close(out, part);
     }
-    if (out->count > 1) add_wide_part(out);
+    if (out->count > 1 || (places > 0 && t->model->length > n)) add_wide_part(out);
     arena_free(&memory);
 }

@@ -56,6 +56,10 @@ void mixture_count_integers(const mixture *m, mixture_part *part, const double *
     }
 }
 
+void mixture_forget_integer(mixture_part *part, int which) {
+    memset(matrix_row(part->log_chances, which, BINS), 0, BINS * sizeof(double));
+}
+
 void mixture_close(const mixture *m, mixture_part *part) {
     int n = m->model->dimension, sign;
     part->log_norm = lgamma_r((FREEDOM + n) / 2.0, &sign) - lgamma_r(FREEDOM / 2.0, &sign) -

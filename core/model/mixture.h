@@ -28,6 +28,7 @@ typedef struct {
 mixture_part *mixture_open(mixture *m);
 void mixture_count_integers(const mixture *m, mixture_part *part, const double *point,
                             double times);
+void mixture_forget_integer(mixture_part *part, int which);
 void mixture_close(const mixture *m, mixture_part *part);
 /* Appends the parts of another. */
 void mixture_append(mixture *to, const mixture *from);

@@ -5,7 +5,7 @@
 #include "core/model/integers.h"
 
 enum { MOST_STEPS = 150, MOST_INTEGER_ROUNDS = 8, MOST_PROBES = 300, FEW_PROBES = 64, FITS = 3 };
-enum { FEW_DIMENSIONS = 5 };
+enum { FEW_DIMENSIONS = 5, MOST_DOUBLINGS = 30 };
 static const double TOLERANCE = 1e-3, NEAR = 0.5, FIRST_SCALE = 1e-4, ROUNDING = 1e-13;
 /* A top from which a further climb gains this much was no summit. */
 static const double FURTHER_GAIN = 0.5;
@@ -74,11 +74,31 @@ static bool is_credible(const summit *s) {
            dot_product(fit->dimension, slope, slope) < 2 * FURTHER_GAIN;
 }
 
+static bool is_level_at(summit *s, int axis, double offset) {
+    position_copy(s->law->model, &s->probe, &s->top);
+    s->probe.point[axis] += offset;
+    law_value(s->law, &s->probe);
+    return s->probe.height == s->top.height;
+}
+
+/* A level top has no curvature to fit, so its width is paced out. */
+static void span_plateau(summit *s) {
+    for (int i = 0; i < s->frame.dimension; i++) {
+        double *scale = &s->frame.scales[i];
+        for (int left = MOST_DOUBLINGS;
+             left > 0 && (is_level_at(s, i, 2 * *scale) || is_level_at(s, i, -2 * *scale));
+             left--) {
+            *scale *= 2;
+        }
+    }
+}
+
 bool summit_measure(summit *s, rng *r) {
     law *l = s->law;
     int n = l->model->dimension;
     s->frame.rank = 0;
     for (int i = 0; i < n; i++) s->frame.scales[i] = FIRST_SCALE * (1 + fabs(s->top.point[i]));
+    if (n <= FEW_DIMENSIONS) span_plateau(s);
     /* The first fit is of the curvature at the top; the others are at the scale of the mass. */
     for (int fit = 0; fit < FITS; fit++) {
         probe(s, r);
