@@ -14,7 +14,7 @@ enum {
     GUESSES_A_START = 30,
     VALLEY_POINTS = 12
 };
-enum { LARGE_DIMENSION = 1000, MODES_WHEN_LARGE = 4, POINTS_AT_A_MODE = 8 };
+enum { LARGE_DIMENSION = 1000, MODES_WHEN_LARGE = 4, POINTS_AT_A_MODE = 8, MOST_LOCKED = 64 };
 /* A survey takes a small part of what the shortest sampling will. */
 static const double USUAL_EVALUATIONS = 800, LEAST_SECONDS = 4e-4, MOST_FRACTION = 0.1;
 static const double STEP_SECONDS = 2e-3;
@@ -27,6 +27,7 @@ static const double RADII[] = {6, 20, 4, 60, 10, 200, 2000}, WIDEST_TRANSFORMED 
 survey survey_new(const model *m, arena *memory) {
     return (survey){.modes = {.model = m, .memory = memory},
                     .anchor = ARENA_ARRAY(memory, double, m->length),
+                    .climbed = ARENA_ARRAY(memory, double, m->dimension),
                     .at.highest = -INFINITY};
 }
 
@@ -61,17 +62,42 @@ static void guess_start(const survey *s, const double *bends, rng *r, double *po
     }
 }
 
+/* Whether the integers that differ from `goal` cannot get there one at a time, above `floor`. Very
+ * many are labels that follow the reals, and are taken to get there. */
+static bool integers_are_locked(summit *found, const double *goal, double floor) {
+    law *l = found->law;
+    const model *m = l->model;
+    double *point = found->probe.point;
+    int left = 0;
+    position_copy(m, &found->probe, &found->top);
+    for (int i = m->dimension; i < m->length; i++) left += point[i] != goal[i];
+    if (left > MOST_LOCKED) return false;
+    for (int before = left + 1; left > 1 && left < before;) {
+        before = left;
+        for (int i = m->dimension; i < m->length; i++) {
+            if (point[i] == goal[i]) continue;
+            point[i] = goal[i];
+            law_value(l, &found->probe);
+            if (found->probe.height < floor) point[i] = found->top.point[i];
+            left -= point[i] == goal[i];
+        }
+    }
+    return left > 1;
+}
+
 static bool is_parted(const survey *s, summit *found, int known) {
     law *l = found->law;
     const model *m = l->model;
     const mixture_part *mode = &s->modes.parts[known];
     const double *top = found->top.point;
     double square = metric_square_distance(&mode->frame, top, mode->centre, l->scratch);
-    if (square < SAME_PLACE) return false;
-    for (int i = m->dimension; i < m->length; i++) {
-        if (top[i] != mode->centre[i]) return square > OUT_OF_REACH + m->dimension;
-    }
     double floor = fmin(found->top.height, s->at.facts[known].peak) - DEEP_VALLEY;
+    for (int i = m->dimension; i < m->length; i++) {
+        if (top[i] == mode->centre[i]) continue;
+        return square > OUT_OF_REACH + m->dimension ||
+               integers_are_locked(found, mode->centre, floor - DEEP_VALLEY - square / 2);
+    }
+    if (square < SAME_PLACE) return false;
     position_copy(m, &found->probe, &found->top);
     for (int k = 0; k < VALLEY_POINTS; k++) {
         /* Closer together at the ends, where a narrow mode has its valley. */
@@ -154,7 +180,9 @@ static void explore(survey *s, summit *found, const double *bends, rng *r) {
     if (is_worth_measuring(s, found) && summit_measure(found, r)) {
         add_mode(s, found, neighbour_of(s, found));
     }
-    s->at.highest = fmax(s->at.highest, found->top.height);
+    if (found->top.height <= s->at.highest) return;
+    s->at.highest = found->top.height;
+    memcpy(s->climbed, found->top.point, (size_t)l->model->dimension * sizeof(double));
 }
 
 static bool has_seen_enough(const survey *s, const law *l) {
@@ -167,9 +195,10 @@ static bool has_seen_enough(const survey *s, const law *l) {
 
 static bool check_tails(const survey *s, summit *scratch, bool whole_integral, rng *r, fault *f) {
     const mixture_part *mode = s->modes.count ? &s->modes.parts[0] : NULL;
-    tail_view view = {s->anchor, mode, s->at.facts[0].log_mass - NEGLIGIBLE, whole_integral};
+    tail_view view = {s->anchor, mode, s->climbed, s->at.facts[0].log_mass - NEGLIGIBLE,
+                      whole_integral};
     return tails_check(scratch->law, view, r, &scratch->top, &scratch->probe, f) &&
-           (!whole_integral || !mode || ridge_check(scratch, mode, s->at.facts[0].peak, f));
+           (!mode || ridge_check(scratch, mode, s->at.facts[0].peak, f));
 }
 
 static bool work(survey *s, summit *found, double *bends, bool whole_integral, rng *r, fault *f) {
@@ -212,12 +241,14 @@ const mixture_part *survey_start(const survey *s, int chain) {
 void survey_copy(survey *to, const survey *from) {
     to->at = from->at;
     memcpy(to->anchor, from->anchor, (size_t)to->modes.model->length * sizeof(double));
+    memcpy(to->climbed, from->climbed, (size_t)to->modes.model->dimension * sizeof(double));
     mixture_append(&to->modes, &from->modes);
 }
 
 void survey_transfer(survey *s, archive *a) {
     ARCHIVE_VALUE(a, s->at);
     ARCHIVE_ARRAY(a, s->anchor, s->modes.model->length);
+    ARCHIVE_ARRAY(a, s->climbed, s->modes.model->dimension);
     mixture_transfer(&s->modes, a);
     archive_require(a, s->modes.count <= SURVEY_MOST_MODES && s->at.starts >= 0);
 }

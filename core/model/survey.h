@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     mixture modes; /* once done, the heaviest is first */
     double *anchor;
+    double *climbed; /* the reals at `highest` */
     struct {
         bool done, has_anchor;
         int starts;

@@ -13,7 +13,7 @@ static const double FIRST = 4, NEAR = 1024, FAR = 1e30, SHORT_STRIDE = 2, LONG_S
 static const double ROUNDED = 12, OVERFLOWED = 200;
 static const double DECAY = 1e-3, HOPELESS = 80;
 /* Lengths of a ridge, in its widths: one worth following, and one that doubles cannot explore. */
-static const double SLENDER = 100, ENDLESS = 1e9;
+static const double SLENDER = 100, ENDLESS = 1e12;
 
 typedef struct {
     law *law;
@@ -109,7 +109,14 @@ bool tails_check(law *l, tail_view view, rng *r, position *origin, position *pro
         double distance = endless_at(&along);
         if (distance > 0) return name_runaway(&along, distance, f);
     }
-    return true;
+    /* A climb stalls inside a thin cone of endless mass, as under separation in a regression. */
+    double length = sqrt(dot_product(n, view.climbed, view.climbed));
+    if (!(length > 0)) return true;
+    for (int i = 0; i < n; i++) direction[i] = view.climbed[i] / length;
+    along.spread = 1;
+    along.log_width = 0;
+    double distance = endless_at(&along);
+    return distance == 0 || name_runaway(&along, distance, f);
 }
 
 bool ridge_check(summit *scratch, const mixture_part *mode, double peak, fault *f) {

@@ -7,6 +7,7 @@
 typedef struct {
     const double *anchor;     /* a point inside the support */
     const mixture_part *mode; /* or NULL */
+    const double *climbed;    /* where the highest climb ended */
     double least_log_mass;    /* a tail with less than this, as far as doubles go, is let be */
     bool whole_integral;      /* unless it is that which is asked for */
 } tail_view;

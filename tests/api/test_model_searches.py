@@ -120,14 +120,13 @@ IMPROPER = [
     density("-log1p(abs(x))"),
     density("log(exp(-x^2) + 1e-12)"),
     density("-log1p(dot_self(x))", x={"size": 2}),
+    density("-(x[1] + 2.3 * x[2] - 1)^2", x={"size": 2}),
+    density("bernoulli_logit_lpmf({0, 0, 1, 1} | x[1] + x[2] * [3, 4, 5, 6]')", x={"size": 2}),
 ]
 
 
-@pytest.mark.parametrize(
-    "kind, target",
-    [(kind, target) for kind in ("sample", "normalize") for target in IMPROPER]
-    + [("normalize", density("-(x[1] + 2.3 * x[2] - 1)^2", x={"size": 2}))],
-)
+@pytest.mark.parametrize("kind", ["sample", "normalize"])
+@pytest.mark.parametrize("target", IMPROPER)
 def test_a_density_with_no_finite_integral_fails_and_says_why(daemon, kind, target):
     ended = daemon.run(job(kind, target))
     assert ended["status"] == "failed" and ended["error"]["code"] == "improper_density"
