@@ -17,8 +17,14 @@ Rows = Iterator[tuple[str, str]]
 TINY = {"type": "tsp", "points": [[0, 0], [3, 0], [3, 4]]}
 LATTICE = {"kind": "lattice", "size": [64, 64]}
 WATCHED: dict[str, dict[str, Any]] = {
-    "5,000 cities": {"type": "tsp", "random": {"cities": 5000}, "max_iterations": 100000},
-    "a sampler": {"type": "sample", "target": LATTICE, "kernel": "metropolis", "draws": 200000},
+    "5,000 cities": {"type": "tsp", "random": {"cities": 5000}, "max_iterations": 60000},
+    "a sampler": {
+        "type": "sample",
+        "target": LATTICE,
+        "warmup": 100,
+        "draws": 200000,
+        "kernel": "metropolis",
+    },
 }
 SENDERS = 32
 
