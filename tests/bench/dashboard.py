@@ -21,8 +21,8 @@ WATCHED: dict[str, dict[str, Any]] = {
     "a sampler": {
         "type": "sample",
         "target": LATTICE,
-        "warmup": 100,
-        "draws": 200000,
+        "temperature": 3,
+        "draws": 100000,
         "kernel": "metropolis",
     },
 }
