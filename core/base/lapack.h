@@ -14,6 +14,7 @@
     X(cblas_daxpy)              \
     X(cblas_dgemm)              \
     X(cblas_dtrmm)              \
+    X(cblas_dtrsv)              \
     X(cblas_dtrsm)              \
     X(LAPACKE_dgeev_work)       \
     X(LAPACKE_dgetrf_work)      \

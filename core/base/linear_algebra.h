@@ -1,5 +1,4 @@
-/* linear_algebra.h: small dense matrices in hot paths, where loading LAPACK would cost more than
- * the work. A matrix is n * n doubles, row after row. Every CPU gets the same bits. */
+/* linear_algebra.h: small dense vectors and matrices. A matrix is n * n doubles, row after row. */
 #pragma once
 
 #include <stdbool.h>
@@ -39,6 +38,8 @@ static inline double *matrix_row(double *matrix, int row, int columns) {
     return matrix + (size_t)row * (size_t)columns;
 }
 
+/* The rest are LAPACK's: call lapack_load first. */
+
 /* Replaces a symmetric matrix, of which it reads the lower half, by the lower triangular L for
  * which it is L * L'. False if it is not positive definite. */
 bool cholesky_factor(int n, double *matrix);
@@ -47,5 +48,5 @@ void solve_lower(int n, const double *lower, double *v);
 void solve_lower_transposed(int n, const double *lower, double *v);
 
 /* Replaces a symmetric matrix by its unit eigenvectors, one to a row, in the order of the rising
- * `values`. `scratch` has room for n doubles. False if the matrix is not finite. */
-bool symmetric_eigen(int n, double *matrix, double *values, double *scratch);
+ * `values`. False if the matrix is not finite. */
+bool symmetric_eigen(int n, double *matrix, double *values);

@@ -207,7 +207,7 @@ static double solve_for_covariance(view *v, double most_growth) {
         }
     }
     multiply_rows(v->gradients, size, count, 0, root);
-    if (!symmetric_eigen(size, root, v->values, v->scratch)) return NAN;
+    if (!symmetric_eigen(size, root, v->values)) return NAN;
     for (int k = 0; k < size; k++) {
         double *row = matrix_row(root, k, size);
         double value = sqrt(fmax(v->values[k], 1e-16 * v->values[size - 1])), factor = sqrt(value);
@@ -217,7 +217,7 @@ static double solve_for_covariance(view *v, double most_growth) {
     }
     transpose(root, size);
     multiply_rows(root, size, size, 0, v->steepness);
-    if (!(total > 0) || !symmetric_eigen(size, v->steepness, v->values, v->scratch)) return NAN;
+    if (!(total > 0) || !symmetric_eigen(size, v->steepness, v->values)) return NAN;
     for (int k = 0; k < size; k++) {
         double *along = memset(v->gradients, 0, (size_t)count * sizeof(double));
         for (int j = 0; j < size; j++) {

@@ -1,5 +1,6 @@
 #include "core/montecarlo/integrate.h"
 
+#include "core/base/lapack.h"
 #include "core/base/normal.h"
 #include "core/montecarlo/controls.h"
 #include "core/montecarlo/findings.h"
@@ -53,6 +54,7 @@ integrate_cost integrate_estimate(const integral *p, const integrate_options *o,
 }
 
 integrator *integrator_new(const integral *p, const integrate_options *o, run *r, fault *f) {
+    if (p->control_count > 0 && !lapack_load(f)) return NULL;
     arena memory = {0};
     integrator *it = ARENA_ARRAY(&memory, integrator, 1);
     if (it) {

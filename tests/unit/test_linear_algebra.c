@@ -1,3 +1,4 @@
+#include "core/base/lapack.h"
 #include "core/base/linear_algebra.h"
 #include "core/base/rng.h"
 
@@ -27,10 +28,10 @@ static void eigenvectors_are_orthonormal_and_are_only_stretched(void **state) {
     for (int trial = 0; trial < 400; trial++) {
         int n = 1 + trial % MOST;
         double size = sizes[trial % 4], matrix[MOST * MOST], vectors[MOST * MOST];
-        double values[MOST], scratch[MOST];
+        double values[MOST];
         fill_symmetric(n, rng_below(&r, 2 * n), size, &r, matrix);
         memcpy(vectors, matrix, sizeof matrix);
-        assert_true(symmetric_eigen(n, vectors, values, scratch));
+        assert_true(symmetric_eigen(n, vectors, values));
         for (int k = 0; k < n; k++) {
             const double *v = matrix_row(vectors, k, n);
             assert_true(k == 0 || values[k] >= values[k - 1]);
@@ -62,12 +63,14 @@ static void a_factor_solves_its_system(void **state) {
 
 static void unfit_matrices_are_refused(void **state) {
     (void)state;
-    double values[2], scratch[2];
+    double values[2];
     assert_false(cholesky_factor(2, (double[]){1, 2, 2, 1}));
-    assert_false(symmetric_eigen(2, (double[]){1, NAN, NAN, 1}, values, scratch));
+    assert_false(symmetric_eigen(2, (double[]){1, NAN, NAN, 1}, values));
 }
 
 int main(void) {
+    fault f;
+    if (!lapack_load(&f)) return 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(eigenvectors_are_orthonormal_and_are_only_stretched),
         cmocka_unit_test(a_factor_solves_its_system),
