@@ -151,7 +151,8 @@ THREADED_TESTS = $(patsubst %.c,$(BUILD)/%,$(shell grep -lE 'thread|team' tests/
 RUN_UNIT_TESTS = for test in $(if $(filter thread,$(SANITIZE)),$(THREADED_TESTS),$(UNIT_TESTS)); \
 	do $$test || exit; done
 PYTEST = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q
-RUN_API_TESTS = $(PYTEST) tests/api $(ARGS)
+THREADED_API_TESTS = $(patsubst %,tests/api/test_%.py,service events durability draws limits run)
+RUN_API_TESTS = $(PYTEST) $(if $(filter thread,$(SANITIZE)),$(THREADED_API_TESTS),tests/api) $(ARGS)
 RUN_BROWSER_TESTS = PYTHONPATH=tests/api:tests/bench $(PYTEST) tests/browser $(ARGS)
 
 test: $(UNIT_TESTS) $(BUILD)/anneald $(PROBE) ## Run all tests
