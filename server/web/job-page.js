@@ -24,9 +24,12 @@ const STOP_REASONS = {
   optimal: "proved optimal",
 };
 
-// Watching must not slow the job, so the page rests far longer than it takes to refresh.
+// The browser may share the job's CPUs. So the page rests far longer than it takes to refresh,
+// and longer as the job ages and its pictures change less.
 const LEAST_REST_MS = 300;
 const REST_PER_WORK = 10;
+const REST_MS_PER_SECOND_RUN = 150;
+const SETTLED_REST_MS = 3000;
 
 /** @param {Job} job @param {string} name @param {string} path */
 function downloadButton(job, name, path) {
@@ -157,13 +160,18 @@ function makeBody(first, view, signal) {
   signal.addEventListener("abort", () => resting.abort());
   let latest = Promise.resolve();
   const inTurn = () => (latest = latest.then(refresh));
-  const whileLive = paced(inTurn, (took) => Math.max(LEAST_REST_MS, REST_PER_WORK * took),
-    resting.signal);
+  /** @param {number} took */
+  const rest = (took) => Math.max(LEAST_REST_MS, REST_PER_WORK * took,
+    Math.min(SETTLED_REST_MS, REST_MS_PER_SECOND_RUN * job.progress.elapsed));
+  const whileLive = paced(inTurn, rest, resting.signal);
+  const showTextSoon = paced(async () => showText(), () => LEAST_REST_MS, signal);
 
   /** @param {Job} now */
   function update(now) {
+    const hasTurned = now.status !== job.status;
     job = now;
-    showText();
+    if (hasTurned) showText();
+    else showTextSoon();
     if (!hasEnded(now)) {
       whileLive();
     } else if (!("settled" in element.dataset)) {
