@@ -28,10 +28,11 @@ const double *history_point(const history *h, int age) {
     return matrix_row(h->rows, (int)((h->at.added - 1 - age) % h->capacity), row_length(h->model));
 }
 
-int history_count(const history *h, int span, int coordinate, double value) {
-    int count = 0;
-    for (int age = 0; age < span; age++) count += history_point(h, age)[coordinate] == value;
-    return count;
+bool history_is_constant(const history *h, int span, int coordinate) {
+    for (int age = 1; age < span; age++) {
+        if (history_point(h, age)[coordinate] != history_point(h, 0)[coordinate]) return false;
+    }
+    return true;
 }
 
 double history_mean_height(const history *h, int first_age, int end_age) {

@@ -21,8 +21,7 @@ void history_add(history *h, const position *at);
 int history_span(const history *h, int64_t wanted);
 /* Age 0 is the newest. */
 const double *history_point(const history *h, int age);
-/* How many of the latest `span` draws have this value at a coordinate. */
-int history_count(const history *h, int span, int coordinate, double value);
+bool history_is_constant(const history *h, int span, int coordinate);
 double history_mean_height(const history *h, int first_age, int end_age);
 /* Adds the latest `span` draws, less their own mean. */
 void history_add_to_cloud(const history *h, int span, cloud *c);

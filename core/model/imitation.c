@@ -1,6 +1,7 @@
 #include "core/model/imitation.h"
 
 #include "core/base/linear_algebra.h"
+#include "core/model/survey.h"
 
 #include <string.h>
 
@@ -41,16 +42,14 @@ static int assign_places(sighting *s, const double *const *points) {
     return count;
 }
 
-/* Whether some chain held one value of an integer throughout, and another never had that value. */
+/* Whether two chains each held an integer throughout, at different values. */
 static bool is_locked(const sighting *s, int coordinate) {
-    const tuner *t = s->tuner;
-    for (int chain = 0; chain < t->setup.chains && s->span > 0; chain++) {
-        double held = history_point(&t->histories[chain], 0)[coordinate];
-        if (history_count(&t->histories[chain], s->span, coordinate, held) < s->span) continue;
-        for (int other = 0; other < t->setup.chains; other++) {
-            if (history_count(&t->histories[other], s->span, coordinate, held) == 0) return true;
-        }
-        return false;
+    double first = NAN;
+    for (int chain = 0; chain < s->tuner->setup.chains && s->span > 0; chain++) {
+        const history *h = &s->tuner->histories[chain];
+        if (!history_is_constant(h, s->span, coordinate)) continue;
+        if (isnan(first)) first = history_point(h, 0)[coordinate];
+        if (first != history_point(h, 0)[coordinate]) return true;
     }
     return false;
 }
@@ -126,5 +125,7 @@ void imitation_fit(mixture *out, const tuner *t, const mixture *modes,
         mixture_close(out, part);
     }
     if (out->count > 1 || (places > 0 && t->model->length > n)) add_wide_part(out);
+    /* Where modes had to be left out, each of those would be a trap beside the ones with a part. */
+    if (modes->count == SURVEY_MOST_MODES && !out->memory->failed) mixture_keep_last(out);
     arena_free(&memory);
 }

@@ -75,6 +75,14 @@ void mixture_close(const mixture *m, mixture_part *part) {
     }
 }
 
+void mixture_keep_last(mixture *m) {
+    mixture_part last = m->parts[m->count - 1];
+    m->parts[m->count - 1] = m->parts[0];
+    m->parts[0] = last;
+    m->parts[0].guide = 0;
+    m->count = 1;
+}
+
 void mixture_append(mixture *to, const mixture *from) {
     for (int k = 0, first = to->count; k < from->count; k++) {
         const mixture_part *old = &from->parts[k];

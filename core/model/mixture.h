@@ -30,6 +30,7 @@ void mixture_count_integers(const mixture *m, mixture_part *part, const double *
                             double times);
 void mixture_forget_integer(mixture_part *part, int which);
 void mixture_close(const mixture *m, mixture_part *part);
+void mixture_keep_last(mixture *m);
 /* Appends the parts of another. */
 void mixture_append(mixture *to, const mixture *from);
 
