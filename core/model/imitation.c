@@ -1,7 +1,6 @@
 #include "core/model/imitation.h"
 
 #include "core/base/linear_algebra.h"
-#include "core/model/survey.h"
 
 #include <string.h>
 
@@ -103,8 +102,7 @@ static void add_wide_part(mixture *out) {
     mixture_close(out, wide);
 }
 
-void imitation_fit(mixture *out, const tuner *t, const mixture *modes,
-                   const double *const *points) {
+void imitation_fit(mixture *out, const tuner *t, const survey *seen, const double *const *points) {
     int chains = t->setup.chains, n = t->model->dimension;
     arena memory = {0};
     sighting s = {.tuner = t,
@@ -117,7 +115,7 @@ void imitation_fit(mixture *out, const tuner *t, const mixture *modes,
     s.cloud = cloud_new(n, chains * s.span, &memory);
     out->memory->failed |= memory.failed;
     int places = memory.failed ? 0 : assign_places(&s, points);
-    if (modes->count > 1) mixture_append(out, modes);
+    if (seen->modes.count > 1) mixture_append(out, &seen->modes);
     for (int place = 0; place < places; place++) {
         mixture_part *part = mixture_open(out);
         if (!part) break;
@@ -126,6 +124,6 @@ void imitation_fit(mixture *out, const tuner *t, const mixture *modes,
     }
     if (out->count > 1 || (places > 0 && t->model->length > n)) add_wide_part(out);
     /* Where modes had to be left out, each of those would be a trap beside the ones with a part. */
-    if (modes->count == SURVEY_MOST_MODES && !out->memory->failed) mixture_keep_last(out);
+    if (survey_lacks_modes(seen) && !out->memory->failed) mixture_keep_last(out);
     arena_free(&memory);
 }

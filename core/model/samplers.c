@@ -37,7 +37,7 @@ static void imitate(samplers *s, const samplers *source) {
     for (int chain = 0; points && chain < source->ensemble.setup.chains; chain++) {
         points[chain] = source->movers[chain].here.point;
     }
-    if (points) imitation_fit(&s->imitation, &source->tuner, &source->survey.modes, points);
+    if (points) imitation_fit(&s->imitation, &source->tuner, &source->survey, points);
     arena_free(&memory);
 }
 

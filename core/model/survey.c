@@ -17,7 +17,8 @@ enum {
 enum { LARGE_DIMENSION = 1000, MODES_WHEN_LARGE = 4, POINTS_AT_A_MODE = 8, MOST_LOCKED = 64 };
 /* A survey takes a small part of what the shortest sampling will. */
 static const double USUAL_EVALUATIONS = 800, LEAST_SECONDS = 4e-4, MOST_FRACTION = 0.1;
-static const double STEP_SECONDS = 2e-3;
+static const double STEP_SECONDS = 2e-3, MOST_SECONDS = 0.5;
+enum { PATIENCE = 4, MANY_MODES = 6 };
 /* In units of log density: a valley that a chain seldom crosses, and a mode too light to count. */
 static const double DEEP_VALLEY = 3.5, NEGLIGIBLE = 10;
 /* In standard deviations, squared. */
@@ -178,17 +179,34 @@ static void explore(survey *s, summit *found, const double *bends, rng *r) {
     const mixture_part *best = s->modes.count && s->at.facts[0].trusty ? &s->modes.parts[0] : NULL;
     summit_climb(found, best ? &best->frame : NULL, best ? best->centre : NULL);
     if (is_worth_measuring(s, found) && summit_measure(found, r)) {
+        int before = s->modes.count;
         add_mode(s, found, neighbour_of(s, found));
+        if (s->modes.count > before) s->at.starts_at_news = s->at.starts;
     }
     if (found->top.height <= s->at.highest) return;
     s->at.highest = found->top.height;
     memcpy(s->climbed, found->top.point, (size_t)l->model->dimension * sizeof(double));
 }
 
+static bool still_finds_modes(const survey *s) {
+    return s->modes.count > 1 && s->at.starts < PATIENCE * s->at.starts_at_news;
+}
+
+bool survey_lacks_modes(const survey *s) {
+    return s->modes.count == SURVEY_MOST_MODES ||
+           (s->modes.count >= MANY_MODES && still_finds_modes(s));
+}
+
 static bool has_seen_enough(const survey *s, const law *l) {
+    if (run_fraction(l->run, 0) > MOST_FRACTION) return true;
+    /* Each order of a mixture's components is a mode, and the last ones take many starts. */
+    if (still_finds_modes(s) && s->modes.count < SURVEY_MOST_MODES &&
+        s->at.evaluations * l->model->gradient_seconds < MOST_SECONDS) {
+        return false;
+    }
     double allowed = fmax(USUAL_EVALUATIONS, LEAST_SECONDS / l->model->gradient_seconds);
     double modes = sqrt(fmax(1, s->modes.count)); /* where there are some, there are more */
-    return s->at.starts >= MOST_STARTS * modes || run_fraction(l->run, 0) > MOST_FRACTION ||
+    return s->at.starts >= MOST_STARTS * modes ||
            (s->at.starts >= FEWEST_STARTS &&
             s->at.evaluations >= allowed * modes * (s->at.starts < USUAL_STARTS ? 1.5 : 1));
 }

@@ -5,7 +5,7 @@
 
 #include "core/model/law.h"
 
-enum { SURVEY_MOST_MODES = 24 };
+enum { SURVEY_MOST_MODES = 30 };
 
 typedef struct {
     double peak, log_mass;
@@ -18,7 +18,7 @@ typedef struct {
     double *climbed; /* the reals at `highest` */
     struct {
         bool done, has_anchor;
-        int starts;
+        int starts, starts_at_news; /* the second: when the modes last grew in number */
         double evaluations;
         double highest; /* of all climbs, whether or not they reached a summit */
         mode_facts facts[SURVEY_MOST_MODES];
@@ -30,5 +30,7 @@ survey survey_new(const model *m, arena *memory);
 bool survey_step(survey *s, law *l, bool whole_integral, rng *r, fault *f);
 /* The mode that a chain should start at, or NULL for a random start. */
 const mixture_part *survey_start(const survey *s, int chain);
+/* Whether there are many modes, and likely more than were found. */
+bool survey_lacks_modes(const survey *s);
 void survey_copy(survey *to, const survey *from);
 void survey_transfer(survey *s, archive *a);

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from model_targets import density, energy, integer, job
+from model_targets import density, energy, integer, job, stan
 
 DIGITS = {"a": integer(0, 9), "b": integer(0, 9)}
 EQUAL_DIGITS = density("a == b ? 0 : negative_infinity()", **DIGITS)
@@ -36,3 +36,28 @@ def test_a_ladder_that_refuses_no_swap_has_honest_errors(daemon):
     ]
     scores = [(summary["mean"] - 4.5) / summary["mcse_mean"] for summary in summaries]
     assert np.mean(np.square(scores)) < 4
+
+
+def test_more_wells_than_a_survey_keeps_all_count(daemon):
+    grid = np.linspace(-3, 3, 6001)
+    exact = 6 * math.log(np.exp(-10 * (grid**2 - 1) ** 2).sum() / 1000)
+    target = energy("10 * sum(square(square(x) - 1))", x={"size": 6})
+    result = daemon.solve(job("normalize", target, seed=2))
+    assert result["converged"] and result["log_z"] == pytest.approx(exact, abs=0.2)
+
+
+def test_every_order_of_a_mixture_counts_in_its_evidence(daemon):
+    program = """
+        data { vector[120] y; }
+        parameters { KIND[4] mu; }
+        model {
+          mu ~ normal(0, 10);
+          for (n in 1:120) target += log_sum_exp(-square(y[n] - mu) / 2);
+        }"""
+    y = (np.random.default_rng(1).normal(size=120) + 6 * (np.arange(120) % 4) - 5).tolist()
+    one, every = (
+        daemon.solve(job("normalize", stan(program.replace("KIND", kind), y=y)))
+        for kind in ("ordered", "vector")
+    )
+    assert every["converged"]
+    assert every["log_z"] - one["log_z"] == pytest.approx(math.log(24), abs=0.15)
