@@ -13,7 +13,7 @@ static const double FIRST = 4, NEAR = 1024, FAR = 1e30, SHORT_STRIDE = 2, LONG_S
 static const double ROUNDED = 12, OVERFLOWED = 200;
 static const double DECAY = 1e-3, HOPELESS = 80;
 /* Lengths of a ridge, in its widths: one worth following, and one that doubles cannot explore. */
-static const double SLENDER = 100, ENDLESS = 1e12;
+static const double SLENDER = 100, ENDLESS = 1e11, RIDGE_STRIDE = 10;
 
 typedef struct {
     law *law;
@@ -119,27 +119,40 @@ bool tails_check(law *l, tail_view view, rng *r, position *origin, position *pro
     return distance == 0 || name_runaway(&along, distance, f);
 }
 
+/* Goes out and climbs back onto the ridge. If that is still high and far, aims `direction`, which
+ * is never exact, at where the climb ended. */
+static bool ridge_reaches(summit *scratch, const mixture_part *mode, double peak, double *direction,
+                          double distance) {
+    law *l = scratch->law;
+    int n = mode->frame.dimension;
+    go_to(&(ray){l, &scratch->probe, &scratch->top, direction}, distance);
+    law_gradient(l, &scratch->top);
+    summit_climb(scratch, &mode->frame, NULL);
+    double square = 0;
+    for (int i = 0; i < n; i++) {
+        direction[i] = scratch->top.point[i] - mode->centre[i];
+        square += pow(direction[i] / mode->frame.scales[i], 2);
+    }
+    if (!(scratch->top.height > peak - 1 && sqrt(square) > fabs(distance) / 4)) return false;
+    for (int i = 0; i < n; i++) direction[i] /= copysign(sqrt(square), distance);
+    return true;
+}
+
 bool ridge_check(summit *scratch, const mixture_part *mode, double peak, fault *f) {
     law *l = scratch->law;
     const metric *frame = &mode->frame;
     int n = frame->dimension, widest = frame->rank - 1;
     if (widest < 1 || frame->stretches[widest] < SLENDER * frame->stretches[0]) return true;
     position *origin = &scratch->probe;
-    double *direction = origin->gradient, distance = ENDLESS * frame->stretches[0];
+    double *direction = origin->gradient, distance = frame->stretches[widest];
     memcpy(origin->point, mode->centre, (size_t)l->model->length * sizeof(double));
     for (int i = 0; i < n; i++) {
         direction[i] = frame->scales[i] * matrix_row(frame->directions, widest, n)[i];
     }
-    ray along = {l, origin, &scratch->top, direction};
-    for (int side = -1; side <= 1; side += 2) {
-        go_to(&along, side * distance);
-        law_gradient(l, &scratch->top);
-        summit_climb(scratch, frame, NULL); /* the direction is never exact */
-        for (int i = 0; i < n; i++) {
-            l->scratch[i] = (scratch->top.point[i] - mode->centre[i]) / frame->scales[i];
-        }
-        double left = sqrt(dot_product(n, l->scratch, l->scratch));
-        if (!(scratch->top.height > peak - 1 && left > distance / 4)) return true;
-    }
-    return name_runaway(&along, distance, f);
+    do {
+        distance *= RIDGE_STRIDE;
+        if (!ridge_reaches(scratch, mode, peak, direction, distance)) return true;
+    } while (distance < ENDLESS * frame->stretches[0]);
+    return !ridge_reaches(scratch, mode, peak, direction, -distance) ||
+           name_runaway(&(ray){l, origin, &scratch->top, direction}, distance, f);
 }

@@ -121,6 +121,11 @@ IMPROPER = [
     density("log(exp(-x^2) + 1e-12)"),
     density("-log1p(dot_self(x))", x={"size": 2}),
     density("-(x[1] + 2.3 * x[2] - 1)^2", x={"size": 2}),
+    density(
+        "normal_lpdf([9, 2, 4, 1, 7, 3] | x[1] + (x[2] + 2 * x[3]) * [1, 2, 3, 4, 5, 6], s)",
+        x={"size": 3},
+        s={"lower": 0},
+    ),
     density("bernoulli_logit_lpmf({0, 0, 1, 1} | x[1] + x[2] * [3, 4, 5, 6]')", x={"size": 2}),
 ]
 
