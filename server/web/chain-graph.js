@@ -1,6 +1,6 @@
 // A small chain as a graph: its states round a circle, class by class.
 import { svg } from "./dom.js";
-import { number } from "./format.js";
+import { number, shortened } from "./format.js";
 import { series } from "./theme.js";
 
 /** @typedef {[from: number, to: number, probability: number]} Edge */
@@ -70,7 +70,7 @@ export function chainGraph(names, classes, edges) {
     const name = names[state];
     const node = svg("g", { class: !recurrent && "transient" },
       svg("title", {}, name), svg("circle", { cx: x, cy: y, r: radius }),
-      svg("text", { x, y }, name.length > room ? `${name.slice(0, room - 1)}…` : name));
+      svg("text", { x, y }, shortened(name, room)));
     node.style.color = `var(--${series(index)})`;
     return node;
   }));

@@ -1,7 +1,7 @@
 import { draftOf, getJsonRequest } from "./api.js";
 import { chainGraph } from "./chain-graph.js";
 import { h, setChildren } from "./dom.js";
-import { count, number } from "./format.js";
+import { count, number, withError } from "./format.js";
 import { submitAndOpen } from "./jobs.js";
 import { plot } from "./plot.js";
 import { button, card, row, stack, table } from "./widgets.js";
@@ -10,13 +10,43 @@ const MOST_DRAWN_STATES = 30;
 const MOST_BARS = 200;
 const MOST_PLOTTED_STATES = 2000;
 const MOST_PLOTTED_LAWS = 6;
-const MOST_LISTED_MEMBERS = 12;
+const MOST_LISTED_CHARACTERS = 60;
+const MOST_LISTED_ENDS = 6;
 
 /** @param {Result} result @param {number} index */
 function nameOf({ states }, index) {
   const state = states?.[index] ?? index;
+  if (typeof state === "object" && !Array.isArray(state)) {
+    return Object.entries(state).map(([name, value]) => `${name}=${value}`).join(" ");
+  }
   const isSpins = Array.isArray(state) && states[0].includes(-1);
   return isSpins ? state.map((spin) => (spin > 0 ? "+" : "−")).join("") : String(state);
+}
+
+/**
+ * The first few names, and at least one.
+ * @param {Result} result @param {number[]} members
+ */
+function someNames(result, members) {
+  let text = nameOf(result, members[0]);
+  for (let i = 1; i < members.length; i++) {
+    const longer = `${text}; ${nameOf(result, members[i])}`;
+    if (longer.length > MOST_LISTED_CHARACTERS) return `${text}; …`;
+    text = longer;
+  }
+  return text;
+}
+
+/**
+ * The likeliest recurrent classes to end in.
+ * @param {number[]} chances of each @param {number[]} places of each, among all classes
+ */
+function ends(chances, places) {
+  const reached = [...chances.keys()].filter((i) => chances[i] > 0)
+    .sort((a, b) => chances[b] - chances[a]);
+  const named = reached.slice(0, MOST_LISTED_ENDS)
+    .map((i) => `class ${places[i] + 1}: ${number(chances[i], 5)}`);
+  return named.join("; ") + (named.length < reached.length ? "; …" : "");
 }
 
 /** @param {boolean | null} value */
@@ -69,9 +99,9 @@ export function makeView({ id }, signal) {
   const nameAt = (/** @type {number} */ index) => nameOf(latest, index);
   const law = plot("Stationary law", { x: "state", nameAt }, signal);
   const distance = plot("Total variation from the worst start", { x: "steps" }, signal);
-  const classes = table("Classes", ["States", "Kind", "#Size", "#Period"]);
+  const classes = table("Classes", ["Class", "States", "Kind", "#Size", "#Period"]);
   const states = table("States",
-    ["State", "#Stationary", "#Return time", "#Steps to absorption", "#After the steps"]);
+    ["State", "#Stationary", "#Return time", "#Steps to absorption", "#After the steps", "Ends in"]);
 
   /** @param {Result} result */
   async function drawGraph(result) {
@@ -84,13 +114,11 @@ export function makeView({ id }, signal) {
     graph.hidden = false;
   }
 
-  /** @param {Result} result @param {number} size */
-  function list(result, size) {
+  /** @param {Result} result @param {number} size @param {number[]} places of recurrent classes */
+  function list(result, size, places) {
     classes.show(result.classes?.length ?? 0, (i) => {
       const { states: members, recurrent, period } = result.classes[i];
-      const names = members.slice(0, MOST_LISTED_MEMBERS)
-        .map((/** @type {number} */ state) => nameOf(result, state));
-      return { cells: [names.join("; ") + (names.length < members.length ? "; …" : ""),
+      return { cells: [count(i + 1), someNames(result, members),
         recurrent ? "recurrent" : "transient", count(members.length), count(period)] };
     });
     states.show(size, (i) => {
@@ -99,7 +127,9 @@ export function makeView({ id }, signal) {
         (/** @type {number} */ sum, /** @type {number[]} */ each) => sum + each[i], 0);
       const values = [weight, result.mean_return_time?.[i],
         result.absorption?.expected_steps?.[i], result.distribution?.[i]];
-      return { cells: [nameOf(result, i), ...values.map((value) => number(value, 5))] };
+      const chances = result.absorption?.probabilities?.[i];
+      return { cells: [nameOf(result, i), ...values.map((value) => number(value, 5)),
+        chances ? ends(chances, places) : "–"] };
     });
   }
 
@@ -113,7 +143,9 @@ export function makeView({ id }, signal) {
       ["Mixing time", count(result.mixing_time)],
       ["Conductance", result.conductance &&
         `${result.conductance.exact ? "" : "≤ "}${number(result.conductance.value, 4)}`],
-      ["Cover time", number(result.cover_time?.mean, 4)],
+      ["Cover time", result.cover_time && (result.cover_time.exact
+        ? number(result.cover_time.mean, 4)
+        : withError(result.cover_time.mean, result.cover_time.standard_error))],
     ],
     async update(_job, _trace, result) {
       if (!result) return;
@@ -131,7 +163,7 @@ export function makeView({ id }, signal) {
       })));
       distance.show({ label: "distance", style: "dotted", tint: 1, x: result.tv_steps ?? [],
         y: result.tv_distance ?? [] });
-      list(result, size);
+      list(result, size, tints);
     },
   };
 }

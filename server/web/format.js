@@ -31,6 +31,11 @@ export function toPrecisionOf(value, error) {
   return number(value, Math.max(1, Math.min(15, digits)));
 }
 
+/** @param {Maybe} value @param {Maybe} error */
+export function withError(value, error) {
+  return value == null ? "–" : `${toPrecisionOf(value, error)} ± ${number(error, 2)}`;
+}
+
 /** @param {Maybe} value */
 export function count(value) {
   return number(value == null ? value : Math.round(value), 1);
@@ -66,6 +71,11 @@ export function age(timestamp) {
   const units = [[86400, "d"], [3600, "h"], [60, "min"]];
   const [size, unit] = units.find(([least]) => seconds >= least) ?? [1, "s"];
   return `${Math.floor(seconds / size)} ${unit}`;
+}
+
+/** @param {string} text @param {number} room in characters */
+export function shortened(text, room) {
+  return text.length > room ? `${text.slice(0, room - 1)}…` : text;
 }
 
 /** @param {string} name */

@@ -1,6 +1,6 @@
 import { annealingPlots } from "./annealing-plots.js";
 import { getJsonRequest } from "./api.js";
-import { count, number } from "./format.js";
+import { count, number, shortened } from "./format.js";
 import { latticePicture } from "./lattice.js";
 import { row, stack, table } from "./widgets.js";
 
@@ -18,8 +18,7 @@ function scalars(name, value, indices = []) {
 
 /** @param {any} state */
 function abridged(state) {
-  const text = JSON.stringify(state).replaceAll(",", ", ");
-  return text.length > MOST_SHOWN_CHARACTERS ? `${text.slice(0, MOST_SHOWN_CHARACTERS)}…` : text;
+  return shortened(JSON.stringify(state).replaceAll(",", ", "), MOST_SHOWN_CHARACTERS);
 }
 
 /** @type {ViewMaker} */

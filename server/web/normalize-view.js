@@ -1,4 +1,4 @@
-import { count, number, toPrecisionOf, words } from "./format.js";
+import { count, number, toPrecisionOf, withError, words } from "./format.js";
 import { plot } from "./plot.js";
 import { row, table } from "./widgets.js";
 
@@ -7,11 +7,6 @@ const QUANTITIES = [
 ];
 /** The hottest rungs are left off the plots, where they would squeeze all the others. */
 const WIDEST_TEMPERATURE_RATIO = 8;
-
-/** @param {Maybe} value @param {Maybe} error */
-function withError(value, error) {
-  return value == null ? "–" : `${toPrecisionOf(value, error)} ± ${number(error, 2)}`;
-}
 
 /** @param {Record<string, number>[]} ladder by rising beta */
 function plottedRungs(ladder) {

@@ -1,7 +1,7 @@
 // Charts, drawn by Chart.js.
 import "./chart.min.js";
 import { h } from "./dom.js";
-import { compact, extent, number } from "./format.js";
+import { compact, extent, number, shortened } from "./format.js";
 import { colour, onThemeChange, series } from "./theme.js";
 import { card } from "./widgets.js";
 
@@ -20,6 +20,8 @@ import { card } from "./widgets.js";
  * @property {boolean} [logY] if the values are positive and span a wide range
  * @property {(index: number) => string} [nameAt] for an x that counts named things
  */
+
+const LONGEST_TICK = 9;
 
 /** @param {Maybe[]} xs @param {Maybe[]} ys */
 function points(xs, ys) {
@@ -104,7 +106,10 @@ function optionsFor({ x: title, logX, logY, nameAt }, datasets) {
   }
   x.ticks.autoSkip = Boolean(nameAt) || x.type !== "linear";
   if (!nameAt && x.type === "linear") x.afterBuildTicks = placeRoundTicks;
-  if (nameAt) Object.assign(x.ticks, { callback: nameAt, precision: 0, maxTicksLimit: 16 });
+  if (nameAt) {
+    const callback = (/** @type {number} */ index) => shortened(nameAt(index), LONGEST_TICK);
+    Object.assign(x.ticks, { callback, precision: 0, maxTicksLimit: 16, maxRotation: 60 });
+  }
   const named = (/** @type {any} */ item) => Boolean(item.text ?? item.dataset.label);
   return {
     animation: false, parsing: false, maintainAspectRatio: false,

@@ -144,3 +144,17 @@ def test_a_kernel_gets_its_arrows_on_request(tab, server):
     show(tab, server, {"type": "chain", "target": LATTICE | {"size": [2]}, "kernel": "metropolis"})
     tab.click("Run again with the matrix")
     tab.find(".graph > path", "−− → +−")
+
+
+def test_a_chain_says_where_each_state_ends(tab, server):
+    matrix = [[0.25, 0.25, 0.5], [0, 1, 0], [0, 0, 1]]
+    show(tab, server, {"type": "chain", "states": ["play", "win", "lose"], "matrix": matrix})
+    assert tab.texts("[aria-label=Classes] tr:last-child td")[:2] == ["3", "lose"]
+    assert tab.texts("[aria-label=States] td:last-child")[0] == "class 3: 0.66667; class 2: 0.33333"
+
+
+def test_the_states_of_an_expression_are_named_by_their_values(tab, server):
+    variables = {"k": {"type": "int", "lower": 1, "upper": 2}}
+    target = {"kind": "expression", "variables": variables, "energy": "k"}
+    show(tab, server, {"type": "chain", "target": target})
+    assert tab.texts("[aria-label=States] td:first-child") == ["k=1", "k=2"]
