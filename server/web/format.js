@@ -83,13 +83,20 @@ export function words(name) {
   return name.replaceAll("_", " ");
 }
 
+const OPENING_WORD = /^(the|this|there|an|no|some|all|unknown|a(?! (is|must|needs) )) /;
+
 /**
- * A first word that may be a field's name keeps its case.
+ * A message may begin with the name of a field or a variable, so only plain words get a capital.
  * @param {string} message
  */
 export function sentence(message) {
-  const capital = message.replace(/^[a-z]+(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
+  const capital = message.replace(OPENING_WORD, (word) => word[0].toUpperCase() + word.slice(1));
   return /[.?!]$/.test(capital) ? capital : `${capital}.`;
+}
+
+/** @param {Problem} problem */
+export function placeOf({ pointer, line, column }) {
+  return [pointer, line && `line ${line}`, column && `column ${column}`].filter(Boolean).join(", ");
 }
 
 /** @param {Maybe[]} values */

@@ -2,7 +2,7 @@
 import { ApiError, call, get } from "./api.js";
 import { h, paced, setChildren, setText } from "./dom.js";
 import { follow } from "./events.js";
-import { compact, duration, words } from "./format.js";
+import { compact, duration, placeOf, words } from "./format.js";
 import { cancel, hasEnded, progressText, remove, runAgain, titleOf } from "./jobs.js";
 import { button, card, notice, showFigures, stack } from "./widgets.js";
 
@@ -111,7 +111,7 @@ function makeBody(first, view, signal) {
     /** @type {{code: string, message: string}[]} */
     const warnings = result?.final ? result.warnings : [];
     setNotices([job.error, warnings, trouble], () => [
-      job.error && notice("error", job.error.detail, job.error.code),
+      job.error && notice("error", job.error.detail, placeOf(job.error) || job.error.code),
       trouble && notice("error", trouble),
       ...warnings.map(({ code, message }) => notice("", message, words(code)))]);
   }

@@ -4,7 +4,7 @@ import { h, setChildren } from "./dom.js";
 import { asCurl, draftOfFile } from "./drafts.js";
 import { makeEditor } from "./editor.js";
 import { watchConnection } from "./events.js";
-import { count, duration } from "./format.js";
+import { count, duration, placeOf } from "./format.js";
 import { makeGallery } from "./gallery.js";
 import { submitAndOpen } from "./jobs.js";
 import { locate } from "./locate.js";
@@ -19,11 +19,6 @@ const FIRST_JOB = `{
   "time_limit": 5
 }
 `;
-
-/** @param {Problem} problem */
-function placeOf({ pointer, line, column }) {
-  return [pointer, line && `line ${line}`, column && `column ${column}`].filter(Boolean).join(", ");
-}
 
 /** @param {HTMLElement} target @param {(file: File) => void} take @param {AbortSignal} signal */
 function makeDropZone(target, take, signal) {

@@ -31,7 +31,8 @@ function makeRow(job) {
     element.dataset.status = now.status;
     setText(status, now.status);
     setText(phase, now.error?.detail ?? progressText(now));
-    setText(best, number(now.progress[now.type === "integrate" ? "current" : "best"]));
+    const value = now.progress[now.type === "integrate" ? "current" : "best"];
+    setText(best, number(now.error ? null : value));
     bar.value = now.progress.fraction;
     bar.hidden = now.status !== "running";
     stop.hidden = hasEnded(now);

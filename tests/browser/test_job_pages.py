@@ -158,3 +158,17 @@ def test_the_states_of_an_expression_are_named_by_their_values(tab, server):
     target = {"kind": "expression", "variables": variables, "energy": "k"}
     show(tab, server, {"type": "chain", "target": target})
     assert tab.texts("[aria-label=States] td:first-child") == ["k=1", "k=2"]
+
+
+def test_a_failure_has_its_place_and_no_best_value(tab, server):
+    job = server.run(MEAN_OF_EXP | {"integrand": "log(u - 1e-5)", "seed": 1})
+    tab.open(server, f"/jobs/{job['id']}")
+    tab.find(".notice.error", "/integrand")
+    tab.open(server)
+    assert tab.find("tbody td.number").text == "–"
+
+
+def test_a_warning_keeps_the_case_of_a_name(tab, server):
+    program = "parameters {real x;} model {x ~ normal(0, 1);} generated quantities {real n=log(x);}"
+    show(tab, server, {"type": "sample", "target": {"kind": "stan", "program": program}, "seed": 1})
+    tab.find(".notice", "n is infinite")
