@@ -12,7 +12,8 @@ export function number(value, digits = 6) {
   const size = Math.abs(value);
   if (size === 0) return "0";
   if (size >= 1e13 || size < 1e-4) {
-    return Number(value.toPrecision(Math.min(digits, 15))).toExponential().replace("e+", "e");
+    return Number(value.toPrecision(Math.min(digits, 15))).toExponential()
+      .replace("e+", "e").replace(/^-/, "−");
   }
   const decimals = Math.min(20, Math.max(0, digits - 1 - Math.floor(Math.log10(size))));
   const format = formats.get(decimals) ??

@@ -106,8 +106,10 @@ function makeBody(first, view, signal) {
   function showText() {
     heading.update(job, result);
     const { elapsed, iterations } = job.progress;
+    // An integral's iterations are its draws, which its view shows.
     showFigures(figures, [...(result ? view.figures(result) : []),
-      ["Iterations", iterations > 0 && compact(iterations)], ["Time", duration(elapsed)]]);
+      ["Iterations", job.type !== "integrate" && iterations > 0 && compact(iterations)],
+      ["Time", duration(elapsed)]]);
     /** @type {{code: string, message: string}[]} */
     const warnings = result?.final ? result.warnings : [];
     setNotices([job.error, warnings, trouble], () => [

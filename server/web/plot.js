@@ -79,7 +79,7 @@ function placeRoundTicks(axis) {
 /** @param {Maybe[]} values @param {boolean} [mayBeLog] */
 function axisFor(values, mayBeLog) {
   const [least, most] = extent(values);
-  const isLog = mayBeLog && least > 0 && most > 100 * least;
+  const isLog = mayBeLog && least > 0 && most > 20 * least;
   return {
     type: isLog ? "logarithmic" : "linear",
     grid: { color: colour("line", 0.7), drawBorder: false, tickLength: 0 },
