@@ -11,6 +11,11 @@ import { locate } from "./locate.js";
 import { button, notice, toast } from "./widgets.js";
 
 const FORMATS = ["json", "csv", "geojson", "tsplib", "gset"];
+/**
+ * The formats that serve several types of job. The daemon's default is first.
+ * @type {Record<string, string[]>}
+ */
+const FILE_TYPES = { csv: ["tsp", "chain"], gset: ["minimize", "sample", "normalize"] };
 const MOST_EDITED_BYTES = 100000;
 const FIRST_JOB = `{
   "type": "tsp",
@@ -52,9 +57,16 @@ function makeForm() {
     untouched = null;
     verdict.replaceChildren();
   });
-  const format = h("select", { "aria-label": "Format" },
+  const format = h("select", { "aria-label": "Format", onchange: () => offerTypes() },
     ...FORMATS.map((name) => h("option", {}, name)));
+  const type = h("select", { "aria-label": "Job type", hidden: true });
   const options = h("input", { placeholder: "time_limit=5&seed=1", spellcheck: "false" });
+
+  function offerTypes() {
+    const types = FILE_TYPES[format.value] ?? [];
+    setChildren(type, types.map((name) => h("option", {}, name)));
+    type.hidden = types.length === 0;
+  }
 
   /** @param {Draft} given */
   async function load(given) {
@@ -64,6 +76,11 @@ function makeForm() {
     const query = new URLSearchParams(given.query);
     format.value = query.get("format") ?? "json";
     query.delete("format");
+    offerTypes();
+    if (FILE_TYPES[format.value]?.includes(query.get("type") ?? "")) {
+      type.value = String(query.get("type"));
+      query.delete("type");
+    }
     options.value = String(query);
     setChildren(verdict, [isLarge && notice("", `this is the start of ${count(given.body.size)} ` +
       "bytes: too many to edit here, but all of them will be sent")]);
@@ -73,6 +90,7 @@ function makeForm() {
   function draft() {
     const query = new URLSearchParams(options.value.trim());
     if (format.value !== "json") query.set("format", format.value);
+    if (type.selectedIndex > 0 && !query.has("type")) query.set("type", type.value);
     return { body: new Blob([editor.text()]), ...untouched, query: String(query) };
   }
 
@@ -107,7 +125,7 @@ function makeForm() {
   const send = button("Submit", () => attempt(() => submitAndOpen(draft())),
     { class: "primary", title: "Ctrl+Enter" });
   const element = h("section", { class: "card stack" },
-    h("div", { class: "options" }, h("h2", {}, "Request"), format), editor.element,
+    h("div", { class: "options" }, h("h2", {}, "Request"), type, format), editor.element,
     h("label", { class: "options" }, "Options", options), verdict,
     h("div", { class: "actions" }, send, button("Check", () => attempt(check)),
       button("Copy as curl", copy)));

@@ -53,6 +53,16 @@ def test_a_file_is_uploaded_as_it_is(tab, server, name):
     assert server.get(f"/v1/jobs/{tab.job_id()}/request").body == (EXAMPLES / name).read_bytes()
 
 
+def test_a_matrix_file_can_be_a_chain(tab, server):
+    tab.open(server, "/new")
+    tab.choose_file(EXAMPLES / "credit-ratings.csv")
+    tab.find("select[aria-label='Job type']").send_keys("chain")
+    tab.click("Submit")
+    tab.find(".graph .transient", "A")
+    tab.click("Edit a copy")
+    assert tab.find("select[aria-label='Job type']").get_property("value") == "chain"
+
+
 def test_a_dropped_file_runs_again_with_its_options(tab, server):
     text = "id,x,y\r\na,0,0\r\nb & é,3,0\r\nc,3,4\r\n"
     tab.open(server, "/new")
