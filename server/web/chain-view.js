@@ -100,8 +100,8 @@ export function makeView({ id }, signal) {
   const law = plot("Stationary law", { x: "state", nameAt }, signal);
   const distance = plot("Total variation from the worst start", { x: "steps" }, signal);
   const classes = table("Classes", ["Class", "States", "Kind", "#Size", "#Period"]);
-  const states = table("States",
-    ["State", "#Stationary", "#Return time", "#Steps to absorption", "#After the steps", "Ends in"]);
+  const states = table("States", ["State", "#Stationary", "#Return time",
+    "#Steps to absorption", "#After the steps", "Ends in"]);
 
   /** @param {Result} result */
   async function drawGraph(result) {

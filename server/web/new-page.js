@@ -110,9 +110,9 @@ function makeForm() {
   }
 
   async function check() {
-    const { type, estimated_seconds: seconds } = await submit(draft(), true);
+    const { type: name, estimated_seconds: seconds } = await submit(draft(), true);
     const time = seconds ? `, of very roughly ${duration(seconds)}` : "";
-    setChildren(verdict, [notice("fine", `this is a valid ${type} job${time}`)]);
+    setChildren(verdict, [notice("fine", `this is a valid ${name} job${time}`)]);
   }
 
   async function copy() {
