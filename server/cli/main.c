@@ -4,9 +4,12 @@
 #include "server/cli/serve.h"
 #include "server/jobs/job.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { LARGE_ARRAY_BYTES = 3 << 20 };
 
 static const struct command {
     const char *name, *summary;
@@ -48,6 +51,12 @@ int main(int argc, char **argv) {
     }
     /* Or OpenBLAS, when a job loads it, would start threads that it is never to use. */
     setenv("OPENBLAS_NUM_THREADS", "1", 1);
+#ifdef M_MMAP_THRESHOLD
+    /* Left to adapt, glibc serves arrays of up to 32 MB from its heap, and keeps them once freed.
+     */
+    mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 4 * LARGE_ARRAY_BYTES);
+#endif
     jobs_init();
     spelling guess = {.typed = argv[1]};
     for (const struct command *c = commands; c->name; c++) {

@@ -12,7 +12,6 @@ from pathlib import Path
 import chains
 import integrals
 import models
-import dashboard
 import spins
 import tsp_figures
 import tsp_race
@@ -37,6 +36,14 @@ def service(settings: Settings) -> None:
     )
 
 
+def dashboard(settings: Settings) -> None:
+    """The dashboard: first paint, a long list, panning and the cost of watching."""
+    # Here, so that the other suites run on a Python without selenium.
+    from dashboard import measure_dashboard
+
+    measure_dashboard(settings)
+
+
 SUITES: dict[str, Callable[[Settings], None]] = {
     suite.__name__: suite
     for suite in (
@@ -57,7 +64,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         models.references,
         models.optimize,
         service,
-        dashboard.dashboard,
+        dashboard,
     )
 }
 

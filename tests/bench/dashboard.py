@@ -121,9 +121,7 @@ def watching(browser: Chrome, daemon: Daemon) -> Rows:
             yield f"watching {name}: {clock}", change
 
 
-def dashboard(settings: Settings) -> None:
-    """The dashboard: first paint, a long list, panning and the cost of watching."""
-
+def measure_dashboard(settings: Settings) -> None:
     def rows(browser: Chrome) -> Rows:
         for figures in opening, panning, watching:
             with serving(settings.binary) as daemon:

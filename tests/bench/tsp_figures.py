@@ -153,6 +153,20 @@ def threads(settings: Settings) -> None:
         rows(),
     )
 
+    def default_row(instance: tsp_instances.Instance) -> list[object]:
+        reference = target_length(settings, instance, 0)
+        one, two = (run_job(settings, instance.path, seed=1, threads=n) for n in (1, 2))
+        row: list[object] = [instance.name, milliseconds(one[1].wall), milliseconds(two[1].wall)]
+        above = [f"{100 * (result['length'] / reference - 1):.2f}" for result, _ in (one, two)]
+        return [*row, significant(one[1].wall / two[1].wall, 2), " and ".join(above)]
+
+    print_table(
+        "Two threads against one: a default job",
+        "Wall time of the whole process. One run each.",
+        ["instance", "one thread, ms", "two threads, ms", "speed-up", "% above the reference"],
+        map(default_row, instances),
+    )
+
 
 def variants(settings: Settings) -> None:
     """Other metrics and paths against the Euclidean closed tour."""

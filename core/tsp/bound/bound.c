@@ -3,7 +3,7 @@
 #include "core/base/clock.h"
 
 /* Its share of the search's time, and a head start that is enough for the smallest problems. */
-static const double SHARE = 0.15, HEAD_START_SECONDS = 3e-4;
+static const double SHARE = 0.15, HEAD_START_SECONDS = 2e-4;
 
 static int32_t farthest_from(const tsp_problem *p, int32_t from) {
     int32_t farthest = from;
