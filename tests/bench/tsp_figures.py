@@ -118,7 +118,7 @@ def textbook(settings: Settings) -> None:
     job = write_job(settings, "textbook", request)
 
     def rows() -> Iterator[list[object]]:
-        for name, bound in (("with the lower bound", "true"), ("without", "false")):
+        for name, bound in (("default", "true"), ("`compute_bound: false`", "false")):
             results = [run_job(settings, job, seed=s, compute_bound=bound)[0] for s in SEEDS]
             seconds = statistics.median(result["elapsed"] for result in results)
             yield [name, f"{results[0]['iterations']:,}", milliseconds(seconds)]
