@@ -60,4 +60,18 @@ def test_every_order_of_a_mixture_counts_in_its_evidence(daemon):
         for kind in ("ordered", "vector")
     )
     assert every["converged"]
-    assert every["log_z"] - one["log_z"] == pytest.approx(math.log(24), abs=0.15)
+    assert every["log_z"] - one["log_z"] == pytest.approx(0, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    "declared, prior",
+    [
+        ("ordered[3] x", "x ~ normal(1, 2)"),
+        ("positive_ordered[3] x", "for (k in 1:3) x[k] ~ normal(0, 2)"),
+        ("array[2] ordered[2] x", "for (k in 1:2) x[k] ~ normal(k, 1)"),
+    ],
+)
+def test_a_prior_on_an_ordered_vector_has_mass_one(daemon, declared, prior):
+    target = stan(f"parameters {{ {declared}; }} model {{ {prior}; }}")
+    result = daemon.solve(job("normalize", target, seed=1))
+    assert result["converged"] and abs(result["log_z"]) < 5 * result["log_z_se"] < 0.3

@@ -4,9 +4,20 @@
 #include <math.h>
 
 void priors_add_parameter(walker *w, const declaration *d, const value *v, const bounds *b) {
+    bool positive = d->constraint == CONSTRAINT_POSITIVE_ORDERED;
+    int64_t ordered = (positive || d->constraint == CONSTRAINT_ORDERED) && v->count
+                          ? v->count / part_count(v)
+                          : 0;
+    ordered_prior *order = NULL;
     for (int64_t k = 0; w->tracks_priors && k < v->count; k++) {
         parameter_element element = {v->at[k], bound_at(b, BOUND_LOWER, k),
                                      bound_at(b, BOUND_UPPER, k)};
+        if (ordered && k % ordered == 0) {
+            order = SCRATCH_ZEROS(w->memory, ordered_prior, 1);
+            order->size = ordered;
+        }
+        element.order = order;
+        if (positive) element.lower = constant(0);
         /* A density of 1 is a proper prior on a range of length 1. */
         element.has_prior =
             is_constant(element.x) ||
@@ -74,18 +85,37 @@ static void truncate_terms(walker *w, const statement *s, const value *arguments
     }
 }
 
+/* K draws from one law are in order once in K! times. */
+static void normalize_order(walker *w, ordered_prior *order, const distribution *law,
+                            const scalar *parameters, int count) {
+    if (!order->law) {
+        order->law = law;
+        for (int k = 0; k < count; k++) order->parameters[k] = parameters[k];
+    }
+    bool alike = order->law == law;
+    for (int k = 0; alike && k < count; k++)
+        alike = same_scalar(order->parameters[k], parameters[k]);
+    order->alike += alike;
+    for (int64_t k = 2; alike && order->alike == order->size && k <= order->size; k++) {
+        add_to_target(w, constant(log((double)k)));
+    }
+}
+
 static void normalize_terms(walker *w, const expression *e, const value *arguments) {
     const distribution *d = e->builtin.distribution;
     if (!d->log_cdf || !d->log_ccdf) return;
     for (int64_t k = 0; k < arguments[0].count; k++) {
         parameter_element *element = element_behind(w, arguments[0].at[k]);
-        scalar parameters[MAX_ARITY];
+        scalar parameters[MAX_ARITY] = {0};
         if (!element || element->normalized || !same_scalar(element->x, arguments[0].at[k]) ||
             !is_constant(element->lower) || !is_constant(element->upper) ||
             !parameters_at(arguments, e->operands.count, k, parameters)) {
             continue;
         }
         element->normalized = is_constant(w->g->guard);
+        if (element->order && element->normalized) {
+            normalize_order(w, element->order, d, parameters, e->operands.count - 1);
+        }
         add_to_target(
             w, negated(distribution_log_mass(d, w->g, element->lower, element->upper, parameters)));
     }

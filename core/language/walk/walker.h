@@ -22,9 +22,17 @@ typedef struct {
     bool has_result;
 } frame;
 
+/* The prior of an ordered vector's first element to get one, and how many have had the same. */
+typedef struct {
+    const distribution *law;
+    scalar parameters[MAX_ARITY];
+    int64_t size, alike;
+} ordered_prior;
+
 typedef struct {
     scalar x, lower, upper; /* the bounds may be infinite */
     bool has_prior, normalized;
+    ordered_prior *order; /* shared by the elements of an ordered vector; else NULL */
 } parameter_element;
 
 typedef struct {
