@@ -6,7 +6,7 @@
 
 /* A value is reused for this many times as long as it took to make, so that watching a job costs
  * it at most 2% of its time for each kind. */
-static const double reuse_factor = 50;
+static const double reuse_factor = 100;
 
 static bool (*const makers[VALUE_KINDS])(job_task *task, buffer *out, fault *f) = {
     [VALUE_RESULT] = job_task_write_result,
