@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 static bool fault_missing(fault *f) {
-    return fault_raise(f, FAULT_FAILED, "missing_library",
-                       "this job needs a library that is not installed: %s", dlerror());
+    return fault_raise(f, FAULT_FAILED, "missing_library", "a library is not installed: %s",
+                       dlerror());
 }
 
 bool shared_library_load(const char *file, fault *f) {

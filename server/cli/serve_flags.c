@@ -37,6 +37,14 @@ static const flag flags[] = {
     {"max-body", "BYTES", BYTES, AT(max_body_bytes), "256M", 1, 0x1p40, "largest request"},
     {"max-in-flight", "BYTES", BYTES, AT(max_bytes_in_flight), "512M", 1, 0x1p40,
      "large requests and replies held at once"},
+    {"max-parsed", "BYTES", BYTES, AT(queue.limits.parsed_bytes), "1G", 1, 0x1p40,
+     "most that a request's JSON may take once parsed"},
+    {"max-memory", "BYTES", BYTES, AT(queue.max_memory), NULL, 1, 0x1p50,
+     "for all running jobs (3/4 of the usable memory)"},
+    {"max-job-memory", "BYTES", BYTES, AT(queue.limits.bytes), NULL, 1, 0x1p50,
+     "for one job (as --max-memory)"},
+    {"max-job-time", "S", SECONDS, AT(queue.limits.seconds), "604800", 0.01, 1e12,
+     "seconds that one job may run"},
     {"max-queued", "N", COUNT, AT(queue.max_queued), "100000", 1, 1e9, "jobs that may wait"},
     {"max-connections", "N", COUNT, AT(max_connections), "16384", 8, 1e6, "open connections"},
     {"client-timeout", "S", COUNT, AT(client_timeout), "60", 1, 86400,
@@ -184,6 +192,9 @@ bool serve_flags_read(int argc, char **argv, serve_settings *out, fault *f) {
         if (!given[i] && !(is_token && has_token) && !read_variable(out, &flags[i], f))
             return false;
     }
+    queue_options *q = &out->server.queue;
+    if (!q->max_memory) q->max_memory = usable_memory() / 4 * 3;
+    if (!q->limits.bytes) q->limits.bytes = q->max_memory;
     return check_access(&out->server.access, f);
 }
 

@@ -3,10 +3,10 @@
 #include "server/http/hub.h"
 
 #include "server/http/documents.h"
+#include "server/http/mhd.h"
 #include "server/store/timed_wait.h"
 
 #include <math.h>
-#include <microhttpd.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,7 +73,7 @@ static void wake_parked(hub *h, watcher *w) {
 }
 
 static void wake_stream(watcher *w) {
-    if (w->suspended) MHD_resume_connection(w->connection);
+    if (w->suspended) mhd()->MHD_resume_connection(w->connection);
     w->suspended = false;
 }
 
@@ -181,7 +181,7 @@ static bool client_has_left(watcher *w, double now) {
     if (now < w->probe_due) return false;
     w->probe_due = now + probe_seconds;
     const union MHD_ConnectionInfo *info =
-        MHD_get_connection_info(w->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+        mhd()->MHD_get_connection_info(w->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
     return info && poll(&(struct pollfd){.fd = info->connect_fd, .events = POLLRDHUP}, 1, 0) == 1;
 }
 
@@ -315,7 +315,7 @@ ssize_t stream_read(void *context, uint64_t position, char *out, size_t room) {
         w->sent += size;
     } else if (!ended) {
         w->suspended = true;
-        MHD_suspend_connection(w->connection);
+        mhd()->MHD_suspend_connection(w->connection);
     }
     if (w->sent > events->size / 2) {
         events->size -= w->sent;

@@ -19,6 +19,13 @@ typedef struct {
     const char *key, *value;
 } job_parameter;
 
+/* The most that one job may ask for; 0 for no limit. */
+typedef struct {
+    size_t bytes;        /* of its plan and its solver together, by their estimates */
+    size_t parsed_bytes; /* of the tree that its JSON becomes */
+    double seconds;
+} job_limits;
+
 /* All that a plan is made from: the same source gives the same plan. */
 typedef struct {
     const char *body; /* a JSON job or a user's file, with a NUL after it */
@@ -27,6 +34,7 @@ typedef struct {
     size_t parameter_count;
     uint64_t drawn_seed; /* below 2^53; used when the request has none */
     int cpus;            /* the most threads that a job gets by default */
+    job_limits limits;
 } job_source;
 
 typedef struct {

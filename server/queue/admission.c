@@ -44,20 +44,22 @@ static void take_fingerprint(const buffer *parameters, const buffer *body,
     sodium_bin2hex(text, FINGERPRINT_SIZE, digest, sizeof digest);
 }
 
-static job_plan *build_plan(const submission *in, uint64_t seed, int cpus, run *watch, fault *f) {
+static job_plan *build_plan(const submission *in, uint64_t seed, int cpus, job_limits limits,
+                            run *watch, fault *f) {
     job_source source = {.body = in->body->data ? in->body->data : "",
                          .size = in->body->size,
                          .parameters = in->parameters,
                          .parameter_count = in->parameter_count,
                          .drawn_seed = seed,
-                         .cpus = cpus};
+                         .cpus = cpus,
+                         .limits = limits};
     return job_plan_new(&source, watch, f);
 }
 
 job_plan *queue_check(queue *q, const submission *in, fault *f) {
     uint64_t bits;
     randombytes_buf(&bits, sizeof bits);
-    return build_plan(in, bits >> 11, q->options.cpus, q->shutdown, f);
+    return build_plan(in, bits >> 11, q->options.cpus, q->options.limits, q->shutdown, f);
 }
 
 static void describe(job_record *job, const job_facts *facts, int cpus) {
@@ -122,7 +124,10 @@ job_plan *queue_rebuild_plan(queue *q, const job_record *job, run *watch, fault 
         if (list.failed) {
             fault_no_memory(f);
         } else {
-            plan = build_plan(&in, (uint64_t)job->seed, job->cpus, watch ? watch : q->shutdown, f);
+            /* A result stays readable whatever the limits have become. */
+            job_limits limits = job_has_ended(job) ? (job_limits){0} : q->options.limits;
+            plan = build_plan(&in, (uint64_t)job->seed, job->cpus, limits,
+                              watch ? watch : q->shutdown, f);
         }
     }
     buffer_free(&body);

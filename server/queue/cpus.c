@@ -22,25 +22,43 @@ static double number_in(const char *folder, const char *name, int place) {
     return number;
 }
 
-static double quota_of(const char *folder, bool unified) {
+typedef double limit_reader(const char *folder, bool unified);
+
+static double cpus_of(const char *folder, bool unified) {
     double quota = number_in(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
+    if (quota <= 0) return INFINITY;
     double period = number_in(folder, unified ? "cpu.max" : "cpu.cfs_period_us", unified ? 1 : 0);
-    return quota > 0 && period > 0 ? quota / period : INFINITY;
+    return period > 0 ? quota / period : INFINITY;
+}
+
+static double bytes_in(const char *folder, const char *name) {
+    double bytes = number_in(folder, name, 0);
+    return bytes > 0 && bytes < 0x1p62 ? bytes : INFINITY; /* version 1 writes none as 2^63 */
+}
+
+/* Past memory.high a process is not killed, but it all but stops. */
+static double memory_of(const char *folder, bool unified) {
+    if (!unified) return bytes_in(folder, "memory.limit_in_bytes");
+    return fmin(bytes_in(folder, "memory.max"), bytes_in(folder, "memory.high"));
 }
 
 /* A container may see its own group at the mount itself, so folders on the way can be missing. */
-static double quota_up_from(const char *mount, char *group, bool unified) {
+static double limit_up_from(const char *mount, const char *controller, char *group,
+                            limit_reader *limit_of) {
     double least = INFINITY;
-    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
+    char *end = group + strcspn(group, "\n");
+    if (end > group && end[-1] == '/') end--;
+    for (; end; end = strrchr(group, '/')) {
         *end = '\0';
         char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%s%s%s", mount, unified ? "" : "/cpu", group);
-        least = fmin(least, quota_of(folder, unified));
+        snprintf(folder, sizeof folder, "%s/%s%s", mount, controller, group);
+        least = fmin(least, limit_of(folder, !*controller));
     }
     return least;
 }
 
-double cgroup_cpu_quota(const char *membership, const char *mount) {
+static double cgroup_limit(const char *membership, const char *mount, const char *controller,
+                           limit_reader *limit_of) {
     FILE *file = fopen(membership, "re");
     if (!file) return INFINITY;
     double least = INFINITY;
@@ -49,17 +67,33 @@ double cgroup_cpu_quota(const char *membership, const char *mount) {
         strsep(&group, ":");
         char *controllers = strsep(&group, ":");
         if (!group) continue;
-        bool unified = !*controllers, limits_cpu = unified;
-        while (controllers) limits_cpu |= !strcmp(strsep(&controllers, ","), "cpu");
-        if (limits_cpu) least = fmin(least, quota_up_from(mount, group, unified));
+        bool unified = !*controllers, applies = unified;
+        while (controllers) applies |= !strcmp(strsep(&controllers, ","), controller);
+        if (!applies) continue;
+        least = fmin(least, limit_up_from(mount, unified ? "" : controller, group, limit_of));
     }
     fclose(file);
     return least;
 }
 
+double cgroup_cpu_quota(const char *membership, const char *mount) {
+    return cgroup_limit(membership, mount, "cpu", cpus_of);
+}
+
+double cgroup_memory_limit(const char *membership, const char *mount) {
+    return cgroup_limit(membership, mount, "memory", memory_of);
+}
+
+static const char own_membership[] = "/proc/self/cgroup", own_mount[] = "/sys/fs/cgroup";
+
 int usable_cpus(void) {
     cpu_set_t allowed;
     bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
     double cpus = known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)fmax(1, fmin(cpus, ceil(cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"))));
+    return (int)fmax(1, fmin(cpus, ceil(cgroup_cpu_quota(own_membership, own_mount))));
+}
+
+size_t usable_memory(void) {
+    double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return (size_t)fmin(machine, cgroup_memory_limit(own_membership, own_mount));
 }

@@ -1,10 +1,15 @@
-/* cpus.h: how many CPUs this process may really use. */
+/* cpus.h: how many CPUs, and how much memory, this process may really use. */
 #pragma once
+
+#include <stddef.h>
 
 /* The least of its affinity mask and its cgroups' quotas, rounded up. At least 1. */
 int usable_cpus(void);
+/* The least of the machine's memory and its cgroups' limits, in bytes. */
+size_t usable_memory(void);
 
-/* The tightest quota, in CPUs, on the cgroups that `membership` lists and on their ancestors, in
- * either version of cgroups; infinite if there is none. The usual arguments are /proc/self/cgroup
- * and /sys/fs/cgroup. */
+/* The tightest limit, in CPUs or in bytes, on the cgroups that `membership` lists and on their
+ * ancestors, in either version of cgroups; infinite if there is none. The usual arguments are
+ * /proc/self/cgroup and /sys/fs/cgroup. */
 double cgroup_cpu_quota(const char *membership, const char *mount);
+double cgroup_memory_limit(const char *membership, const char *mount);

@@ -20,6 +20,8 @@ typedef struct {
     int cpus;
     int workers; /* unless it is 0, the express worker comes on top */
     int max_queued;
+    size_t max_memory; /* for the plans and solvers of all running jobs together */
+    job_limits limits; /* on each job */
     double checkpoint_seconds;
     queue_listener listener;
 } queue_options;

@@ -1,4 +1,4 @@
-/* CPU quotas, read from made-up cgroup trees. */
+/* CPU quotas and memory limits, read from made-up cgroup trees. */
 #include "server/queue/cpus.h"
 
 #include <ftw.h>
@@ -48,6 +48,29 @@ static void version_1_is_found_where_a_container_mounts_it(void **state) {
     assert_true(isinf(quota_for("5:cpuset:/\n")));
 }
 
+static double memory_for(const char *membership) {
+    write_file("membership", membership);
+    return cgroup_memory_limit("membership", ".");
+}
+
+static void memory_takes_the_tightest_ancestor_in_both_versions(void **state) {
+    (void)state;
+    assert_true(mkdir("slice", 0700) == 0 && mkdir("slice/unit", 0700) == 0);
+    write_file("slice/unit/memory.max", "max\n");
+    assert_true(isinf(memory_for("0::/slice/unit\n")));
+    write_file("slice/memory.max", "8589934592\n");
+    assert_true(memory_for("0::/slice/unit\n") == 0x1p33);
+    write_file("slice/unit/memory.high", "1073741824\n");
+    assert_true(memory_for("0::/slice/unit\n") == 0x1p30);
+
+    const char *version_1 = "5:cpu:/\n4:memory:/docker/1f\n0::/\n";
+    assert_true(mkdir("memory", 0700) == 0 && mkdir("memory/docker", 0700) == 0);
+    write_file("memory/memory.limit_in_bytes", "9223372036854771712\n");
+    assert_true(isinf(memory_for(version_1)));
+    write_file("memory/docker/memory.limit_in_bytes", "536870912\n");
+    assert_true(memory_for(version_1) == 0x1p29);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
     (void)status;
     (void)type;
@@ -61,6 +84,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(version_2_takes_the_tightest_ancestor),
         cmocka_unit_test(version_1_is_found_where_a_container_mounts_it),
+        cmocka_unit_test(memory_takes_the_tightest_ancestor_in_both_versions),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
