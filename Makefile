@@ -15,6 +15,8 @@ PACKAGES_run := curl
 PACKAGES_bench := python3-numpy python3-scipy chromium chromium-driver python3-selenium
 PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq \
 	$(PACKAGES_bench)
+PACKAGES_dist := git
+PACKAGES_aarch64 := gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
 PACKAGES_fuzz := clang libclang-rt-dev
 PACKAGES_format := git clang-format black
 PACKAGES_lint := clang-tidy flake8 mypy shellcheck node-typescript eslint \
@@ -68,7 +70,7 @@ SIMD_avx2 := -mavx2 -mfma -mbmi -mbmi2
 SIMD_avx512 := $(SIMD_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,$(filter %.simd.c,$1)))
 
-.PHONY: all help deps deps-build run install clean test test-unit test-api test-address \
+.PHONY: all help deps deps-build run install dist clean aarch64 test test-unit test-api test-address \
 	test-browser lint-web \
 	test-thread fuzz bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
 .SECONDARY:
@@ -93,6 +95,12 @@ run: $(BUILD)/anneald ## Serve on 127.0.0.1:8080; ARGS='--port 9000' adds flags
 
 install: $(BUILD)/anneald ## Install into PREFIX/bin (/usr/local), under DESTDIR if given
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/anneald"
+
+RELEASE = anneald-$(shell sed -n 's/.*ANNEALD_VERSION "\(.*\)"/\1/p' core/base/version.h)
+
+dist: | $(AFTER_DEPS) ## Pack the last commit as build/anneald-VERSION.tar.gz, which builds without git
+	@mkdir -p build
+	git archive --prefix=$(RELEASE)/ --output=build/$(RELEASE).tar.gz HEAD
 
 clean: ## Remove everything that was built
 	rm -rf build
@@ -149,7 +157,7 @@ $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libanneald.a
 # ThreadSanitizer has nothing to find in a test that starts no thread.
 THREADED_TESTS = $(patsubst %.c,$(BUILD)/%,$(shell grep -lE 'thread|team' tests/unit/test_*.c))
 RUN_UNIT_TESTS = for test in $(if $(filter thread,$(SANITIZE)),$(THREADED_TESTS),$(UNIT_TESTS)); \
-	do $$test || exit; done
+	do $(EMULATOR) $$test || exit; done
 PYTEST = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q
 THREADED_API_TESTS = $(patsubst %,tests/api/test_%.py,service events durability draws limits run)
 RUN_API_TESTS = $(PYTEST) $(if $(filter thread,$(SANITIZE)),$(THREADED_API_TESTS),tests/api) $(ARGS)
@@ -173,6 +181,25 @@ test-address: ## Run all tests under AddressSanitizer and UndefinedBehaviorSanit
 test-thread: ## Run the threaded tests under ThreadSanitizer
 test-address test-thread: test-%: | $(AFTER_DEPS)
 	@$(MAKE) SANITIZE=$* test
+
+# Debian's arm64 libraries are only unpacked, with absolute links turned to point inside. The links
+# that their scripts would make are missing, so the search paths name OpenBLAS's own folders.
+ARM_ROOT := $(CURDIR)/build/aarch64/root
+ARM_LIB := usr/lib/aarch64-linux-gnu
+ARM_PACKAGES = $(filter %-dev,$(BUILD_PACKAGES)) libcmocka-dev
+
+build/aarch64/root: | $(AFTER_DEPS)
+	@rm -rf $@.part && mkdir -p $@.part
+	mmdebstrap --variant=extract --architectures=arm64 --include='$(ARM_PACKAGES)' bookworm $@.tar
+	@tar -xf $@.tar -C $@.part --exclude=./dev --transform='s|^/|$(ARM_ROOT)/|RH'
+	@rm $@.tar && mv $@.part $@
+
+aarch64: build/aarch64/root ## Cross-build build/aarch64/anneald, and run the unit tests under QEMU
+	@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) PKG_CONFIG_LIBDIR=$(ARM_ROOT)/$(ARM_LIB)/pkgconfig \
+		$(MAKE) all test-unit BUILD=build/aarch64 AR=aarch64-linux-gnu-ar \
+		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' \
+		CPPFLAGS='-isystem $(ARM_ROOT)/usr/include/aarch64-linux-gnu/openblas-pthread' \
+		EMULATOR='qemu-aarch64 -L $(ARM_ROOT) -E LD_LIBRARY_PATH=/$(ARM_LIB)/openblas-pthread'
 
 FUZZED := $(filter core/base/% core/language/% tests/fuzz/%,$(ALL_SOURCES))
 
