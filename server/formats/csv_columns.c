@@ -4,8 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const csv_column_options[] = {"id_column", "x_column",   "y_column",
-                                          "z_column",  "lat_column", "lon_column"};
+const char *const csv_column_options[] = {"id_column",   "x_column",   "y_column",
+                                          "z_column",    "lat_column", "lon_column",
+                                          "from_column", "to_column",  "distance_column"};
 
 /* Each word has a space before and after it. */
 static const char *const role_words[] = {
@@ -15,6 +16,10 @@ static const char *const role_words[] = {
     [COLUMN_Z] = " z zcoord ",
     [COLUMN_LAT] = " lat latitude latitud latitudine breite breitengrad ",
     [COLUMN_LON] = " lon lng long longitude longitud longitudine länge laenge längengrad ",
+    [COLUMN_FROM] = " from origin source start input von ",
+    [COLUMN_TO] = " to destination dest target end nach ",
+    [COLUMN_DISTANCE] = " distance dist length km miles metres meters cost weight duration time "
+                        "minutes seconds entfernung ",
 };
 static const char NAME_WORDS[] = " name label ";
 static const char PLACE_WORDS[] = " stop node point city location customer site place address ";
@@ -86,7 +91,7 @@ static bool find_separate_columns(const csv_row *header, const csv_choices *choi
                                   csv_columns *out) {
     const char *const *chosen = choices->columns;
     int strength[COLUMN_ROLES];
-    for (int role = 0; role < COLUMN_ROLES; role++) {
+    for (int role = 0; role < COLUMN_FROM; role++) {
         strength[role] = pick(header, (column_role)role, chosen[role], out);
     }
     out->id_is_label = strength[COLUMN_ID] < AMONG_WORDS;
@@ -114,21 +119,49 @@ static bool is_joint_heading(const char *heading) {
     return strstr(" wkt geometry latlon latlng latlong latitudelongitude ", word) != NULL;
 }
 
-bool csv_find_columns(const csv_row *header, const csv_choices *choices, csv_columns *out) {
+static void clear_roles(csv_columns *c, int from) {
+    for (int role = from; role < COLUMN_ROLES; role++) c->of[role] = c->rival[role] = NO_COLUMN;
+}
+
+static bool find_point_columns(const csv_row *header, const csv_choices *choices,
+                               csv_columns *out) {
     out->joint = false;
+    clear_roles(out, COLUMN_FROM);
     if (find_separate_columns(header, choices, out)) return true;
     /* A lone cell may be a whole header that was cut at the wrong delimiter. */
     for (size_t column = 0; header->filled > 1 && column < header->filled; column++) {
         if (!is_joint_heading(csv_cell(header, column))) continue;
-        for (int role = COLUMN_X; role < COLUMN_ROLES; role++) {
-            out->of[role] = out->rival[role] = NO_COLUMN;
-        }
+        clear_roles(out, COLUMN_X);
         out->of[choices->in_plane ? COLUMN_X : COLUMN_LON] = column;
         out->of[choices->in_plane ? COLUMN_Y : COLUMN_LAT] = column;
         out->joint = true;
         return true;
     }
     return false;
+}
+
+static bool find_leg_columns(const csv_row *header, const csv_choices *choices, csv_columns *out) {
+    csv_columns c = {0};
+    clear_roles(&c, COLUMN_ID);
+    for (int role = COLUMN_FROM; role < COLUMN_ROLES; role++) {
+        pick(header, (column_role)role, choices->columns[role], &c);
+    }
+    bool found = has_pair(&c, COLUMN_FROM, COLUMN_TO) &&
+                 has_pair(&c, COLUMN_FROM, COLUMN_DISTANCE) &&
+                 has_pair(&c, COLUMN_TO, COLUMN_DISTANCE);
+    if (found) *out = c;
+    return found;
+}
+
+/* Beside one pair of coordinates, "from" and "to" are more likely opening hours. Legs may have the
+ * coordinates of both their ends. */
+bool csv_find_columns(const csv_row *header, const csv_choices *choices, csv_columns *out) {
+    const char *const *chosen = choices->columns;
+    bool has_points = find_point_columns(header, choices, out);
+    column_role across = out->of[COLUMN_LON] == NO_COLUMN ? COLUMN_X : COLUMN_LON;
+    bool prefers_points = has_points && out->rival[across] == NO_COLUMN && !chosen[COLUMN_FROM] &&
+                          !chosen[COLUMN_TO] && !chosen[COLUMN_DISTANCE];
+    return prefers_points || find_leg_columns(header, choices, out) || has_points;
 }
 
 bool csv_check_columns(const csv_row *header, const char *const *chosen, const csv_columns *found,
@@ -144,7 +177,7 @@ bool csv_check_columns(const csv_row *header, const char *const *chosen, const c
         if (column == NO_COLUMN || rival == NO_COLUMN || role == COLUMN_ID) continue;
         return fault_in_line(
             f, header->line, (int)rival + 1,
-            "both \"%.60s\" and \"%.60s\" could be the %.*s; rename one, or choose "
+            "both \"%.60s\" and \"%.60s\" could be the %.*s column; rename one, or choose "
             "with %s=",
             csv_cell(header, column), csv_cell(header, rival), (int)strcspn(option, "_"), option,
             option);

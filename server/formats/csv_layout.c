@@ -109,7 +109,7 @@ static bool find_header(sample *s, const csv_choices *choices, csv_layout *out) 
             if (choices->transitions) continue;
             if (!csv_find_columns(&s->rows[row], choices, &out->columns)) continue;
             if (has_header_below(s, row, choices)) continue;
-            out->kind = LAYOUT_POINTS;
+            out->kind = out->columns.of[COLUMN_FROM] == NO_COLUMN ? LAYOUT_POINTS : LAYOUT_LEGS;
         }
         take_header(s, row, out);
         return true;
@@ -171,7 +171,7 @@ static bool refuse_header(const csv_row *header, fault *f) {
         f, header->line, 0,
         "found no coordinates among the columns %s. Name them x and y, or lat and lon, "
         "or choose with x_column= and y_column=, or lat_column= and lon_column=; a matrix "
-        "needs the same names on its rows and columns",
+        "needs the same names on its rows and columns, and a list of legs from, to and distance",
         names.data ? names.data : "");
     buffer_free(&names);
     return false;
@@ -305,4 +305,27 @@ bool csv_find_layout(text_span text, const csv_choices *choices, csv_layout *out
     for (size_t i = 0; i < SAMPLE_ROWS; i++) csv_row_free(&s.rows[i]);
     out->must_be_matrix = choices->transitions;
     return ok;
+}
+
+bool csv_read_rows(const route_file *file, const csv_layout *layout,
+                   bool (*read_row)(void *reader, const csv_row *row, fault *f), void *reader,
+                   fault *f) {
+    csv_rows rows;
+    csv_row row = {0};
+    csv_open(&rows, layout->data);
+    bool ok = true;
+    while (ok && csv_next(&rows, &row))
+        ok = watch_allows(file->watch, f) && read_row(reader, &row, f);
+    csv_close(&rows);
+    csv_row_free(&row);
+    if (rows.fault.kind != FAULT_NONE) *f = rows.fault;
+    return ok && rows.fault.kind == FAULT_NONE;
+}
+
+bool csv_check_width(const csv_row *row, size_t width, char delimiter, fault *f) {
+    return row->filled <= width ||
+           fault_in_line(f, row->line, 0,
+                         "this row has %zu cells where %zu are expected; a cell with \"%c\" in "
+                         "it needs quotes",
+                         row->filled, width, delimiter);
 }

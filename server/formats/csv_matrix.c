@@ -1,38 +1,16 @@
 /* A square table of distances, with or without names, whole or as one triangle. */
-#include "server/formats/csv_number.h"
+#include "server/formats/csv_distance.h"
 #include "server/formats/csv_square.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 typedef struct {
     csv_square square;
     stop_list *stops;
-    csv_numbers style;
+    csv_distances cells;
     size_t blanks[2], distances[2]; /* below and above the diagonal */
-    bool has_durations;             /* by its first distance */
     fault short_row;                /* the first; it stands unless the table is a triangle */
 } matrix_reader;
-
-static bool means_no_road(const char *cell) {
-    static const char *const words[] = {"null", "none",     "na", "n/a", "#n/a",  "nan",
-                                        "inf",  "infinity", "-",  "x",   "\u221E"};
-    if (*cell >= '0' && *cell <= '9') return false;
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (strcasecmp(cell, words[i]) == 0) return true;
-    }
-    return false;
-}
-
-static bool read_distance(matrix_reader *r, const csv_row *row, size_t column, double *value,
-                          fault *f) {
-    const char *cell = csv_cell(row, column);
-    if (r->distances[0] + r->distances[1] == 0) r->has_durations = csv_parse_duration(cell, value);
-    if (!r->has_durations) return csv_read_number(&r->style, row, column, value, f);
-    return csv_parse_duration(cell, value) ||
-           fault_in_line(f, row->line, (int)column + 1,
-                         "\"%.60s\" is not h:mm:ss, as the other times are", cell);
-}
 
 static bool read_row(void *reader, const csv_row *row, size_t from, fault *f) {
     matrix_reader *r = reader;
@@ -46,9 +24,8 @@ static bool read_row(void *reader, const csv_row *row, size_t from, fault *f) {
         distances[to] = INFINITY;
         if (to == from) continue;
         r->blanks[to > from] += !*cell;
-        if (!*cell || means_no_road(cell)) continue;
-        if (!read_distance(r, row, first + to, &distances[to], f)) return false;
-        r->distances[to > from]++;
+        if (!csv_read_distance(&r->cells, row, first + to, &distances[to], f)) return false;
+        r->distances[to > from] += distances[to] < INFINITY;
     }
     return true;
 }
@@ -78,7 +55,7 @@ bool csv_read_matrix(const route_file *file, const csv_layout *layout, char deci
     size_t n = layout->size;
     matrix_reader r = {{file, layout, "stop", "distances", &out->ids, read_row, &r},
                        out,
-                       {layout->data, {layout->first_distance}, 1, decimal_mark}};
+                       {{layout->data, {layout->first_distance}, 1, decimal_mark}}};
     if (!csv_square_fits(&r.square, f)) return false;
     out->problem.count = (int32_t)n;
     out->problem.matrix = malloc(n * n * sizeof *out->problem.matrix);

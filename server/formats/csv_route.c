@@ -16,6 +16,7 @@ typedef struct {
     size_t width;
     bool id_is_label;
     tsp_point sum; /* of the stops so far */
+    fault footer;  /* for a total with no coordinates; it stands unless that row is the last */
 } point_reader;
 
 static bool blame(const point_reader *r, const csv_row *row, size_t column) {
@@ -63,11 +64,15 @@ static bool read_point(point_reader *r, const csv_row *row, tsp_point *point) {
             csv_read_number(&r->style, row, column[2], &point->z, r->fault));
 }
 
-static bool is_called_total(const csv_row *row) {
-    static const char *const words[] = {"total", "grand total", "sum", "gesamt"};
+/* Whether a cell begins with such a word, or if `alone`, has nothing else. */
+static bool is_called_total(const csv_row *row, bool alone) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "summe", "gesamt"};
     for (size_t column = 0; column < row->filled; column++) {
+        const char *cell = csv_cell(row, column);
         for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-            if (strncasecmp(csv_cell(row, column), words[i], strlen(words[i])) == 0) return true;
+            size_t size = strlen(words[i]);
+            if (strncasecmp(cell, words[i], size) != 0) continue;
+            if (!alone || cell[size + strspn(cell + size, " :")] == '\0') return true;
         }
     }
     return false;
@@ -77,7 +82,7 @@ static bool is_called_total(const csv_row *row) {
 static bool is_total(const point_reader *r, const csv_row *row, tsp_point point) {
     const double rounding = 1e-3;
     return r->stops->problem.count > 1 && fabs(point.x - r->sum.x) <= rounding * fabs(point.x) &&
-           fabs(point.y - r->sum.y) <= rounding * fabs(point.y) && is_called_total(row);
+           fabs(point.y - r->sum.y) <= rounding * fabs(point.y) && is_called_total(row, false);
 }
 
 static bool read_id(point_reader *r, const csv_row *row) {
@@ -90,19 +95,30 @@ static bool read_id(point_reader *r, const csv_row *row) {
     return named || blame(r, row, column);
 }
 
-static bool read_stop(point_reader *r, const csv_row *row) {
+static void warn_of_total(const point_reader *r, int line) {
+    warn_user(r->file->warnings, "total_row", "line %d is a total, not a stop", line);
+}
+
+static bool has_no_place(const point_reader *r, const csv_row *row) {
+    return !*csv_cell(row, r->style.columns[0]) && !*csv_cell(row, r->style.columns[1]);
+}
+
+static bool read_stop(void *reader, const csv_row *row, fault *f) {
+    point_reader *r = reader;
     if (is_no_stop(r, row)) return true;
-    if (r->width == 0) r->width = row->filled;
-    if (row->filled > r->width) {
-        return fault_in_line(r->fault, row->line, 0,
-                             "this row has %zu cells where %zu are expected; a cell with \"%c\" in "
-                             "it needs quotes",
-                             row->filled, r->width, r->layout->data.delimiter);
+    if (r->footer.kind != FAULT_NONE) {
+        *f = r->footer;
+        return false;
     }
+    if (r->width == 0) r->width = row->filled;
+    if (!csv_check_width(row, r->width, r->layout->data.delimiter, f)) return false;
     tsp_point point = {0};
-    if (!read_point(r, row, &point)) return false;
+    if (!read_point(r, row, &point)) {
+        r->footer = *f;
+        return has_no_place(r, row) && is_called_total(row, true);
+    }
     if (is_total(r, row, point)) {
-        warn_user(r->file->warnings, "total_row", "line %d is a total, not a stop", row->line);
+        warn_of_total(r, row->line);
         return true;
     }
     r->sum = (tsp_point){r->sum.x + point.x, r->sum.y + point.y, 0};
@@ -130,24 +146,23 @@ static bool read_points(const route_file *file, const csv_layout *layout, char d
     for (size_t i = 0; i < layout->header.filled; i++) {
         route_file_note_field(file, csv_cell(&layout->header, i));
     }
-    csv_rows rows;
-    csv_row row = {0};
-    csv_open(&rows, layout->data);
-    bool ok = true;
-    while (ok && csv_next(&rows, &row)) ok = watch_allows(file->watch, f) && read_stop(&r, &row);
-    csv_close(&rows);
-    csv_row_free(&row);
-    if (rows.fault.kind != FAULT_NONE) *f = rows.fault;
-    if (!ok || rows.fault.kind != FAULT_NONE) return false;
+    if (!csv_read_rows(file, layout, read_stop, &r, f)) return false;
+    if (r.footer.kind != FAULT_NONE) warn_of_total(&r, r.footer.line);
     return out->problem.count > 0 ||
            fault_in_line(f, layout->header.line, 0, "there are no stops under the header");
 }
 
 static bool read_layout(const route_file *file, const csv_layout *layout,
                         const csv_choices *choices, stop_list *out, fault *f) {
-    if (layout->kind == LAYOUT_POINTS && layout->header.filled) {
-        return csv_check_columns(&layout->header, choices->columns, &layout->columns, f) &&
-               read_points(file, layout, choices->decimal_mark, out, f);
+    if (choices->ways != WAYS_UNSAID && layout->kind != LAYOUT_LEGS) {
+        return fault_invalid(f, "/both_ways",
+                             "both_ways would be ignored: the file is no list of legs");
+    }
+    if (layout->kind != LAYOUT_MATRIX && layout->header.filled) {
+        if (!csv_check_columns(&layout->header, choices->columns, &layout->columns, f))
+            return false;
+        if (layout->kind == LAYOUT_LEGS) return csv_read_legs(file, layout, choices, out, f);
+        return read_points(file, layout, choices->decimal_mark, out, f);
     }
     for (int role = 0; role < COLUMN_ROLES; role++) {
         if (!choices->columns[role]) continue;
@@ -172,7 +187,13 @@ bool csv_read_stops(const route_file *file, const csv_choices *choices, stop_lis
     bool ok = csv_find_layout(file->text, choices, &layout, f) &&
               read_layout(file, &layout, choices, out, f);
     csv_row_free(&layout.header);
-    return ok;
+    bool is_one_line = strcspn(file->text.data, "\r\n") == file->text.size;
+    if (ok || f->line != 1 || !is_one_line || file->text.size == 0) return ok;
+    fault raised = *f;
+    return fault_in_line(
+        f, 1, raised.column,
+        "the file is all one line (curl -d drops line ends; use --data-binary): %s",
+        raised.message);
 }
 
 static void append_cell(buffer *out, double value) {

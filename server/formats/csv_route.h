@@ -1,4 +1,4 @@
-/* csv_route.h: stops from a spreadsheet, as a list of points or a square matrix; a route to one. */
+/* csv_route.h: stops from a spreadsheet, as points, legs or a square matrix; a route to one. */
 #pragma once
 
 #include "server/formats/csv_columns.h"

@@ -38,6 +38,24 @@ bool stops_add_id(stop_list *s, const char *id, fault *f) {
     return id_list_add_new(&s->ids, id, "stop", f);
 }
 
+bool stops_take_matrix(stop_list *s, number_table *rows, const char *pointer, fault *f) {
+    tsp_problem *p = &s->problem;
+    size_t n = rows->rows;
+    if (n == 0)
+        return fault_invalid(f, pointer, "matrix is empty; a route needs at least one stop");
+    for (size_t i = 0; i < n; i++) {
+        if (number_table_width(rows, i) == n) continue;
+        fault_invalid(f, "",
+                      "row %zu of matrix has %zu entries, but a matrix of %zu rows needs %zu", i,
+                      number_table_width(rows, i), n, n);
+        return fault_point_at(f, "%s/%zu", pointer, i);
+    }
+    p->count = (int32_t)n;
+    p->matrix = number_table_release(rows);
+    for (size_t i = 0; i < n * n; i++) p->matrix[i] = isnan(p->matrix[i]) ? INFINITY : p->matrix[i];
+    return true;
+}
+
 bool stops_are_geographic(const stop_list *s) {
     return s->on_globe || s->problem.metric == METRIC_TSPLIB_GEO;
 }

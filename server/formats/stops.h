@@ -4,6 +4,7 @@
 
 #include "core/tsp/problem.h"
 #include "server/formats/id_list.h"
+#include "server/formats/number_table.h"
 
 enum { MOST_STOPS = 10000000, STOP_NAME_SIZE = ID_DESCRIPTION_SIZE };
 
@@ -24,6 +25,9 @@ bool stops_add_point(stop_list *s, tsp_point point, fault *f);
 /* Names the next stop that has no id yet. */
 bool stops_add_id(stop_list *s, const char *id, fault *f);
 bool check_on_globe(tsp_point point, fault *f);
+
+/* Makes a square table, which is at `pointer`, the distances. Null is no road. */
+bool stops_take_matrix(stop_list *s, number_table *rows, const char *pointer, fault *f);
 
 /* Whether stops_position gives longitudes and latitudes. */
 bool stops_are_geographic(const stop_list *s);

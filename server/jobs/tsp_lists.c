@@ -7,23 +7,6 @@
 
 enum { POINTER_SIZE = 96 };
 
-static bool read_matrix(number_table *rows, const char *pointer, tsp_problem *p, fault *f) {
-    size_t n = rows->rows;
-    if (n == 0)
-        return fault_invalid(f, pointer, "matrix is empty; a route needs at least one stop");
-    for (size_t i = 0; i < n; i++) {
-        if (number_table_width(rows, i) == n) continue;
-        fault_invalid(f, "",
-                      "row %zu of matrix has %zu entries, but a matrix of %zu rows needs %zu", i,
-                      number_table_width(rows, i), n, n);
-        return fault_point_at(f, "%s/%zu", pointer, i);
-    }
-    p->count = (int32_t)n;
-    p->matrix = number_table_release(rows);
-    for (size_t i = 0; i < n * n; i++) p->matrix[i] = isnan(p->matrix[i]) ? INFINITY : p->matrix[i];
-    return true;
-}
-
 static bool add_pair(stop_list *s, const double *row, size_t width, fault *f) {
     if (width < 2 || width > 3 || (s->on_globe && width == 3)) {
         return fault_invalid(f, "", "a point is %s, not %zu number%s",
@@ -172,7 +155,7 @@ bool tsp_stops_from_lists(job_request *request, json_t *fields, const char *poin
     int32_t listed = out->problem.points ? out->problem.count : out->ids.count;
     number_table rows;
     bool ok = request_take_table(request, matrix, matrix_at, &rows, f) &&
-              read_matrix(&rows, matrix_at, &out->problem, f);
+              stops_take_matrix(out, &rows, matrix_at, f);
     number_table_free(&rows);
     if (!ok || !points || listed == out->problem.count) return ok;
     return fault_invalid(f, points_at, "points has %d stops, but matrix has %d", listed,

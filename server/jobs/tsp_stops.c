@@ -5,6 +5,7 @@
 #include "server/formats/csv_route.h"
 #include "server/formats/geojson.h"
 #include "server/formats/number_text.h"
+#include "server/formats/osrm.h"
 #include "server/formats/tsplib.h"
 
 #include <string.h>
@@ -85,17 +86,30 @@ static const option csv_options[] = {
     {"z_column", TAKES_TEXT, "CSV: the heading of z, or none.", .flags = PROBLEM},
     {"lat_column", TAKES_TEXT, "CSV: the heading of the latitudes.", .flags = PROBLEM},
     {"lon_column", TAKES_TEXT, "CSV: the heading of the longitudes.", .flags = PROBLEM},
+    {"from_column", TAKES_TEXT, "CSV: the heading of where legs begin.", .flags = PROBLEM},
+    {"to_column", TAKES_TEXT, "CSV: the heading of where legs end.", .flags = PROBLEM},
+    {"distance_column", TAKES_TEXT, "CSV: the heading of the legs' costs.", .flags = PROBLEM},
+    {"both_ways", TAKES_BOOL, "CSV: whether a leg with no row for its way back holds both ways.",
+     .flags = PROBLEM},
     {"decimal", TAKES_TEXT, "CSV: the decimal mark, where the file leaves it in doubt.",
      .choices = decimal_marks, .flags = PROBLEM},
     {0},
 };
 
-enum { INPUT_TSPLIB, INPUT_CSV, INPUT_GEOJSON };
+static const option osrm_options[] = {
+    {"table", TAKES_TEXT, "OSRM: what to minimise; by default durations, if the reply has them.",
+     .choices = osrm_tables, .flags = PROBLEM},
+    {0},
+};
 
+enum { INPUT_TSPLIB, INPUT_CSV, INPUT_GEOJSON, INPUT_OSRM };
+
+/* The reader of CSV cannot read a workbook either, but says how to save one. */
 const job_input tsp_inputs[] = {
     [INPUT_TSPLIB] = {"tsplib", ".tsp.atsp.tsplib."},
-    [INPUT_CSV] = {"csv", ".csv.tsv.", csv_options},
+    [INPUT_CSV] = {"csv", ".csv.tsv.xlsx.xls.ods.", csv_options},
     [INPUT_GEOJSON] = {"geojson", ".geojson."},
+    [INPUT_OSRM] = {"osrm", "", osrm_options},
     {0},
 };
 
@@ -171,9 +185,15 @@ static bool read_file(const reader *r) {
         r->stops->on_globe |= r->metric < 0;
         return geojson_read_stops(&file, r->stops, r->fault);
     }
+    if (request->input == &tsp_inputs[INPUT_OSRM]) {
+        return osrm_read_stops(&file, option_text(r->fields, "table"), r->stops, r->fault);
+    }
     int mark = option_choice(r->fields, "decimal", decimal_marks);
     csv_choices choices = {.decimal_mark = "\0.,"[mark + 1],
                            .in_plane = r->metric >= 0 && !r->stops->on_globe};
+    if (has(r, "both_ways")) {
+        choices.ways = option_bool(r->fields, "both_ways") ? WAYS_BOTH : WAYS_AS_LISTED;
+    }
     for (int role = 0; role < COLUMN_ROLES; role++) {
         choices.columns[role] = option_text(r->fields, csv_column_options[role]);
     }
@@ -283,23 +303,37 @@ static bool read_ends(const reader *r) {
     return option_resolve(r->fields, "round_trip", json_boolean(p->round_trip), r->fault);
 }
 
-/* Some sources write -1 for no road, which would make it the best road of all. */
-static void warn_of_negative_distances(const reader *r) {
+/* Some sources write -1 for no road, which would make it the best road of all. So a matrix may have
+ * gains only if one of them is something else. */
+static bool check_negative_distances(const reader *r) {
     const tsp_problem *p = &r->stops->problem;
-    size_t n = (size_t)p->count;
+    size_t n = (size_t)p->count, least = 0;
+    bool has_gains = false;
     for (size_t i = 0; p->matrix && i < n * n; i++) {
         if (p->matrix[i] >= 0) continue;
-        warn_user(r->request->warnings, "negative_distance",
-                  "the distance from stop %zu to stop %zu is %g and is taken as a gain; if it "
-                  "stands for no road, write null",
-                  i / n, i % n, p->matrix[i]);
-        return;
+        has_gains |= p->matrix[i] != -1;
+        if (p->matrix[i] < p->matrix[least]) least = i;
     }
+    if (least == 0) return true;
+    char from[STOP_NAME_SIZE], to[STOP_NAME_SIZE];
+    stops_name(r->stops, (int32_t)(least / n), from);
+    stops_name(r->stops, (int32_t)(least % n), to);
+    if (!has_gains) {
+        return fault_invalid(r->fault, "",
+                             "the distance from %s to %s is -1. For no road write null, or leave a "
+                             "CSV cell blank; if it is a gain, add 1 to every distance",
+                             from, to);
+    }
+    warn_user(r->request->warnings, "negative_distance",
+              "the distance from %s to %s is %g and is taken as a gain; if it stands for no road, "
+              "write null",
+              from, to, p->matrix[least]);
+    return true;
 }
 
 static bool finish(const reader *r) {
-    if (tsp_problem_finish(&r->stops->problem, r->fault) && tsp_check_roads(r->stops, r->fault)) {
-        warn_of_negative_distances(r);
+    if (tsp_problem_finish(&r->stops->problem, r->fault) && check_negative_distances(r) &&
+        tsp_check_roads(r->stops, r->fault)) {
         return true;
     }
     if (r->request->input) return false;

@@ -49,6 +49,7 @@ def test_a_saved_file_reads_as_the_clean_one(daemon, clean, save):
         'id,Lat/Lng\n007,"60, 10.5"\nMüller,"60.25,-11.5"\nc,"(-61, 12)"\n',
         "WKT,name\nPOINT (10.5 60),007\nPOINT(-11.5 60.25),Müller\nPOINT (12 -61),c\n",
         PLACES + "Total,59.25,11\n",
+        PLACES.replace("\n", ",3\n") + ",,,\nTotal:,,,9\n",
     ],
 )
 def test_headings_and_degrees(daemon, text):
@@ -162,3 +163,12 @@ def test_warnings(daemon, text, code):
 def test_refusal_names_the_line(daemon, text, line, cause):
     problem = daemon.refusal(text, format="csv")
     assert problem["line"] == line and cause in problem["detail"], problem
+
+
+@pytest.mark.parametrize("rows", ["Total,,\nd,1,1\n", "Total Petrol,,\n", "Total,1,\n"])
+def test_a_stop_without_a_place_is_not_taken_for_a_total(daemon, rows):
+    assert daemon.refusal(PLACES + rows, format="csv")["line"] == 5
+
+
+def test_lost_line_ends_are_named(daemon):
+    assert "--data-binary" in daemon.refusal(PLACES.replace("\n", ""), format="csv")["detail"]

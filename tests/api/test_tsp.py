@@ -145,8 +145,16 @@ def test_points_beside_a_matrix_only_name_the_stops(daemon):
 
 
 def test_negative_distances_get_a_warning(daemon):
-    result = solve(daemon, matrix=[[-1, -1, 4], [4, -1, 2], [2, 4, -1]])
-    assert result["length"] == 3 and warning_codes(result) == ["negative_distance"]
+    result = solve(daemon, matrix=[[-1, -1, 4], [4, -1, -2], [2, 4, -1]])
+    assert result["length"] == -1 and warning_codes(result) == ["negative_distance"]
+
+
+def test_minus_one_is_not_taken_for_the_best_road(daemon):
+    matrix = [[-1, 2, 4], [4, -1, -1], [2, 4, -1]]
+    problem = daemon.refusal({"type": "tsp", "matrix": matrix})
+    assert "from stop 1 to stop 2 is -1" in problem["detail"] and problem["pointer"] == "/matrix"
+    matrix[1][2] = 1
+    assert solve(daemon, matrix=matrix)["warnings"] == []
 
 
 def test_random_points_come_with_the_result(daemon):

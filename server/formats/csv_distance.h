@@ -1,0 +1,13 @@
+/* csv_distance.h: the cells of a table of distances, whether it is a square or a list of legs. */
+#pragma once
+
+#include "server/formats/csv_number.h"
+
+typedef struct {
+    csv_numbers style;
+    bool has_any, has_durations; /* the first distance decides whether all are h:mm:ss */
+} csv_distances;
+
+/* INFINITY for a cell that is blank or says that there is no road. */
+bool csv_read_distance(csv_distances *d, const csv_row *row, size_t column, double *value,
+                       fault *f);
