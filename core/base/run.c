@@ -8,7 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef struct {
+    const run *parent;
+    ration ration;
+    double worked_before; /* by the thread */
+    double next_look;     /* on the coarse clock, which is cheap enough to read for every row */
+} watching;
+
 struct run {
+    watching *watching; /* NULL unless it is a watch */
     budget budget;
     double working_seconds; /* the time limit, less the reserve */
     team *team;
@@ -67,9 +75,47 @@ void run_transfer(run *r, archive *a) {
 
 void run_free(run *r) {
     if (!r) return;
+    free(r->watching);
     team_free(r->team);
     pthread_mutex_destroy(&r->lock);
     free(r);
+}
+
+void run_backdate(run *r, double seconds) {
+    r->started = fmin(r->started, clock_seconds() - seconds);
+}
+
+run *run_new_watch(const run *parent) {
+    run *r = run_new();
+    if (r && (r->watching = malloc(sizeof *r->watching))) {
+        *r->watching = (watching){parent, .worked_before = clock_read(CLOCK_THREAD_CPUTIME_ID)};
+        return r;
+    }
+    run_free(r);
+    return NULL;
+}
+
+void run_set_ration(run *watch, ration allowed) {
+    watch->watching->ration = allowed;
+    watch->watching->next_look = 0;
+}
+
+ration run_ration(const run *watch) {
+    return watch && watch->watching ? watch->watching->ration : (ration){0};
+}
+
+double run_worked(const run *watch) {
+    return clock_read(CLOCK_THREAD_CPUTIME_ID) - watch->watching->worked_before;
+}
+
+static bool watch_gives_up(const run *watch) {
+    watching *w = watch->watching;
+    if (w->parent && run_stop_reason(w->parent) == STOP_CANCELED) return true;
+    double now = clock_read(CLOCK_MONOTONIC_COARSE);
+    if (w->ration.seconds == 0 || now < w->next_look) return false;
+    double left = w->ration.seconds - run_worked(watch);
+    w->next_look = now + left;
+    return left <= 0;
 }
 
 const budget *run_budget(const run *r) {
@@ -126,7 +172,7 @@ void run_end(run *r, stop_reason reason) {
 }
 
 stop_reason run_stop_reason(const run *r) {
-    return r->reason;
+    return r->watching && watch_gives_up(r) ? STOP_CANCELED : r->reason;
 }
 
 double run_elapsed(const run *r) {

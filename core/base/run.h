@@ -40,6 +40,23 @@ bool run_set_budget(run *r, budget b);
 /* Saves or restores the time and iterations used, and the trace. */
 void run_transfer(run *r, archive *a);
 void run_free(run *r); /* accepts NULL */
+/* Counts time that was spent before the run began, unless its clock shows as much already. */
+void run_backdate(run *r, double seconds);
+
+/* What reading and building a problem may take; 0 for no limit. */
+typedef struct {
+    double seconds; /* that the thread itself has worked, so that load refuses no job */
+    size_t bytes, parsed_bytes;
+} ration;
+
+/* A run that only watches over the building of a problem on this thread. It counts as canceled once
+ * `parent`, which may be NULL, is canceled, or the ration's seconds are used. */
+run *run_new_watch(const run *parent);
+void run_set_ration(run *watch, ration allowed);
+/* All 0 for any other run, and for NULL. */
+ration run_ration(const run *watch);
+/* The seconds that the watch's thread has worked under it. */
+double run_worked(const run *watch);
 
 /* For the solver and its team. */
 

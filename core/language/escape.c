@@ -58,6 +58,13 @@ void escape_no_memory(escape *e) {
     escape_again(e);
 }
 
+void escape_no_room(escape *e, double bytes, int ceiling, const char *what) {
+    bool rationed = bytes <= ceiling;
+    escape_raise(e, FAULT_INVALID, rationed ? ESCAPE_RATION_CODE : "program_limit",
+                 "%s more than %zu MiB of memory, which is the limit%s", what,
+                 (rationed ? e->most_bytes : (size_t)ceiling) >> 20, rationed ? " for a job" : "");
+}
+
 void escape_allow_steps(escape *e, int64_t limit) {
     e->steps = 0;
     e->step_limit = limit;
@@ -102,11 +109,8 @@ static void add_block(scratch *s, size_t bytes) {
 }
 
 void *scratch_take(scratch *s, int64_t count, size_t size) {
-    if ((double)count * (double)size + (double)s->bytes > MAX_VALUE_BYTES) {
-        escape_raise(s->escape, FAULT_INVALID, "program_limit",
-                     "the program needs more than %d MiB of memory, which is the limit",
-                     MAX_VALUE_BYTES >> 20);
-    }
+    escape_require_room(s->escape, (double)count * (double)size + (double)s->bytes, MAX_VALUE_BYTES,
+                        "the program needs");
     size_t bytes = ((size_t)count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!s->block || bytes > (size_t)(s->end - s->next)) add_block(s, bytes);
     void *taken = s->next;

@@ -87,7 +87,7 @@ formula *formula_compile(const formula_source *source, fault *f) {
         fault_no_memory(f);
         return NULL;
     }
-    workshop_open(&c.shop, NULL);
+    workshop_open(&c.shop, source->watch);
     bool compiled = escape_try(&c.shop.escape, compile, &c);
     workshop_close(&c.shop);
     if (compiled) return c.m;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/base/fault.h"
+#include "core/base/run.h"
 #include "core/language/data.h"
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     /* One with a name can be used by those after it, and hides an input of that name from them. */
     const source_text *expressions;
     int expression_count;
+    run *watch; /* over the compiling; may be NULL */
 } formula_source;
 
 typedef struct formula formula;

@@ -251,7 +251,10 @@ static void estimate_costs(compilation *c) {
     double walk_seconds = 0;
     if (!p->density || !p->outputs) {
         escape *e = &c->shop.escape;
-        if (!escape_try(e, probe, c) && e->fault.kind != FAULT_INVALID) escape_again(e);
+        if (!escape_try(e, probe, c) &&
+            (e->fault.kind != FAULT_INVALID || !strcmp(e->fault.code, ESCAPE_RATION_CODE))) {
+            escape_again(e);
+        }
         walk_seconds = SECONDS_A_STEP * (double)(e->steps + 20);
         facts->evaluator_bytes = c->shop.memory.bytes + graph_bytes(&c->shop.graph);
     }

@@ -157,6 +157,7 @@ static bool build(integral *p, const integral_source *source, fault *f) {
     set->variable_count = p->variable_count;
     set->data = source->data;
     set->data_count = source->data_count;
+    set->watch = source->watch;
     set->room = MOST_STAGES_OF_A_VARIABLE * p->variable_count + 2;
     set->stages = ARENA_ARRAY(&set->memory, stage, set->room);
     set->variables = ARENA_ARRAY(&set->memory, formula_input, p->variable_count);

@@ -38,6 +38,7 @@ typedef struct {
     bool antithetic, learns_importance;
     const datum *data;
     int data_count;
+    run *watch; /* may be NULL */
 } integral_source;
 
 typedef struct {

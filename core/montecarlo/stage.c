@@ -76,7 +76,8 @@ const stage *stage_compile(stage_set *set, const formula_input *own, const sourc
                              .data_count = set->data_count,
                              .data_pointer = "/data",
                              .expressions = texts,
-                             .expression_count = count};
+                             .expression_count = count,
+                             .watch = set->watch};
     s->formula = compile_over(set, search.named, own, source, s, f);
     /* Once more with every name, so that the fault can suggest one. */
     if (!s->formula) s->formula = compile_over(set, NULL, own, source, s, f);

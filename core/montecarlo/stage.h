@@ -29,6 +29,7 @@ typedef struct {
     formula_input *variables;
     const datum *data; /* borrowed while compiling */
     int data_count;
+    run *watch; /* likewise */
     int count, room;
     stage *stages;
     double seconds;            /* for one lane of each */

@@ -1,6 +1,7 @@
 /* `anneald run`: one job in this process, by the same code as in the daemon. */
 #include "server/cli/commands.h"
 #include "server/cli/progress_bar.h"
+#include "server/cli/serve_flags.h"
 #include "server/formats/json_reader.h"
 #include "server/formats/number_text.h"
 #include "server/jobs/job.h"
@@ -134,7 +135,7 @@ static job_plan *make_plan(const arguments *a, const buffer *body, run *r, fault
     randombytes_buf(&bits, sizeof bits);
     job_source source = {body->data,         body->size, a->parameters,
                          a->parameter_count, bits >> 11, usable_cpus()};
-    return job_plan_new(&source, r, f);
+    return serve_flags_read_job_limits(&source.limits, f) ? job_plan_new(&source, r, f) : NULL;
 }
 
 /* `draws` may be NULL. */

@@ -179,6 +179,22 @@ static bool check_access(const access_rules *rules, fault *f) {
            refuse("the token", "it must be one word of printable ASCII", f);
 }
 
+static void settle_memory(queue_options *q) {
+    if (!q->max_memory) q->max_memory = usable_memory() / 4 * 3;
+    if (!q->limits.bytes) q->limits.bytes = q->max_memory;
+}
+
+bool serve_flags_read_job_limits(job_limits *out, fault *f) {
+    serve_settings s;
+    s.server = (server_options){0};
+    for (const flag *g = flags; g < flags + FLAGS; g++) {
+        if (g->offset - AT(queue.limits) < sizeof *out && !read_variable(&s, g, f)) return false;
+    }
+    settle_memory(&s.server.queue);
+    *out = s.server.queue.limits;
+    return true;
+}
+
 bool serve_flags_read(int argc, char **argv, serve_settings *out, fault *f) {
     int cpus = usable_cpus();
     *out = (serve_settings){
@@ -192,9 +208,7 @@ bool serve_flags_read(int argc, char **argv, serve_settings *out, fault *f) {
         if (!given[i] && !(is_token && has_token) && !read_variable(out, &flags[i], f))
             return false;
     }
-    queue_options *q = &out->server.queue;
-    if (!q->max_memory) q->max_memory = usable_memory() / 4 * 3;
-    if (!q->limits.bytes) q->limits.bytes = q->max_memory;
+    settle_memory(&out->server.queue);
     return check_access(&out->server.access, f);
 }
 

@@ -15,4 +15,6 @@ typedef struct {
 
 /* A flag wins over its variable, and that over the default. */
 bool serve_flags_read(int argc, char **argv, serve_settings *out, fault *f);
+/* For `anneald run`, which takes the limits on a job from the same variables. */
+bool serve_flags_read_job_limits(job_limits *out, fault *f);
 void serve_flags_print_help(FILE *out);

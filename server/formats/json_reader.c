@@ -138,9 +138,10 @@ static const edit *edit_at(const reader *r, size_t index) {
 static size_t feed(void *room, size_t size, void *context) {
     reader *r = context;
     if (tree_bytes > r->byte_limit) {
-        fault_raise(r->fault, FAULT_TOO_LARGE, "too_large",
-                    "the JSON has too many separate values to hold in memory; send large data as "
-                    "lists of lists of numbers, or as a file");
+        fault_raise(
+            r->fault, FAULT_TOO_LARGE, "too_large",
+            "the JSON has too many separate values to hold in memory, or is past "
+            "ANNEALD_MAX_PARSED; send large data as lists of lists of numbers, or as a file");
         r->cut_off = true;
     }
     r->cut_off = r->cut_off || !watch_allows(r->watch, r->fault);
@@ -184,17 +185,28 @@ static bool describe(const reader *r, const json_error_t *error) {
     return fault_place_in_text(r->fault, r->text.data, origin_of(r, (size_t)error->position));
 }
 
+/* A ration takes the place of the most, and covers the lifted tables too. */
+static int64_t room_for_tree(const reader *r) {
+    int64_t allowed = TREE_BASE_BYTES + TREE_GROWTH * (int64_t)r->text.size;
+    int64_t rationed = (int64_t)run_ration(r->watch).parsed_bytes;
+    int64_t most = rationed ? rationed : TREE_MOST_BYTES;
+    for (int i = 0; rationed && i < r->document->table_count; i++) {
+        const number_table *t = &r->document->lifted[i].table;
+        most -= (int64_t)(t->values.size + t->ends.size + t->texts.size);
+    }
+    return allowed < most ? allowed : most;
+}
+
 bool json_read(text_span text, json_table_test *is_table, const run *watch, json_document *out,
                fault *f) {
     *out = (json_document){0};
     if (text.size > INT_MAX / 2) {
         return fault_raise(f, FAULT_TOO_LARGE, "too_large", "JSON is limited to 1 GiB");
     }
-    int64_t allowed = TREE_BASE_BYTES + TREE_GROWTH * (int64_t)text.size;
     reader r = {text, is_table, watch, out, f, .unfed = text.data};
-    r.byte_limit = tree_bytes + (allowed < TREE_MOST_BYTES ? allowed : TREE_MOST_BYTES);
     bool ok = survey(&r);
     if (ok) {
+        r.byte_limit = tree_bytes + room_for_tree(&r);
         json_error_t error;
         out->root = json_load_callback(feed, &r, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
         ok = !r.cut_off && (out->root || describe(&r, &error));

@@ -125,6 +125,7 @@ static const field dry_run_fields[] = {
     {"type", "string", ALWAYS, "The job's type."},
     {"settings", "object", ALWAYS, "Every option as resolved."},
     {"estimated_seconds", "number", OR_NULL, "A rough guess at the running time."},
+    {"estimated_bytes", "integer", ALWAYS, "The memory that the job is expected to need."},
     {0},
 };
 

@@ -75,24 +75,27 @@ static bool answer_when_ended(exchange *x, fault *f) {
 
 static bool answer_dry_run(exchange *x, const submission *in, fault *f) {
     job_plan *plan = queue_check(x->service->queue, in, f);
-    exchange_drop_body(x);
     if (!plan) return false;
+    exchange_drop_body(x);
     json_writer w = reply_json(x, 200);
     write_object(&w, NULL);
-    write_string(&w, "type", job_plan_facts(plan)->type);
+    const job_facts *facts = job_plan_facts(plan);
+    write_string(&w, "type", facts->type);
     job_plan_write_settings(plan, &w, "settings");
-    write_number(&w, "estimated_seconds", job_plan_facts(plan)->seconds);
+    write_number(&w, "estimated_seconds", facts->seconds);
+    write_integer(&w, "estimated_bytes", (int64_t)(facts->plan_bytes + facts->solver_bytes));
     write_object_end(&w);
     job_plan_free(plan);
     return end_json(x);
 }
 
-static bool check_and_store(exchange *x, fault *f) {
+static bool take_job(exchange *x, bool lightly, fault *f) {
     const buffer *options = &x->query.job_options;
     submission in = {.body = &x->body,
                      .parameters = (const job_parameter *)options->data,
                      .parameter_count = options->size / sizeof(job_parameter),
-                     .idempotency_key = exchange_header(x, "Idempotency-Key")};
+                     .idempotency_key = exchange_header(x, "Idempotency-Key"),
+                     .lightly = lightly};
     if (x->query.number[QUERY_DRY_RUN] != 0) return answer_dry_run(x, &in, f);
     job_record job;
     if (!queue_submit(x->service->queue, &in, &job, f)) return false;
@@ -102,13 +105,24 @@ static bool check_and_store(exchange *x, fault *f) {
     return x->query.text[QUERY_WAIT] ? answer_when_ended(x, f) : reply_job(x, 202, &job);
 }
 
+static bool take_heavy_job(exchange *x, fault *f) {
+    return take_job(x, false, f);
+}
+
+/* A few bytes can ask for much building, which must not be done by all the clerks at once. */
+static bool take_light_job(exchange *x, fault *f) {
+    return take_job(x, true, f) ||
+           (job_fault_is_heavy(f) && exchange_go_on(x, take_heavy_job, ON_CHECKER));
+}
+
 bool submit_job(exchange *x, fault *f) {
     const char *key = exchange_header(x, "Idempotency-Key");
     if (key && (!*key || strlen(key) > IDEMPOTENCY_KEY_MAX)) {
         return fault_raise(f, FAULT_INVALID, "invalid_header",
                            "an Idempotency-Key must have 1 to %d characters", IDEMPOTENCY_KEY_MAX);
     }
-    return exchange_go_on(x, check_and_store, x->body.size < LARGE_BYTES ? ON_CLERK : ON_CHECKER);
+    return x->body.size < LARGE_BYTES ? exchange_go_on(x, take_light_job, ON_CLERK)
+                                      : exchange_go_on(x, take_heavy_job, ON_CHECKER);
 }
 
 static bool show_stored_job(exchange *x, fault *f) {

@@ -112,12 +112,6 @@ static bool read_file(job_request *request, chain_request *c, fault *f) {
     return ok && wrong < 0;
 }
 
-static bool refuse_size(fault *f, const char *what) {
-    fault_invalid(f, "/target", "this target has %s for an exact analysis; use a sample job", what);
-    f->code = "too_costly";
-    return false;
-}
-
 /* Otherwise the moves that lead out of forbidden states would pass for a chain with a law. */
 static bool require_allowed_state(const target *t, fault *f) {
     if (t->fixed_law) return true;
@@ -155,7 +149,7 @@ static bool read_target(job_request *request, chain_request *c, fault *f) {
     /* A lone state has no directions to go in. */
     if (k->target->state_count == 1) k->kernel = KERNEL_METROPOLIS;
     int64_t states = chain_kernel_states(k);
-    if (states == 0 || states > CHAIN_MOST_STATES) return refuse_size(f, "too many states");
+    if (states == 0 || states > CHAIN_MOST_STATES) return fault_not_listable(f, "too many states");
     c->count = (int32_t)k->target->state_count;
     double moves = chain_kernel_moves(k);
     if (moves < 0) {
@@ -164,7 +158,7 @@ static bool read_target(job_request *request, chain_request *c, fault *f) {
                              "metropolis or barker",
                              kernel_names[k->kernel]);
     }
-    if (moves > MOST_KERNEL_MOVES) return refuse_size(f, "too many transitions");
+    if (moves > MOST_KERNEL_MOVES) return fault_not_listable(f, "too many transitions");
     return require_allowed_state(k->target, f);
 }
 

@@ -238,6 +238,7 @@ integral *integral_read(job_request *request, fault *f) {
         (!r.memory.failed || fault_no_memory(f))) {
         r.source.data = data.items;
         r.source.data_count = data.count;
+        r.source.watch = request->watch;
         p = integral_compile(&r.source, f);
     }
     stan_data_free(&data);

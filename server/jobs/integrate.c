@@ -106,7 +106,8 @@ static job_estimate estimate(const void *problem, const budget *b) {
     const integrate_problem *p = problem;
     integrate_cost cost = integrate_estimate(p->integral, &p->options, b);
     return (job_estimate){cost.seconds, p->integral->stages.memory.bytes, cost.bytes,
-                          (int)fmin(cost.seconds / seconds_worth_a_thread, 32)};
+                          (int)fmin(cost.seconds / seconds_worth_a_thread, 32),
+                          p->options.draws > 0 ? "/draws" : "/max_half_width"};
 }
 
 static void *create(const void *problem, run *r, fault *f) {

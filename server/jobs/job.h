@@ -22,7 +22,7 @@ typedef struct {
 /* The most that one job may ask for; 0 for no limit. */
 typedef struct {
     size_t bytes;        /* of its plan and its solver together, by their estimates */
-    size_t parsed_bytes; /* of the tree that its JSON becomes */
+    size_t parsed_bytes; /* of what its JSON becomes */
     double seconds;
 } job_limits;
 
@@ -35,6 +35,7 @@ typedef struct {
     uint64_t drawn_seed; /* below 2^53; used when the request has none */
     int cpus;            /* the most threads that a job gets by default */
     job_limits limits;
+    bool lightly; /* give up if it takes more than a moment or a few megabytes to build */
 } job_source;
 
 typedef struct {
@@ -49,9 +50,11 @@ typedef struct {
 
 typedef struct job_plan job_plan;
 
-/* Checks the whole request and builds its problem. Keeps nothing of the source. Fails with
- * FAULT_STOPPED soon after `watch`, which may be NULL, is canceled. */
+/* Checks the whole request, also against its limits, and builds its problem. Keeps nothing of the
+ * source. Fails with FAULT_STOPPED soon after `watch`, which may be NULL, is canceled. */
 job_plan *job_plan_new(const job_source *source, run *watch, fault *f);
+/* Whether that failed only because it was to be done lightly. */
+bool job_fault_is_heavy(const fault *f);
 const job_facts *job_plan_facts(const job_plan *plan);
 /* About the request itself. Every result repeats them. */
 const warnings *job_plan_warnings(const job_plan *plan);

@@ -23,7 +23,7 @@ typedef struct {
     text_span file;         /* with an input: the file as UTF-8 */
     uint64_t seed;
     budget budget; /* `threads` is 0 unless the user chose */
-    const run *watch;
+    run *watch;
     warnings *warnings; /* go into every result */
     const job_source *source;
     json_document document;
@@ -35,11 +35,14 @@ bool request_take_table(job_request *request, const json_t *list, const char *po
                         number_table *out, fault *f);
 /* Whether a top-level option came as text, from a query or a command line. */
 bool request_has_parameter(const job_request *request, const char *name);
+/* Call before building something that is far larger than the request, with a guess at its size. */
+bool request_afford(const job_request *request, double bytes, const char *pointer, fault *f);
 
 typedef struct {
     double seconds; /* on one thread; a time_limit caps it, but only the type knows if it is used */
     size_t problem_bytes, solver_bytes;
     int useful_threads;
+    const char *time_pointer, *memory_pointer; /* the options to blame for too much; or NULL */
 } job_estimate;
 
 /* A result being written. The writer is inside its object, and the common fields come later. */

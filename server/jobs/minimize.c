@@ -83,9 +83,7 @@ static bool read_problem(job_request *request, minimize_problem *p, fault *f) {
                              score, score, shared.stop_at, -shared.stop_at);
     }
     const target *t = p->target->target;
-    return minimize_check(t, &p->options, f) &&
-           job_target_check_cost(minimize_estimate(t, &p->options), &request->budget, "/schedule",
-                                 "/target", f);
+    return minimize_check(t, &p->options, f);
 }
 
 static void *prepare(job_request *request, fault *f) {
@@ -103,7 +101,7 @@ static job_estimate estimate(const void *problem, const budget *b) {
                           p->options.method == MINIMIZE_DESCENT || p->options.schedule.factor != 0;
     /* Otherwise the search spans any budget that it is given. */
     if (!ends_by_itself && (b->time_limit > 0 || b->max_iterations)) cost.seconds = INFINITY;
-    return job_target_estimate(p->target, cost, b);
+    return job_target_estimate(p->target, cost, b, "/schedule", "/target");
 }
 
 static void *create(const void *problem, run *r, fault *f) {

@@ -89,9 +89,7 @@ static bool read_problem(job_request *request, normalize_problem *p, fault *f) {
         hottest = fmax(hottest, p->temperatures[i]);
     }
     p->target = job_target_read(request, PURPOSE_NORMALIZE, hottest, f);
-    return p->target && normalize_check(p->target->target, &p->options, f) &&
-           job_target_check_cost(normalize_estimate(p->target->target, &p->options),
-                                 &request->budget, "/max_standard_error", "/target", f);
+    return p->target && normalize_check(p->target->target, &p->options, f);
 }
 
 static void *prepare(job_request *request, fault *f) {
@@ -103,7 +101,8 @@ static void *prepare(job_request *request, fault *f) {
 
 static job_estimate estimate(const void *problem, const budget *b) {
     const normalize_problem *p = problem;
-    return job_target_estimate(p->target, normalize_estimate(p->target->target, &p->options), b);
+    return job_target_estimate(p->target, normalize_estimate(p->target->target, &p->options), b,
+                               "/max_standard_error", "/target");
 }
 
 static void *create(const void *problem, run *r, fault *f) {

@@ -71,11 +71,13 @@ static bool name_columns(observable_set *set, const source_text *texts) {
     return !set->memory.failed;
 }
 
-bool observable_set_read(observable_set *set, const job_target *t, const json_t *fields, fault *f) {
+bool observable_set_read(observable_set *set, const job_target *t, const job_request *request,
+                         fault *f) {
     if (t->kind->has_observables) return true;
     const target *law = set->target = t->target;
-    formula_source source = {.input_count = law->quantity_count};
-    if (!observables_list(fields, &set->memory, &source.expressions, &set->count, f)) return false;
+    formula_source source = {.input_count = law->quantity_count, .watch = request->watch};
+    if (!observables_list(request->fields, &set->memory, &source.expressions, &set->count, f))
+        return false;
     if (set->count == 0 || !source.expressions) return true;
     formula_input *inputs = ARENA_ARRAY(&set->memory, formula_input, law->quantity_count + 1);
     if (!inputs || !name_columns(set, source.expressions)) return fault_no_memory(f);

@@ -29,7 +29,8 @@ typedef struct {
     arena memory;
 } observable_set;
 
-bool observable_set_read(observable_set *set, const job_target *t, const json_t *fields, fault *f);
+bool observable_set_read(observable_set *set, const job_target *t, const job_request *request,
+                         fault *f);
 void observable_set_free(observable_set *set);
 
 /* Gives a solver's chains the means to evaluate them. Close it also after a fault. */

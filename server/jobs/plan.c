@@ -1,6 +1,7 @@
 /* From the bytes of a request to a checked problem. */
 #include "server/jobs/plan.h"
 
+#include "server/jobs/cost.h"
 #include "server/jobs/job_types.h"
 
 #include <stdio.h>
@@ -107,6 +108,7 @@ static bool read_common_options(job_request *request, fault *f) {
         .max_iterations = (uint64_t)option_integer(fields, "max_iterations", 0),
         .threads = (int)option_integer(fields, "threads", 0),
     };
+    run_set_ration(request->watch, cost_ration(request->source, request->budget.time_limit));
     return option_resolve(fields, "seed", json_integer((json_int_t)request->seed), f);
 }
 
@@ -121,7 +123,11 @@ static bool settle(job_plan *plan, job_request *request, const option *table, fa
     budget *b = &plan->budget;
     *b = request->budget;
     job_estimate estimate = plan->type->estimate(plan->problem, b);
-    if (b->threads == 0) b->threads = default_threads(&estimate, b, request->source->cpus);
+    if (b->threads == 0) {
+        b->threads = default_threads(&estimate, b, request->source->cpus);
+        estimate = plan->type->estimate(plan->problem, b); /* threads take memory */
+    }
+    if (!cost_check(request, &estimate, f)) return false;
     if (!option_resolve(request->fields, "threads", json_integer(b->threads), f)) return false;
     plan->settings = options_settings(table, request->fields);
     plan->facts = (job_facts){
@@ -159,14 +165,21 @@ static bool build(job_plan *plan, job_request *request, fault *f) {
 
 job_plan *job_plan_new(const job_source *source, run *watch, fault *f) {
     job_plan *plan = calloc(1, sizeof *plan);
-    if (!plan) {
+    job_request request = {.source = source, .watch = plan ? run_new_watch(watch) : NULL};
+    if (!request.watch) {
+        free(plan);
         fault_no_memory(f);
         return NULL;
     }
-    job_request request = {.source = source, .watch = watch, .warnings = &plan->warnings};
+    request.warnings = &plan->warnings;
+    run_set_ration(request.watch, cost_ration(source, 0));
     buffer decoded = {0};
     plan->type = open_request(&request, &decoded, f);
     bool ok = plan->type && build(plan, &request, f);
+    if (!ok) cost_explain(&request, watch, f);
+    plan->building_seconds = run_worked(request.watch);
+    plan->most_seconds = source->limits.seconds;
+    run_free(request.watch);
     json_decref(request.fields);
     json_document_free(&request.document);
     buffer_free(&decoded);

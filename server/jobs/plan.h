@@ -9,5 +9,7 @@ struct job_plan {
     json_t *settings;
     job_facts facts;
     budget budget;
+    double building_seconds; /* which count as running */
+    double most_seconds;     /* after which it is stopped; 0 for never */
     warnings warnings;
 };

@@ -133,7 +133,7 @@ static bool read_problem(job_request *request, sample_problem *p, fault *f) {
     p->target = job_target_read(request, PURPOSE_SAMPLE, o->temperature, f);
     if (!p->target ||
         !job_target_read_init(p->target, request->fields, o->chains, &p->init, &o->init_count, f) ||
-        !observable_set_read(&p->observables, p->target, request->fields, f)) {
+        !observable_set_read(&p->observables, p->target, request, f)) {
         return false;
     }
     o->init = p->init;
@@ -141,9 +141,7 @@ static bool read_problem(job_request *request, sample_problem *p, fault *f) {
     const target *t = p->target->target;
     /* The states of these are among their quantities. */
     if (t->has_frequencies || t->continuous) o->save_states = false;
-    return sample_check(t, o, f) &&
-           job_target_check_cost(sample_estimate(t, o), &request->budget, longest_phase(o),
-                                 o->save_states ? "/save_states" : "/chains", f);
+    return sample_check(t, o, f);
 }
 
 static void *prepare(job_request *request, fault *f) {
@@ -155,7 +153,9 @@ static void *prepare(job_request *request, fault *f) {
 
 static job_estimate estimate(const void *problem, const budget *b) {
     const sample_problem *p = problem;
-    return job_target_estimate(p->target, sample_estimate(p->target->target, &p->options), b);
+    return job_target_estimate(p->target, sample_estimate(p->target->target, &p->options), b,
+                               longest_phase(&p->options),
+                               p->options.save_states ? "/save_states" : "/chains");
 }
 
 static void *create(const void *problem, run *r, fault *f) {

@@ -1,4 +1,5 @@
 /* A plan under way: its steps, its results and its checkpoints. */
+#include "server/jobs/cost.h"
 #include "server/jobs/plan.h"
 
 #include <stdlib.h>
@@ -61,6 +62,7 @@ job_task *job_task_new(const job_plan *plan, run *r, const buffer *checkpoint, f
         fault_no_memory(f);
         return NULL;
     }
+    run_backdate(r, plan->building_seconds);
     const job_type *type = plan->type;
     *task = (job_task){plan, r, type->create(plan->problem, r, f)};
     checkpoint_header header;
@@ -74,8 +76,19 @@ job_task *job_task_new(const job_plan *plan, run *r, const buffer *checkpoint, f
     return NULL;
 }
 
+/* Whether the job has no time_limit of its own to stop it before the operator's does. */
+static bool meets_most_seconds(const job_plan *plan) {
+    double own = plan->budget.time_limit;
+    return plan->most_seconds > 0 && (own == 0 || own > plan->most_seconds);
+}
+
 bool job_task_step(job_task *task, fault *f) {
-    return task->plan->type->step(task->solver, f);
+    const job_plan *plan = task->plan;
+    /* Before the step, so that the solver sees the end and rounds off as at any time limit. */
+    if (meets_most_seconds(plan) && run_elapsed(task->run) >= plan->most_seconds) {
+        run_end(task->run, STOP_TIME_LIMIT);
+    }
+    return plan->type->step(task->solver, f);
 }
 
 static void write_common_fields(const job_result *result, stop_reason reason, const run *r) {
@@ -102,6 +115,11 @@ bool job_task_write_result(job_task *task, buffer *out, fault *f) {
     job_result result = {&w, reason != STOP_NONE, json_copy(plan->settings), plan->warnings,
                          plan->problem};
     if (!result.settings) return fault_no_memory(f);
+    if (reason == STOP_TIME_LIMIT && meets_most_seconds(plan)) {
+        warn_user(&result.warnings, "max_job_time",
+                  "the job was stopped after the %s that ANNEALD_MAX_JOB_TIME allows",
+                  amount_of_seconds(plan->most_seconds).text);
+    }
     write_object(&w, NULL);
     bool ok = plan->type->write_result(task->solver, &result, f);
     if (ok) {

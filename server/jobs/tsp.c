@@ -162,7 +162,7 @@ static job_estimate estimate(const void *problem, const budget *b) {
     const route_problem *p = problem;
     tsp_estimate e = tsp_solver_estimate(&p->stops.problem, &p->options);
     return (job_estimate){expected_seconds(p, b, e.seconds), stops_bytes(&p->stops), e.bytes,
-                          e.useful_threads};
+                          e.useful_threads, "/schedule"};
 }
 
 static void *create(const void *problem, run *r, fault *f) {

@@ -153,7 +153,12 @@ static bool draw_points(const reader *r) {
     rng random = rng_new(r->request->seed, RANDOM_CITIES_STREAM);
     int32_t width = (int32_t)option_integer(r->fields, "random.width", 1);
     int32_t height = (int32_t)option_integer(r->fields, "random.height", 1);
-    for (int64_t left = option_integer(r->fields, "random.cities", 0); left > 0; left--) {
+    const double least_bytes_a_city = 100; /* with the leanest solver */
+    int64_t cities = option_integer(r->fields, "random.cities", 0);
+    if (!request_afford(r->request, least_bytes_a_city * (double)cities, "", r->fault)) {
+        return blame(r, "random");
+    }
+    for (int64_t left = cities; left > 0; left--) {
         tsp_point point = {.x = rng_below(&random, width)};
         point.y = rng_below(&random, height);
         if (!watch_allows(r->request->watch, r->fault)) return false;

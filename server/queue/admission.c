@@ -52,7 +52,8 @@ static job_plan *build_plan(const submission *in, uint64_t seed, int cpus, job_l
                          .parameter_count = in->parameter_count,
                          .drawn_seed = seed,
                          .cpus = cpus,
-                         .limits = limits};
+                         .limits = limits,
+                         .lightly = in->lightly};
     return job_plan_new(&source, watch, f);
 }
 

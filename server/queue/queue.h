@@ -41,6 +41,7 @@ typedef struct {
     const job_parameter *parameters;
     size_t parameter_count;
     const char *idempotency_key; /* or NULL */
+    bool lightly;                /* as in job_source */
 } submission;
 
 /* Checks a request, and stores nothing. */

@@ -48,11 +48,8 @@ static void resize_recent(graph *g, uint32_t sets) {
 static void make_room(graph *g, int64_t nodes, int64_t operands) {
     nodes += g->node_count;
     operands += g->operand_count;
-    if (nodes * sizeof(node) + operands * sizeof(scalar) > MAX_GRAPH_BYTES) {
-        escape_raise(g->escape, FAULT_INVALID, "program_limit",
-                     "the operations on parameters take more than %d MiB, which is the limit",
-                     MAX_GRAPH_BYTES >> 20);
-    }
+    escape_require_room(g->escape, (double)(nodes * sizeof(node) + operands * sizeof(scalar)),
+                        MAX_GRAPH_BYTES, "the operations on parameters take");
     if (nodes > g->node_capacity) {
         int32_t capacity = 2 * nodes + 128;
         g->nodes = resized(g, g->nodes, capacity, sizeof(node));

@@ -6,11 +6,9 @@
 
 int32_t new_slots(builder *b, int64_t count, bool active) {
     machine *m = b->m;
-    if ((m->slot_end + count - m->lowest_slot) * sizeof(double) > MAX_GRAPH_BYTES) {
-        escape_raise(b->g->escape, FAULT_INVALID, "program_limit",
-                     "one evaluation needs more than %d MiB, which is the limit",
-                     MAX_GRAPH_BYTES >> 20);
-    }
+    escape_require_room(b->g->escape,
+                        (double)(m->slot_end + count - m->lowest_slot) * sizeof(double),
+                        MAX_GRAPH_BYTES, "one evaluation needs");
     if (count == 1) return active ? m->slot_end++ : --m->lowest_slot;
     if (!active)
         return m->lowest_slot = (int32_t) - (whole_blocks(-m->lowest_slot) + whole_blocks(count));

@@ -75,3 +75,5 @@ bool read_index(const json_t *value, int64_t count, const char *what, double *in
 /* Refuses a state that is not a list of `length` items, each one of `what`. */
 bool check_state_length(const json_t *value, size_t length, const char *what, const char *pointer,
                         fault *f);
+/* Refuses PURPOSE_LIST for a target that has `what`, such as "too many states". */
+bool fault_not_listable(fault *f, const char *what);

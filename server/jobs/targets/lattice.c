@@ -34,6 +34,7 @@ static bool read_target(job_target *t, const target_request *r, fault *f) {
                              sites);
     }
     spins_target *s = (spins_target *)t;
+    if (!spins_afford(r, sites, sites * lattice.axes, "/target/size", f)) return false;
     labels_count_from(&s->labels, 0, (int32_t)sites);
     return spins_finish(s, spin_lattice_new(&lattice, f), (size_t)sites * (size_t)lattice.axes);
 }

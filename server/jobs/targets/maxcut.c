@@ -17,7 +17,7 @@ static bool read_edges(spins_target *s, const target_request *r, gset_graph *gra
     }
     if (!gset_read(r->job->file, r->job->watch, graph, f)) return false;
     labels_count_from(&s->labels, 1, graph->vertices);
-    return true;
+    return spins_afford(r, graph->vertices, 0, "", f);
 }
 
 static bool read_target(job_target *t, const target_request *r, fault *f) {

@@ -35,7 +35,7 @@ bool models_compile(job_target *t, program_source source, const target_request *
         source.data_pointer = DATA_POINTER;
         source.normalize_priors = r->purpose == PURPOSE_NORMALIZE;
         source.seed = r->job->seed;
-        source.run = (run *)r->job->watch;
+        source.run = r->job->watch;
         own->program = program_compile(&source, f);
     }
     stan_data_free(&data);

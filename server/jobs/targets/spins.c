@@ -1,5 +1,7 @@
 #include "server/jobs/targets/spins.h"
 
+#include "core/spin/transitions.h"
+
 #include "server/formats/number_text.h"
 
 #include <stdio.h>
@@ -10,8 +12,17 @@ void spins_release(job_target *t) {
     labels_free(&((spins_target *)t)->labels);
 }
 
+enum { BYTES_PER_VARIABLE = 48, BYTES_PER_TERM = 40 }; /* at the peak, while the model is built */
+
+bool spins_afford(const target_request *r, double variables, double terms, const char *pointer,
+                  fault *f) {
+    if (r->purpose == PURPOSE_LIST && variables > SPIN_MOST_LISTED)
+        return fault_not_listable(f, "too many states");
+    return request_afford(r->job, variables * BYTES_PER_VARIABLE + terms * BYTES_PER_TERM, pointer,
+                          f);
+}
+
 bool spins_finish(spins_target *s, target *made, size_t terms) {
-    enum { BYTES_PER_VARIABLE = 32, BYTES_PER_TERM = 32 };
     s->base.target = made;
     s->base.bytes = labels_bytes(&s->labels) + (size_t)s->labels.count * BYTES_PER_VARIABLE +
                     terms * BYTES_PER_TERM;

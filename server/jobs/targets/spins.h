@@ -42,3 +42,6 @@ bool spins_read_terms(spins_target *s, const target_request *r, const term_list 
                       buffer *terms, fault *f);
 /* Puts labels that are all numbers in rising order, and renumbers the terms to match. */
 bool spins_sort_labels(spins_target *s, buffer *terms, fault *f);
+/* Refuses a model that is too large for its job, before it is built. */
+bool spins_afford(const target_request *r, double variables, double terms, const char *pointer,
+                  fault *f);

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double GIB = 1 << 30, MOST_SOLVER_GIB = 4, YEAR = 365.25 * 24 * 3600;
-
 #define KIND_NAME(name) #name,
 #define KIND_ADDRESS(name) &name##_kind,
 #define KIND_FIELDS(name) {.include = name##_fields, .only = {"kind", #name}},
@@ -177,25 +175,18 @@ double job_target_seconds_allowed(const job_target *t, const budget *b) {
                              : INFINITY;
 }
 
-bool job_target_check_cost(solver_estimate cost, const budget *b, const char *time_pointer,
-                           const char *memory_pointer, fault *f) {
-    if ((double)cost.bytes > MOST_SOLVER_GIB * GIB) {
-        fault_invalid(f, memory_pointer,
-                      "this job would need about %.0f GiB of memory, and the most is %.0f; ask for "
-                      "fewer chains, draws or saved states, or a smaller target",
-                      ceil((double)cost.bytes / GIB), MOST_SOLVER_GIB);
-    } else if (cost.seconds > YEAR && b->time_limit == 0 && b->max_iterations == 0) {
-        fault_invalid(f, time_pointer,
-                      "this job would run for about %.2g years; ask for less, or add a time_limit",
-                      cost.seconds / YEAR);
-    } else {
-        return true;
-    }
-    f->code = "too_costly";
-    return false;
+job_estimate job_target_estimate(const job_target *t, solver_estimate cost, const budget *b,
+                                 const char *time_pointer, const char *memory_pointer) {
+    return (job_estimate){fmin(cost.seconds, job_target_seconds_allowed(t, b)),
+                          t->bytes,
+                          cost.bytes,
+                          cost.useful_threads,
+                          time_pointer,
+                          memory_pointer};
 }
 
-job_estimate job_target_estimate(const job_target *t, solver_estimate cost, const budget *b) {
-    return (job_estimate){fmin(cost.seconds, job_target_seconds_allowed(t, b)), t->bytes,
-                          cost.bytes, cost.useful_threads};
+bool fault_not_listable(fault *f, const char *what) {
+    fault_invalid(f, "/target", "this target has %s for an exact analysis; use a sample job", what);
+    f->code = "too_costly";
+    return false;
 }

@@ -23,11 +23,9 @@ void job_target_write_state(const job_target *t, json_writer *w, const char *key
                             const double *state);
 void job_target_write_legend(const job_target *t, json_writer *w);
 
-/* Refuses a job that would need too much memory or, with no limit set, too much time. The two
- * pointers name the options that are most to blame. */
-bool job_target_check_cost(solver_estimate cost, const budget *b, const char *time_pointer,
-                           const char *memory_pointer, fault *f);
-/* The estimate of a solver that ends by itself or at a limit, whichever comes first. */
-job_estimate job_target_estimate(const job_target *t, solver_estimate cost, const budget *b);
+/* The estimate of a solver that ends by itself or at a limit, whichever comes first. The two
+ * pointers name the options that are most to blame if that is too much. */
+job_estimate job_target_estimate(const job_target *t, solver_estimate cost, const budget *b,
+                                 const char *time_pointer, const char *memory_pointer);
 /* Roughly how long max_iterations lasts; INFINITY if there is none. */
 double job_target_seconds_allowed(const job_target *t, const budget *b);
