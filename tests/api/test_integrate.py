@@ -185,7 +185,7 @@ def test_threads_do_not_change_the_answer(daemon):
 
 
 def test_a_canceled_job_keeps_its_estimate_and_a_trace_with_errors(daemon):
-    job_id = daemon.submit(integral("exp(u)", U, draws=10**15))
+    job_id = daemon.submit(integral("exp(u)", U, draws=10**12))
     assert not daemon.best_so_far(job_id)["final"]
     job = daemon.cancel(job_id)
     result = job["result"]
