@@ -5,14 +5,14 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 
-LIBRARIES := libmicrohttpd jansson sqlite3 libsodium zlib
+LIBRARIES := libmicrohttpd jansson sqlite3 libpq libsodium zlib
 
 # Debian's names. `make deps GOAL` installs what that goal needs; `make deps` alone, what tests do.
 BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev \
 	libsodium-dev zlib1g-dev libcsv-dev libopenblas-pthread-dev liblapacke-dev libsuitesparse-dev \
-	libjs-chart.js
+	libjs-chart.js libpq-dev
 PACKAGES_run := curl
-PACKAGES_bench := python3-numpy python3-scipy chromium chromium-driver python3-selenium
+PACKAGES_bench := postgresql python3-numpy python3-scipy chromium chromium-driver python3-selenium
 PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq \
 	$(PACKAGES_bench)
 PACKAGES_dist := git
@@ -110,12 +110,12 @@ $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@echo "CC $<"
 	@$(COMPILE) -MMD -MP -c $< -o $@
 
-# Each migration becomes one string of a C array, a line at a time.
-$(BUILD)/migrations.c: $(sort $(wildcard migrations/sqlite/*.sql)) | $(AFTER_DEPS)
+# Each migration becomes one string of its engine's C array, a line at a time.
+$(BUILD)/migrations.c: $(wildcard migrations/*/*.sql) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	@{ echo 'const char *const sqlite_migrations[] = {'; \
-		for file in $^; do sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $$file; echo ,; done; \
-		echo '0};'; } > $@
+	@for engine in sqlite postgresql; do echo "const char *const $${engine}_migrations[] = {"; \
+		for file in migrations/$$engine/*.sql; do sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $$file; echo ,; done; \
+		echo '0};'; done > $@
 
 $(BUILD)/migrations.o: $(BUILD)/migrations.c
 	@$(COMPILE) -c $< -o $@

@@ -28,7 +28,8 @@ typedef struct {
 static const flag flags[] = {
     {"host", "H", TEXT, AT(host), "127.0.0.1", .help = "address to listen on"},
     {"port", "P", COUNT, AT(port), "8080", 0, 65535, "port; 0 picks a free one"},
-    {"db", "FILE", TEXT, AT(queue.database), "anneald.db", .help = "SQLite file, made if absent"},
+    {"db", "FILE|URL", TEXT, AT(queue.database), "anneald.db",
+     .help = "SQLite file, made if absent, or postgresql://..."},
     {"workers", "N", COUNT, AT(queue.workers), NULL, 0, WORKERS_MAX,
      "jobs that run at once (one for each usable CPU)"},
     {"token", "TOKEN", TEXT, AT(access.token), .help = "what clients must send as Bearer"},
@@ -51,6 +52,10 @@ static const flag flags[] = {
      "seconds that a client may be silent"},
     {"checkpoint-interval", "S", SECONDS, AT(queue.checkpoint_seconds), "2", 0.01, 86400,
      "least seconds between a job's checkpoints"},
+    {"lease", "S", SECONDS, AT(queue.lease_seconds), "10", 0.1, 3600,
+     "seconds until a silent daemon's jobs go to others"},
+    {"retention", "S", SECONDS, AT(queue.retention_seconds), NULL, 0.1, 1e10,
+     "delete jobs this long after their end, as in 30d (never)"},
 };
 enum { FLAGS = sizeof flags / sizeof *flags, FIRST_FLAG_CODE = 256 };
 
@@ -73,6 +78,13 @@ static bool read_number(const flag *g, const char *text, double *number, fault *
     const char *unit = end && *end && g->type == BYTES ? strchr(units, toupper(*end)) : NULL;
     if (unit) {
         *number = floor(ldexp(*number, 10 * (int)(unit - units + 1)));
+        end++;
+    }
+    static const double seconds_in[] = {1, 60, 3600, 86400};
+    const char *periods = "smhd";
+    const char *period = end && *end && g->type == SECONDS ? strchr(periods, *end) : NULL;
+    if (period) {
+        *number *= seconds_in[period - periods];
         end++;
     }
     if (end && !*end && *number >= g->least && *number <= g->most &&

@@ -172,6 +172,20 @@ static void hear_value(void *context, const char *id) {
     pthread_mutex_unlock(&h->lock);
 }
 
+/* Each client then learns how things stand: a wait by its answer, a stream as it reconnects. */
+static void hear_doubt(void *context) {
+    hub *h = context;
+    pthread_mutex_lock(&h->lock);
+    for (int list = 0; list <= MANY_JOBS; list++) {
+        h->lists[list].changes++;
+        for (watcher *w = h->lists[list].first, *next; w; w = next) {
+            next = w->next;
+            w->on_wake ? wake_parked(h, w) : dismiss(h, w);
+        }
+    }
+    pthread_mutex_unlock(&h->lock);
+}
+
 static void tell_progress(void *context, const job_record *job) {
     tell(context, &(event){job, EVENT_PROGRESS});
 }
@@ -206,17 +220,18 @@ static void *tick(void *context) {
     pthread_mutex_lock(&h->lock);
     for (;;) {
         double now = clock_seconds();
-        bool reports = now >= progress_due;
+        bool reports = now >= progress_due, has_streams = false;
         if (reports) progress_due = now + progress_seconds;
         h->next_due = h->watcher_count > 0 ? progress_due : now + heartbeat_seconds;
         for (int list = 0; list <= MANY_JOBS; list++) {
             for (watcher *w = h->lists[list].first, *next; w; w = next) {
                 next = w->next;
+                has_streams |= !w->on_wake;
                 attend(h, w, now);
             }
         }
         if (h->closed) break;
-        if (reports) queue_visit_running(h->queue, tell_progress, h);
+        if (reports && has_streams) queue_visit_running(h->queue, tell_progress, h);
         wait_until(&h->wake, &h->lock, h->next_due);
     }
     pthread_mutex_unlock(&h->lock);
@@ -234,7 +249,7 @@ hub *hub_new(pool *clerks, int max_watchers) {
 }
 
 queue_listener hub_listener(hub *h) {
-    return (queue_listener){hear_status, hear_value, h};
+    return (queue_listener){hear_status, hear_value, hear_doubt, h};
 }
 
 bool hub_start(hub *h, queue *q) {

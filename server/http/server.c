@@ -58,7 +58,7 @@ static bool open_service(service *s, fault *f) {
     }
     o->queue.listener = hub_listener(s->hub);
     s->queue = queue_open(&o->queue, f);
-    if (!s->queue) return fault_raise(f, f->kind, f->code, "%s: %s", o->queue.database, f->message);
+    if (!s->queue) return false;
     return queue_start(s->queue, f) && (hub_start(s->hub, s->queue) || fault_no_memory(f));
 }
 

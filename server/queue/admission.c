@@ -2,6 +2,7 @@
 #include "server/queue/state.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,11 +64,15 @@ job_plan *queue_check(queue *q, const submission *in, fault *f) {
     return build_plan(in, bits >> 11, q->options.cpus, q->options.limits, q->shutdown, f);
 }
 
-static void describe(job_record *job, const job_facts *facts, int cpus) {
+static void describe(const queue *q, job_record *job, const job_facts *facts) {
+    /* The cap, far past any machine, keeps sums of these from overflowing. */
+    int64_t memory = (int64_t)fmin((double)facts->plan_bytes + (double)facts->solver_bytes, 0x1p50);
+    bool is_small = facts->seconds <= express_seconds && memory <= turns_express_memory(q);
     *job = (job_record){.seed = (int64_t)facts->seed,
                         .priority = facts->priority,
-                        .cpus = cpus,
-                        .express = facts->seconds <= express_seconds};
+                        .cpus = q->options.cpus,
+                        .memory = memory,
+                        .express = is_small};
     job_id_draw(job->id);
     snprintf(job->type, sizeof job->type, "%s", facts->type);
     snprintf(job->name, sizeof job->name, "%s", facts->name ? facts->name : "");
@@ -89,7 +94,7 @@ static bool admit(queue *q, const submission *in, const buffer *parameters, job_
     }
     job_plan *plan = queue_check(q, in, f);
     if (!plan) return false;
-    describe(job, job_plan_facts(plan), q->options.cpus);
+    describe(q, job, job_plan_facts(plan));
     memcpy(id, job->id, sizeof id);
     /* First, since a worker may claim the job before the insert has returned. */
     shelf_put(&q->shelf, id, plan);

@@ -4,7 +4,9 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,40 +15,74 @@
 
 #define NAME_PREFIX "worker-"
 
-enum { SIGNAL_STACK_BYTES = 1 << 16 };
+enum { SIGNAL_STACK_BYTES = 1 << 16, REPORT_MILLISECONDS = 2000 };
 
 static char note_path[PATH_MAX];
 static char job_of_worker[WORKERS_MAX + 1][JOB_ID_SIZE];
 static struct sigaction earlier_actions[NSIG];
 
-static const char *job_of_this_thread(void) {
+static int report_bell = -1;
+static atomic_int unreported_worker = -1;
+
+/* -1 unless the thread is at work on a job. */
+static int worker_of_this_thread(void) {
     char name[16] = "";
     prctl(PR_GET_NAME, name);
-    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0) return "";
+    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0) return -1;
     unsigned index = 0;
     for (const char *digit = name + strlen(NAME_PREFIX); *digit; digit++) {
         index = 10 * index + (unsigned)(*digit - '0');
     }
-    return index <= WORKERS_MAX ? job_of_worker[index] : "";
+    return index <= WORKERS_MAX && *job_of_worker[index] ? (int)index : -1;
 }
 
-static void leave_note(int signal_number, siginfo_t *info, void *context) {
-    (void)context;
-    const char *id = job_of_this_thread();
-    int note = *id ? open(note_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+static void leave_note(const char *id) {
+    int note = open(note_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (note >= 0 && write(note, id, JOB_ID_LENGTH) != JOB_ID_LENGTH) unlink(note_path);
+}
+
+/* The wait is bounded, as this thread may hold a lock that the report needs. */
+static void await_report(int worker) {
+    unreported_worker = worker;
+    if (write(report_bell, &(uint64_t){1}, sizeof(uint64_t)) < 0) return;
+    for (int waited = 0; waited < REPORT_MILLISECONDS && unreported_worker >= 0; waited++) {
+        poll(NULL, 0, 1);
+    }
+}
+
+static void blame_and_die(int signal_number, siginfo_t *info, void *context) {
+    (void)context;
+    int worker = worker_of_this_thread();
+    if (worker >= 0) report_bell >= 0 ? await_report(worker) : leave_note(job_of_worker[worker]);
     sigaction(signal_number, &earlier_actions[signal_number], NULL);
     /* A faulting instruction runs again by itself, and so keeps its place in a core dump. */
     if (info->si_code <= 0) raise(signal_number);
 }
 
-const char *crash_notes_begin(const char *path) {
-    snprintf(note_path, sizeof note_path, "%s", path);
+static void catch_crashes(void) {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    struct sigaction action = {.sa_sigaction = leave_note, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = blame_and_die, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
         sigaction(fatal[i], &action, &earlier_actions[fatal[i]]);
     }
+}
+
+void crash_reports_begin(int bell) {
+    report_bell = bell;
+    catch_crashes();
+}
+
+int crash_to_report(void) {
+    return unreported_worker;
+}
+
+void crash_reported(void) {
+    unreported_worker = -1;
+}
+
+const char *crash_notes_begin(const char *path) {
+    snprintf(note_path, sizeof note_path, "%s", path);
+    catch_crashes();
     static char id[JOB_ID_SIZE];
     int note = open(note_path, O_RDONLY | O_CLOEXEC);
     if (note < 0) return NULL;
@@ -56,7 +92,7 @@ const char *crash_notes_begin(const char *path) {
 }
 
 void crash_note_remove(void) {
-    unlink(note_path);
+    if (*note_path) unlink(note_path);
 }
 
 void crash_watch_worker(int index, void (*work)(void *context), void *context) {

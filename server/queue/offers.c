@@ -13,7 +13,7 @@ static bool (*const makers[VALUE_KINDS])(job_task *task, buffer *out, fault *f) 
     [VALUE_DRAWS] = job_task_pack_draws,
 };
 
-static void release(offer *o) {
+void offers_release(offer *o) {
     if (!o || atomic_fetch_sub(&o->holders, 1) > 1) return;
     buffer_free(&o->bytes);
     free(o);
@@ -24,8 +24,9 @@ static void replace(worker *w, value_kind kind, offer *newer) {
     offer *older = w->offers[kind];
     w->offers[kind] = newer;
     w->wanted &= ~(1U << kind);
+    if (w->asked_from_afar[kind] > 0) relay_wake(w->queue);
     pthread_mutex_unlock(&w->queue->lock);
-    release(older);
+    offers_release(older);
 }
 
 const buffer *offers_publish(worker *w, value_kind kind, buffer *bytes, double fresh_until) {
@@ -67,38 +68,50 @@ void write_trace_of(run *r, buffer *out) {
     write_trace(out, &t);
 }
 
+offer *offers_hold(worker *w, value_kind kind, double asked_at, bool *coming) {
+    offer *o = w->offers[kind];
+    *coming = asked_at > (o ? o->fresh_until : 0);
+    if (*coming) w->wanted |= 1U << kind;
+    if (*coming || !o) return NULL;
+    o->holders++;
+    return o;
+}
+
 /* The run keeps its trace under a lock of its own, so no one need wait for the worker. */
-static bool read_trace(queue *q, const char *id, buffer *out, fault *f) {
+void offers_write_trace(queue *q, const char *id, buffer *out) {
     trace t;
     t.count = 0;
     pthread_mutex_lock(&q->lock);
     worker *w = queue_worker_on(q, id);
     if (w) run_copy_trace(w->run, &t);
     pthread_mutex_unlock(&q->lock);
-    size_t before = out->size;
-    if (t.count == 0 && !store_read(q->store, id, VALUE_TRACE, out, f)) return false;
-    if (out->size == before) write_trace(out, &t);
+    if (t.count > 0) write_trace(out, &t);
+}
+
+/* Appends nothing if the worker has nothing to show. */
+static bool read_live(queue *q, const job_record *job, value_kind kind, double asked_at,
+                      buffer *out, bool *coming, fault *f) {
+    pthread_mutex_lock(&q->lock);
+    worker *w = queue_worker_at(q, job);
+    offer *o = w && makers[kind] ? offers_hold(w, kind, asked_at, coming) : NULL;
+    pthread_mutex_unlock(&q->lock);
+    if (!w) return !q->is_shared || relay_read(q, job->id, kind, asked_at, out, coming, f);
+    if (kind == VALUE_TRACE) offers_write_trace(q, job->id, out);
+    if (o && o->bytes.size > 0) buffer_append(out, o->bytes.data, o->bytes.size);
+    offers_release(o);
     return true;
 }
 
 bool queue_read(queue *q, const job_record *job, value_kind kind, double asked_at, buffer *out,
                 bool *coming, fault *f) {
-    const char *id = job->id;
+    size_t before = out->size;
     *coming = false;
-    if (kind == VALUE_TRACE) return read_trace(q, id, out, f);
-    pthread_mutex_lock(&q->lock);
-    /* A worker still has its last offer for a moment after the job has ended. */
-    worker *w = makers[kind] && job->status == JOB_RUNNING ? queue_worker_on(q, id) : NULL;
-    offer *o = w ? w->offers[kind] : NULL;
-    if (w && asked_at > (o ? o->fresh_until : 0)) {
-        w->wanted |= 1U << kind;
-        *coming = true;
-        o = NULL;
+    if (job->status == JOB_RUNNING && !read_live(q, job, kind, asked_at, out, coming, f)) {
+        return false;
     }
-    if (o) o->holders++;
-    pthread_mutex_unlock(&q->lock);
-    bool offered = o && o->bytes.size > 0;
-    if (offered) buffer_append(out, o->bytes.data, o->bytes.size);
-    release(o);
-    return offered || *coming || store_read(q->store, id, kind, out, f);
+    if (*coming || out->size > before) return true;
+    if (!store_read(q->store, job->id, kind, out, f)) return false;
+    static const trace no_points;
+    if (kind == VALUE_TRACE && out->size == before) write_trace(out, &no_points);
+    return true;
 }

@@ -1,5 +1,6 @@
 /* queue.h: takes jobs in, runs them on worker threads and says how they stand. The store has every
- * change of status; progress and the best so far live here, in memory. Any thread may call.
+ * change of status; progress and the best so far live here, in memory, and reach the other
+ * daemons of a shared database when they ask. Any thread may call.
  * Functions marked "quick" only take a lock. All others may wait for the store or for a parse. */
 #pragma once
 
@@ -12,17 +13,19 @@ typedef struct queue queue;
 typedef struct {
     void (*on_status)(void *context, const job_record *job, bool deleted); /* in order */
     void (*on_value)(void *context, const char *id); /* what queue_read asked for is there */
+    void (*on_doubt)(void *context); /* on_status may have been left out for any job */
     void *context;
 } queue_listener;
 
 typedef struct {
-    const char *database;
+    const char *database; /* may hold a password */
     int cpus;
     int workers; /* unless it is 0, the express worker comes on top */
     int max_queued;
     size_t max_memory; /* for the plans and solvers of all running jobs together */
     job_limits limits; /* on each job */
-    double checkpoint_seconds;
+    double checkpoint_seconds, lease_seconds;
+    double retention_seconds; /* from a job's end until it is deleted; 0 for never */
     queue_listener listener;
 } queue_options;
 
@@ -60,7 +63,8 @@ bool queue_peek(queue *q, const char *id, job_record *job);
 bool queue_get(queue *q, const char *id, job_record *job, fault *f);
 /* As store_list. */
 int queue_list(queue *q, const job_filter *filter, job_record *jobs, fault *f);
-/* Quick. Shows each job that runs here, under the queue's lock. */
+/* Quick. Shows each running job, under the queue's lock. Other daemons' jobs join in once it is
+ * called regularly. */
 void queue_visit_running(queue *q, void (*visit)(void *context, const job_record *job),
                          void *context);
 
@@ -73,3 +77,16 @@ bool queue_read(queue *q, const job_record *job, value_kind kind, double asked_a
 
 bool queue_cancel(queue *q, const char *id, job_record *job, fault *f);
 bool queue_delete(queue *q, const char *id, fault *f);
+
+typedef struct {
+    int64_t stored[JOB_STATUSES]; /* in the whole database */
+    double oldest_queued_seconds;
+    /* The rest is this daemon's, and is filled in even if the store cannot be read. */
+    int workers, busy_workers; /* with the express worker */
+    size_t memory_reserved;
+    uint64_t transitions[JOB_STATUSES]; /* into each status, since the start */
+    double run_seconds;                 /* of the jobs that it has ended */
+} queue_figures;
+
+/* Costs the same for any number of jobs. */
+bool queue_measure(queue *q, queue_figures *out, fault *f);

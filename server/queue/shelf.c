@@ -4,14 +4,14 @@
 
 enum { SHELF_BYTES = 256 << 20 };
 
-void shelf_init(shelf *s) {
-    *s = (shelf){.lock = PTHREAD_MUTEX_INITIALIZER};
+void shelf_init(shelf *s, size_t room) {
+    *s = (shelf){PTHREAD_MUTEX_INITIALIZER, .room = room < SHELF_BYTES ? room : SHELF_BYTES};
 }
 
 void shelf_put(shelf *s, const char *id, job_plan *plan) {
     size_t bytes = job_plan_facts(plan)->plan_bytes;
     pthread_mutex_lock(&s->lock);
-    for (int i = 0; i < SHELF_PLACES && plan && s->bytes + bytes <= SHELF_BYTES; i++) {
+    for (int i = 0; i < SHELF_PLACES && plan && s->bytes + bytes <= s->room; i++) {
         if (s->places[i].plan) continue;
         memcpy(s->places[i].id, id, JOB_ID_SIZE);
         s->places[i].plan = plan;
@@ -36,6 +36,11 @@ job_plan *shelf_take(shelf *s, const char *id) {
 }
 
 void shelf_clear(shelf *s) {
-    for (int i = 0; i < SHELF_PLACES; i++) job_plan_free(s->places[i].plan);
-    shelf_init(s);
+    pthread_mutex_lock(&s->lock);
+    for (int i = 0; i < SHELF_PLACES; i++) {
+        job_plan_free(s->places[i].plan);
+        s->places[i].plan = NULL;
+    }
+    s->bytes = 0;
+    pthread_mutex_unlock(&s->lock);
 }

@@ -11,14 +11,15 @@ enum { SHELF_PLACES = 256 };
 
 typedef struct {
     pthread_mutex_t lock;
-    size_t bytes;
+    size_t bytes, room;
     struct {
         char id[JOB_ID_SIZE];
         job_plan *plan;
     } places[SHELF_PLACES];
 } shelf;
 
-void shelf_init(shelf *s);
+/* It holds at most `room` bytes, and never more than 256 MiB. */
+void shelf_init(shelf *s, size_t room);
 /* Takes the plan over, and frees it if there is no room. */
 void shelf_put(shelf *s, const char *id, job_plan *plan);
 /* The caller's to free; NULL if it is not here. */

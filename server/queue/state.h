@@ -23,38 +23,64 @@ typedef struct {
 
     /* Under the queue's lock. */
     pthread_cond_t wake;
-    bool idle;
-    run *run;       /* NULL between jobs, and then the rest means nothing */
-    job_record job; /* as claimed */
-    bool canceled;  /* by a user, or as the job is no longer ours; never by a shutdown */
+    bool idle, was_prodded;
+    int64_t reserved, lacks; /* bytes of memory: what it has, or what it waits for */
+    run *run;                /* NULL between jobs, and then the rest means nothing */
+    job_record job;          /* as claimed */
+    bool is_leaving;         /* the store no longer has the job as this attempt's */
+    bool canceled;           /* by a user, or as the job is no longer ours; never by a shutdown */
     bool holds_off; /* a cancel waits until the best so far is restored from the checkpoint */
     offer *offers[VALUE_KINDS];
+    double asked_from_afar[VALUE_KINDS]; /* when another daemon did; 0 once it is answered */
+    double relayed_until[VALUE_KINDS];   /* the stored copy will do until then */
 } worker;
 
-enum { RECENT_JOBS = 4096 };
+enum { RECENT_JOBS = 4096, REQUEST_LOGS = 256 };
+
+/* How often progress passes between daemons, while someone looks. */
+#define RELAY_SECONDS 0.1
 
 /* The job that last changed or was read among those whose ids hash to this place. */
 typedef struct {
     uint64_t changes;
     job_record job;
+    bool deleted;
 } recent_job;
+
+/* This daemon's requests for the values of a job that runs elsewhere. */
+typedef struct {
+    char id[JOB_ID_SIZE];
+    double sent_at[VALUE_KINDS], delivered_at[VALUE_KINDS];
+} request_log;
 
 struct queue {
     queue_options options;
     store *store;
+    bool is_shared;
     shelf shelf;
     run *shutdown; /* canceled when the queue stops, for the parses that belong to no run */
     const char *crashed_id;
     atomic_bool stopping;
-    pthread_t keeper;
-    bool has_keeper;
+    pthread_t keeper, relay;
+    bool has_keeper, has_relay;
+    int relay_bell; /* an eventfd */
     worker *workers;
+    _Atomic double polled_at, streamed_at; /* when a client last looked at others' progress */
+    _Atomic double watched_until;          /* others' clients look at this daemon's */
 
-    pthread_mutex_t lock;   /* guards what follows, and the workers */
-    pthread_cond_t changed; /* `stopping`, `recovered` or `live_threads` */
+    pthread_mutex_t lock;     /* guards what follows, and the workers */
+    pthread_cond_t changed;   /* `stopping`, `may_claim` or `live_threads` */
+    pthread_cond_t delivered; /* `requests` */
     int worker_count, live_threads;
-    bool recovered;    /* the leases of an earlier run have been taken back */
-    uint64_t arrivals; /* jobs that became claimable */
+    atomic_bool may_claim; /* not until an earlier run's leases are taken back, nor in a crash */
+    uint64_t arrivals;     /* jobs that became claimable */
+    int64_t reserved;      /* by all workers */
+    worker *gatherer;      /* or NULL: see turns.c */
+    uint64_t transitions[JOB_STATUSES];
+    double run_seconds;
+    job_record *running_anywhere; /* as last read, while there are event streams */
+    int running_anywhere_count;
+    request_log requests[REQUEST_LOGS];
     recent_job recent[RECENT_JOBS];
 };
 
@@ -63,18 +89,63 @@ struct queue {
 /* Returns false as soon as the queue is stopping. */
 bool queue_pause(queue *q, double seconds);
 void queue_thread_ends(queue *q);
-/* The rest are called under the lock. */
-void queue_wake_worker(queue *q, bool express);
-worker *queue_worker_on(queue *q, const char *id); /* or NULL */
+
+/* view.c */
+
+void view_hear_news(void *context, const job_record *job, job_news news);
+void view_hear_remote_news(void *context, const job_record *job, bool deleted);
+void view_hear_of_missed_news(void *context);
+/* The job as last heard of. False if it is deleted or forgotten. */
+bool view_recall(queue *q, const char *id, job_record *job);
+/* Under the lock: the worker that runs this job, or this very attempt at it; or NULL. */
+worker *queue_worker_on(queue *q, const char *id);
+worker *queue_worker_at(queue *q, const job_record *job);
+
+/* turns.c */
+
+/* Gives up the worker's memory, and waits for its next job. False once the queue is stopping. */
+bool turns_take(worker *w, job_record *job);
+/* The most that an express job may need. */
+int64_t turns_express_memory(const queue *q);
+/* These two are called under the lock. */
+void turns_hear_news(queue *q, const job_record *job, bool is_claimable);
+void turns_wake_all(queue *q);
+
+/* keeper.c */
+
+void *keeper_main(void *context);
+/* With a full disk this can fail at first. The daemon then serves reads, and tries again. */
+bool keeper_recover(queue *q);
+
+/* relay.c, for a shared database */
+
+void *relay_main(void *context);
+void relay_wake(queue *q);
+void relay_hear_signal(void *context, const char *id, unsigned signals);
+/* As queue_read, for a job that runs elsewhere. It appends nothing if the stored value is newest.
+ */
+bool relay_read(queue *q, const char *id, value_kind kind, double asked_at, buffer *out,
+                bool *coming, fault *f);
 
 /* worker.c */
 
 void *worker_main(void *context);
-/* These two are called under the lock, while the worker has a job. */
+/* The rest are called under the lock. The job with its live progress, if the worker has one. */
+bool worker_job(const worker *w, job_record *job);
+/* These two only while it has one. */
 void worker_cancel(worker *w);
 void worker_update_progress(const worker *w, job_record *job);
 
-/* offers.c, for the worker's own thread */
+/* offers.c */
+
+/* Under the lock. The worker's offer, or NULL. If it is too old for a question put at `asked_at`,
+ * asks for another and sets *coming. */
+offer *offers_hold(worker *w, value_kind kind, double asked_at, bool *coming);
+void offers_release(offer *o); /* accepts NULL */
+/* The trace of a job that runs here, as JSON. Nothing if there is none. */
+void offers_write_trace(queue *q, const char *id, buffer *out);
+
+/* The rest are for the worker's own thread. */
 
 /* Makes whatever has been asked for. */
 void offers_serve(worker *w, job_task *task);

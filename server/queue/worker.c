@@ -36,6 +36,13 @@ void worker_update_progress(const worker *w, job_record *job) {
     if (latest.elapsed > 0) job->progress = latest;
 }
 
+bool worker_job(const worker *w, job_record *job) {
+    if (!w->run || w->is_leaving) return false;
+    *job = w->job;
+    worker_update_progress(w, job);
+    return true;
+}
+
 static bool is_canceled(worker *w) {
     pthread_mutex_lock(&w->queue->lock);
     bool canceled = w->canceled;
@@ -56,14 +63,16 @@ static void take_up(attempt *a) {
     pthread_mutex_lock(&a->queue->lock);
     w->job = a->job;
     w->run = a->run;
-    w->canceled = false;
+    w->canceled = w->is_leaving = false;
+    memset(w->relayed_until, 0, sizeof w->relayed_until);
     w->holds_off = a->job.attempts > 1;
     pthread_mutex_unlock(&a->queue->lock);
     /* A cancel that came since the claim found no worker to tell. */
     job_record now;
     fault f;
-    if (queue_get(a->queue, a->job.id, &now, &f) ? now.cancel_requested
-                                                 : f.kind == FAULT_NOT_FOUND) {
+    bool exists =
+        view_recall(a->queue, a->job.id, &now) || queue_get(a->queue, a->job.id, &now, &f);
+    if (exists ? now.cancel_requested : f.kind == FAULT_NOT_FOUND) {
         pthread_mutex_lock(&a->queue->lock);
         worker_cancel(w);
         pthread_mutex_unlock(&a->queue->lock);
@@ -85,10 +94,15 @@ static void put_down(attempt *a) {
     run_free(a->run);
 }
 
+static bool is_damage(const fault *f) {
+    return !strcmp(f->code, "store_damaged");
+}
+
 static bool prepare(attempt *a, fault *f) {
     queue *q = a->queue;
     buffer *checkpoint = &a->values[VALUE_CHECKPOINT];
-    if (a->job.attempts > 1 && !store_read(q->store, a->job.id, VALUE_CHECKPOINT, checkpoint, f)) {
+    if (a->job.attempts > 1 && !store_read(q->store, a->job.id, VALUE_CHECKPOINT, checkpoint, f) &&
+        !is_damage(f)) {
         return false;
     }
     if (checkpoint->size == 0) admit_cancel(a->worker);
@@ -212,7 +226,8 @@ static void carry_out(attempt *a) {
         put_back(a, false);
     } else if (sound && reason == STOP_NONE) {
         put_back(a, true);
-    } else if (!sound && f.kind == FAULT_STORE && ++a->job.interruptions < INTERRUPTIONS_MAX) {
+    } else if (!sound && f.kind == FAULT_STORE && !is_damage(&f) &&
+               ++a->job.interruptions < INTERRUPTIONS_MAX) {
         log_event("warning", "store", "job %s could not be read: %s", a->job.id, f.message);
         queue_pause(a->queue, longest_retry_seconds);
         put_back(a, false);
@@ -235,39 +250,9 @@ static void run_job(worker *w, const job_record *job) {
     crash_blame(w->index, "");
 }
 
-static void wait_for_arrival(worker *w, uint64_t seen) {
-    queue *q = w->queue;
-    pthread_mutex_lock(&q->lock);
-    w->idle = q->arrivals == seen;
-    while (w->idle && !q->stopping) pthread_cond_wait(&w->wake, &q->lock);
-    pthread_mutex_unlock(&q->lock);
-}
-
 static void work(void *context) {
     worker *w = context;
-    queue *q = w->queue;
-    for (bool was_woken = false; !q->stopping;) {
-        pthread_mutex_lock(&q->lock);
-        while (!q->recovered && !q->stopping) pthread_cond_wait(&q->changed, &q->lock);
-        uint64_t seen = q->arrivals;
-        pthread_mutex_unlock(&q->lock);
-        job_record job;
-        fault f;
-        if (q->stopping) return;
-        if (store_claim(q->store, w->express_only, &job, &f)) {
-            was_woken = false;
-            run_job(w, &job);
-        } else if (f.kind != FAULT_NOT_FOUND) {
-            queue_pause(q, first_retry_seconds);
-        } else {
-            /* Whoever took the express worker's job may have been woken for another. */
-            pthread_mutex_lock(&q->lock);
-            if (was_woken && w->express_only) queue_wake_worker(q, false);
-            pthread_mutex_unlock(&q->lock);
-            wait_for_arrival(w, seen);
-            was_woken = true;
-        }
-    }
+    for (job_record job; turns_take(w, &job);) run_job(w, &job);
 }
 
 void *worker_main(void *context) {

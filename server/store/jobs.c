@@ -1,15 +1,9 @@
+/* PostgreSQL plans a prepared statement once, by statistics that may be long out of date in a
+ * queue. So each statement here leaves it no choice: its order, such as `number - 2`, is that of
+ * one index alone. */
 #include "server/store/jobs.h"
 
 #include <stdio.h>
-
-/* In the order in which read_record takes them. */
-#define RECORD                                                                                    \
-    "number, id, type, name, status, seed, priority, cpus, express, cancel_requested, attempts, " \
-    "crashes, interruptions, created_at, started_at, finished_at, phase, fraction, elapsed, "     \
-    "iterations, best, current_value, temperature, acceptance_rate, standard_error, "             \
-    "error_kind, error_code, error_message, error_pointer, error_line, error_column"
-
-enum { STATEMENT_SIZE = 1024 };
 
 static void copy_text(char *to, size_t size, const sql_value *from) {
     if (from->bytes) memcpy(to, from->bytes, from->size < size ? from->size : size - 1);
@@ -20,8 +14,7 @@ static double real_of(const sql_value *v) {
     return v->type == SQL_REAL ? v->real : v->type == SQL_INTEGER ? (double)v->integer : NAN;
 }
 
-static void read_record(void *context, const sql_value *v) {
-    job_record *job = context;
+void jobs_read_record(job_record *job, const sql_value *v) {
     memset(job, 0, sizeof *job);
     char status[16] = "";
     job->number = v++->integer;
@@ -33,6 +26,7 @@ static void read_record(void *context, const sql_value *v) {
     job->seed = v++->integer;
     job->priority = (int)v++->integer;
     job->cpus = (int)v++->integer;
+    job->memory = v++->integer;
     job->express = v++->integer;
     job->cancel_requested = v++->integer;
     job->attempts = (int)v++->integer;
@@ -41,6 +35,7 @@ static void read_record(void *context, const sql_value *v) {
     job->created_at = v++->integer;
     job->started_at = v++->integer;
     job->finished_at = v++->integer;
+    job->lease_expires_at = v++->integer;
     progress *p = &job->progress;
     copy_text(p->phase, sizeof p->phase, v++);
     p->fraction = real_of(v++);
@@ -59,194 +54,182 @@ static void read_record(void *context, const sql_value *v) {
     job->error.column = (int)v->integer;
 }
 
-static void read_next_record(void *context, const sql_value *columns) {
-    job_record **next = context;
-    read_record((*next)++, columns);
+static void read_found(void *context, const sql_value *columns) {
+    job_search *search = context;
+    jobs_read_record(&search->jobs[search->count++], columns);
 }
 
-static bool found_one(session *s, int rows) {
-    return rows > 0 || (rows == 0 && fault_no_job(s->fault));
+static void read_changed(void *context, const sql_value *columns) {
+    change *c = context;
+    c->took_effect = true;
+    jobs_read_record(&c->job, columns);
 }
 
-bool jobs_get(session *s, const char *id, job_record *job) {
-    return found_one(s, SQL_ROWS(s, "SELECT " RECORD " FROM jobs WHERE id = $1", read_record, job,
-                                 sql_text(id)));
+static const void *begin_search(job_search *search) {
+    search->count = 0;
+    return search->input;
 }
 
-typedef struct {
-    const char *fingerprint;
-    job_record *job;
-    bool matches;
-} key_lookup;
-
-static void read_keyed_record(void *context, const sql_value *columns) {
-    key_lookup *lookup = context;
-    lookup->matches = columns[0].bytes && !strcmp(columns[0].bytes, lookup->fingerprint);
-    read_record(lookup->job, columns + 1);
+void jobs_get(session *s, void *search) {
+    const char *id = begin_search(search);
+    SQL_ASK(s, "SELECT " RECORD " FROM jobs WHERE id = $1", read_found, search, sql_text(id));
 }
 
-bool jobs_find_by_key(session *s, const admission_terms *terms, job_record *job) {
-    key_lookup lookup = {.fingerprint = terms->fingerprint, .job = job};
-    int rows = SQL_ROWS(s, "SELECT fingerprint, " RECORD " FROM jobs WHERE idempotency_key = $1",
-                        read_keyed_record, &lookup, sql_text(terms->idempotency_key));
-    if (!found_one(s, rows)) return false;
-    return lookup.matches ||
-           fault_raise(s->fault, FAULT_INVALID, "idempotency_key_reused",
-                       "this Idempotency-Key came with a different request; use a new key");
+static void read_keyed(void *context, const sql_value *columns) {
+    job_search *search = context;
+    search->matches = columns[0].integer;
+    read_found(search, columns + 1);
 }
 
-int jobs_list(session *s, const job_filter *filter, job_record *jobs) {
-    /* A statement for each combination of filters, so that each walks an index of its own. */
-    bool by_status = filter->status != JOB_STATUSES;
+void jobs_find_by_key(session *s, void *search) {
+    const admission_terms *terms = begin_search(search);
+    SQL_ASK(s,
+            "SELECT CASE WHEN fingerprint = $2 THEN 1 END, " RECORD
+            " FROM jobs WHERE idempotency_key = $1",
+            read_keyed, search, sql_text(terms->idempotency_key), sql_text(terms->fingerprint));
+}
+
+void jobs_list(session *s, void *search) {
+    const job_filter *filter = begin_search(search);
+    static const char *const conditions[] = {"", "status = $3 AND", "type = $3 AND",
+                                             "status = $3 AND type = $4 AND"};
+    sql_value parameters[4] = {sql_integer(filter->before), sql_integer(filter->limit)};
+    int count = 2, index = (filter->status != JOB_STATUSES) + 2 * (filter->type != NULL);
+    if (index & 1) parameters[count++] = sql_text(job_status_name(filter->status));
+    if (index & 2) parameters[count++] = sql_text(filter->type);
     char text[STATEMENT_SIZE];
     snprintf(text, sizeof text,
-             "SELECT " RECORD " FROM jobs WHERE number < $1%s%s ORDER BY number DESC LIMIT $2",
-             by_status ? " AND status = $3" : "", filter->type ? " AND type = $4" : "");
-    return SQL_ROWS(
-        s, text, read_next_record, &jobs, sql_integer(filter->before), sql_integer(filter->limit),
-        sql_text(by_status ? job_status_name(filter->status) : NULL), sql_text(filter->type));
+             "SELECT " RECORD " FROM jobs WHERE %s number - %d < $1 - %d "
+             "ORDER BY number - %d DESC LIMIT $2",
+             conditions[index], index, index, index);
+    s->engine->send(s->connection, &(sql_query){text, parameters, count, read_found, search});
 }
 
-static bool has_room_in_queue(session *s, int64_t max_queued) {
-    int64_t queued = 0;
-    if (SQL_ROWS(s, "SELECT count FROM job_counts WHERE status = $1", sql_read_integer, &queued,
-                 sql_text(job_status_name(JOB_QUEUED))) < 0) {
-        return false;
-    }
-    return queued < max_queued ||
-           fault_raise(s->fault, FAULT_BUSY, "queue_full",
-                       "the queue is full, with %lld jobs waiting; try again when some have run",
-                       (long long)queued);
+void jobs_find_lapsed(session *s, void *search) {
+    const bool *every_lease = begin_search(search);
+    SQL_ASK(s,
+            "SELECT " RECORD " FROM jobs WHERE status = 'running' "
+            "AND ($1 = 1 OR lease_expires_at < now_ms()) ORDER BY number - 1 LIMIT $2",
+            read_found, search, sql_integer(*every_lease), sql_integer(JOBS_AT_ONCE));
 }
 
-bool jobs_insert(session *s, change *c) {
+void jobs_find_old(session *s, void *search) {
+    const int64_t *milliseconds = begin_search(search);
+    SQL_ASK(s,
+            "SELECT " RECORD " FROM jobs WHERE finished_at < now_ms() - $1 "
+            "ORDER BY finished_at LIMIT $2",
+            read_found, search, sql_integer(*milliseconds), sql_integer(JOBS_AT_ONCE));
+}
+
+/* $1 is the largest job to consider. */
+static const char *next_in_turn(const claim_terms *terms) {
+    return terms->express_only ? "FROM jobs WHERE status = 'queued' AND express = 1 "
+                                 "AND (memory <= $1 OR cancel_requested = 0) "
+                                 "ORDER BY priority DESC, number - 4 LIMIT 1"
+                               : "FROM jobs WHERE status = 'queued' AND memory <= $1 "
+                                 "ORDER BY priority DESC, express, number LIMIT 1";
+}
+
+void jobs_find_next(session *s, void *search) {
+    const claim_terms *terms = begin_search(search);
+    char text[STATEMENT_SIZE];
+    snprintf(text, sizeof text, "SELECT " RECORD " %s", next_in_turn(terms));
+    SQL_ASK(s, text, read_found, search, sql_integer(terms->largest));
+}
+
+static void read_count(void *context, const sql_value *columns) {
+    job_census *census = context;
+    job_status status = job_status_named(columns[0].bytes ? columns[0].bytes : "");
+    if (status < JOB_STATUSES) census->counts[status] = columns[1].integer;
+    census->oldest_milliseconds = columns[2].integer;
+}
+
+void jobs_count(session *s, void *census) {
+    SQL_ASK(s,
+            "SELECT status, count, (SELECT now_ms() - created_at FROM jobs WHERE status = $1 "
+            "ORDER BY number - 1 LIMIT 1) FROM job_counts",
+            read_count, census, sql_text(job_status_name(JOB_QUEUED)));
+}
+
+void jobs_insert(session *s, change *c) {
     const job_write *in = c->input;
     const job_record *job = in->job;
-    if (in->terms->idempotency_key) {
-        if (jobs_find_by_key(s, in->terms, &c->job)) return true;
-        if (s->fault->kind != FAULT_NOT_FOUND) return false;
-    }
     c->news = NEWS_STATUS;
-    return has_room_in_queue(s, in->terms->max_queued) &&
-           SQL_ROWS(s,
-                    "INSERT INTO jobs (id, type, name, seed, priority, cpus, express, "
-                    "idempotency_key, fingerprint, created_at) "
-                    "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, now_ms()) RETURNING " RECORD,
-                    read_record, &c->job, sql_text(job->id), sql_text(job->type),
-                    sql_text(job->name), sql_integer(job->seed), sql_integer(job->priority),
-                    sql_integer(job->cpus), sql_integer(job->express),
-                    sql_text(in->terms->idempotency_key), sql_text(in->terms->fingerprint)) > 0 &&
-           values_attach(s, &in->staging, c->job.number);
+    SQL_ASK(s,
+            "INSERT INTO jobs (id, type, name, seed, priority, cpus, memory, express, "
+            "idempotency_key, fingerprint, created_at) "
+            "SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, now_ms() "
+            "WHERE (SELECT count FROM job_counts WHERE status = 'queued') < $11 "
+            "ON CONFLICT DO NOTHING RETURNING " RECORD,
+            read_changed, c, sql_text(job->id), sql_text(job->type), sql_text(job->name),
+            sql_integer(job->seed), sql_integer(job->priority), sql_integer(job->cpus),
+            sql_integer(job->memory), sql_integer(job->express),
+            sql_text(in->terms->idempotency_key), sql_text(in->terms->fingerprint),
+            sql_integer(in->terms->max_queued));
+    values_attach(s, in);
 }
 
-bool jobs_claim(session *s, change *c) {
-    const claim_terms *in = c->input;
+void jobs_claim(session *s, change *c) {
+    const job_claim *in = c->input;
     char text[STATEMENT_SIZE];
     snprintf(text, sizeof text,
              "UPDATE jobs SET status = 'running', attempts = attempts + 1, "
-             "started_at = coalesce(started_at, now_ms()), lease_expires_at = now_ms() + $1, "
-             "phase = 'reading' WHERE number = (SELECT number FROM jobs WHERE status = 'queued'%s "
-             "ORDER BY priority DESC, number LIMIT 1 %s) RETURNING " RECORD,
-             in->express_only ? " AND express = 1" : "", s->engine->skip_locked);
+             "started_at = coalesce(started_at, now_ms()), lease_expires_at = now_ms() + $3, "
+             "phase = 'reading' WHERE id = (SELECT id %s %s) AND memory <= $2 RETURNING " RECORD,
+             next_in_turn(in->terms), sql_locking(s, true));
     c->news = NEWS_STATUS;
-    return found_one(s,
-                     SQL_ROWS(s, text, read_record, &c->job, sql_integer(in->lease_milliseconds)));
+    SQL_ASK(s, text, read_changed, c, sql_integer(in->terms->largest), sql_integer(in->terms->room),
+            sql_integer(in->lease_milliseconds));
 }
 
-bool jobs_update(session *s, change *c) {
+void jobs_update(session *s, change *c) {
     const job_write *in = c->input;
     const job_record *job = in->job;
     const progress *p = &job->progress;
-    int rows = SQL_ROWS(
-        s,
-        "UPDATE jobs SET status = $3, lease_expires_at = now_ms() + $4, "
-        "finished_at = CASE WHEN $5 = 1 THEN now_ms() END, crashes = $6, interruptions = $7, "
-        "phase = coalesce($8, phase), fraction = coalesce($9, fraction), elapsed = $10, "
-        "iterations = $11, best = $12, current_value = $13, temperature = $14, "
-        "acceptance_rate = $15, error_kind = $16, error_code = $17, error_message = $18, "
-        "error_pointer = $19, error_line = $20, error_column = $21, standard_error = $22 "
-        "WHERE id = $1 AND attempts = $2 AND status = 'running' RETURNING " RECORD,
-        read_record, &c->job, sql_text(job->id), sql_integer(job->attempts),
-        sql_text(job_status_name(job->status)), sql_integer(in->lease_milliseconds),
-        sql_integer(job_has_ended(job)), sql_integer(job->crashes), sql_integer(job->interruptions),
-        sql_text(job->status == JOB_QUEUED ? "queued" : p->phase), sql_real(p->fraction),
-        sql_real(p->elapsed), sql_integer((int64_t)p->iterations), sql_real(p->best),
-        sql_real(p->current), sql_real(p->temperature), sql_real(p->acceptance_rate),
-        sql_integer(job->error.kind), sql_text(job->error_code), sql_text(job->error.message),
-        sql_text(job->error.pointer), sql_integer(job->error.line), sql_integer(job->error.column),
-        sql_real(p->standard_error));
-    if (rows == 0) {
-        fault_raise(s->fault, FAULT_CONFLICT, "lease_lost",
-                    "the job was deleted or given to another worker");
-    }
-    if (rows <= 0) return false;
-    if (job->status != JOB_RUNNING) c->news = NEWS_STATUS;
-    return values_attach(s, &in->staging, c->job.number) &&
-           (!job_has_ended(job) || values_discard(s, c->job.number, VALUE_CHECKPOINT)) &&
-           (job->status != JOB_FAILED || values_discard(s, c->job.number, VALUE_RESULT));
+    c->news = job->status == JOB_RUNNING ? NEWS_NONE : NEWS_STATUS;
+    values_attach(s, in); /* first, as the update may end the lease */
+    SQL_ASK(s,
+            "UPDATE jobs SET status = $4, "
+            "lease_expires_at = CASE WHEN $4 = 'running' THEN now_ms() + $5 END, "
+            "finished_at = CASE WHEN $6 = 1 THEN now_ms() END, crashes = $7, interruptions = $8, "
+            "phase = coalesce($9, phase), fraction = coalesce($10, fraction), elapsed = $11, "
+            "iterations = $12, best = $13, current_value = $14, temperature = $15, "
+            "acceptance_rate = $16, standard_error = $17, error_kind = $18, error_code = $19, "
+            "error_message = $20, error_pointer = $21, error_line = $22, error_column = $23 "
+            "WHERE " JOB_IS_HELD " RETURNING " RECORD,
+            read_changed, c, HOLDER_OF(in), sql_text(job_status_name(job->status)),
+            sql_integer(in->lease_milliseconds), sql_integer(job_has_ended(job)),
+            sql_integer(job->crashes), sql_integer(job->interruptions),
+            sql_text(job->status == JOB_QUEUED ? "queued" : p->phase), sql_real(p->fraction),
+            sql_real(p->elapsed), sql_integer((int64_t)p->iterations), sql_real(p->best),
+            sql_real(p->current), sql_real(p->temperature), sql_real(p->acceptance_rate),
+            sql_real(p->standard_error), sql_integer(job->error.kind), sql_text(job->error_code),
+            sql_text(job->error.message), sql_text(job->error.pointer),
+            sql_integer(job->error.line), sql_integer(job->error.column));
 }
 
-static void judge_lost_lease(job_record *job, const char *crashed_id) {
-    fault cause;
-    job->status = JOB_QUEUED;
-    if (crashed_id && !strcmp(job->id, crashed_id) && ++job->crashes >= CRASHES_MAX) {
-        fault_raise(&cause, FAULT_STOPPED, "crashed",
-                    "the daemon crashed while running this job, in %d attempts", job->crashes);
-        record_fail(job, &cause);
-    } else if (++job->interruptions >= INTERRUPTIONS_MAX) {
-        fault_raise(&cause, FAULT_STOPPED, "interrupted",
-                    "the daemon was killed %d times in a row before this job reached a checkpoint; "
-                    "the job may need more memory than the daemon has",
-                    job->interruptions);
-        record_fail(job, &cause);
-    }
+static void read_canceled(void *context, const sql_value *columns) {
+    change *c = context;
+    read_changed(c, columns);
+    c->news = job_has_ended(&c->job) ? NEWS_STATUS : NEWS_CANCEL_REQUESTED;
 }
 
-bool jobs_take_back(session *s, change *c) {
-    const take_back_terms *in = c->input;
-    char text[STATEMENT_SIZE];
-    snprintf(text, sizeof text,
-             "SELECT " RECORD " FROM jobs WHERE status = 'running' "
-             "AND ($1 = 1 OR lease_expires_at < now_ms()) LIMIT 1 %s",
-             s->engine->skip_locked);
-    job_record job;
-    int rows = SQL_ROWS(s, text, read_record, &job, sql_integer(in->every_lease));
-    if (rows <= 0) return rows == 0 && (!in->every_lease || values_discard_staged(s));
-    judge_lost_lease(&job, in->crashed_id);
-    change update = {.input = &(job_write){.job = &job}};
-    if (!jobs_update(s, &update)) return false;
-    c->job = update.job;
-    c->news = update.news;
-    return true;
-}
-
-bool jobs_cancel(session *s, change *c) {
-    sql_value id = sql_text(c->input);
-    c->news = NEWS_STATUS;
-    int rows = SQL_ROWS(s,
-                        "UPDATE jobs SET status = 'canceled', finished_at = now_ms() "
-                        "WHERE id = $1 AND status = 'queued' AND NOT EXISTS (SELECT 1 FROM "
-                        "job_values WHERE job = jobs.number AND kind = 'checkpoint') "
-                        "RETURNING " RECORD,
-                        read_record, &c->job, id);
-    if (rows != 0) return rows > 0;
+void jobs_cancel(session *s, change *c) {
+    SQL_ASK(s,
+            "UPDATE jobs SET status = 'canceled', finished_at = now_ms() "
+            "WHERE id = $1 AND lease_expires_at IS NULL AND finished_at IS NULL AND "
+            "(SELECT size FROM job_values WHERE job = number AND kind = 'checkpoint') IS NULL "
+            "RETURNING " RECORD,
+            read_canceled, c, sql_text(c->input));
     /* All that is left of its work is to write its result, so it need not wait its turn. */
-    c->news = NEWS_CANCEL_REQUESTED;
-    rows = SQL_ROWS(s,
-                    "UPDATE jobs SET cancel_requested = 1, express = 1 "
-                    "WHERE id = $1 AND finished_at IS NULL RETURNING " RECORD,
-                    read_record, &c->job, id);
-    if (rows != 0) return rows > 0;
-    c->news = NEWS_NONE;
-    return jobs_get(s, c->input, &c->job);
+    SQL_ASK(s,
+            "UPDATE jobs SET cancel_requested = 1, express = 1 "
+            "WHERE id = $1 AND finished_at IS NULL RETURNING " RECORD,
+            read_canceled, c, sql_text(c->input));
 }
 
-bool jobs_delete(session *s, change *c) {
+void jobs_delete(session *s, change *c) {
     c->news = NEWS_DELETED;
-    bool deleted = found_one(s, SQL_ROWS(s, "DELETE FROM jobs WHERE id = $1 RETURNING " RECORD,
-                                         read_record, &c->job, sql_text(c->input)));
-    for (value_kind kind = 0; kind < VALUE_KINDS && deleted; kind++) {
-        deleted = values_discard(s, c->job.number, kind);
-    }
-    return deleted;
+    SQL_ASK(s, "DELETE FROM jobs WHERE id = $1 RETURNING " RECORD, read_changed, c,
+            sql_text(c->input));
 }

@@ -1,33 +1,51 @@
-/* jobs.h: the SQL of the jobs table. store.h says what each of these means. Those that take a
- * change are its `apply`, and name the type of its `input`. */
+/* jobs.h: the SQL of the jobs table. store.h says what each of these means. They only send their
+ * statements, and each names the type of its `input`. */
 #pragma once
 
 #include "server/store/values.h"
 
-typedef struct {
-    const job_record *job;
-    const admission_terms *terms; /* for jobs_insert */
-    int64_t lease_milliseconds;   /* for jobs_update */
-    staging staging;
-} job_write;
+/* In the order in which jobs_read_record takes them. */
+#define RECORD                                                                                  \
+    "number, id, type, name, status, seed, priority, cpus, memory, express, cancel_requested, " \
+    "attempts, crashes, interruptions, created_at, started_at, finished_at, lease_expires_at, " \
+    "phase, fraction, elapsed, iterations, best, current_value, temperature, acceptance_rate, " \
+    "standard_error, error_kind, error_code, error_message, error_pointer, error_line, "        \
+    "error_column"
+
+void jobs_read_record(job_record *job, const sql_value *v);
 
 typedef struct {
-    bool express_only;
+    const claim_terms *terms;
     int64_t lease_milliseconds;
-} claim_terms;
+} job_claim;
+
+/* Each is a change's `apply`. */
+void jobs_insert(session *s, change *c); /* job_write */
+void jobs_update(session *s, change *c); /* job_write */
+void jobs_claim(session *s, change *c);  /* job_claim */
+void jobs_cancel(session *s, change *c); /* the id */
+void jobs_delete(session *s, change *c); /* the id */
+
+enum { JOBS_AT_ONCE = 128 };
 
 typedef struct {
-    bool every_lease;
-    const char *crashed_id;
-} take_back_terms;
+    const void *input;
+    job_record *jobs; /* with room for all that may be found */
+    int count;
+    bool matches; /* the fingerprint, after jobs_find_by_key */
+} job_search;
 
-bool jobs_insert(session *s, change *c);    /* job_write */
-bool jobs_update(session *s, change *c);    /* job_write */
-bool jobs_claim(session *s, change *c);     /* claim_terms */
-bool jobs_take_back(session *s, change *c); /* take_back_terms; one job, or no news if none */
-bool jobs_cancel(session *s, change *c);    /* the id */
-bool jobs_delete(session *s, change *c);    /* the id */
+void jobs_get(session *s, void *search);         /* the id */
+void jobs_find_by_key(session *s, void *search); /* admission_terms */
+void jobs_find_next(session *s, void *search);   /* claim_terms */
+void jobs_list(session *s, void *search);        /* job_filter */
+/* These two find up to JOBS_AT_ONCE. */
+void jobs_find_lapsed(session *s, void *search); /* a bool: whether every lease counts */
+void jobs_find_old(session *s, void *search);    /* an int64_t: milliseconds since their end */
 
-bool jobs_get(session *s, const char *id, job_record *job);
-bool jobs_find_by_key(session *s, const admission_terms *terms, job_record *job);
-int jobs_list(session *s, const job_filter *filter, job_record *jobs);
+typedef struct {
+    int64_t *counts;
+    int64_t oldest_milliseconds;
+} job_census;
+
+void jobs_count(session *s, void *census);

@@ -26,12 +26,14 @@ typedef struct {
     int64_t seed;
     int priority;
     int cpus;
+    int64_t memory; /* bytes, by estimate, while it runs */
     bool express;
     bool cancel_requested;
     int attempts;      /* how often it was claimed; the newest claim holds the lease */
     int crashes;       /* of a daemon, in one of this job's threads */
     int interruptions; /* leases lost since the last checkpoint */
     int64_t created_at, started_at, finished_at; /* milliseconds since 1970, or 0 */
+    int64_t lease_expires_at;                    /* the same, as of this record */
     progress progress;
     fault error; /* its `code` is NULL: see record_error */
     char error_code[48];

@@ -6,11 +6,11 @@
 #include <math.h>
 #include <string.h>
 
+enum { STATEMENT_SIZE = 1536 };
+
 typedef struct {
     const store_engine *engine;
     connection *connection;
-    fault *fault;
-    bool has_garbage; /* set by whoever discards a value */
 } session;
 
 static inline sql_value sql_integer(int64_t value) {
@@ -34,10 +34,24 @@ static inline void sql_read_integer(void *context, const sql_value *columns) {
     *(int64_t *)context = columns[0].integer;
 }
 
-/* The number of rows, or -1. The arguments after `context` are $1, $2, ... */
-#define SQL_ROWS(s, text, read, context, ...)                                           \
-    (s)->engine->execute((s)->connection,                                               \
-                         &(sql_query){text, (sql_value[]){__VA_ARGS__}, read, context}, \
-                         (s)->fault)
-/* Whether it worked. */
-#define SQL_RUN(s, text, ...) (SQL_ROWS(s, text, NULL, NULL, __VA_ARGS__) >= 0)
+/* Ends a SELECT whose rows no one else may change until the commit. A database that is not shared
+ * has only one writer. */
+static inline const char *sql_locking(const session *s, bool skip_locked) {
+    return !s->engine->is_shared ? "" : skip_locked ? "FOR UPDATE SKIP LOCKED" : "FOR UPDATE";
+}
+
+/* The arguments after `context` are $1, $2, ... */
+#define SQL_QUERY(text, read, context, ...)        \
+    ((sql_query){text, (sql_value[]){__VA_ARGS__}, \
+                 (int)(sizeof((sql_value[]){__VA_ARGS__}) / sizeof(sql_value)), read, context})
+#define SQL_ASK(s, ...) (s)->engine->send((s)->connection, &SQL_QUERY(__VA_ARGS__))
+#define SQL_SEND(s, text, ...) SQL_ASK(s, text, NULL, NULL, __VA_ARGS__)
+
+static inline bool sql_collect(session *s, fault *f) {
+    return s->engine->collect(s->connection, f);
+}
+
+static inline bool sql_commit(session *s, fault *f) {
+    s->engine->send(s->connection, &(sql_query){.text = "COMMIT"});
+    return sql_collect(s, f);
+}

@@ -1,12 +1,11 @@
 /* The SQLite engine: one file in WAL mode, which one daemon has to itself. */
-#include "core/base/buffer.h"
 #include "server/store/engine.h"
+#include "server/store/libraries.h"
 #include "server/store/migrations.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +15,6 @@
 
 enum {
     APPLICATION_ID = 0x616e6c64, /* "anld" */
-    STATEMENTS_MAX = 48,
     BUSY_MILLISECONDS = 1000,
     RESERVE_BYTES = 16 << 20, /* enough to move the log into the database and go on deleting */
     SPARE_PAGES = 1024,       /* kept for reuse */
@@ -32,20 +30,21 @@ struct connection {
     database *database;
     sqlite3 *db;
     bool durable;
+    fault trouble; /* the first since the last collect */
     int statement_count;
     struct {
         sqlite3_stmt *prepared;
         size_t length;
-    } statements[STATEMENTS_MAX];
+    } statements[SQL_STATEMENTS_MAX];
 };
 
 static bool fail(connection *c, fault *f) {
     return fault_raise(f, FAULT_STORE, "store_unavailable", "the database cannot be used: %s",
-                       sqlite3_errmsg(c->db));
+                       sqlite()->sqlite3_errmsg(c->db));
 }
 
 static bool run_script(connection *c, const char *script, fault *f) {
-    return sqlite3_exec(c->db, script, NULL, NULL, NULL) == SQLITE_OK || fail(c, f);
+    return sqlite()->sqlite3_exec(c->db, script, NULL, NULL, NULL) == SQLITE_OK || fail(c, f);
 }
 
 /* The store has a fixed set of statements, so each is prepared once and kept. */
@@ -53,13 +52,14 @@ static sqlite3_stmt *prepare(connection *c, const char *text) {
     size_t length = strlen(text);
     for (int i = 0; i < c->statement_count; i++) {
         sqlite3_stmt *known = c->statements[i].prepared;
-        if (c->statements[i].length == length && !strcmp(sqlite3_sql(known), text)) return known;
+        if (c->statements[i].length == length && !strcmp(sqlite()->sqlite3_sql(known), text))
+            return known;
     }
-    if (c->statement_count == STATEMENTS_MAX) {
-        sqlite3_finalize(c->statements[--c->statement_count].prepared);
+    if (c->statement_count == SQL_STATEMENTS_MAX) {
+        sqlite()->sqlite3_finalize(c->statements[--c->statement_count].prepared);
     }
     sqlite3_stmt *prepared = NULL;
-    sqlite3_prepare_v3(c->db, text, -1, SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
+    sqlite()->sqlite3_prepare_v3(c->db, text, -1, SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
     if (!prepared) return NULL;
     c->statements[c->statement_count].prepared = prepared;
     c->statements[c->statement_count++].length = length;
@@ -68,91 +68,88 @@ static sqlite3_stmt *prepare(connection *c, const char *text) {
 
 static int bind_value(sqlite3_stmt *statement, int at, const sql_value *v) {
     switch (v->type) {
-    case SQL_INTEGER: return sqlite3_bind_int64(statement, at, v->integer);
-    case SQL_REAL: return sqlite3_bind_double(statement, at, v->real);
-    case SQL_TEXT: return sqlite3_bind_text(statement, at, v->bytes, (int)v->size, SQLITE_STATIC);
-    case SQL_BLOB: return sqlite3_bind_blob(statement, at, v->bytes, (int)v->size, SQLITE_STATIC);
-    default: return sqlite3_bind_null(statement, at);
+    case SQL_INTEGER: return sqlite()->sqlite3_bind_int64(statement, at, v->integer);
+    case SQL_REAL: return sqlite()->sqlite3_bind_double(statement, at, v->real);
+    case SQL_TEXT:
+        return sqlite()->sqlite3_bind_text(statement, at, v->bytes, (int)v->size, SQLITE_STATIC);
+    case SQL_BLOB:
+        return sqlite()->sqlite3_bind_blob(statement, at, v->bytes, (int)v->size, SQLITE_STATIC);
+    default: return sqlite()->sqlite3_bind_null(statement, at);
     }
 }
 
 static sql_value column_value(sqlite3_stmt *statement, int at) {
     sql_value v = {.type = SQL_NULL};
-    switch (sqlite3_column_type(statement, at)) {
+    switch (sqlite()->sqlite3_column_type(statement, at)) {
     case SQLITE_INTEGER:
-        return (sql_value){.type = SQL_INTEGER, .integer = sqlite3_column_int64(statement, at)};
+        return (sql_value){.type = SQL_INTEGER,
+                           .integer = sqlite()->sqlite3_column_int64(statement, at)};
     case SQLITE_FLOAT:
-        return (sql_value){.type = SQL_REAL, .real = sqlite3_column_double(statement, at)};
+        return (sql_value){.type = SQL_REAL,
+                           .real = sqlite()->sqlite3_column_double(statement, at)};
     case SQLITE_TEXT:
         v = (sql_value){.type = SQL_TEXT,
-                        .bytes = (const char *)sqlite3_column_text(statement, at)};
+                        .bytes = (const char *)sqlite()->sqlite3_column_text(statement, at)};
         break;
     case SQLITE_BLOB:
-        v = (sql_value){.type = SQL_BLOB, .bytes = sqlite3_column_blob(statement, at)};
+        v = (sql_value){.type = SQL_BLOB, .bytes = sqlite()->sqlite3_column_blob(statement, at)};
         break;
     default: return v;
     }
-    v.size = (size_t)sqlite3_column_bytes(statement, at);
+    v.size = (size_t)sqlite()->sqlite3_column_bytes(statement, at);
     return v;
 }
 
-static int execute(connection *c, const sql_query *query, fault *f) {
+static void send_query(connection *c, const sql_query *query) {
+    if (c->trouble.kind) return;
     sqlite3_stmt *statement = prepare(c, query->text);
     if (!statement) {
-        fail(c, f);
-        return -1;
+        fail(c, &c->trouble);
+        return;
     }
     /* To SQLite "$2" is a name, and names are numbered in the order in which they first appear. */
-    int status = SQLITE_OK, rows = 0;
-    int parameter_count = query->parameters ? sqlite3_bind_parameter_count(statement) : 0;
+    int status = SQLITE_OK;
+    int parameter_count = query->parameters ? sqlite()->sqlite3_bind_parameter_count(statement) : 0;
     for (int at = parameter_count; at > 0 && status == SQLITE_OK; at--) {
-        long place = strtol(sqlite3_bind_parameter_name(statement, at) + 1, NULL, 10);
+        long place = strtol(sqlite()->sqlite3_bind_parameter_name(statement, at) + 1, NULL, 10);
         status = bind_value(statement, at, &query->parameters[place - 1]);
     }
     if (status == SQLITE_OK) {
-        for (; (status = sqlite3_step(statement)) == SQLITE_ROW; rows++) {
+        while ((status = sqlite()->sqlite3_step(statement)) == SQLITE_ROW) {
             if (!query->read) continue;
             sql_value columns[SQL_COLUMNS_MAX];
-            int count = sqlite3_column_count(statement);
+            int count = sqlite()->sqlite3_column_count(statement);
             for (int at = 0; at < count; at++) columns[at] = column_value(statement, at);
             query->read(query->context, columns);
         }
     }
-    if (status != SQLITE_DONE) fail(c, f);
-    sqlite3_reset(statement);
-    sqlite3_clear_bindings(statement);
-    return status == SQLITE_DONE ? rows : -1;
+    if (status != SQLITE_DONE) fail(c, &c->trouble);
+    sqlite()->sqlite3_reset(statement);
+    sqlite()->sqlite3_clear_bindings(statement);
 }
 
-static bool run_statement(connection *c, const char *text, fault *f) {
-    return execute(c, &(sql_query){.text = text}, f) >= 0;
+static bool collect(connection *c, fault *f) {
+    if (!c->trouble.kind) return true;
+    *f = c->trouble;
+    c->trouble.kind = FAULT_NONE;
+    if (!sqlite()->sqlite3_get_autocommit(c->db))
+        sqlite()->sqlite3_exec(c->db, "ROLLBACK", NULL, NULL, NULL);
+    return false;
 }
 
 static bool read_number(connection *c, const char *text, int *number, fault *f) {
     sqlite3_stmt *statement = prepare(c, text);
-    bool read = statement && sqlite3_step(statement) == SQLITE_ROW;
-    *number = read ? sqlite3_column_int(statement, 0) : 0;
+    bool read = statement && sqlite()->sqlite3_step(statement) == SQLITE_ROW;
+    *number = read ? sqlite()->sqlite3_column_int(statement, 0) : 0;
     if (!read) fail(c, f);
-    sqlite3_reset(statement);
+    sqlite()->sqlite3_reset(statement);
     return read;
 }
 
-static bool begin(connection *c, bool durable, fault *f) {
-    if (durable != c->durable) {
-        const char *level = durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
-        if (!run_script(c, level, f)) return false;
-        c->durable = durable;
-    }
-    return run_statement(c, "BEGIN IMMEDIATE", f);
-}
-
-static bool commit(connection *c, fault *f) {
-    return run_statement(c, "COMMIT", f);
-}
-
-static void roll_back(connection *c) {
-    fault ignored;
-    if (!sqlite3_get_autocommit(c->db)) run_statement(c, "ROLLBACK", &ignored);
+static void begin(connection *c, bool durable) {
+    const char *level = durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
+    if (durable != c->durable && run_script(c, level, &c->trouble)) c->durable = durable;
+    send_query(c, &(sql_query){.text = "BEGIN IMMEDIATE"});
 }
 
 static void now_ms(sqlite3_context *call, int count, sqlite3_value **arguments) {
@@ -160,16 +157,18 @@ static void now_ms(sqlite3_context *call, int count, sqlite3_value **arguments) 
     (void)arguments;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    sqlite3_result_int64(call, (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000);
+    sqlite()->sqlite3_result_int64(call, (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000);
 }
 
 static void disconnect(connection *c) {
-    for (int i = 0; i < c->statement_count; i++) sqlite3_finalize(c->statements[i].prepared);
-    sqlite3_close(c->db);
+    for (int i = 0; i < c->statement_count; i++)
+        sqlite()->sqlite3_finalize(c->statements[i].prepared);
+    sqlite()->sqlite3_close(c->db);
     free(c);
 }
 
-static connection *connect_to(database *d, fault *f) {
+static connection *connect_to(database *d, bool for_writer, fault *f) {
+    (void)for_writer;
     connection *c = calloc(1, sizeof *c);
     if (!c) {
         fault_no_memory(f);
@@ -179,11 +178,12 @@ static connection *connect_to(database *d, fault *f) {
     /* Debian's default would overwrite every page of a deleted value. */
     const char *settings = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;"
                            "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216";
+    /* To call now_ms deterministic makes it one value in a statement, as it is on PostgreSQL. */
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(d->path, &c->db, flags, NULL) == SQLITE_OK &&
-        sqlite3_busy_timeout(c->db, BUSY_MILLISECONDS) == SQLITE_OK &&
-        sqlite3_create_function(c->db, "now_ms", 0, SQLITE_UTF8, NULL, now_ms, NULL, NULL) ==
-            SQLITE_OK &&
+    if (sqlite()->sqlite3_open_v2(d->path, &c->db, flags, NULL) == SQLITE_OK &&
+        sqlite()->sqlite3_busy_timeout(c->db, BUSY_MILLISECONDS) == SQLITE_OK &&
+        sqlite()->sqlite3_create_function(c->db, "now_ms", 0, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                          NULL, now_ms, NULL, NULL) == SQLITE_OK &&
         run_script(c, settings, f)) {
         return c;
     }
@@ -196,8 +196,9 @@ static bool apply_migration(connection *c, int version, fault *f) {
     char stamp[96];
     snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
              APPLICATION_ID, version + 1);
-    return begin(c, true, f) && run_script(c, sqlite_migrations[version], f) &&
-           run_script(c, stamp, f) && commit(c, f);
+    begin(c, true);
+    return collect(c, f) && run_script(c, sqlite_migrations[version], f) &&
+           run_script(c, stamp, f) && run_script(c, "COMMIT", f);
 }
 
 static bool migrate(connection *c, fault *f) {
@@ -209,10 +210,7 @@ static bool migrate(connection *c, fault *f) {
         return false;
     }
     if (version > newest && (owner == APPLICATION_ID || tables == 0)) {
-        return fault_raise(f, FAULT_STORE, "store_too_new",
-                           "the database was written by a newer anneald: its schema is version %d, "
-                           "and this program knows versions up to %d",
-                           version, newest);
+        return fault_schema_too_new(f, version, newest);
     }
     if (version < 0 || (owner != APPLICATION_ID && tables > 0)) {
         return fault_raise(f, FAULT_STORE, "store_foreign",
@@ -269,10 +267,12 @@ static database *open_database(const char *address, fault *f) {
         fault_no_memory(f);
         return NULL;
     }
-    connection *c = lock_file(d, address, f) ? connect_to(d, f) : NULL;
+    d->lock = -1;
+    connection *c = sqlite_load(f) && lock_file(d, address, f) ? connect_to(d, true, f) : NULL;
     bool ready = c && migrate(c, f);
     if (c) disconnect(c);
     if (!ready) {
+        fault_raise(f, f->kind, f->code, "%s: %s", address, f->message);
         close_database(d);
         return NULL;
     }
@@ -280,24 +280,24 @@ static database *open_database(const char *address, fault *f) {
     return d;
 }
 
-static bool shrink(connection *c, bool *more, fault *f) {
-    int free_pages;
-    if (!read_number(c, "PRAGMA freelist_count", &free_pages, f)) return false;
-    if (free_pages <= SPARE_PAGES) return true;
-    if (!run_script(c, "PRAGMA incremental_vacuum(256)", f)) return false;
-    int before = free_pages; /* a file that was made without auto_vacuum never shrinks */
-    if (!read_number(c, "PRAGMA freelist_count", &free_pages, f)) return false;
-    *more = free_pages < before;
-    return true;
+static void shrink(connection *c, bool *more) {
+    fault *f = &c->trouble;
+    int before, after; /* a file that was made without auto_vacuum never shrinks */
+    if (!f->kind && read_number(c, "PRAGMA freelist_count", &before, f) && before > SPARE_PAGES &&
+        run_script(c, "PRAGMA incremental_vacuum(256)", f) &&
+        read_number(c, "PRAGMA freelist_count", &after, f)) {
+        *more |= after < before;
+    }
 }
 
 static void empty_log(connection *c) {
-    sqlite3_wal_checkpoint_v2(c->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite()->sqlite3_wal_checkpoint_v2(c->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 }
 
-static void make_room(connection *c) {
+static bool make_room(connection *c) {
     unlink(c->database->reserve_path);
     empty_log(c);
+    return true;
 }
 
 static bool recover(connection *c) {
@@ -307,15 +307,14 @@ static bool recover(connection *c) {
 
 const store_engine sqlite_engine = {
     .is_shared = false,
-    .skip_locked = "",
+    .max_readers = INT_MAX,
     .open = open_database,
     .close = close_and_tidy,
     .connect = connect_to,
     .disconnect = disconnect,
-    .execute = execute,
+    .send = send_query,
+    .collect = collect,
     .begin = begin,
-    .commit = commit,
-    .roll_back = roll_back,
     .shrink = shrink,
     .make_room = make_room,
     .recover = recover,

@@ -1,9 +1,11 @@
-/* store.h: jobs on disk. Any thread may call. A write returns once it is committed, and writes that
- * arrive together share one commit; reads never wait for writes.
+/* store.h: jobs in a SQLite file, or in a PostgreSQL database that several daemons share. Any
+ * thread may call. A write returns once it is committed, and writes that arrive together share one
+ * commit; reads never wait for writes.
  *
  * A claim is a lease, named by the job's `attempts` and timed by the database's clock. Whoever has
- * lost the lease can no longer write. FAULT_STORE means that the database is full or out of reach:
- * nothing was changed, and the same call may work later. */
+ * lost the lease can no longer write. FAULT_STORE means that the database is full or out of reach,
+ * and that the same call may work later. Nothing was changed, unless the database is shared and it
+ * was the reply that got lost: then the change is heard of like another daemon's. */
 #pragma once
 
 #include "core/base/buffer.h"
@@ -23,6 +25,10 @@ typedef enum {
     VALUE_TRACE,
     VALUE_CHECKPOINT,
     VALUE_DRAWS,
+    /* What a running job shows to other daemons. They go with its next checkpoint or status. */
+    VALUE_LIVE_RESULT,
+    VALUE_LIVE_TRACE,
+    VALUE_LIVE_DRAWS,
     VALUE_KINDS,
 } value_kind;
 
@@ -33,20 +39,27 @@ typedef struct {
 
 typedef enum { NEWS_NONE, NEWS_STATUS, NEWS_CANCEL_REQUESTED, NEWS_DELETED } job_news;
 
-/* The callbacks come on the store's own thread, in the order of the commits and before the write
- * returns. They must be quick and must not call the store. Either may be NULL. */
+/* The callbacks come on the store's own thread, in the order of the commits, and for a write of
+ * this daemon's before it returns. They must be quick and must not call the store. Any may be NULL.
+ */
 typedef struct {
-    const char *address; /* the path of a SQLite file */
+    const char *address; /* the path of a SQLite file, or a postgresql:// URL */
     double lease_seconds;
     void (*on_news)(void *context, const job_record *job, job_news news);
     void (*on_health)(void *context, const fault *trouble); /* NULL once it has healed */
+    /* Another daemon has changed the job, perhaps several times, and this is how it stands. Of a
+     * deleted job only the id is known. */
+    void (*on_remote_news)(void *context, const job_record *job, bool deleted);
+    void (*on_signal)(void *context, const char *id, unsigned signals); /* see store_signal */
+    void (*on_missed_news)(void *context); /* there was too much, or it is too long ago */
     void *context;
 } store_options;
 
 /* Creates or upgrades the database. Refuses one that is newer, or that cannot be shared and is in
- * use. */
+ * use. No fault holds a password. */
 store *store_open(const store_options *options, fault *f);
 void store_close(store *s); /* accepts NULL */
+bool store_is_shared(const store *s);
 /* While it is not, only canceling and deleting are tried. It heals by itself. */
 bool store_is_writable(const store *s);
 
@@ -55,22 +68,41 @@ typedef struct {
     int64_t max_queued;                        /* with this many waiting, FAULT_BUSY */
 } admission_terms;
 
-/* Queues *job, from its id, type, name, seed, priority, cpus and express, and fills in the rest. If
- * the key is taken, *job becomes the job that has it, as by store_find_by_key. */
+/* Queues *job, from its id, type, name, seed, priority, cpus, memory and express, and fills in the
+ * rest. If the key is taken, *job becomes the job that has it, as by store_find_by_key. */
 bool store_insert(store *s, job_record *job, const value_set *values, const admission_terms *terms,
                   fault *f);
-/* Leases the next job: by priority, then by age. FAULT_NOT_FOUND when none waits. */
-bool store_claim(store *s, bool express_only, job_record *job, fault *f);
+
+/* Jobs take turns by priority, then long before express, then by age. */
+typedef struct {
+    bool express_only;
+    int64_t room;    /* the next job is taken only if it needs no more memory than this */
+    int64_t largest; /* one that needs more is passed over; if express, only once it is canceled */
+} claim_terms;
+
+/* Leases the next job. FAULT_NOT_FOUND when none waits, or the next does not fit. */
+bool store_claim(store *s, const claim_terms *terms, job_record *job, fault *f);
+/* The job whose turn it is, whatever the room. */
+bool store_next(store *s, const claim_terms *terms, job_record *job, fault *f);
 /* Writes the status, progress and error of a leased job, and `values` (or NULL) with them. While
  * the status is JOB_RUNNING this renews the lease. FAULT_CONFLICT if the lease is lost. */
 bool store_update(store *s, const job_record *job, const value_set *values, fault *f);
-/* Queues again, or fails, each job whose lease has run out. With `at_start`, a database that only
- * one daemon can use gives up all its leases. `crashed_id` is NULL or the job to blame. */
-bool store_take_back(store *s, bool at_start, const char *crashed_id, fault *f);
+/* Writes the progress of running jobs and renews their leases, in one commit. A job must stop if
+ * its lease is lost or a cancel is requested. */
+bool store_renew(store *s, const job_record *jobs, int count, bool *must_stop, fault *f);
+/* Queues again, or fails, each job whose lease has run out; with `every_lease`, each that is
+ * running. `crashed_id` is NULL or the job to blame. */
+bool store_take_back(store *s, bool every_lease, const char *crashed_id, fault *f);
+/* The same for one job of this daemon's, which is crashing in it. */
+bool store_blame(store *s, const job_record *job, fault *f);
 /* Ends a queued job. One that is running, or has a checkpoint, is marked for a worker to end with
  * its best so far. One that has ended stays as it is. */
 bool store_cancel(store *s, const char *id, job_record *job, fault *f);
 bool store_delete(store *s, const char *id, fault *f);
+/* Deletes some of the jobs that ended more than `seconds` ago. Sets *more if others may be left. */
+bool store_expire(store *s, double seconds, bool *more, fault *f);
+/* Passes bits of the caller's choosing to the other daemons' on_signal. `id` may be "". */
+bool store_signal(store *s, const char *id, unsigned signals, fault *f);
 
 bool store_get(store *s, const char *id, job_record *job, fault *f);
 /* FAULT_NOT_FOUND if the key is free, and FAULT_INVALID if it came with another fingerprint. */
@@ -87,3 +119,6 @@ typedef struct {
 
 /* Fills up to `limit` records, newest first. Returns how many, or -1. */
 int store_list(store *s, const job_filter *filter, job_record *jobs, fault *f);
+/* How many jobs have each status, and the age of the oldest that is queued, or 0. It costs the same
+ * for any number of jobs. */
+bool store_count(store *s, int64_t counts[JOB_STATUSES], double *oldest_seconds, fault *f);

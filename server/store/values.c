@@ -1,143 +1,171 @@
 #include "server/store/values.h"
 
+#include <sodium.h>
+#include <stdio.h>
+
 enum {
     CHUNK_BYTES = 512 << 10,
     SWEEP_CHUNKS = 8,
     STAGING_MILLISECONDS = 3600 * 1000, /* after this, whoever was staging is taken for dead */
 };
 
-static sql_value kind_name(value_kind kind) {
-    static const char *const names[VALUE_KINDS] = {
-        [VALUE_REQUEST] = "request", [VALUE_PARAMETERS] = "parameters", [VALUE_RESULT] = "result",
-        [VALUE_TRACE] = "trace",     [VALUE_CHECKPOINT] = "checkpoint", [VALUE_DRAWS] = "draws",
-    };
-    return sql_text(names[kind]);
-}
+static const char *const kind_names[VALUE_KINDS] = {
+    [VALUE_REQUEST] = "request",         [VALUE_PARAMETERS] = "parameters",
+    [VALUE_RESULT] = "result",           [VALUE_TRACE] = "trace",
+    [VALUE_CHECKPOINT] = "checkpoint",   [VALUE_DRAWS] = "draws",
+    [VALUE_LIVE_RESULT] = "live_result", [VALUE_LIVE_TRACE] = "live_trace",
+    [VALUE_LIVE_DRAWS] = "live_draws",
+};
 
 typedef struct {
-    value_kind kind;
+    int64_t number;
     const buffer *bytes;
     size_t start;
-    int64_t *number; /* written with the first chunk */
 } piece;
 
-static bool insert_piece(session *s, const piece *p) {
+static void read_effect(void *context, const sql_value *columns) {
+    (void)columns;
+    *(bool *)context = true;
+}
+
+static void apply_piece(session *s, change *c) {
+    const piece *p = c->input;
     size_t left = p->bytes->size - p->start;
-    if (p->start == 0 &&
-        SQL_ROWS(s,
-                 "INSERT INTO job_values (kind, size, expires_at) VALUES ($1, $2, now_ms() + $3) "
-                 "RETURNING number",
-                 sql_read_integer, p->number, kind_name(p->kind), sql_integer((int64_t)left),
-                 sql_integer(STAGING_MILLISECONDS)) < 0) {
-        return false;
+    if (p->start == 0) {
+        SQL_SEND(s,
+                 "INSERT INTO long_values (number, expires_at) VALUES ($1, now_ms() + $2) "
+                 "ON CONFLICT DO NOTHING",
+                 sql_integer(p->number), sql_integer(STAGING_MILLISECONDS));
     }
-    return SQL_RUN(s, "INSERT INTO chunks (value, start, bytes) VALUES ($1, $2, $3)",
-                   sql_integer(*p->number), sql_integer((int64_t)p->start),
-                   sql_blob(p->bytes->data + p->start, left < CHUNK_BYTES ? left : CHUNK_BYTES));
+    SQL_ASK(s,
+            "INSERT INTO chunks (value, start, bytes) SELECT number, $2, $3 FROM long_values "
+            "WHERE number = $1 AND expires_at - now_ms() > 0 "
+            "ON CONFLICT (value, start) DO UPDATE SET start = excluded.start RETURNING start",
+            read_effect, &c->took_effect, sql_integer(p->number), sql_integer((int64_t)p->start),
+            sql_blob(p->bytes->data + p->start, left < CHUNK_BYTES ? left : CHUNK_BYTES));
 }
 
-static bool apply_piece(session *s, change *c) {
-    return insert_piece(s, c->input);
-}
-
-static bool stage(writer *w, staging *st, value_kind kind, fault *f) {
-    const buffer *bytes = st->values.of[kind];
-    if (!bytes || bytes->size <= CHUNK_BYTES) return true;
-    int64_t number = 0;
-    piece p = {.kind = kind, .bytes = bytes, .number = &number};
-    change c = {.apply = apply_piece, .input = &p};
-    for (; p.start < bytes->size; p.start += CHUNK_BYTES) {
-        if (!writer_commit(w, &c, f)) return false;
-        st->staged[kind] = number;
+static bool stage(writer *w, job_write *in, value_kind kind, fault *f) {
+    piece p = {.bytes = in->values.of[kind]};
+    if (!p.bytes || p.bytes->size <= CHUNK_BYTES) return true;
+    /* Drawn here, so that a repeated commit writes the same rows. */
+    uint64_t bits;
+    randombytes_buf(&bits, sizeof bits);
+    p.number = in->staged[kind] = (int64_t)(bits >> 1 | 1);
+    change c = {.apply = apply_piece, .input = &p, .durable = writer_is_shared(w)};
+    for (; p.start < p.bytes->size; p.start += CHUNK_BYTES) {
+        if (!writer_commit(w, &c, 1, f)) return false;
+        if (!c.took_effect) {
+            return fault_raise(f, FAULT_STORE, "store_unavailable", "a write took over an hour");
+        }
     }
     return true;
 }
 
-static bool apply_unstaging(session *s, change *c) {
-    s->has_garbage = true;
-    return SQL_RUN(s, "UPDATE job_values SET expires_at = 0 WHERE number = $1 AND job IS NULL",
-                   sql_integer(*(const int64_t *)c->input));
+static void apply_unstaging(session *s, change *c) {
+    SQL_SEND(s, "UPDATE long_values SET expires_at = 0 WHERE number = $1 AND expires_at + 0 > 0",
+             sql_integer(*(const int64_t *)c->input));
 }
 
-bool values_commit(writer *w, staging *st, change *c, fault *f) {
+bool values_commit(writer *w, job_write *in, change *c, fault *f) {
     bool committed = true;
     for (value_kind kind = 0; kind < VALUE_KINDS && committed; kind++) {
-        committed = stage(w, st, kind, f);
+        committed = stage(w, in, kind, f);
+        c->leaves_garbage |= in->staged[kind] != 0;
     }
-    committed = committed && writer_commit(w, c, f);
+    committed = committed && writer_commit(w, c, 1, f);
+    /* A try whose outcome is unknown may yet attach them. They expire in any case. */
+    if ((committed && c->took_effect) || c->was_repeated) return committed;
     for (value_kind kind = 0; kind < VALUE_KINDS; kind++) {
-        if (!st->staged[kind] || (committed && c->news != NEWS_NONE)) continue;
-        change undo = {.apply = apply_unstaging, .input = &st->staged[kind], .frees_space = true};
-        fault ignored; /* it expires in any case */
-        writer_commit(w, &undo, &ignored);
+        change undo = {apply_unstaging, &in->staged[kind], .frees_space = true,
+                       .leaves_garbage = true};
+        fault ignored;
+        if (in->staged[kind]) writer_commit(w, &undo, 1, &ignored);
     }
     return committed;
 }
 
-bool values_discard(session *s, int64_t job, value_kind kind) {
-    int rows = SQL_ROWS(s,
-                        "UPDATE job_values SET job = NULL, expires_at = 0 "
-                        "WHERE job = $1 AND kind = $2 RETURNING number",
-                        NULL, NULL, sql_integer(job), kind_name(kind));
-    s->has_garbage |= rows > 0;
-    return rows >= 0;
+static void put(session *s, const job_write *in, value_kind kind) {
+    const buffer *bytes = in->values.of[kind];
+    const sql_value none = {.type = SQL_NULL};
+    char text[STATEMENT_SIZE];
+    snprintf(text, sizeof text,
+             "INSERT INTO job_values (job, kind, size, long_value, bytes) "
+             "SELECT number, $4, $5, $6, $7 FROM jobs WHERE " JOB_IS_HELD " %s "
+             "ON CONFLICT (job, kind) DO UPDATE "
+             "SET size = excluded.size, long_value = excluded.long_value, bytes = excluded.bytes",
+             sql_locking(s, false));
+    SQL_SEND(s, text, HOLDER_OF(in), sql_text(kind_names[kind]), sql_integer((int64_t)bytes->size),
+             in->staged[kind] ? sql_integer(in->staged[kind]) : none,
+             in->staged[kind] ? none : sql_blob(bytes->data, bytes->size));
 }
 
-bool values_attach(session *s, const staging *st, int64_t job) {
+void values_attach(session *s, const job_write *in) {
+    char removed[VALUE_KINDS * 16] = " ", *end = removed + 1, text[STATEMENT_SIZE];
     for (value_kind kind = 0; kind < VALUE_KINDS; kind++) {
-        const buffer *bytes = st->values.of[kind];
-        if (!bytes) continue;
-        if (!values_discard(s, job, kind)) return false;
-        if (bytes->size == 0) continue;
-        int64_t number = st->staged[kind];
-        if (!number && !insert_piece(s, &(piece){kind, bytes, 0, &number})) return false;
-        if (!SQL_RUN(s, "UPDATE job_values SET job = $1, expires_at = NULL WHERE number = $2",
-                     sql_integer(job), sql_integer(number))) {
-            return false;
-        }
+        const buffer *bytes = in->values.of[kind];
+        if (bytes && bytes->size > 0) put(s, in, kind);
+        if (bytes && bytes->size == 0) end = stpcpy(stpcpy(end, kind_names[kind]), " ");
     }
-    return true;
+    if (!removed[1] || in->job->attempts == 0) return;
+    snprintf(text, sizeof text,
+             "DELETE FROM job_values WHERE job = (SELECT number FROM jobs WHERE " JOB_IS_HELD
+             " %s) AND $4 LIKE '%% ' || kind || ' %%'",
+             sql_locking(s, false));
+    SQL_SEND(s, text, HOLDER_OF(in), sql_text(removed));
 }
 
-bool values_discard_staged(session *s) {
-    s->has_garbage = true;
-    return SQL_RUN(s, "UPDATE job_values SET expires_at = 0 WHERE expires_at > $1", sql_integer(0));
+void values_discard_staged(session *s, change *c) {
+    (void)c;
+    SQL_SEND(s, "UPDATE long_values SET expires_at = 0 WHERE expires_at > $1", sql_integer(0));
 }
 
-bool values_sweep(session *s, bool *more) {
-    for (int left = SWEEP_CHUNKS; left > 0;) {
-        int64_t number = 0;
-        int found =
-            SQL_ROWS(s, "SELECT number FROM job_values WHERE expires_at < now_ms() LIMIT $1",
-                     sql_read_integer, &number, sql_integer(1));
-        if (found <= 0) return found == 0;
-        int deleted = SQL_ROWS(s,
-                               "DELETE FROM chunks WHERE value = $1 AND start IN "
-                               "(SELECT start FROM chunks WHERE value = $1 LIMIT $2) RETURNING 1",
-                               NULL, NULL, sql_integer(number), sql_integer(left));
-        if (deleted < 0) return false;
-        if (deleted < left &&
-            !SQL_RUN(s, "DELETE FROM job_values WHERE number = $1", sql_integer(number))) {
-            return false;
-        }
-        left -= deleted;
-    }
-    *more = true;
-    return true;
+#define FIRST_EXPIRED                                                                          \
+    "(SELECT number FROM long_values WHERE expires_at < now_ms() ORDER BY expires_at, number " \
+    "LIMIT 1)"
+
+void values_sweep(session *s, bool *more) {
+    SQL_ASK(s,
+            "DELETE FROM chunks WHERE value = " FIRST_EXPIRED " AND start < $1 + "
+            "(SELECT min(start) FROM chunks WHERE value = " FIRST_EXPIRED ") RETURNING start",
+            read_effect, more, sql_integer(SWEEP_CHUNKS * CHUNK_BYTES));
+    SQL_ASK(s,
+            "DELETE FROM long_values WHERE number = " FIRST_EXPIRED " AND "
+            "(SELECT start FROM chunks WHERE value = long_values.number LIMIT $1) IS NULL "
+            "RETURNING number",
+            read_effect, more, sql_integer(1));
 }
 
+/* Each chunk goes to its own place, which spares the database a sort of them. */
 static void read_chunk(void *context, const sql_value *columns) {
-    buffer *out = context;
-    if (columns[0].integer == 0) buffer_reserve(out, (size_t)columns[1].integer);
-    if (!columns[2].bytes) out->failed = true;
-    buffer_append(out, columns[2].bytes, columns[2].size);
+    value_read *read = context;
+    read->size = (size_t)columns[0].integer;
+    size_t start = (size_t)columns[1].integer;
+    const sql_value *bytes = columns[2].bytes ? &columns[2] : &columns[3];
+    char *room = buffer_reserve(read->out, read->size);
+    if (!room || !bytes->bytes || start > read->size || bytes->size > read->size - start) return;
+    memcpy(room + start, bytes->bytes, bytes->size);
+    read->filled += bytes->size;
 }
 
-bool values_read(session *s, const char *id, value_kind kind, buffer *out) {
-    return SQL_ROWS(s,
-                    "SELECT start, size, bytes FROM jobs "
-                    "JOIN job_values ON job = jobs.number JOIN chunks ON value = job_values.number "
-                    "WHERE id = $1 AND kind = $2 ORDER BY start",
-                    read_chunk, out, sql_text(id), kind_name(kind)) >= 0 &&
-           (!out->failed || fault_no_memory(s->fault));
+void values_read(session *s, void *context) {
+    value_read *read = context;
+    read->size = read->filled = 0;
+    sql_query query =
+        SQL_QUERY("SELECT size, start, job_values.bytes, chunks.bytes FROM job_values "
+                  "LEFT JOIN chunks ON value = long_value "
+                  "WHERE job = (SELECT number FROM jobs WHERE id = $1) AND kind = $2",
+                  read_chunk, read, sql_text(read->id), sql_text(kind_names[read->kind]));
+    query.is_large = true;
+    s->engine->send(s->connection, &query);
+}
+
+bool values_end_read(value_read *read, fault *f) {
+    if (read->out->failed) return fault_no_memory(f);
+    if (read->filled != read->size) {
+        return fault_raise(f, FAULT_STORE, "store_damaged", "the job's stored %s is damaged",
+                           kind_names[read->kind]);
+    }
+    if (read->size > 0) buffer_commit(read->out, read->size);
+    return true;
 }

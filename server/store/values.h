@@ -1,26 +1,49 @@
-/* values.h: a job's large values, in chunks. One that is longer than a chunk is staged first, a
- * chunk to a commit, so that other commits pass in between. The commit that changes the job then
- * only attaches it, and so all of a write is seen at once or not at all. */
+/* values.h: a job's large values. One that is longer than a chunk is staged first, a chunk to a
+ * commit, so that other commits pass in between. The commit that changes the job then only attaches
+ * it, and so all of a write is seen at once or not at all. */
 #pragma once
 
 #include "server/store/writer.h"
 
+/* Picks job $1 if attempt $2 still has the right to write it: it is the new job's own, or its lease
+ * is running and ends no later than $3. The status is left out, as it would tempt a planner to walk
+ * that status's index. */
+#define JOB_IS_HELD "id = $1 AND attempts = $2 AND (attempts = 0 OR lease_expires_at <= $3)"
+#define HOLDER_OF(w) \
+    sql_text((w)->job->id), sql_integer((w)->job->attempts), sql_integer((w)->held_until)
+
+/* A write to one job. */
 typedef struct {
+    const job_record *job;
+    int64_t
+        held_until; /* INT64_MAX for the holder; for who takes a job back, the end that it saw */
     value_set values;
-    int64_t staged[VALUE_KINDS]; /* the value's number, or 0 if it is small */
-} staging;
+    int64_t staged[VALUE_KINDS]; /* a long value's number, or 0 */
 
-/* Stages what is large, then commits the change, whose `apply` calls values_attach. What was not
+    const admission_terms *terms; /* for jobs_insert */
+    int64_t lease_milliseconds;   /* for jobs_update */
+} job_write;
+
+/* Stages what is long, then commits the change, whose `apply` calls values_attach. What was not
  * attached in the end is discarded. */
-bool values_commit(writer *w, staging *st, change *c, fault *f);
+bool values_commit(writer *w, job_write *in, change *c, fault *f);
 
-/* The rest run in a session. `job` is a job's number. */
+/* The rest send statements. */
 
-/* Replaces the job's values of the kinds in the set. */
-bool values_attach(session *s, const staging *st, int64_t job);
-bool values_discard(session *s, int64_t job, value_kind kind);
-/* Discards what was being staged when the only daemon stopped. */
-bool values_discard_staged(session *s);
+/* Replaces the values of the kinds in the set, if the job is held. */
+void values_attach(session *s, const job_write *in);
+/* A change's `apply`: discards what was being staged when the only daemon stopped. */
+void values_discard_staged(session *s, change *c);
 /* Deletes a few discarded chunks. Sets *more if there may be others. */
-bool values_sweep(session *s, bool *more);
-bool values_read(session *s, const char *id, value_kind kind, buffer *out);
+void values_sweep(session *s, bool *more);
+
+typedef struct {
+    const char *id;
+    value_kind kind;
+    buffer *out;
+    size_t size, filled;
+} value_read;
+
+void values_read(session *s, void *read);
+/* Once that is collected, appends the value. Fails with "store_damaged" if part is missing. */
+bool values_end_read(value_read *read, fault *f);

@@ -1,19 +1,25 @@
 #include "server/store/writer.h"
 
-#include "server/store/timed_wait.h"
+#include "core/base/clock.h"
+#include "server/store/feed.h"
 #include "server/store/values.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
-static const double recovery_interval = 0.2;
+/* Reading the news unprompted makes up for a lost notification, and shows a lost database. */
+static const double recovery_interval = 0.2, news_interval = 1, sweep_interval = 10;
 
-/* A change that waits, on the stack of the thread that waits for it. */
+/* Changes that wait, on the stack of the thread that waits for them. */
 typedef struct ticket {
     struct ticket *next;
-    change *change;
+    change *changes;
+    int count;
     fault *fault;
     bool applied;
     sem_t settled;
@@ -22,163 +28,243 @@ typedef struct ticket {
 struct writer {
     const store_options *options;
     session session;
+    feed feed;
     pthread_t thread;
-    atomic_bool healthy;
-    fault trouble;
-    double next_recovery;
+    int bell; /* an eventfd */
+    atomic_bool healthy, in_reach;
+    atomic_uint outages;
+    double recovery_due, news_due, sweep_due;
 
     pthread_mutex_t lock; /* guards what follows */
-    pthread_cond_t wake;
+    fault trouble;
     ticket *first, **last;
-    bool stopping;
+    bool asleep, stopping;
 };
 
 static void set_health(writer *w, const fault *trouble) {
-    bool was_healthy = atomic_exchange(&w->healthy, !trouble);
     if (trouble) {
+        pthread_mutex_lock(&w->lock);
         w->trouble = *trouble;
-        w->session.engine->make_room(w->session.connection);
-        w->next_recovery = clock_seconds() + recovery_interval;
+        pthread_mutex_unlock(&w->lock);
     }
+    w->in_reach = !trouble || w->session.engine->make_room(w->session.connection);
+    w->recovery_due = clock_seconds() + recovery_interval;
+    bool was_healthy = atomic_exchange(&w->healthy, !trouble);
     if (was_healthy != !trouble && w->options->on_health) {
         w->options->on_health(w->options->context, trouble);
     }
 }
 
 static void try_to_recover(writer *w) {
-    if (w->healthy || clock_seconds() < w->next_recovery) return;
-    w->next_recovery = clock_seconds() + recovery_interval;
-    if (w->session.engine->recover(w->session.connection)) set_health(w, NULL);
+    if (w->healthy || clock_seconds() < w->recovery_due) return;
+    fault trouble = w->trouble;
+    set_health(w, w->session.engine->recover(w->session.connection) ? NULL : &trouble);
 }
 
-static bool abandon(writer *w, const fault *trouble) {
-    w->session.engine->roll_back(w->session.connection);
-    set_health(w, trouble);
+/* Over a network a failure gets a second try, on a new connection, before it counts: the old one
+ * may have been dropped, or have lost a deadlock. */
+static bool attempt(writer *w, bool (*work)(writer *w, void *context, fault *f), void *context) {
+    fault trouble;
+    if (work(w, context, &trouble)) return true;
+    if (w->session.engine->is_shared) {
+        w->outages++;
+        if (work(w, context, &trouble)) return true;
+    }
+    set_health(w, &trouble);
     return false;
 }
 
-static bool commit_batch(writer *w, ticket *batch) {
+static bool commit_batch(writer *w, void *batch, fault *f) {
     session *s = &w->session;
     bool durable = false, any = false;
     for (ticket *t = batch; t; t = t->next) {
-        t->applied = w->healthy || t->change->frees_space;
-        if (!t->applied) *t->fault = w->trouble;
+        t->applied = w->healthy || (w->in_reach && t->changes->frees_space);
         any |= t->applied;
-        durable |= t->applied && t->change->durable;
+        durable |= t->applied && t->changes->durable;
     }
     if (!any) return true;
-    fault trouble;
-    if (!s->engine->begin(s->connection, durable, &trouble)) return abandon(w, &trouble);
+    s->engine->begin(s->connection, durable);
     for (ticket *t = batch; t; t = t->next) {
-        if (!t->applied) continue;
-        s->fault = t->fault;
-        t->change->news = NEWS_NONE;
-        t->applied = t->change->apply(s, t->change);
-        if (!t->applied && t->fault->kind == FAULT_STORE) return abandon(w, t->fault);
+        for (change *c = t->changes; t->applied && c < t->changes + t->count; c++) {
+            c->took_effect = false;
+            c->apply(s, c);
+        }
     }
-    return s->engine->commit(s->connection, &trouble) || abandon(w, &trouble);
+    if (sql_commit(s, f)) return true;
+    for (ticket *t = batch; t && s->engine->is_shared; t = t->next) {
+        for (int i = 0; i < t->count; i++) t->changes[i].was_repeated = true;
+    }
+    return false;
 }
 
 static void settle(writer *w, ticket *batch) {
-    bool committed = commit_batch(w, batch);
+    bool committed = attempt(w, commit_batch, batch);
     /* The first failure has made room for the changes that free space. */
-    if (!committed) committed = commit_batch(w, batch);
+    if (!committed) committed = attempt(w, commit_batch, batch);
     for (ticket *t = batch, *next; t; t = next) {
         next = t->next;
-        if (!committed) {
-            t->applied = false;
-            *t->fault = w->trouble;
-        }
-        if (t->applied && t->change->news != NEWS_NONE && w->options->on_news) {
-            w->options->on_news(w->options->context, &t->change->job, t->change->news);
+        t->applied &= committed;
+        if (!t->applied) *t->fault = w->trouble;
+        for (change *c = t->changes; t->applied && c < t->changes + t->count; c++) {
+            if (c->leaves_garbage) w->sweep_due = 0;
+            if (c->took_effect && c->news != NEWS_NONE && w->options->on_news) {
+                w->options->on_news(w->options->context, &c->job, c->news);
+            }
         }
         sem_post(&t->settled);
     }
 }
 
-/* One short transaction. Returns whether it worked. */
-static bool sweep(writer *w) {
+/* One short transaction. */
+static bool sweep(writer *w, void *more, fault *f) {
     session *s = &w->session;
-    fault trouble;
-    s->fault = &trouble;
+    s->engine->begin(s->connection, false);
+    values_sweep(s, more);
+    s->engine->shrink(s->connection, more);
+    return sql_commit(s, f);
+}
+
+static void sweep_if_due(writer *w) {
+    if (!w->in_reach || clock_seconds() < w->sweep_due) return;
     bool more = false;
-    bool swept = s->engine->begin(s->connection, false, &trouble) && values_sweep(s, &more) &&
-                 (more || s->engine->shrink(s->connection, &more, &trouble)) &&
-                 s->engine->commit(s->connection, &trouble);
-    s->fault = NULL;
-    if (!swept) return abandon(w, &trouble);
-    s->has_garbage = more;
-    return true;
+    w->sweep_due = attempt(w, sweep, &more) && more ? 0 : clock_seconds() + sweep_interval;
+}
+
+static bool read_news(writer *w, void *unused, fault *f) {
+    (void)unused;
+    return feed_read(&w->feed, &w->session, f);
+}
+
+static bool follows_news(const writer *w) {
+    return w->session.engine->is_shared && w->in_reach;
+}
+
+static void notice_news(writer *w) {
+    if (follows_news(w) && w->session.engine->has_news(w->session.connection)) w->news_due = 0;
+}
+
+static void read_news_if_due(writer *w) {
+    notice_news(w);
+    if (!follows_news(w) || clock_seconds() < w->news_due) return;
+    attempt(w, read_news, NULL);
+    w->news_due = clock_seconds() + news_interval;
+}
+
+static void sleep_until_needed(writer *w) {
+    notice_news(w); /* what came along with a reply would not wake the poll */
+    struct pollfd sources[] = {{w->bell, POLLIN}, {-1, POLLIN}};
+    double due = w->in_reach ? w->sweep_due : INFINITY;
+    if (!w->healthy) due = fmin(due, w->recovery_due);
+    if (follows_news(w)) {
+        due = fmin(due, w->news_due);
+        sources[1].fd = w->session.engine->news_descriptor(w->session.connection);
+    }
+    poll(sources, 2, (int)ceil(1000 * fmax(0, due - clock_seconds())));
+    eventfd_t rings;
+    if (sources[0].revents) eventfd_read(w->bell, &rings);
 }
 
 static void *write_until_stopped(void *context) {
     writer *w = context;
     pthread_setname_np(pthread_self(), "writer");
-    bool sweeping = true;
     pthread_mutex_lock(&w->lock);
     while (w->first || !w->stopping) {
-        if (!w->first && !sweeping && w->healthy) {
-            pthread_cond_wait(&w->wake, &w->lock);
-        } else if (!w->first && !sweeping) {
-            wait_until(&w->wake, &w->lock, w->next_recovery);
-        }
         ticket *batch = w->first;
         w->first = NULL;
         w->last = &w->first;
         pthread_mutex_unlock(&w->lock);
         try_to_recover(w);
         settle(w, batch);
-        sweeping = w->session.has_garbage && sweep(w) && w->session.has_garbage;
+        read_news_if_due(w);
+        sweep_if_due(w);
         pthread_mutex_lock(&w->lock);
+        if (w->first || w->stopping) continue;
+        w->asleep = true;
+        pthread_mutex_unlock(&w->lock);
+        sleep_until_needed(w);
+        pthread_mutex_lock(&w->lock);
+        w->asleep = false;
     }
     pthread_mutex_unlock(&w->lock);
     return NULL;
+}
+
+static void free_writer(writer *w) {
+    if (w->session.connection) w->session.engine->disconnect(w->session.connection);
+    if (w->bell >= 0) close(w->bell);
+    feed_free(&w->feed);
+    free(w);
 }
 
 writer *writer_start(const store_engine *engine, database *d, const store_options *options,
                      fault *f) {
-    connection *c = engine->connect(d, f);
-    if (!c) return NULL;
     writer *w = malloc(sizeof *w);
-    if (w) {
-        *w = (writer){.options = options,
-                      .session = {.engine = engine, .connection = c, .has_garbage = true},
-                      .healthy = true,
-                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .last = &w->first};
-        timed_condition_init(&w->wake);
-        if (pthread_create(&w->thread, NULL, write_until_stopped, w) == 0) return w;
+    if (!w) {
+        fault_no_memory(f);
+        return NULL;
     }
-    free(w);
-    engine->disconnect(c);
-    fault_no_memory(f);
+    *w = (writer){.options = options,
+                  .session = {engine, engine->connect(d, true, f)},
+                  .feed = {.options = options},
+                  .bell = eventfd(0, EFD_CLOEXEC),
+                  .healthy = true,
+                  .in_reach = true,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .last = &w->first};
+    if (w->session.connection && (!engine->is_shared || read_news(w, NULL, f))) {
+        if (w->bell >= 0 && pthread_create(&w->thread, NULL, write_until_stopped, w) == 0) return w;
+        fault_no_memory(f);
+    }
+    free_writer(w);
     return NULL;
 }
 
-bool writer_commit(writer *w, change *c, fault *f) {
-    ticket t = {.change = c, .fault = f};
+static void unlock_and_wake(writer *w) {
+    bool asleep = w->asleep;
+    w->asleep = false;
+    pthread_mutex_unlock(&w->lock);
+    if (asleep) eventfd_write(w->bell, 1);
+}
+
+bool writer_commit(writer *w, change *changes, int count, fault *f) {
+    if (count == 0) return true;
+    if (!writer_is_in_reach(w, f)) return false;
+    ticket t = {.changes = changes, .count = count, .fault = f};
     sem_init(&t.settled, 0, 0);
     pthread_mutex_lock(&w->lock);
     *w->last = &t;
     w->last = &t.next;
-    pthread_mutex_unlock(&w->lock);
-    pthread_cond_signal(&w->wake);
+    unlock_and_wake(w);
     while (sem_wait(&t.settled) != 0) continue;
     sem_destroy(&t.settled);
     return t.applied;
+}
+
+bool writer_is_shared(const writer *w) {
+    return w->session.engine->is_shared;
 }
 
 bool writer_is_healthy(const writer *w) {
     return w->healthy;
 }
 
+bool writer_is_in_reach(writer *w, fault *f) {
+    if (w->in_reach) return true;
+    pthread_mutex_lock(&w->lock);
+    *f = w->trouble;
+    pthread_mutex_unlock(&w->lock);
+    return false;
+}
+
+unsigned writer_outages(const writer *w) {
+    return w->outages;
+}
+
 void writer_stop(writer *w) {
     if (!w) return;
     pthread_mutex_lock(&w->lock);
     w->stopping = true;
-    pthread_cond_signal(&w->wake);
-    pthread_mutex_unlock(&w->lock);
+    unlock_and_wake(w);
     pthread_join(w->thread, NULL);
-    w->session.engine->disconnect(w->session.connection);
-    free(w);
+    free_writer(w);
 }

@@ -1,12 +1,20 @@
-"""Fixtures for tests of the binary. The daemons' methods are in client.py."""
+"""Fixtures for tests of the binary. The daemons' methods are in client.py.
+
+ANNEALD_TEST_ENGINE=postgresql puts every daemon on a PostgreSQL database of its own. One test
+runs on both engines with @pytest.mark.parametrize("engine", ["sqlite", "postgresql"]).
+"""
 
 import contextlib
+import os
 
 import pytest
 
 pytest.register_assert_rewrite("client")
 
 from client import BINARY, Daemon  # noqa: E402
+from cluster import Cluster  # noqa: E402
+
+ENGINE = os.environ.get("ANNEALD_TEST_ENGINE", "sqlite")
 
 
 @pytest.fixture(scope="session")
@@ -15,21 +23,56 @@ def binary():
 
 
 @pytest.fixture(scope="session")
-def daemon(tmp_path_factory):
+def shared_cluster():
+    with Cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    """A running PostgreSQL, which the test may stop."""
+    yield shared_cluster
+    shared_cluster.start()
+
+
+@pytest.fixture
+def postgresql(cluster):
+    """The URL of an empty database."""
+    return cluster.new_database()
+
+
+@pytest.fixture
+def engine():
+    return ENGINE
+
+
+@pytest.fixture
+def database(request, engine, tmp_path):
+    """What start_daemon gives as --db."""
+    if engine == "postgresql":
+        return request.getfixturevalue("postgresql")
+    return tmp_path / "anneald.db"
+
+
+@pytest.fixture(scope="session")
+def daemon(request, tmp_path_factory):
     """One daemon with default settings, for all tests. Leave no job running on it."""
-    shared = Daemon(tmp_path_factory.mktemp("daemon"))
+    flags = []
+    if ENGINE == "postgresql":
+        flags = ["--db", request.getfixturevalue("shared_cluster").new_database()]
+    shared = Daemon(tmp_path_factory.mktemp("daemon"), *flags)
     yield shared
     shared.stop()
 
 
 @pytest.fixture
-def start_daemon(tmp_path):
+def start_daemon(tmp_path, database):
     """Starts a daemon for this test alone: start_daemon("--workers", 1, env={...}).
     Starting again, after its stop() or kill(), is a restart on the same database."""
     with contextlib.ExitStack() as stack:
 
         def start(*flags, env=None):
-            started = Daemon(tmp_path, *flags, env=env)
+            started = Daemon(tmp_path, "--db", database, *flags, env=env)
             stack.callback(started.stop)
             return started
 

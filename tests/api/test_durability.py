@@ -108,8 +108,9 @@ def test_a_damaged_checkpoint_means_a_fresh_start(start_daemon):
     daemon = start_daemon()
     job_id = start_endless(daemon)
     daemon.stop()
-    kind = "SELECT number FROM job_values WHERE kind = 'checkpoint'"
-    damage = f"UPDATE chunks SET bytes = substr(bytes, 1, 999) WHERE value IN ({kind}) RETURNING 1"
+    damage = (
+        "UPDATE job_values SET bytes = substr(bytes, 1, 99) WHERE kind = 'checkpoint' RETURNING 1"
+    )
     assert run_sql(daemon.database, damage)
 
     daemon = start_daemon()

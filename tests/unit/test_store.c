@@ -1,4 +1,6 @@
-/* The store through its interface alone, so that the same suite can run over any engine. */
+/* The store through its interface alone, so that one suite runs over both engines. For PostgreSQL,
+ * run it under tests/api/cluster.py, which names a database that this may empty. */
+#include "server/store/libraries.h"
 #include "server/store/store.h"
 
 #include <math.h>
@@ -12,8 +14,11 @@
 
 #include <cmocka.h>
 
+#define ANY_SIZE(express_only) (&(claim_terms){express_only, INT64_MAX, INT64_MAX})
+
 typedef struct {
     char folder[64], path[96];
+    const char *url; /* NULL on SQLite */
     store *store;
     int news_count;
 } fixture;
@@ -27,14 +32,28 @@ static void count_news(void *context, const job_record *job, job_news news) {
 static store *reopen(fixture *x, double lease_seconds) {
     store_close(x->store);
     fault f;
-    x->store = store_open(&(store_options){x->path, lease_seconds, count_news, NULL, x}, &f);
+    x->store = store_open(
+        &(store_options){x->url ? x->url : x->path, lease_seconds, count_news, .context = x}, &f);
     if (!x->store) fail_msg("%s", f.message);
     return x->store;
 }
 
+static void empty_database(const char *url) {
+    fault f;
+    assert_true(libpq_load(&f));
+    PGconn *link = pq()->PQconnectdbParams((const char *[]){"dbname", NULL},
+                                           (const char *[]){url, NULL}, true);
+    PGresult *result = pq()->PQexec(
+        link, "SET client_min_messages = error; DROP SCHEMA IF EXISTS anneald CASCADE");
+    assert_int_equal(pq()->PQresultStatus(result), PGRES_COMMAND_OK);
+    pq()->PQclear(result);
+    pq()->PQfinish(link);
+}
+
 static int set_up(void **state) {
     static fixture x;
-    x = (fixture){.folder = "/tmp/anneald-store-XXXXXX"};
+    x = (fixture){.folder = "/tmp/anneald-store-XXXXXX", .url = *state};
+    if (x.url) empty_database(x.url);
     if (!mkdtemp(x.folder)) return -1;
     snprintf(x.path, sizeof x.path, "%s/jobs.db", x.folder);
     reopen(&x, 60);
@@ -45,7 +64,7 @@ static int set_up(void **state) {
 static int tear_down(void **state) {
     fixture *x = *state;
     store_close(x->store);
-    return unlink(x->path) || rmdir(x->folder);
+    return (!x->url && unlink(x->path)) || rmdir(x->folder);
 }
 
 static job_record new_job(int priority, bool express) {
@@ -68,7 +87,7 @@ static job_record add(store *s, int priority, bool express) {
 static job_record claim(store *s, bool express_only) {
     job_record job;
     fault f;
-    assert_true(store_claim(s, express_only, &job, &f));
+    assert_true(store_claim(s, ANY_SIZE(express_only), &job, &f));
     return job;
 }
 
@@ -95,16 +114,17 @@ static void assert_value(store *s, const char *id, value_kind kind, const buffer
     buffer_free(&read);
 }
 
-static void claims_go_by_priority_then_age(void **state) {
+static void claims_go_by_priority_then_size_then_age(void **state) {
     store *s = ((fixture *)*state)->store;
-    job_record low = add(s, -1, true), old = add(s, 0, false), young = add(s, 0, false),
-               high = add(s, 7, false), none;
+    job_record low = add(s, -1, true), small = add(s, 0, true), old = add(s, 0, false),
+               young = add(s, 0, false), high = add(s, 7, false), none;
     fault f;
-    assert_int_equal(claim(s, true).number, low.number);
-    assert_false(store_claim(s, true, &none, &f));
-    assert_int_equal(f.kind, FAULT_NOT_FOUND);
     assert_int_equal(claim(s, false).number, high.number);
     assert_int_equal(claim(s, false).number, old.number);
+    assert_int_equal(claim(s, true).number, small.number);
+    assert_int_equal(claim(s, true).number, low.number);
+    assert_false(store_claim(s, ANY_SIZE(true), &none, &f));
+    assert_int_equal(f.kind, FAULT_NOT_FOUND);
     assert_int_equal(claim(s, false).number, young.number);
 }
 
@@ -198,7 +218,7 @@ static void *insert_and_claim(void *context) {
     for (int i = 0; i < JOBS_EACH; i++) {
         job_record job = new_job(i % 3, false);
         fault f;
-        if (insert(r->store, &job) && store_claim(r->store, false, &job, &f)) {
+        if (insert(r->store, &job) && store_claim(r->store, ANY_SIZE(false), &job, &f)) {
             r->claimed[i] = job.number;
         }
     }
@@ -236,11 +256,12 @@ static void a_key_is_honoured_even_when_the_queue_is_full(void **state) {
     assert_string_equal(second.id, first.id);
 }
 
-#define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define STORE_TEST(name) cmocka_unit_test_prestate_setup_teardown(name, set_up, tear_down, url)
 
 int main(void) {
+    char *url = getenv("ANNEALD_TEST_POSTGRESQL");
     const struct CMUnitTest tests[] = {
-        STORE_TEST(claims_go_by_priority_then_age),
+        STORE_TEST(claims_go_by_priority_then_size_then_age),
         STORE_TEST(an_outcome_reads_back_exactly),
         STORE_TEST(values_of_any_size_are_replaced_whole),
         STORE_TEST(a_worker_that_lost_its_lease_cannot_write),
@@ -248,5 +269,5 @@ int main(void) {
         STORE_TEST(threads_never_claim_the_same_job),
         STORE_TEST(a_key_is_honoured_even_when_the_queue_is_full),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests_name(url ? "PostgreSQL" : "SQLite", tests, NULL, NULL);
 }

@@ -1,0 +1,103 @@
+/* The keeper's thread: it renews and takes back leases, deletes old jobs, and looks for jobs that
+ * no worker was told of. */
+#include "server/queue/crash.h"
+#include "server/queue/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double recovery_seconds = 0.2, longest_round_seconds = 1;
+
+bool keeper_recover(queue *q) {
+    fault f;
+    /* Other daemons may hold leases on a shared database. */
+    if (!q->is_shared && !store_take_back(q->store, true, q->crashed_id, &f)) return false;
+    crash_note_remove();
+    pthread_mutex_lock(&q->lock);
+    q->may_claim = true;
+    pthread_cond_broadcast(&q->changed);
+    pthread_mutex_unlock(&q->lock);
+    return true;
+}
+
+/* Returns false if the store could not be asked. */
+static bool renew_leases(queue *q) {
+    bool must_stop[WORKERS_MAX + 1];
+    job_record *jobs = malloc((size_t)(q->worker_count + 1) * sizeof *jobs);
+    if (!jobs) return false;
+    int count = 0;
+    pthread_mutex_lock(&q->lock);
+    for (int i = 0; i < q->worker_count; i++) count += worker_job(&q->workers[i], &jobs[count]);
+    pthread_mutex_unlock(&q->lock);
+    fault f;
+    bool renewed = store_renew(q->store, jobs, count, must_stop, &f);
+    pthread_mutex_lock(&q->lock);
+    for (int i = 0; i < count && renewed; i++) {
+        worker *w = must_stop[i] ? queue_worker_at(q, &jobs[i]) : NULL;
+        if (w) worker_cancel(w);
+    }
+    pthread_mutex_unlock(&q->lock);
+    free(jobs);
+    return renewed && store_is_writable(q->store);
+}
+
+/* News does not tell of a job that was locked when a worker looked. */
+static bool look_for_jobs(queue *q) {
+    int64_t counts[JOB_STATUSES] = {0};
+    double oldest;
+    fault f;
+    if (!store_count(q->store, counts, &oldest, &f)) return false;
+    pthread_mutex_lock(&q->lock);
+    if (counts[JOB_QUEUED] > 0) turns_wake_all(q);
+    pthread_mutex_unlock(&q->lock);
+    return true;
+}
+
+/* Returns whether there may be more to delete. */
+static bool delete_old_jobs(queue *q) {
+    double seconds = q->options.retention_seconds;
+    bool more = false;
+    fault f;
+    return seconds > 0 && store_expire(q->store, seconds, &more, &f) && more;
+}
+
+/* Since when, with no long gap, this daemon has been able to write. */
+typedef struct {
+    double since, last;
+} contact;
+
+/* After an outage every lease may have run out, and its holder may have a result in hand. So no
+ * daemon takes one back until the holders have had time to renew. */
+static void keep_leases(queue *q, contact *c) {
+    double grace = q->options.lease_seconds / 2;
+    bool in_contact = renew_leases(q) && look_for_jobs(q);
+    double now = clock_seconds();
+    if (!in_contact || now - c->last > grace) c->since = now;
+    c->last = now;
+    fault f;
+    if (now - c->since > grace) store_take_back(q->store, false, NULL, &f);
+}
+
+void *keeper_main(void *context) {
+    queue *q = context;
+    pthread_setname_np(pthread_self(), "keeper");
+    while (!q->may_claim && !q->is_shared && queue_pause(q, recovery_seconds)) keeper_recover(q);
+    double round = fmin(longest_round_seconds, q->options.lease_seconds / 10);
+    double tick = q->is_shared ? fmin(round, RELAY_SECONDS) : round;
+    double round_due = 0, progress_due = 0;
+    contact c = {.last = -INFINITY};
+    for (bool has_old_jobs = false; queue_pause(q, has_old_jobs ? 0 : tick);) {
+        double now = clock_seconds();
+        bool is_round = now >= round_due;
+        if (is_round) {
+            round_due = now + round;
+            keep_leases(q, &c);
+        } else if (now >= progress_due && now < q->watched_until) {
+            progress_due = now + tick;
+            renew_leases(q); /* which writes the progress */
+        }
+        if (is_round || has_old_jobs) has_old_jobs = delete_old_jobs(q);
+    }
+    queue_thread_ends(q);
+    return NULL;
+}
