@@ -49,7 +49,7 @@ static const flag flags[] = {
     {"max-queued", "N", COUNT, AT(queue.max_queued), "100000", 1, 1e9, "jobs that may wait"},
     {"max-connections", "N", COUNT, AT(max_connections), "16384", 8, 1e6, "open connections"},
     {"client-timeout", "S", COUNT, AT(client_timeout), "60", 1, 86400,
-     "seconds that a client may be silent"},
+     "seconds that a client may be silent or slow"},
     {"checkpoint-interval", "S", SECONDS, AT(queue.checkpoint_seconds), "2", 0.01, 86400,
      "least seconds between a job's checkpoints"},
     {"lease", "S", SECONDS, AT(queue.lease_seconds), "10", 0.1, 3600,

@@ -1,6 +1,7 @@
 #include "server/http/documents.h"
 
 #include "server/http/mhd.h"
+#include "server/jobs/job.h"
 #include "server/queue/job_json.h"
 
 #include <string.h>
@@ -86,7 +87,7 @@ static const field problem_fields[] = {
 
 static const field job_fields[] = {
     {"id", "string", ALWAYS, "Cannot be guessed."},
-    {"type", "string", ALWAYS, "As in the request."},
+    {"type", "JobType", ALWAYS, "As in the request."},
     {"name", "string", OR_NULL, "As in the request."},
     {"status", "JobStatus", ALWAYS, "The last three are final."},
     {"seed", "integer", ALWAYS, "As in the request, or as drawn."},
@@ -122,7 +123,7 @@ static const field list_fields[] = {
 };
 
 static const field dry_run_fields[] = {
-    {"type", "string", ALWAYS, "The job's type."},
+    {"type", "JobType", ALWAYS, "The job's type."},
     {"settings", "object", ALWAYS, "Every option as resolved."},
     {"estimated_seconds", "number", OR_NULL, "A rough guess at the running time."},
     {"estimated_bytes", "integer", ALWAYS, "The memory that the job is expected to need."},
@@ -174,6 +175,8 @@ json_t *document_schemas(void) {
     }
     json_t *all = json_pack("{s:{s:s, s:o}, s:{s:s, s:o}}", "JobStatus", "type", "string", "enum",
                             statuses, "Jobs", "type", "array", "items", reference_to("Job"));
+    json_object_set_new(all, "JobType",
+                        json_pack("{s:s, s:o}", "type", "string", "enum", job_type_names()));
     json_object_set_new(all, "ResultOrNull", value_schema(&(field){NULL, "JobResult", OR_NULL}));
     json_object_set_new(all, "Job", object_schema(job_fields, false));
     json_object_set_new(all, "JobList", object_schema(list_fields, false));

@@ -1,4 +1,5 @@
 /* The handlers that open event streams. The hub takes over from there. */
+#include "server/http/event.h"
 #include "server/http/routes.h"
 
 #include <stdlib.h>

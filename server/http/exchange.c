@@ -1,6 +1,7 @@
 #include "server/http/exchange.h"
 
 #include "server/http/documents.h"
+#include "server/http/gzip.h"
 #include "server/http/routes.h"
 #include "server/store/timed_wait.h"
 
@@ -87,6 +88,21 @@ static bool fault_stopping(fault *f) {
     return fault_raise(f, FAULT_STOPPED, "shutting_down", "the daemon is shutting down");
 }
 
+static bool compress_reply(exchange *x, fault *f) {
+    (void)f;
+    if (gzip_in_place(&x->reply)) reply_header(x, "Content-Encoding", "gzip");
+    return true;
+}
+
+/* Adds that as the last step, if the reply is large and the client would like it. */
+static void plan_compression(exchange *x) {
+    if (x->next || x->varies_by_encoding || x->reply.size < GZIP_FROM_BYTES) return;
+    x->varies_by_encoding = true;
+    if (gzip_is_accepted(exchange_header(x, "Accept-Encoding"))) {
+        exchange_go_on(x, compress_reply, ON_CLERK);
+    }
+}
+
 static void take_step(exchange *x) {
     step *next = x->next;
     x->next = NULL;
@@ -94,7 +110,10 @@ static void take_step(exchange *x) {
     bool done = next(x, &f) && (!(x->reply.failed || x->headers.failed) || fault_no_memory(&f));
     /* A POST has been acted on, so its reply goes out whether or not there is room. */
     done = done && (exchange_charge(x, x->reply.size, &f) || !strcmp(x->route->method, "POST"));
-    if (done) return;
+    if (done) {
+        plan_compression(x);
+        return;
+    }
     if (f.kind == FAULT_STOPPED && x->service->stopping) fault_stopping(&f);
     reply_problem(x, status_of_fault(&f), &f);
 }
@@ -122,6 +141,7 @@ static void run_errand(void *context) {
 enum MHD_Result exchange_handle(exchange *x) {
     service *s = x->service;
     x->asked_at = clock_seconds();
+    pace_hold(x->pace);
     exchange_go_on(x, x->route->handle, x->route->place);
     if (x->next_place == ON_HTTP_THREAD) take_step(x);
     if (!x->next) return exchange_respond(x);
@@ -151,8 +171,11 @@ static void add_headers(const exchange *x, struct MHD_Response *response) {
         at += strlen(name) + strlen(value) + 2;
     }
     const access_rules *rules = &x->service->options.access;
+    static const char *const varies[2][2] = {{NULL, "Accept-Encoding"},
+                                             {"Origin", "Origin, Accept-Encoding"}};
+    const char *vary = varies[rules->origin_count > 0][x->varies_by_encoding];
+    if (vary) mhd()->MHD_add_response_header(response, "Vary", vary);
     if (rules->origin_count == 0) return;
-    mhd()->MHD_add_response_header(response, "Vary", "Origin");
     const char *origin = exchange_header(x, "Origin");
     if (!access_admits_origin(rules, origin)) return;
     mhd()->MHD_add_response_header(response, "Access-Control-Allow-Origin", origin);
@@ -161,6 +184,11 @@ static void add_headers(const exchange *x, struct MHD_Response *response) {
 }
 
 enum MHD_Result exchange_respond(exchange *x) {
+    http_counts *counts = &x->service->counts;
+    count_reply(counts, x->status);
+    if (x->asked_at > 0 && !x->query.text[QUERY_WAIT])
+        count_latency(counts, clock_seconds() - x->asked_at);
+    if (!x->is_stream) pace_reply(x->pace, x->reply.size);
     /* For HEAD, libmicrohttpd would still send a stream's closing chunk. */
     struct MHD_Response *response =
         x->is_stream && !x->is_head
@@ -177,6 +205,7 @@ enum MHD_Result exchange_respond(exchange *x) {
 }
 
 void exchange_free(exchange *x) {
+    pace_await(x->pace);
     if (x->watcher.hub) stream_close(&x->watcher);
     exchange_drop_body(x);
     buffer_free(&x->query.job_options);

@@ -6,7 +6,9 @@
 #pragma once
 
 #include "server/http/hub.h"
+#include "server/http/metrics.h"
 #include "server/http/mhd.h"
+#include "server/http/pace.h"
 #include "server/http/query.h"
 #include "server/http/server.h"
 
@@ -31,8 +33,12 @@ typedef struct {
     server_options options;
     queue *queue;
     hub *hub;
+    pacer *pacer;
     pool *clerks, *checkers;
     buffer openapi;
+    double started_at; /* seconds since 1970 */
+    http_counts counts;
+    _Atomic double origin_log_due; /* when a refused origin may next be logged */
     atomic_size_t bytes_in_flight;
     atomic_int deferred; /* exchanges that have left the HTTP thread and are not yet complete */
     atomic_bool stopping;
@@ -54,6 +60,8 @@ struct exchange {
     buffer headers; /* names and values in turn, each ending in a NUL */
     buffer reply;
     bool is_stream;
+    bool varies_by_encoding; /* set for a large reply; a handler sets it for a 304 that stands for
+                                one */
     watcher watcher;
 
     /* For exchange.c and intake.c. */
@@ -61,7 +69,7 @@ struct exchange {
     place next_place;
     double deadline;
     errand errand;
-    double began_at;
+    pace *pace;
     size_t received, charged;
     bool is_deferred;
 };

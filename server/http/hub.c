@@ -1,8 +1,12 @@
 /* One lock covers both "nothing to send, so suspend" and "here is an event, so resume", which is
- * what keeps a wake-up from being lost. */
+ * what keeps a wake-up from being lost.
+ *
+ * Watchers take turns at progress, heartbeats and probes, a few in each tick. So an HTTP thread
+ * never has thousands of events to write ahead of a poll: with that many streams, each gets fewer.
+ */
 #include "server/http/hub.h"
 
-#include "server/http/documents.h"
+#include "server/http/event.h"
 #include "server/http/mhd.h"
 #include "server/store/timed_wait.h"
 
@@ -11,13 +15,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double progress_seconds = 0.1, heartbeat_seconds = 10, probe_seconds = 2;
+static const double tick_seconds = 0.005, progress_seconds = 0.1, heartbeat_seconds = 10,
+                    probe_seconds = 2;
 
 enum {
     BUCKETS = 1024,
-    MANY_JOBS = BUCKETS,     /* the list of those who watch more than one */
-    BACKLOG_BYTES = 4 << 20, /* a stream that falls further behind is ended */
+    MANY_JOBS = BUCKETS,              /* the list of those who watch more than one */
+    BACKLOG_BYTES = 4 << 20,          /* a stream that falls further behind is ended */
+    SHARED_BACKLOG_BYTES = 256 << 20, /* once all have so much together, */
+    TIGHT_BACKLOG_BYTES = 64 << 10,   /* each may have only this */
+    WRITES_IN_A_TICK = 64,
+    PROBES_IN_A_WRITE = 8, /* which cost as much */
 };
+
+/* A running job's progress at this tick. */
+typedef struct {
+    job_record job;
+    event event;
+} report;
 
 struct hub {
     pool *clerks;
@@ -27,12 +42,17 @@ struct hub {
 
     pthread_mutex_t lock; /* guards what follows and all watchers; comes before the queue's lock */
     pthread_cond_t wake;
-    double next_due;
+    double next_tick, first_deadline;
+    TAILQ_HEAD(, watcher) turns; /* all watchers, by turn_due */
+    buffer reports;
+    uint64_t ticks;
+    size_t backlog; /* unsent bytes of all streams */
     bool closed;
     int watcher_count;
     struct {
         watcher *first;
         uint64_t changes;
+        uint64_t reported_at; /* the last tick at which one of its jobs was running */
     } lists[BUCKETS + 1];
 };
 
@@ -54,7 +74,10 @@ static bool enlist(hub *h, watcher *w, double due) {
     double now = clock_seconds();
     w->due = due;
     w->probe_due = now + probe_seconds;
-    if (fmin(due, now + progress_seconds) < h->next_due) pthread_cond_signal(&h->wake);
+    w->turn_due = now + progress_seconds;
+    TAILQ_INSERT_TAIL(&h->turns, w, turn);
+    if (w->on_wake) h->first_deadline = fmin(h->first_deadline, due);
+    if (fmin(due, w->turn_due) < h->next_tick) pthread_cond_signal(&h->wake);
     return true;
 }
 
@@ -63,6 +86,7 @@ static void delist(hub *h, watcher *w) {
     *w->link = w->next;
     if (w->next) w->next->link = w->link;
     w->link = NULL;
+    TAILQ_REMOVE(&h->turns, w, turn);
     h->watcher_count--;
 }
 
@@ -90,33 +114,11 @@ static void dismiss(hub *h, watcher *w) {
 static void send_text(watcher *w, const char *text, size_t size) {
     if (w->ending) return;
     buffer_append(&w->events, text, size);
-    w->ending = w->events.failed || w->events.size - w->sent > BACKLOG_BYTES;
+    if (!w->events.failed) w->hub->backlog += size;
+    size_t most = w->hub->backlog > SHARED_BACKLOG_BYTES ? TIGHT_BACKLOG_BYTES : BACKLOG_BYTES;
+    w->ending = w->events.failed || w->events.size - w->sent > most;
     w->due = clock_seconds() + heartbeat_seconds;
     wake_stream(w);
-}
-
-typedef enum { EVENT_STATUS, EVENT_PROGRESS, EVENT_DONE, EVENT_DELETED } event_kind;
-
-typedef struct {
-    const job_record *job;
-    event_kind kind;
-    buffer text; /* written when the first listener is found */
-} event;
-
-static event status_event(const job_record *job, bool deleted) {
-    return (event){job, deleted ? EVENT_DELETED : job_has_ended(job) ? EVENT_DONE : EVENT_STATUS};
-}
-
-static void write_event(event *e) {
-    static const char *const names[] = {"status", "progress", "done", "deleted"};
-    buffer_printf(&e->text, "event: %s\n%sdata: ", names[e->kind],
-                  e->kind == EVENT_DONE ? "id: " DONE_EVENT_ID "\n" : "");
-    if (e->kind == EVENT_DELETED) {
-        buffer_printf(&e->text, "{\"id\":\"%s\"}", e->job->id);
-    } else {
-        write_job(&(json_writer){.out = &e->text}, e->job);
-    }
-    buffer_append_text(&e->text, "\n\n");
 }
 
 static void send_event(watcher *w, event *e) {
@@ -135,9 +137,7 @@ static void tell_list(hub *h, int list, event *e) {
     for (watcher *w = h->lists[list].first, *next; w; w = next) {
         next = w->next;
         if (!watches(w, e->job->id)) continue;
-        if (e->kind == EVENT_PROGRESS) {
-            if (w->takes_progress) send_event(w, e);
-        } else if (!w->on_wake) {
+        if (!w->on_wake) {
             if (w->opening) buffer_printf(&w->heard_while_opening, "%s,", e->job->id);
             send_event(w, e);
         } else if (w->wants_value || e->kind >= EVENT_DONE) {
@@ -186,53 +186,103 @@ static void hear_doubt(void *context) {
     pthread_mutex_unlock(&h->lock);
 }
 
-static void tell_progress(void *context, const job_record *job) {
-    tell(context, &(event){job, EVENT_PROGRESS});
+static void add_report(void *context, const job_record *job) {
+    hub *h = context;
+    buffer_append(&h->reports, &(report){*job, {.kind = EVENT_PROGRESS}}, sizeof(report));
+    h->lists[list_of_job(job->id)].reported_at = h->lists[MANY_JOBS].reported_at = h->ticks;
+}
+
+static size_t report_count(const hub *h) {
+    return h->reports.size / sizeof(report);
+}
+
+static void send_progress(hub *h, watcher *w) {
+    /* A slow reader skips reports rather than falling behind. */
+    if (h->lists[list_of(w)].reported_at != h->ticks || w->opening || w->sent < w->events.size) {
+        return;
+    }
+    for (size_t i = 0; i < report_count(h); i++) {
+        report *r = (report *)h->reports.data + i;
+        r->event.job = &r->job;
+        if (watches(w, r->job.id)) send_event(w, &r->event);
+    }
+}
+
+static void drop_reports(hub *h) {
+    for (size_t i = 0; i < report_count(h); i++) {
+        buffer_free(&((report *)h->reports.data)[i].event.text);
+    }
+    buffer_free(&h->reports);
 }
 
 /* libmicrohttpd does not watch a suspended connection. */
-static bool client_has_left(watcher *w, double now) {
-    if (now < w->probe_due) return false;
-    w->probe_due = now + probe_seconds;
+static bool client_has_left(const watcher *w) {
     const union MHD_ConnectionInfo *info =
         mhd()->MHD_get_connection_info(w->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
     return info && poll(&(struct pollfd){.fd = info->connect_fd, .events = POLLRDHUP}, 1, 0) == 1;
 }
 
-static void attend(hub *h, watcher *w, double now) {
-    bool parked = w->on_wake != NULL;
-    if (h->closed || (parked && now >= w->due) ||
-        ((parked || w->suspended) && client_has_left(w, now))) {
-        dismiss(h, w);
-    } else if (parked) {
-        h->next_due = fmin(h->next_due, w->due);
-    } else {
+/* Returns what that cost, in probes. After this a parked watcher may be gone. */
+static int take_turn(hub *h, watcher *w, double now) {
+    TAILQ_REMOVE(&h->turns, w, turn);
+    TAILQ_INSERT_TAIL(&h->turns, w, turn);
+    w->turn_due = now + progress_seconds;
+    if (!w->on_wake) {
+        size_t before = w->events.size;
+        send_progress(h, w);
         if (now >= w->due) send_text(w, ":\n\n", 3);
-        /* A slow reader skips reports rather than falling behind. */
-        w->takes_progress = !w->opening && w->sent == w->events.size;
+        if (w->events.size > before) return PROBES_IN_A_WRITE;
+    }
+    if (now < w->probe_due || !(w->on_wake || w->suspended)) return 0;
+    w->probe_due = now + probe_seconds;
+    if (!client_has_left(w)) return 1;
+    dismiss(h, w);
+    return PROBES_IN_A_WRITE;
+}
+
+static bool is_turn_due(const hub *h, double now) {
+    return !TAILQ_EMPTY(&h->turns) && TAILQ_FIRST(&h->turns)->turn_due <= now;
+}
+
+static void take_turns(hub *h, double now) {
+    bool has_reports = false;
+    for (int cost = 0; cost < WRITES_IN_A_TICK * PROBES_IN_A_WRITE && is_turn_due(h, now);) {
+        watcher *w = TAILQ_FIRST(&h->turns);
+        if (!w->on_wake && !has_reports) { /* only for streams, as other daemons then send theirs */
+            has_reports = true;
+            h->ticks++;
+            queue_visit_running(h->queue, add_report, h);
+        }
+        cost += take_turn(h, w, now);
+    }
+    drop_reports(h);
+}
+
+static void dismiss_expired(hub *h, double now) {
+    h->first_deadline = INFINITY;
+    for (watcher *w = TAILQ_FIRST(&h->turns), *next; w; w = next) {
+        next = TAILQ_NEXT(w, turn);
+        if (h->closed || (w->on_wake && now >= w->due)) {
+            dismiss(h, w);
+        } else if (w->on_wake) {
+            h->first_deadline = fmin(h->first_deadline, w->due);
+        }
     }
 }
 
 static void *tick(void *context) {
     hub *h = context;
     pthread_setname_np(pthread_self(), "ticker");
-    double progress_due = 0;
     pthread_mutex_lock(&h->lock);
     for (;;) {
         double now = clock_seconds();
-        bool reports = now >= progress_due, has_streams = false;
-        if (reports) progress_due = now + progress_seconds;
-        h->next_due = h->watcher_count > 0 ? progress_due : now + heartbeat_seconds;
-        for (int list = 0; list <= MANY_JOBS; list++) {
-            for (watcher *w = h->lists[list].first, *next; w; w = next) {
-                next = w->next;
-                has_streams |= !w->on_wake;
-                attend(h, w, now);
-            }
-        }
+        if (h->closed || now >= h->first_deadline) dismiss_expired(h, now);
         if (h->closed) break;
-        if (reports && has_streams) queue_visit_running(h->queue, tell_progress, h);
-        wait_until(&h->wake, &h->lock, h->next_due);
+        take_turns(h, now);
+        const watcher *first = TAILQ_FIRST(&h->turns);
+        double due = fmin(h->first_deadline, first ? first->turn_due : now + heartbeat_seconds);
+        h->next_tick = fmax(due, clock_seconds() + tick_seconds);
+        wait_until(&h->wake, &h->lock, h->next_tick);
     }
     pthread_mutex_unlock(&h->lock);
     return NULL;
@@ -243,6 +293,7 @@ hub *hub_new(pool *clerks, int max_watchers) {
     if (!h) return NULL;
     h->clerks = clerks;
     h->max_watchers = max_watchers;
+    TAILQ_INIT(&h->turns);
     pthread_mutex_init(&h->lock, NULL);
     timed_condition_init(&h->wake);
     return h;
@@ -265,6 +316,13 @@ void hub_close(hub *h) {
     pthread_cond_signal(&h->wake);
     pthread_mutex_unlock(&h->lock);
     if (h->queue) pthread_join(h->ticker, NULL);
+}
+
+int hub_watchers(hub *h) {
+    pthread_mutex_lock(&h->lock);
+    int count = h->watcher_count;
+    pthread_mutex_unlock(&h->lock);
+    return count;
 }
 
 void hub_free(hub *h) {
@@ -328,6 +386,7 @@ ssize_t stream_read(void *context, uint64_t position, char *out, size_t room) {
     if (size > 0) {
         memcpy(out, events->data + w->sent, size);
         w->sent += size;
+        w->hub->backlog -= size;
     } else if (!ended) {
         w->suspended = true;
         mhd()->MHD_suspend_connection(w->connection);
@@ -344,6 +403,7 @@ ssize_t stream_read(void *context, uint64_t position, char *out, size_t room) {
 void stream_close(watcher *w) {
     pthread_mutex_lock(&w->hub->lock);
     delist(w->hub, w);
+    w->hub->backlog -= w->events.size - w->sent;
     pthread_mutex_unlock(&w->hub->lock);
     buffer_free(&w->events);
     buffer_free(&w->heard_while_opening);

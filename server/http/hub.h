@@ -5,14 +5,12 @@
 #include "server/queue/pool.h"
 #include "server/queue/queue.h"
 
+#include <sys/queue.h>
 #include <sys/types.h>
 
 struct MHD_Connection;
 
 typedef struct hub hub;
-
-/* The id of the `done` event, which a browser sends back when it reconnects. */
-#define DONE_EVENT_ID "done"
 
 /* One client. Start from {0} and set the first four. The hub owns the rest. */
 typedef struct watcher {
@@ -22,8 +20,9 @@ typedef struct watcher {
     const char *ids; /* then a text that holds their ids, or NULL for all */
 
     struct watcher *next, **link; /* `link` points at whatever points here; NULL when not listed */
-    double due;                   /* the end of a wait, or a stream's next heartbeat */
-    double probe_due;
+    TAILQ_ENTRY(watcher) turn;
+    double due; /* the end of a wait, or a stream's next heartbeat */
+    double turn_due, probe_due;
 
     errand *on_wake; /* NULL for a stream */
     uint64_t changes_seen;
@@ -32,7 +31,7 @@ typedef struct watcher {
 
     buffer events, heard_while_opening;
     size_t sent;
-    bool opening, suspended, ending, takes_progress;
+    bool opening, suspended, ending;
 } watcher;
 
 /* Woken errands go to `clerks`. NULL when out of memory. */
@@ -42,6 +41,7 @@ queue_listener hub_listener(hub *h);
 bool hub_start(hub *h, queue *q);
 /* Ends every wait and stream, now and from now on. */
 void hub_close(hub *h);
+int hub_watchers(hub *h);
 void hub_free(hub *h); /* accepts NULL */
 
 /* Waiting: call watcher_prepare, look at the job, and if it is too early call watcher_park. The

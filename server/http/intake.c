@@ -3,12 +3,13 @@
 #include "core/base/clock.h"
 #include "server/http/documents.h"
 #include "server/http/routes.h"
+#include "server/queue/log.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The least average speed of an upload, after a start as long as the client time-out. */
-static const double slowest_bytes_per_second = 8192;
+static const double origin_log_seconds = 10;
 
 static void refuse(exchange *x, const fault *f) {
     reply_problem(x, status_of_fault(f), f);
@@ -53,6 +54,20 @@ static enum MHD_Result read_parameter(void *context, enum MHD_ValueKind kind, co
     return MHD_NO;
 }
 
+/* A browser tells its user nothing of the refusal, so the log must. */
+static void log_refused_origin(service *s, const char *origin) {
+    double now = clock_seconds();
+    if (now < s->origin_log_due) return;
+    s->origin_log_due = now + origin_log_seconds;
+    char shown[100];
+    size_t size = 0;
+    for (; origin[size] && size < sizeof shown - 1; size++) {
+        shown[size] = isgraph((unsigned char)origin[size]) ? origin[size] : '?';
+    }
+    shown[size] = '\0';
+    log_event("warning", "access", "refused a page from %s; --cors-origin would admit it", shown);
+}
+
 /* Leaves a reply in the exchange unless the request may go to its handler. */
 static void admit(exchange *x, const char *method, const char *path) {
     const access_rules *rules = &x->service->options.access;
@@ -66,6 +81,7 @@ static void admit(exchange *x, const char *method, const char *path) {
     fault f;
     if (!access_check_site(rules, &sender, &f)) {
         reply_problem(x, 403, &f);
+        if (!strcmp(f.code, "foreign_origin")) log_refused_origin(x->service, sender.origin);
     } else if (!strcmp(method, "OPTIONS") && access_admits_origin(rules, sender.origin)) {
         answer_preflight(x);
     } else if (!(x->route && x->route->is_public) && !access_check_token(rules, &sender, &f)) {
@@ -93,7 +109,7 @@ static void refuse_size(exchange *x) {
 /* A reply before the body has been read closes the connection, and a client that is still sending
  * may never see it. So most refusals wait for the end of the body. */
 static enum MHD_Result begin(exchange *x, const char *method, const char *path) {
-    x->began_at = clock_seconds();
+    pace_await(x->pace);
     admit(x, method, path);
     const char *length_text = exchange_header(x, "Content-Length");
     uint64_t length = length_text ? strtoull(length_text, NULL, 10) : 0;
@@ -111,9 +127,8 @@ static enum MHD_Result begin(exchange *x, const char *method, const char *path) 
 static enum MHD_Result receive(exchange *x, const char *data, size_t size) {
     const server_options *limits = &x->service->options;
     x->received += size;
-    double allowed_seconds = limits->client_timeout + x->received / slowest_bytes_per_second;
+    pace_credit(x->pace, size);
     /* In the middle of a body there is no way to reply but to hang up. */
-    if (clock_seconds() - x->began_at > allowed_seconds) return MHD_NO;
     if (x->received > 2 * limits->max_body_bytes + 16 * LARGE_BYTES) return MHD_NO;
     if (x->status) return MHD_YES;
     fault f;
@@ -136,7 +151,7 @@ enum MHD_Result intake_request(void *context, struct MHD_Connection *connection,
     if (!x) {
         *state = x = malloc(sizeof *x);
         if (!x) return MHD_NO;
-        *x = (exchange){.service = context, .connection = connection};
+        *x = (exchange){.service = context, .connection = connection, .pace = pace_of(connection)};
         return begin(x, method, path);
     }
     if (*size == 0) return x->status ? exchange_respond(x) : exchange_handle(x);

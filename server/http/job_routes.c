@@ -115,7 +115,23 @@ static bool take_light_job(exchange *x, fault *f) {
            (job_fault_is_heavy(f) && exchange_go_on(x, take_heavy_job, ON_CHECKER));
 }
 
+/* A wrapping that would otherwise be read as if it were the job. */
+static bool check_unwrapped(const exchange *x, fault *f) {
+    const char *type = exchange_header(x, "Content-Type");
+    const char *encoding = exchange_header(x, "Content-Encoding");
+    const char *body = x->body.data ? x->body.data : "";
+    if (type && strcasestr(type, "multipart/") && !strncmp(body, "--", 2)) {
+        return fault_raise(f, FAULT_UNREADABLE, "wrapped_body",
+                           "send the job or the file as the body itself, as `curl --data-binary "
+                           "@FILE` does, and not in a form");
+    }
+    return !encoding || !strcasecmp(encoding, "identity") ||
+           fault_raise(f, FAULT_UNREADABLE, "wrapped_body",
+                       "send the body without a Content-Encoding");
+}
+
 bool submit_job(exchange *x, fault *f) {
+    if (!check_unwrapped(x, f)) return false;
     const char *key = exchange_header(x, "Idempotency-Key");
     if (key && (!*key || strlen(key) > IDEMPOTENCY_KEY_MAX)) {
         return fault_raise(f, FAULT_INVALID, "invalid_header",

@@ -44,6 +44,7 @@ static json_t *content_of(body_kind body, const char *const schemas[2]) {
     if (body == BODY_NONE) return NULL;
     if (body == BODY_EVENTS) return json_pack("{s:o}", "text/event-stream", text_schema());
     if (body == BODY_PAGE) return json_pack("{s:o}", "text/html", text_schema());
+    if (body == BODY_TEXT) return json_pack("{s:o}", "text/plain", text_schema());
     json_t *content = json_content(schemas);
     if (body == BODY_JSON_OR_FILE) json_object_set_new(content, "*/*", text_schema());
     return content;

@@ -126,12 +126,16 @@ static json_t *schema_of(const parameter *p) {
     case STATUS: return json_pack("{s:s}", "$ref", "#/components/schemas/JobStatus");
     case FORMAT:
         return json_pack("{s:s, s:o}", "type", "string", "enum", job_result_format_names());
+    case ID_LIST:
+        return json_pack("{s:s, s:{s:s}, s:i}", "type", "array", "items", "type", "string",
+                         "maxItems", (int)p->most);
+    case JOB_TYPE: return json_pack("{s:s}", "$ref", "#/components/schemas/JobType");
     default: return json_pack("{s:s}", "type", "string");
     }
 }
 
 json_t *query_describe(query_key key) {
     const parameter *p = &parameters[key];
-    return json_pack("{s:s, s:s, s:s, s:o}", "name", p->name, "in", "query", "description", p->help,
-                     "schema", schema_of(p));
+    return json_pack("{s:s, s:s, s:s, s:b, s:o}", "name", p->name, "in", "query", "description",
+                     p->help, "explode", false, "schema", schema_of(p));
 }

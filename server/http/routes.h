@@ -9,6 +9,7 @@ typedef enum {
     BODY_JSON_OR_FILE, /* or a user's file, or a result in another format */
     BODY_EVENTS,
     BODY_PAGE,
+    BODY_TEXT,
 } body_kind;
 
 enum { ANSWERS_MAX = 3, PROBLEMS_MAX = 6 };
@@ -53,5 +54,7 @@ step show_draws;
 step stream_job, stream_jobs;
 /* web_routes.c */
 step show_dashboard, show_web_file;
+/* metrics.c */
+step show_metrics;
 /* openapi.c */
 bool write_openapi(buffer *out, bool needs_token);

@@ -53,7 +53,10 @@ static bool open_service(service *s, fault *f) {
     s->checkers = pool_new("checker", CHECKERS);
     /* Clients that wait leave some connections for probes and polls. */
     s->hub = hub_new(s->clerks, o->max_connections - o->max_connections / 8);
-    if (!s->clerks || !s->checkers || !s->hub || !write_openapi(&s->openapi, o->access.token)) {
+    s->pacer = pacer_new(o->client_timeout);
+    s->started_at = clock_read(CLOCK_REALTIME);
+    if (!s->clerks || !s->checkers || !s->hub || !s->pacer ||
+        !write_openapi(&s->openapi, o->access.token)) {
         return fault_no_memory(f);
     }
     o->queue.listener = hub_listener(s->hub);
@@ -76,7 +79,8 @@ static bool start_http(server *s, fault *f) {
     s->daemon =
         mhd()->MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL,
                                 NULL, intake_request, &s->service, MHD_OPTION_NOTIFY_COMPLETED,
-                                intake_completed, NULL, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+                                intake_completed, NULL, MHD_OPTION_NOTIFY_CONNECTION, pacer_notice,
+                                s->service.pacer, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     return s->daemon || fault_raise(f, FAULT_FAILED, "cannot_listen", "HTTP could not be started");
 }
 
@@ -121,6 +125,7 @@ bool server_stop(server *s, double deadline) {
     while (shared->deferred > 0 && clock_seconds() < deadline) usleep(1000);
     if (!stopped || shared->deferred > 0) return false;
     if (s->daemon) mhd()->MHD_stop_daemon(s->daemon);
+    pacer_free(shared->pacer);
     pool_free(shared->clerks);
     pool_free(shared->checkers);
     queue_close(shared->queue);

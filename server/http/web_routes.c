@@ -1,4 +1,5 @@
 /* The dashboard's static files. They hold no data, so they need no token. */
+#include "server/http/gzip.h"
 #include "server/http/routes.h"
 #include "server/web/files.h"
 
@@ -17,9 +18,12 @@ static bool show_file(exchange *x, const char *name, fault *f) {
     reply_header(x, "Referrer-Policy", "no-referrer");
     /* Checked at each use, so that a new binary is never driven by old scripts. */
     reply_header(x, "Cache-Control", "no-cache");
-    reply_header(x, "ETag", "\"%s\"", file->tag);
+    reply_header(x, "ETag", "W/\"%s\"", file->tag); /* weak, as it may be compressed */
     const char *known = exchange_header(x, "If-None-Match");
-    if (known && strstr(known, file->tag)) return reply_with(x, 304, NULL);
+    if (known && strstr(known, file->tag)) {
+        x->varies_by_encoding = file->size >= GZIP_FROM_BYTES;
+        return reply_with(x, 304, NULL);
+    }
     buffer_append(&x->reply, file->bytes, file->size);
     return reply_with(x, 200, web_file_media_type(file));
 }

@@ -96,6 +96,7 @@ bool job_draws_convert(const buffer *packed, const job_format *format, int chain
 const char *job_input_format_of(const char *file_name);
 
 bool job_type_exists(const char *type);
+json_t *job_type_names(void); /* as an array; a new reference */
 /* The JSON Schemas of requests and results by name, made from the option tables, with `JobRequest`
  * and `JobResult` for any type. References are to "#/components/schemas/". A new reference. */
 json_t *job_schemas(void);

@@ -66,6 +66,13 @@ bool job_type_exists(const char *type) {
     return job_type_named(type) != NULL;
 }
 
+json_t *job_type_names(void) {
+    json_t *names = json_array();
+    for (int i = 0; job_types[i]; i++)
+        json_array_append_new(names, json_string(job_types[i]->name));
+    return names;
+}
+
 const job_type *job_type_require(const char *name, fault *f) {
     const job_type *type = job_type_named(name);
     if (type) return type;

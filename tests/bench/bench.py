@@ -36,6 +36,13 @@ def service(settings: Settings) -> None:
     )
 
 
+def load(settings: Settings) -> None:
+    """Ten thousand event streams, and a hundred thousand tiny jobs."""
+    sys.stdout.flush()
+    script = Path(__file__).with_name("load.py")
+    subprocess.run([sys.executable, script, "--binary", settings.binary], check=True)
+
+
 def dashboard(settings: Settings) -> None:
     """The dashboard: first paint, a long list, panning and the cost of watching."""
     # Here, so that the other suites run on a Python without selenium.
@@ -64,6 +71,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         models.references,
         models.optimize,
         service,
+        load,
         dashboard,
     )
 }

@@ -12,7 +12,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -157,19 +156,6 @@ def road_request(stops: int, **options: object) -> bytes:
     return json.dumps({"type": "tsp", "matrix": matrix.round(1).tolist(), **options}).encode()
 
 
-def many_submissions(daemon: Daemon, clients: int = 64, each: int = 50) -> Rows:
-    def submit_some(connection: Connection) -> None:
-        for _ in range(each):
-            connection.submit({"type": "tsp", "points": [[0, 0], [3, 0], [3, 4]]}, "?wait=60")
-
-    connections = [Connection(daemon.port) for _ in range(clients)]
-    with ThreadPoolExecutor(clients) as pool:
-        seconds = seconds_of(lambda: list(pool.map(submit_some, connections)))
-    yield f"tiny jobs stored and run a second, {clients} clients", significant(
-        clients * each / seconds
-    )
-
-
 def large_upload(daemon: Daemon) -> Rows:
     body = road_request(3000, time_limit=2)
     poller = Connection(daemon.port)
@@ -227,7 +213,6 @@ def stopping(daemon: Daemon) -> Rows:
 
 MEASURES: list[Callable[[Daemon], Rows]] = [
     short_jobs,
-    many_submissions,
     large_upload,
     watching,
     stopping,
