@@ -121,7 +121,7 @@ $(BUILD)/migrations.o: $(BUILD)/migrations.c
 	@$(COMPILE) -c $< -o $@
 
 $(BUILD)/gallery.json: server/web/gallery.awk $(sort $(wildcard docs/*.md)) \
-		$(sort $(wildcard docs/examples/*.*))
+		$(sort $(filter-out %.html,$(wildcard docs/examples/*.*)))
 	@mkdir -p $(@D)
 	@awk -f $^ > $@
 

@@ -49,6 +49,14 @@ export function setText(node, text) {
 }
 
 /**
+ * Call it before an element is hidden or removed, so that a keyboard's user keeps their place.
+ * @param {Element} leaving @param {HTMLElement | null} heir
+ */
+export function passFocus(leaving, heir) {
+  if (leaving.contains(document.activeElement)) heir?.focus({ preventScroll: true });
+}
+
+/**
  * Ends early, without an error, if aborted.
  * @param {number} ms @param {AbortSignal} signal
  */

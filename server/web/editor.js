@@ -1,11 +1,13 @@
 // A text area that can mark a place in its text.
 import { h, setChildren } from "./dom.js";
 
-/** @param {() => void} onEdit */
-export function makeEditor(onEdit) {
+export const MOST_EDITED_BYTES = 100000;
+
+/** @param {string} label @param {() => void} onEdit */
+export function makeEditor(label, onEdit) {
   const copy = h("pre", { "aria-hidden": "true" });
   const area = h("textarea", {
-    "aria-label": "Request", spellcheck: "false", autocapitalize: "off", autocorrect: "off",
+    "aria-label": label, spellcheck: "false", autocapitalize: "off", autocorrect: "off",
     oninput() {
       mark(null);
       onEdit();

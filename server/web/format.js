@@ -111,3 +111,15 @@ export function extent(values) {
   }
   return [least, most];
 }
+
+/**
+ * Null if it is not JSON.
+ * @param {string} text @returns {any}
+ */
+export function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    return null;
+  }
+}

@@ -3,20 +3,10 @@ import { get } from "./api.js";
 import { h, setChildren } from "./dom.js";
 import { draftOfFile, formatOf } from "./drafts.js";
 import { words } from "./format.js";
-import { TYPES } from "./jobs.js";
+import { TYPES, jobIn } from "./jobs.js";
 import { button, tabs } from "./widgets.js";
 
 /** @typedef {{type: string, title: string, about: string, draft: Draft}} Example */
-
-/** @param {string} text */
-function jobIn(text) {
-  try {
-    const value = JSON.parse(text);
-    return TYPES.includes(value.type) && !("status" in value) ? value : null;
-  } catch (error) {
-    return null;
-  }
-}
 
 /** @param {Record<string, any>} job */
 function describe({ type, target, method, kernel, integrand, ...rest }) {

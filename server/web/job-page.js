@@ -1,6 +1,6 @@
 // The frame of a job's page. What depends on the job's type is in its view.
 import { ApiError, call, get } from "./api.js";
-import { h, paced, setChildren, setText } from "./dom.js";
+import { h, paced, passFocus, setChildren, setText } from "./dom.js";
 import { follow } from "./events.js";
 import { compact, duration, placeOf, words } from "./format.js";
 import { cancel, hasEnded, progressText, remove, runAgain, titleOf } from "./jobs.js";
@@ -31,10 +31,20 @@ const REST_PER_WORK = 10;
 const REST_MS_PER_SECOND_RUN = 150;
 const SETTLED_REST_MS = 3000;
 
+/**
+ * Excel reads a CSV file as UTF-8 only if it begins with a byte-order mark.
+ * @param {Blob} file
+ */
+async function forSpreadsheet(file) {
+  const isAscii = (await file.text()).length === file.size;
+  return isAscii ? file : new Blob(["\uFEFF", file], { type: file.type });
+}
+
 /** @param {Job} job @param {string} name @param {string} path */
 function downloadButton(job, name, path) {
   return button(name, async () => {
-    const href = URL.createObjectURL(await (await call(`v1/jobs/${job.id}/${path}`)).blob());
+    const file = await (await call(`v1/jobs/${job.id}/${path}`)).blob();
+    const href = URL.createObjectURL(name === "route.csv" ? await forSpreadsheet(file) : file);
     h("a", { href, download: `${job.type}-${job.id.slice(0, 8)}-${name}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
   });
@@ -42,7 +52,7 @@ function downloadButton(job, name, path) {
 
 /** @param {Job} job */
 function makeHeading(job) {
-  const status = h("span", { class: "status", role: "status" });
+  const status = h("span", { class: "status", role: "status", tabindex: -1 });
   const phase = h("span");
   const bar = h("progress", { class: "job-progress", "aria-label": "Progress" });
   const stop = button("Cancel", () => cancel(job));
@@ -64,6 +74,7 @@ function makeHeading(job) {
     setText(status, now.status);
     setText(phase, [progressText(now), reason, attempt].filter(Boolean).join(" · "));
     bar.value = now.progress.fraction;
+    if (hasEnded(now)) passFocus(stop, status);
     bar.hidden = stop.hidden = hasEnded(now);
     document.title = `${titleOf(now)} · ${now.status} · anneald`;
   }

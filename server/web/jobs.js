@@ -1,9 +1,18 @@
 // What the queue and a job's page both say about a job, and do to it.
 import { call, draftOf, submit } from "./api.js";
-import { duration, words } from "./format.js";
+import { duration, parsed, words } from "./format.js";
 import { ask } from "./widgets.js";
 
 export const TYPES = ["tsp", "minimize", "sample", "normalize", "integrate", "chain"];
+
+/**
+ * The request that a text holds, or null.
+ * @param {string} text
+ */
+export function jobIn(text) {
+  const value = parsed(text);
+  return TYPES.includes(value?.type) && !("status" in value) ? value : null;
+}
 
 /** @param {Job} job */
 export function hasEnded(job) {

@@ -1,4 +1,5 @@
 // Finds the place in a request's text that a problem points to.
+import { parsed } from "./format.js";
 
 /** @typedef {[start: number, end: number]} Span */
 
@@ -65,12 +66,7 @@ function atLine(text, line, column) {
  * @param {string} text @param {Problem} problem @returns {Span?}
  */
 export function locate(text, { pointer, line, column }, isJson = true) {
-  if (!isJson || !pointer) return line ? atLine(text, line, column) : null;
-  try {
-    JSON.parse(text);
-  } catch (error) {
-    return line ? atLine(text, line, column) : null;
-  }
+  if (!isJson || !pointer || !parsed(text)) return line ? atLine(text, line, column) : null;
   const { key, value } = followPointer(text, pointer);
   const literal = text.slice(...value);
   if (!line || literal[0] !== '"') return [key, value[1]];

@@ -1,6 +1,6 @@
 // One page of the list, kept live. Its cost does not depend on how many jobs there are.
 import { get } from "./api.js";
-import { h, paced, setChildren, setText } from "./dom.js";
+import { h, paced, part, passFocus, setChildren, setText } from "./dom.js";
 import { follow } from "./events.js";
 import { age, number } from "./format.js";
 import { TYPES, cancel, hasEnded, progressText, remove, runAgain, titleOf } from "./jobs.js";
@@ -19,8 +19,9 @@ function makeRow(job) {
   const since = h("td", { class: "number soft", title: new Date(job.created_at).toLocaleString() });
   const stop = button("Cancel", () => cancel(job), { class: "quiet" });
   const again = button("Run again", () => runAgain(job), { class: "quiet" });
+  const link = h("a", { href: `#/jobs/${job.id}`, title: job.name }, titleOf(job));
   const element = h("tr", { "data-id": job.id },
-    h("td", {}, h("a", { href: `#/jobs/${job.id}`, title: job.name }, titleOf(job))),
+    h("td", {}, link),
     h("td", {}, h("span", { class: "tag" }, job.type)),
     h("td", {}, status), h("td", {}, bar, phase), best, since,
     h("td", { class: "number" }, stop, again,
@@ -35,6 +36,7 @@ function makeRow(job) {
     setText(best, number(now.error ? null : value));
     bar.value = now.progress.fraction;
     bar.hidden = now.status !== "running";
+    if (hasEnded(now)) passFocus(stop, link);
     stop.hidden = hasEnded(now);
     again.hidden = !hasEnded(now);
     tick();
@@ -51,7 +53,11 @@ function makeList() {
   function replace(jobs) {
     const kept = new Set(jobs.map((job) => job.id));
     for (const [id, row] of rows) {
-      if (!kept.has(id) && rows.delete(id)) row.element.remove();
+      if (kept.has(id)) continue;
+      const neighbour = row.element.nextElementSibling ?? row.element.previousElementSibling;
+      passFocus(row.element, neighbour?.querySelector("a") ?? part("main .primary"));
+      row.element.remove();
+      rows.delete(id);
     }
     jobs.forEach((job, i) => {
       const row = rows.get(job.id) ?? makeRow(job);

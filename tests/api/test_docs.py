@@ -99,6 +99,7 @@ def test_example_file(binary, example):
         assert json.loads(done.stdout)["final"]
     else:
         scripts = [block for page in PAGES for _, block in blocks(page.read_text(), "sh")]
+        scripts += [test.read_text() for test in ROOT.glob("tests/browser/test_*.py")]
         assert any(example.name in script for script in scripts), "no example uses this file"
 
 

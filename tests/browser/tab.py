@@ -41,14 +41,20 @@ class Tab:
 
         eventually(attempt)
 
-    def write(self, text):
-        """Replaces the request in the editor."""
-        editor = self.find("textarea")
+    def editor(self, label):
+        return self.find(f"textarea[aria-label={label}]")
+
+    def write(self, text, label="Request"):
+        """Replaces the text of an editor."""
+        editor = self.editor(label)
         editor.send_keys(Keys.CONTROL, "a")
         self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
 
+    def choose_files(self, *paths):
+        self.find(".drop").find_element(By.TAG_NAME, "input").send_keys("\n".join(map(str, paths)))
+
     def choose_file(self, path):
-        self.find(".drop").find_element(By.TAG_NAME, "input").send_keys(str(path))
+        self.choose_files(path)
         eventually(lambda: path.name in self.find(".options input").get_property("value"))
 
     def job_id(self):
@@ -80,6 +86,16 @@ class Tab:
             const image = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
             return image.data.some(Boolean) && canvas.toDataURL()"""
         return eventually(lambda: self.run(script, self.find(selector)))
+
+    def download(self, name, folder):
+        """The bytes that a download button saves."""
+        behavior = {"behavior": "allow", "downloadPath": str(folder)}
+        self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", behavior)
+        self.click(name)
+        return eventually(lambda: b"".join(f.read_bytes() for f in folder.glob(f"*-{name}")))
+
+    def focused_text(self):
+        return self.run("return document.activeElement.textContent")
 
     def console_errors(self):
         """Those since the last call."""

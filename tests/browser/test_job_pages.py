@@ -4,7 +4,7 @@ import json
 import math
 
 import pytest
-from selenium.webdriver import ActionChains
+from selenium.webdriver import ActionChains, Keys
 from tab import eventually
 
 LATTICE = {"kind": "lattice", "size": [32, 32]}
@@ -21,6 +21,11 @@ LONG_JOBS = {
         ".figures",
     ),
 }
+# Where the first and the last line cross the middle row of a canvas, in CSS pixels.
+INKED_SPAN = """const canvas = arguments[0];
+    const { data } = canvas.getContext("2d").getImageData(0, canvas.height / 2, canvas.width, 1);
+    const inked = [...data.keys()].filter((i) => i % 4 === 3 && data[i]);
+    return inked.length && [inked[0], inked.at(-1)].map((i) => i / 4 / devicePixelRatio)"""
 
 
 def show(tab, server, request):
@@ -61,12 +66,67 @@ def test_a_route_pans_zooms_and_downloads(tab, server, tmp_path):
         canvas.send_keys("0")
         eventually(lambda: tab.picture(".map canvas") == fitted)
 
-    folder = {"behavior": "allow", "downloadPath": str(tmp_path)}
-    tab.driver.execute_cdp_cmd("Browser.setDownloadBehavior", folder)
     for name, kind in {"csv": "csv", "tour": "tsplib", "geojson": "geojson", "svg": "svg"}.items():
-        tab.click(f"route.{name}")
         expected = server.get(f"/v1/jobs/{tab.job_id()}/result", format=kind).body
-        eventually(lambda: [f.read_bytes() for f in tmp_path.glob(f"*.{name}")] == [expected])
+        assert tab.download(f"route.{name}", tmp_path) == expected
+
+
+def test_the_wheel_and_a_pinch_zoom_about_their_place(tab, server):
+    show(tab, server, {"type": "tsp", "points": [[0, 0], [10, 0], [10, 10], [0, 10]]})
+    canvas = tab.find(".map canvas")
+    send = tab.driver.execute_cdp_cmd
+    tab.picture(".map canvas")
+    left, right = eventually(lambda: tab.run(INKED_SPAN, canvas))
+    box = tab.run("return arguments[0].getBoundingClientRect()", canvas)
+    x, y = box["x"] + left, box["y"] + box["height"] / 2
+
+    def spans(share):
+        """Whether the square has that share of its width, and its left side has stayed."""
+        return tab.run(INKED_SPAN, canvas) == pytest.approx(
+            [left, left + share * (right - left)], abs=4
+        )
+
+    wheel = {"type": "mouseWheel", "x": x, "y": y, "deltaX": 0, "deltaY": 255}
+    send("Input.dispatchMouseEvent", wheel)
+    eventually(lambda: spans(0.6))
+    for kind, gap in ("touchStart", 40), ("touchMove", 50), ("touchMove", 60), ("touchEnd", 0):
+        fingers = [{"id": i, "x": x, "y": y + gap * side} for i, side in enumerate([-1, 1]) if gap]
+        send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    eventually(lambda: spans(0.9))
+
+
+def test_a_route_with_accents_is_saved_as_excel_needs_it(tab, server, tmp_path):
+    show(tab, server, {"type": "tsp", "points": [[0, 0], [1, 1]], "ids": ["é", "b"]})
+    expected = server.get(f"/v1/jobs/{tab.job_id()}/result", format="csv").text
+    assert tab.download("route.csv", tmp_path) == expected.encode("utf-8-sig")
+
+
+@pytest.mark.parametrize(
+    "request_, csv_name, chain",
+    [
+        ({"type": "sample", "target": LATTICE | {"size": [3]}, "draws": 20}, "chain-3.csv", 3),
+        (MEAN_OF_EXP | {"draws": 100, "saved_draws": 10}, "draws.csv", 0),
+    ],
+)
+def test_draws_are_downloaded(tab, server, tmp_path, request_, csv_name, chain):
+    show(tab, server, request_)
+    path = f"/v1/jobs/{tab.job_id()}/draws"
+    assert tab.download("draws.json", tmp_path) == server.get(path).body
+    assert tab.download(csv_name, tmp_path) == server.get(path, format="csv", chain=chain).body
+
+
+def test_the_keyboard_keeps_its_place_after_cancel_and_delete(tab, daemons):
+    server = daemons("--workers", 0)
+    first, _ = (server.submit(MEAN_OF_EXP | {"name": name}) for name in ("first", "second"))
+    tab.open(server, f"/jobs/{first}")
+    tab.find("button", "Cancel").send_keys(Keys.ENTER)
+    eventually(lambda: tab.focused_text() == "canceled")
+    tab.open(server)
+    tab.find("tr button", "Cancel").send_keys(Keys.ENTER)
+    eventually(lambda: tab.focused_text() == "second")
+    tab.find("tr button", "Delete").send_keys(Keys.ENTER)
+    tab.find("dialog button", "Delete").send_keys(Keys.ENTER)
+    eventually(lambda: tab.focused_text() == "first")
 
 
 def test_a_matrix_has_legs_and_no_map(tab, server):

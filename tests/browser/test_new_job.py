@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from selenium.webdriver import Keys
 from tab import eventually
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -89,7 +90,43 @@ def test_the_curl_command_submits_the_same_job(tab, server):
     tab.write(json.dumps({"type": "tsp", "name": name, "points": [[0, 0], [1, 1]]}))
     tab.click("Copy as curl")
     command = tab.find(".verdict pre").get_property("textContent")
+    tab.find("#toasts p", "Copied")
+    tab.editor("Request").send_keys(Keys.CONTROL, "a", "v")
+    assert tab.editor("Request").get_property("value") == command
     reply = subprocess.run(
         ["sh", "-c", f"{command} --noproxy '*'"], capture_output=True, check=True
     )
     assert json.loads(reply.stdout)["name"] == name
+
+
+@pytest.mark.parametrize("drops", [["stan data"], ["stan", "data"], ["data", "stan"]])
+def test_a_stan_program_comes_with_its_data_in_any_order(tab, server, drops):
+    tab.open(server, "/new")
+    for kinds in drops:
+        paths = [EXAMPLES / f"eight-schools.{kind}" for kind in kinds.split()]
+        tab.choose_files(*paths)
+        shown = "return [...document.querySelectorAll('textarea')].map((area) => area.value)"
+        eventually(lambda: all(path.read_text() in tab.run(shown) for path in paths))
+    tab.click("Submit")
+    tab.find("[aria-label=Summary] td", "tau")
+
+
+def test_a_stan_job_is_edited_as_a_program_and_its_data(tab, server):
+    program = "data {real centre;}\n" + STAN
+    target = {"kind": "stan", "program": program, "data": {"centre": 3}}
+    tab.open(server, f"/new?from={server.submit({'type': 'minimize', 'target': target})}")
+    assert tab.editor("Program").get_property("value") == program
+    slips = [
+        ("Program", program.replace("normal", "nomral"), "nomral", program),
+        ("Data", '{\n "centre": oops}', "oops", '{"centre": 7}'),
+        ("Request", '{"type": "minimize", "sede": 1}', '"sede": 1', '{"type": "minimize"}'),
+    ]
+    for label, wrong, marked, right in slips:
+        tab.write(wrong, label)
+        tab.click("Check")
+        tab.find(".notice.error")
+        assert tab.texts("mark") == [marked]
+        tab.write(right, label)
+    tab.click("Submit")
+    assert server.wait(tab.job_id())["result"]["state"]["x"] == pytest.approx(7, abs=1e-4)
+    tab.forgive("status of 422", "status of 400")
