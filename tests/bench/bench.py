@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import breadth
 import chains
 import integrals
 import models
@@ -70,6 +71,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         models.models,
         models.references,
         models.optimize,
+        breadth.breadth,
         service,
         load,
         dashboard,
