@@ -26,7 +26,7 @@ typedef struct {
     size_t kept;        /* by each chain */
     size_t split_count; /* draws in all the halves */
     ranked *sorted, *spare;
-    double *scores; /* of the lower half of the whole ranks; 0 until first needed */
+    double *scores; /* of the whole ranks; 0 until first needed */
     autocovariance halves;
 } workspace;
 
@@ -42,7 +42,7 @@ static bool workspace_init(workspace *w, const draws *d) {
     w->split_count = w->kept / 2 * 2 * (size_t)w->chains;
     w->sorted = ARENA_ARRAY(&w->memory, ranked, count);
     w->spare = ARENA_ARRAY(&w->memory, ranked, count);
-    w->scores = ARENA_ARRAY(&w->memory, double, count / 2 + 1);
+    w->scores = ARENA_ARRAY(&w->memory, double, count);
     w->halves = autocovariance_new(2 * w->chains, w->kept / 2, &w->memory);
     return !w->memory.failed;
 }
@@ -98,20 +98,28 @@ static double ess_of(workspace *w, spread s) {
 /* The score of the ranks from `start` to before `end`, counted from 0, which are tied. */
 static double normal_score(workspace *w, size_t start, size_t end) {
     size_t twice = start + end - 1, mirrored = 2 * (w->split_count - 1) - twice;
-    double sign = mirrored < twice ? -1 : 1;
-    if (mirrored < twice) twice = mirrored;
-    double unshared = 0, *score = twice % 2 ? &unshared : &w->scores[twice / 2];
-    if (*score == 0) {
-        *score = normal_quantile(((double)twice / 2 + 0.625) / ((double)w->split_count + 0.25));
-    }
-    return sign * *score;
+    if (twice % 2 == 0 && w->scores[twice / 2] != 0) return w->scores[twice / 2];
+    double lower = (double)(mirrored < twice ? mirrored : twice) / 2;
+    double score = normal_quantile((lower + 0.625) / ((double)w->split_count + 0.25));
+    if (mirrored < twice) score = -score;
+    if (twice % 2) return score;
+    w->scores[mirrored / 2] = -score;
+    return w->scores[twice / 2] = score;
 }
 
 static spread fill_with_scores(workspace *w, const ranked *sorted) {
-    for (size_t start = 0, end = 1; start < w->split_count; end++) {
-        while (end < w->split_count && sorted[end].key == sorted[start].key) end++;
+    double *series = w->halves.series;
+    const double *scores = w->scores;
+    for (size_t start = 0, count = w->split_count; start < count;) {
+        for (;
+             start + 1 < count && sorted[start + 1].key != sorted[start].key && scores[start] != 0;
+             start++) {
+            series[sorted[start].place] = scores[start];
+        }
+        size_t end = start + 1;
+        while (end < count && sorted[end].key == sorted[start].key) end++;
         double score = normal_score(w, start, end);
-        for (; start < end; start++) w->halves.series[sorted[start].place] = score;
+        for (; start < end; start++) series[sorted[start].place] = score;
     }
     return centre_halves(w);
 }
@@ -130,19 +138,24 @@ static size_t count_below(const workspace *w, uint64_t key) {
     return low;
 }
 
-/* The draws in order of their distance from the median: a merge outward from it. */
+/* The draws in order of their distance from the median: a merge inward from both ends. It uses up
+ * their sorted keys. */
 static const ranked *fold(workspace *w, double median) {
-    size_t above = count_below(w, rank_key(median)), below = above;
-    for (size_t i = 0; i < w->split_count; i++) {
-        double down = below > 0 ? median - rank_value(w->sorted[below - 1].key) : INFINITY;
-        double up = above < w->split_count ? rank_value(w->sorted[above].key) - median : INFINITY;
-        size_t goes_down = down < up || above == w->split_count;
-        size_t at = goes_down ? below - 1 : above;
-        w->spare[i] = (ranked){rank_key(down < up ? down : up), w->sorted[at].place};
-        below -= goes_down;
-        above += 1 - goes_down;
+    ranked *sorted = w->sorted, *folded = w->spare;
+    size_t count = w->split_count;
+    for (size_t i = 0; i < count; i++) {
+        double distance = fabs(rank_value(sorted[i].key) - median);
+        uint64_t bits;
+        memcpy(&bits, &distance, sizeof bits);
+        sorted[i].key = bits;
     }
-    return w->spare;
+    for (size_t low = 0, high = count - 1; count > 0;) {
+        size_t is_low = sorted[low].key > sorted[high].key;
+        folded[--count] = sorted[high ^ ((low ^ high) & (0 - is_low))]; /* a branch would miss */
+        low += is_low;
+        high += is_low - 1;
+    }
+    return folded;
 }
 
 /* The ESS of whether a draw is one of the `lowest`; NAN if all are, or none. */
@@ -164,32 +177,27 @@ static void judge_mixing(workspace *w, summary *out) {
     }
     spread bulk = fill_with_scores(w, w->sorted);
     out->ess_bulk = ess_of(w, bulk);
-    out->rhat = fmax(rhat_of(bulk), rhat_of(fill_with_scores(w, fold(w, out->q50))));
 
     size_t low = count_below(w, rank_key(out->q5) + 1);
     size_t high = count_below(w, rank_key(out->q95) + 1);
     /* Where nearly all draws have the greatest value, the tail is those that have not. */
     if (low == w->split_count) low = count_below(w, rank_key(out->q5));
     out->ess_tail = fmin(ess_of_tail(w, low), high == low ? NAN : ess_of_tail(w, high));
+    out->rhat = fmax(rhat_of(bulk), rhat_of(fill_with_scores(w, fold(w, out->q50))));
 }
 
-/* False if a draw is not finite. */
-static bool gather(workspace *w, const draws *d, int column) {
-    size_t length = w->halves.length, second = w->kept - length;
-    bool finite = true;
+static void gather(workspace *w, const draws *d, int column) {
+    size_t length = w->halves.length, second = w->kept - length, pitch = w->halves.pitch;
     for (int chain = 0; chain < w->chains; chain++) {
         const double *x = draws_column(d, chain, column);
         ranked *to = w->sorted + (size_t)chain * w->kept;
-        size_t first_place = 2 * (size_t)chain * w->halves.pitch;
-        for (size_t i = 0; i < w->kept; i++) {
-            size_t place = i < length    ? first_place + i
-                           : i >= second ? first_place + w->halves.pitch + i - second
-                                         : NO_PLACE;
+        size_t place = 2 * (size_t)chain * pitch;
+        if (second > length) to[length] = (ranked){rank_key(x[length]), NO_PLACE};
+        for (size_t i = 0; i < length; i++, place++) {
             to[i] = (ranked){rank_key(x[i]), (uint32_t)place};
-            finite &= isfinite(x[i]) != 0;
+            to[second + i] = (ranked){rank_key(x[second + i]), (uint32_t)(place + pitch)};
         }
     }
-    return finite;
 }
 
 static bool is_constant(const workspace *w) {
@@ -235,15 +243,17 @@ static summary summarize(workspace *w, const draws *d, int column) {
     summary s = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
     size_t count = w->kept * (size_t)w->chains;
     if (count == 0) return s;
-    bool finite = gather(w, d, column);
+    gather(w, d, column);
     s.constant = is_constant(w);
-    if (!finite) return s;
+    if (!s.constant) ranks_sort(w->sorted, w->spare, count);
+    /* The key of a NAN lies beyond that of an infinity. */
+    if (w->sorted[0].key <= rank_key(-INFINITY) || w->sorted[count - 1].key >= rank_key(INFINITY))
+        return s;
     if (s.constant) {
         s.mean = s.q5 = s.q50 = s.q95 = rank_value(w->sorted[0].key);
         s.sd = count > 1 ? 0 : NAN;
         return s;
     }
-    ranks_sort(w->sorted, w->spare, count);
     s.q5 = quantile(w, 0.05);
     s.q50 = quantile(w, 0.5);
     s.q95 = quantile(w, 0.95);

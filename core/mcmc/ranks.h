@@ -12,7 +12,7 @@ typedef struct __attribute__((packed, aligned(4))) {
 } ranked;
 
 /* Negating rather than inverting keeps the low bits of a whole number zero, so the sort skips them,
- * and makes the two zeros one. Not for NAN. */
+ * and makes the two zeros one. A NAN goes to either end. */
 static inline uint64_t rank_key(double x) {
     const uint64_t sign = 1ULL << 63;
     uint64_t bits;
@@ -23,7 +23,8 @@ static inline uint64_t rank_key(double x) {
 
 static inline double rank_value(uint64_t key) {
     const uint64_t sign = 1ULL << 63;
-    uint64_t bits = key >= sign ? key - sign : (sign - key) | sign;
+    uint64_t negative = (key >> 63) - 1;
+    uint64_t bits = (((key - sign) ^ negative) - negative) | (negative & sign);
     double x;
     memcpy(&x, &bits, sizeof x);
     return x;
