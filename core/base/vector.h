@@ -174,3 +174,11 @@ static inline u64v vector_random_bits(rng_lanes *r, int part) {
     *s[3] = (d << 45) | (d >> 19);
     return ((sum << 23) | (sum >> 41)) + a;
 }
+
+/* The same step as xoshiro256+, which is cheaper. Only its top 53 bits are sound. */
+static inline u64v vector_random_high_bits(rng_lanes *r, int part) {
+    int first = part * VECTOR_DOUBLES;
+    u64v sum = *(const u64v *)&r->state[0][first] + *(const u64v *)&r->state[3][first];
+    vector_random_bits(r, part);
+    return sum;
+}

@@ -11,10 +11,17 @@ typedef struct {
     double least, most;
 } power_sums;
 
+/* Two sets of generators take turns, since each must wait for its own last step. */
+typedef struct {
+    rng_lanes even, odd;
+} draw_streams;
+
 /* Counts are multiples of 8, except for `sum_powers`. */
 typedef struct {
-    /* As rng_uniform. */
-    void (*uniforms)(rng_lanes *r, int count, double *out);
+    /* Strictly between 0 and 1; the count is a multiple of 16. */
+    void (*uniforms)(draw_streams *r, int count, double *out);
+    /* out = -mean * log(1 - u), for u between 0 and 1; the two must be apart. */
+    void (*waiting_times)(int count, const double *u, double mean, double *out);
     void (*exponentials)(int count, const double *x, double *out);
     /* The powers of (x - centre) * gain, and the range of x. */
     power_sums (*sum_powers)(int count, const double *x, double centre, double gain);

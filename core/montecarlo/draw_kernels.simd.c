@@ -5,22 +5,43 @@
 #define AT(array, index) (*(f64v *)&(array)[index])
 #define READ(array, index) (*(const f64v *)&(array)[index])
 
-static void uniforms(rng_lanes *r, int count, double *out) {
-    rng_lanes local = *r; /* which `out` cannot alias, so it stays in registers */
-    for (int k = 0; k < count; k += BLOCK_DOUBLES) {
-        FOR_PARTS(part) {
-            f64v from_one = (f64v)(vector_random_bits(&local, part) >> 12 | (u64v)splat(1));
-            AT(out, k + part * VECTOR_DOUBLES) = from_one - (1 - 0x1p-53);
+VECTOR_INLINE f64v next_uniforms(rng_lanes *r, int part) {
+    return (f64v)(vector_random_high_bits(r, part) >> 12 | (u64v)splat(1)) - (1 - 0x1p-53);
+}
+
+static void uniforms(draw_streams *r, int count, double *out) {
+    FOR_PARTS(part) {
+        draw_streams local = *r; /* which `out` cannot alias, so it stays in registers */
+        for (int k = part * VECTOR_DOUBLES; k < count; k += 2 * BLOCK_DOUBLES) {
+            AT(out, k) = next_uniforms(&local.even, part);
+            AT(out, k + BLOCK_DOUBLES) = next_uniforms(&local.odd, part);
         }
+        *r = local;
     }
-    *r = local;
+}
+
+/* Its exponent is that of the power of 2 nearest to 1 - u. */
+VECTOR_INLINE u64v nearest_power(f64v u) {
+    return (u64v)(1 - u) + ((u64v)splat(1) - (u64v)splat(M_SQRT1_2));
+}
+
+/* In two passes, as the processor overlaps short chains of operations better than a long one. */
+static void waiting_times(int count, const double *u, double mean, double *out) {
+    for (int k = 0; k < count; k += VECTOR_DOUBLES) {
+        f64v x = READ(u, k), power = (f64v)(nearest_power(x) & (u64v)splat(INFINITY));
+        AT(out, k) = (x - (1 - power)) / ((1 - x) + power);
+    }
+    for (int k = 0; k < count; k += VECTOR_DOUBLES) {
+        f64v biased = (f64v)(nearest_power(READ(u, k)) >> 52 | (u64v)splat(0x1p52));
+        AT(out, k) = (log_ratio(READ(out, k)) + ((0x1p52 + 1023) - biased) * M_LN2) * mean;
+    }
 }
 
 static void exponentials(int count, const double *x, double *out) {
     for (int k = 0; k < count; k += VECTOR_DOUBLES) AT(out, k) = exp_of(READ(x, k));
 }
 
-static power_sums sum_powers(int count, const double *x, double centre, double gain) {
+VECTOR_INLINE power_sums sum_scaled_powers(int count, const double *x, double centre, double gain) {
     enum { LEAST = 4, MOST, FIGURES };
     double lanes[FIGURES][BLOCK_DOUBLES];
     int whole = count - count % BLOCK_DOUBLES;
@@ -60,6 +81,11 @@ static power_sums sum_powers(int count, const double *x, double centre, double g
     return out;
 }
 
+static power_sums sum_powers(int count, const double *x, double centre, double gain) {
+    return gain == 1 ? sum_scaled_powers(count, x, centre, 1)
+                     : sum_scaled_powers(count, x, centre, gain);
+}
+
 static void blend(int count, double a, const double *x, double b, const double *y, double c,
                   double *out) {
     for (int k = 0; k < count; k += VECTOR_DOUBLES)
@@ -82,5 +108,5 @@ static bool are_finite(int count, const double *x) {
 }
 
 const draw_kernel_table SIMD_NAME(draw_kernels) = {
-    uniforms, exponentials, sum_powers, blend, weigh, are_finite,
+    uniforms, waiting_times, exponentials, sum_powers, blend, weigh, are_finite,
 };

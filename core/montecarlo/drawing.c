@@ -124,10 +124,11 @@ static bool tally_lanes(const drawing *d, sampler *s, int64_t slot, int from, in
     const double *values = s->series[SERIES_VALUE] + from;
     if (!tally_add(t, s->kernels, values, to - from)) return false;
     watch(d, &r->extremes[WATCH_VALUES][s - d->samplers], t, values, to - from);
-    int half = integral_is_weighted(d->p) ? SERIES_SINGLE : SERIES_PLAIN;
-    if (d->p->antithetic && r->slots[half]) {
-        watch(d, &r->extremes[WATCH_HALVES][s - d->samplers], &r->slots[half][slot],
-              s->series[half] + from, to - from);
+    int weighted = d->p->antithetic ? SERIES_SINGLE : SERIES_GAP;
+    int single = integral_is_weighted(d->p) ? weighted : SERIES_PLAIN;
+    if (r->slots[single] && (d->p->antithetic || r->slots[SERIES_GAP])) {
+        watch(d, &r->extremes[WATCH_SINGLES][s - d->samplers], &r->slots[single][slot],
+              s->series[single] + from, to - from);
     }
     return true;
 }
@@ -145,7 +146,8 @@ static bool draw_block(drawing *d, sampler *s, int piece, int64_t first, int lan
     for (int k = first_stratum, from = 0; from < lanes; k++) {
         int to = stratum_end(d, k, first, lanes);
         if (to > from && !tally_lanes(d, s, slot_of(piece, k), from, to)) {
-            return fault_raise(&s->fault, FAULT_FAILED, "not_finite",
+            return sampler_check_terms(s) &&
+                   fault_raise(&s->fault, FAULT_FAILED, "not_finite",
                                "the integrand, with its weights and controls, is too large for "
                                "double precision; scale it down");
         }
@@ -162,6 +164,7 @@ static void draw_piece(void *context, int piece, int member) {
     int64_t first = piece * r->piece_size;
     int64_t end = first + r->piece_size < r->size ? first + r->piece_size : r->size;
     sampler_start(s, d->seed, d->streams + (uint64_t)piece);
+    s->defers_check = !has_series(d->p, SERIES_PLAIN); /* the one term is what is tallied */
     bool sound = !sampler_must_stop(s);
     for (; first < end && sound; first += DRAW_LANES) {
         sound = draw_block(d, s, piece, first,

@@ -12,8 +12,9 @@
 enum { MOST_PIECES = 64 };
 
 /* Whose extremes are kept. The two halves of an antithetic pair can cancel a tail that has no mean,
- * so a job with pairs also watches one half. */
-enum { WATCH_VALUES, WATCH_HALVES, WATCH_COUNT };
+ * and a conditional mean can hide one, so such a job also watches the integrand at single points.
+ */
+enum { WATCH_VALUES, WATCH_SINGLES, WATCH_COUNT };
 
 typedef struct {
     const integral *p;

@@ -125,10 +125,12 @@ static bool are_tails_light(const evidence *e, const findings *found, warnings *
                   "interval is too narrow and the mean may not exist");
         return false;
     }
-    if (extremes_lack_mean(&d->extremes[WATCH_HALVES], draws)) {
+    if (extremes_lack_mean(&d->extremes[WATCH_SINGLES], draws)) {
         warn_user(w, "heavy_tails",
                   "the integrand's largest values fall off so slowly that its mean may not exist, "
-                  "though they cancel in antithetic pairs");
+                  "though %s",
+                  d->tallies[SERIES_GAP] ? "conditional leaves them out"
+                                         : "they cancel in antithetic pairs");
         return false;
     }
     if (!hides_a_tail(&e->scouts->tails, &found->value, found, draws)) return true;

@@ -22,7 +22,18 @@ typedef struct {
     int hits;
 } pilot;
 
-static bool draw_pilot(sampler *s, pilot *out) {
+/* Doubles the scores, for an event beyond the reach of the scouts. */
+static void reach_further(sampler *s, double *log_weights) {
+    for (int i = 0; i < s->p->coordinate_count; i++) {
+        double *z = lane_row(s->scores, i);
+        for (int lane = 0; lane < DRAW_LANES; lane++) {
+            log_weights[lane] += M_LN2 - 1.5 * z[lane] * z[lane];
+            z[lane] *= 2;
+        }
+    }
+}
+
+static bool draw_pilot(const learning *l, sampler *s, pilot *out) {
     int d = s->p->coordinate_count;
     bool tilted = s->tuning->tilt.count > 0;
     s->lenient = true;
@@ -32,6 +43,7 @@ static bool draw_pilot(sampler *s, pilot *out) {
             sampler_fill_uniforms(s);
         } else {
             scouts_scatter(s, out->log_weights + first);
+            if (l->lessons % 2) reach_further(s, out->log_weights + first);
         }
         if (sampler_must_stop(s) || !sampler_evaluate(s, tilted ? POINTS_SAMPLED : POINTS_ORIGINAL))
             return false;
@@ -143,7 +155,7 @@ bool learning_step(learning *l, sampler *s, tilt *t) {
     };
     double *points = ARENA_ARRAY(&memory, double, FITTED_POINTS * t->dimension);
     bool sound = memory.failed ? fault_no_memory(&s->fault)
-                               : draw_pilot(s, &data) && learn_from(l, s, t, &data, points);
+                               : draw_pilot(l, s, &data) && learn_from(l, s, t, &data, points);
     arena_free(&memory);
     return sound;
 }

@@ -53,8 +53,9 @@ void sampler_free(sampler *s) {
 
 void sampler_start(sampler *s, uint64_t seed, uint64_t stream) {
     rng source = rng_new(seed, stream);
-    s->rng = rng_lanes_new(&source);
-    s->lenient = false;
+    s->rng.even = rng_lanes_new(&source);
+    s->rng.odd = rng_lanes_new(&source);
+    s->lenient = s->defers_check = false;
     s->points = s->trials = 0;
     memset(s->log_weights, 0, ROW_BYTES);
 }
@@ -180,7 +181,7 @@ static bool draw_variable(sampler *s, int number, double *uniforms, point_source
     return true;
 }
 
-static bool check_terms(sampler *s) {
+bool sampler_check_terms(sampler *s) {
     const integral *p = s->p;
     if (s->kernels->are_finite(p->term_count * DRAW_LANES, s->terms)) return true;
     for (int at = 0; at < p->term_count * DRAW_LANES; at++) {
@@ -219,7 +220,8 @@ static bool evaluate(sampler *s, double *uniforms, point_source source) {
         sound = draw_variable(s, p->order[k], uniforms, source);
     }
     if (sound) stage_run(p->terms, &s->space, NULL, NULL, s->terms);
-    return s->space.failed ? fault_no_memory(&s->fault) : sound && check_terms(s);
+    if (s->space.failed) return fault_no_memory(&s->fault);
+    return sound && (s->defers_check || sampler_check_terms(s));
 }
 
 bool sampler_evaluate(sampler *s, point_source source) {

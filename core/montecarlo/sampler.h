@@ -33,9 +33,10 @@ typedef struct {
     const draw_kernel_table *kernels;
     run *run;
     stage_space space;
-    rng_lanes rng;
+    draw_streams rng;
     /* For points far out, where expressions overflow: what goes wrong there gets no weight. */
     bool lenient;
+    bool defers_check;       /* for a caller that would itself see any term that is not finite */
     fault fault;             /* why a call returned false; FAULT_STOPPED if the run has ended */
     uint64_t points, trials; /* made so far, and the proposals that rejection needed for them */
 
@@ -52,7 +53,7 @@ void sampler_init(sampler *s, const integral *p, const sampler_tuning *tuning, r
                   arena *memory);
 void sampler_free(sampler *s);
 
-/* Takes up a stream of random numbers, and is strict again. */
+/* Takes up a stream of random numbers, and is strict and prompt again. */
 void sampler_start(sampler *s, uint64_t seed, uint64_t stream);
 /* Whether the run has ended; if so, sets the fault. */
 bool sampler_must_stop(sampler *s);
@@ -61,6 +62,9 @@ void sampler_fill_uniforms(sampler *s);
 void sampler_confine(sampler *s, int stratum, int from, int to);
 /* Fills in the series from the uniforms. The block then holds the last point of each pair. */
 bool sampler_draw(sampler *s);
+/* False, with the place and cause, if a term in the block is not finite. Drawing calls it, unless
+ * `defers_check` is set. */
+bool sampler_check_terms(sampler *s);
 
 typedef enum {
     POINTS_SAMPLED,  /* from the uniforms, by the importance laws */

@@ -95,6 +95,7 @@ void stage_set_free(stage_set *set) {
 stage_space stage_space_new(const stage_set *set, arena *memory) {
     stage_space space = {
         .set = set,
+        .kernels = SIMD_CHOOSE(draw_kernels),
         .values = ARENA_ARRAY(memory, double, set->variable_count *DRAW_LANES),
         .gathered = ARENA_ARRAY(memory, double, (set->variable_count + 1) * DRAW_LANES),
         .calculators = ARENA_ARRAY(memory, calculator *, set->count),

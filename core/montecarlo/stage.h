@@ -6,6 +6,7 @@
 
 #include "core/base/arena.h"
 #include "core/language/formula.h"
+#include "core/montecarlo/draw_kernels.h"
 
 #include <stddef.h>
 
@@ -45,6 +46,7 @@ void stage_set_free(stage_set *set);
 /* What one thread runs the stages of a set with. */
 typedef struct {
     const stage_set *set;
+    const draw_kernel_table *kernels;
     double *values; /* the block */
     double *gathered;
     calculator **calculators;

@@ -1,6 +1,7 @@
 #include "core/montecarlo/variate.h"
 
 #include <math.h>
+#include <string.h>
 
 static const double SLOW_SECONDS = 100e-9, MOST_TABULATING_SECONDS = 0.1;
 
@@ -32,6 +33,17 @@ static bool tabulate(variate *v, calculator *c, stage_set *set, fault *f) {
     return v->grid || fault_no_memory(f);
 }
 
+static void find_shortcut(variate *v, calculator *c, double median) {
+    double quarter = 0.25, quartile;
+    calculator_run(c, &quarter, &quartile);
+    if (strcmp(v->named.name, "uniform") == 0 && quartile == quarter && median == 0.5) {
+        v->shortcut = SHORTCUT_UNIT_UNIFORM;
+    } else if (strcmp(v->named.name, "exponential") == 0) {
+        v->shortcut = SHORTCUT_EXPONENTIAL;
+        v->mean = median / M_LN2;
+    }
+}
+
 /* A law that depends on nothing shows at once whether its arguments are wrong. */
 static bool settle_fixed(variate *v, stage_set *set, fault *f) {
     calculator *c = calculator_new(v->quantile->formula);
@@ -40,6 +52,7 @@ static bool settle_fixed(variate *v, stage_set *set, fault *f) {
     double half = 0.5, median;
     calculator_run(c, &half, &median);
     if (!isnan(median)) {
+        if (is_named) find_shortcut(v, c, median);
         sound = !is_named || tabulate(v, c, set, f);
     } else {
         calculator_explain(c, &half, f);
@@ -69,7 +82,11 @@ bool variate_compile(variate *v, const variate_source *source, unsigned extras, 
 
 void variate_quantile(const variate *v, stage_space *space, const double *uniforms,
                       const int *lanes, double *out) {
-    if (v->grid) {
+    if (v->shortcut == SHORTCUT_UNIT_UNIFORM) {
+        memcpy(out, uniforms, DRAW_LANES * sizeof *out);
+    } else if (v->shortcut == SHORTCUT_EXPONENTIAL) {
+        space->kernels->waiting_times(DRAW_LANES, uniforms, v->mean, out);
+    } else if (v->grid) {
         quantile_grid_run(v->grid, space->calculators[v->quantile->number], uniforms, out);
     } else if (v->quantile) {
         stage_run(v->quantile, space, uniforms, lanes, out);

@@ -19,6 +19,9 @@ typedef struct {
 typedef struct {
     variate_kind kind;
     bool integer;
+    /* The two commonest laws, if fixed, are drawn without their formula. */
+    enum { SHORTCUT_NONE, SHORTCUT_UNIT_UNIFORM, SHORTCUT_EXPONENTIAL } shortcut;
+    double mean;     /* of that exponential law */
     named_law named; /* only while compiling */
     value_table table;
     const stage *quantile, *log_density, *from_score; /* NULL where it has or needs none */

@@ -79,8 +79,10 @@ def test_exp_of_five_normals(daemon):
 
 
 def test_probabilities_whose_squares_underflow(daemon):
-    for importance in {"z": "normal(30, 1)"}, "auto":
-        result = daemon.solve(integral("z > 30", Z, draws=10**5, importance=importance))
+    for seed, importance in enumerate([{"z": "normal(30, 1)"}, *["auto"] * 4]):
+        result = daemon.solve(
+            integral("z > 30", Z, draws=10**5, importance=importance, seed=seed)
+        )
         assert_estimate(result, normal_tail(30))
         assert result["standard_error"] < 0.05 * normal_tail(30)
 

@@ -8,6 +8,8 @@ from integrals import ARCH, LINE, SQUARE, U, Z, assert_estimate, integral, norma
 from laws import warning_codes
 
 FEW = {"draws": 20000}
+CAUCHY = {"x": "cauchy(0, 1)"}
+RISING = {"u": "beta(1.2, 1)"}
 DIE = {"values": [1, 2, 3, 4, 5, 6]}
 
 
@@ -17,6 +19,8 @@ DIE = {"values": [1, 2, 3, 4, 5, 6]}
         (integral("x", {"x": "cauchy(0, 1)"}), "heavy_tails"),
         (integral("x", {"x": "cauchy(0, 1)"}, antithetic=True), "heavy_tails"),
         (integral("1 / (u - 0.5) + v^2", SQUARE, antithetic=True), "heavy_tails"),
+        (integral("u + x", U | CAUCHY, conditional="u"), "heavy_tails"),
+        (integral("u + x", U | CAUCHY, conditional="u", importance=RISING), "heavy_tails"),
         (integral("x", {"x": "pareto(1, 1.8)"}), "heavy_tails"),
         (integral("abs(u - 0.3)^-0.75", U), "heavy_tails"),
         (integral("u + 1e9 * (z > 6)", U | Z), "heavy_tails"),
