@@ -4,13 +4,10 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { FIRST_CAPACITY = 512 };
 
-char *buffer_reserve(buffer *b, size_t size) {
-    if (b->failed) return NULL;
-    if (size < b->capacity - b->size) return b->data + b->size;
+char *buffer_grow(buffer *b, size_t size) {
     size_t capacity = b->capacity ? 2 * b->capacity : FIRST_CAPACITY;
     if (capacity <= b->size + size) capacity = b->size + size + 1;
     char *data = size < PTRDIFF_MAX / 4 ? realloc(b->data, capacity) : NULL;
@@ -22,22 +19,6 @@ char *buffer_reserve(buffer *b, size_t size) {
     b->capacity = capacity;
     data[b->size] = '\0';
     return data + b->size;
-}
-
-void buffer_commit(buffer *b, size_t size) {
-    b->size += size;
-    b->data[b->size] = '\0';
-}
-
-void buffer_append(buffer *b, const void *bytes, size_t size) {
-    char *room = buffer_reserve(b, size);
-    if (!room || size == 0) return;
-    memcpy(room, bytes, size);
-    buffer_commit(b, size);
-}
-
-void buffer_append_text(buffer *b, const char *text) {
-    buffer_append(b, text, strlen(text));
 }
 
 void buffer_printf(buffer *b, const char *format, ...) {

@@ -5,6 +5,7 @@
 #include "core/base/fault.h"
 
 #include <stddef.h>
+#include <string.h>
 
 typedef struct {
     char *data; /* from malloc; NULL until the first write */
@@ -12,11 +13,31 @@ typedef struct {
     bool failed;
 } buffer;
 
+/* What buffer_reserve does when the room is not there yet. */
+char *buffer_grow(buffer *b, size_t size);
+
 /* Room for `size` more bytes, or NULL. Say with buffer_commit how many of them were written. */
-char *buffer_reserve(buffer *b, size_t size);
-void buffer_commit(buffer *b, size_t size);
-void buffer_append(buffer *b, const void *bytes, size_t size);
-void buffer_append_text(buffer *b, const char *text);
+static inline char *buffer_reserve(buffer *b, size_t size) {
+    if (b->failed) return NULL;
+    return b->data && size < b->capacity - b->size ? b->data + b->size : buffer_grow(b, size);
+}
+
+static inline void buffer_commit(buffer *b, size_t size) {
+    b->size += size;
+    b->data[b->size] = '\0';
+}
+
+static inline void buffer_append(buffer *b, const void *bytes, size_t size) {
+    char *room = buffer_reserve(b, size);
+    if (!room || size == 0) return;
+    memcpy(room, bytes, size);
+    buffer_commit(b, size);
+}
+
+static inline void buffer_append_text(buffer *b, const char *text) {
+    buffer_append(b, text, strlen(text));
+}
+
 PRINTF_LIKE(2) void buffer_printf(buffer *b, const char *format, ...);
 /* Frees the bytes and leaves the buffer as new. */
 void buffer_free(buffer *b);

@@ -115,6 +115,7 @@ bool csv_read_number(csv_numbers *style, const csv_row *row, size_t column, doub
                      fault *f) {
     const char *cell = csv_cell(row, column);
     if (style->mark && parse_with_mark(cell, style->mark, value)) return true;
+    if (!style->mark && !strchr(cell, '.') && number_parse(cell, value)) return true;
     readings r = readings_of(cell);
     if (!r.by_point && !r.by_comma) return refuse(row, column, f);
     if (style->mark) {

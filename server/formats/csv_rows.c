@@ -55,10 +55,6 @@ static void end_row(int terminator, void *context) {
     ((csv_rows *)context)->row_ended = true;
 }
 
-static int is_padding(unsigned char c) {
-    return c == ' ' || c == '\t';
-}
-
 static int is_never_padding(unsigned char c) {
     (void)c;
     return 0;
@@ -70,7 +66,7 @@ void csv_open(csv_rows *rows, csv_position from) {
     csv_init(&rows->parser, 0);
     csv_set_delim(&rows->parser, (unsigned char)from.delimiter);
     csv_set_blk_size(&rows->parser, GROWTH);
-    csv_set_space_func(&rows->parser, from.delimiter == ' ' ? is_never_padding : is_padding);
+    if (from.delimiter == ' ') csv_set_space_func(&rows->parser, is_never_padding);
 }
 
 /* Gives libcsv one line, so that at most one row ends. */
@@ -123,14 +119,17 @@ void csv_close(csv_rows *rows) {
 
 void csv_append_text(buffer *out, const char *text) {
     double number;
-    buffer cell = {0};
-    const char *first = text + strspn(text, " ");
+    const char *first = text;
+    while (*first == ' ') first++;
     bool negative_number = *text == '-' && number_parse(text, &number);
-    if (*first && strchr("=+-@\t\r\n", *first) && !negative_number) buffer_append_text(&cell, "'");
-    buffer_append_text(&cell, text);
-    size_t most = 2 * cell.size + 2;
+    buffer guarded = {0};
+    if (*first && strchr("=+-@\t\r\n", *first) && !negative_number) {
+        buffer_printf(&guarded, "'%s", text);
+        text = guarded.failed ? "" : guarded.data;
+    }
+    size_t size = strlen(text), most = 2 * size + 2;
     char *room = buffer_reserve(out, most);
-    if (room && !cell.failed) buffer_commit(out, csv_write(room, most, cell.data, cell.size));
-    out->failed |= cell.failed;
-    buffer_free(&cell);
+    if (room) buffer_commit(out, csv_write(room, most, text, size));
+    out->failed |= guarded.failed;
+    buffer_free(&guarded);
 }

@@ -1,6 +1,6 @@
 #include "server/formats/geojson.h"
 
-#include "server/formats/json_reader.h"
+#include "server/formats/json_items.h"
 #include "server/formats/number_text.h"
 
 #include <string.h>
@@ -128,37 +128,65 @@ static bool is_line(const json_t *feature) {
     return is_type(geometry, "LineString") || is_type(geometry, "MultiLineString");
 }
 
-/* A line beside points is a route from before, not more stops. */
-static bool read_features(reader *r, const json_t *features) {
-    size_t count = json_array_size(features), lines = 0;
-    for (size_t i = 0; i < count; i++) lines += is_line(json_array_get(features, i));
-    if (count == 0) return fault_invalid(r->fault, "/features", "there are no features");
-    for (size_t i = 0; i < count; i++) {
-        const json_t *feature = json_array_get(features, i);
-        if (lines < count && is_line(feature)) {
-            warn_user(r->file->warnings, "lines_ignored",
-                      "only the points are stops, not the lines");
-        } else if (!read_feature(r, feature)) {
-            fault raised = *r->fault;
-            fault_raise(r->fault, raised.kind, raised.code, "feature %zu: %s", i, raised.message);
-            return fault_point_at(r->fault, "/features/%zu%s", i, raised.pointer);
-        }
-    }
-    return true;
+static bool blame_feature(fault *f, size_t index) {
+    fault raised = *f;
+    fault_raise(f, raised.kind, raised.code, "feature %zu: %s", index, raised.message);
+    return fault_point_at(f, "/features/%zu%s", index, raised.pointer);
 }
 
-static bool read_root(reader *r, const json_t *root) {
-    if (is_type(root, "FeatureCollection"))
-        return read_features(r, json_object_get(root, "features"));
-    if (json_is_string(json_object_get(root, "type"))) return read_feature(r, root);
+/* Reads either the features that are lines or those that are not, and counts the others. */
+static bool read_some_features(reader *r, const char *list, bool lines, size_t *others) {
+    json_items features = {.at = list};
+    bool ok = true;
+    for (const json_t *feature; ok && (feature = json_items_next(&features));) {
+        if (is_line(feature) == lines) {
+            ok = read_feature(r, feature) || blame_feature(r->fault, features.count - 1);
+        } else {
+            ok = watch_allows(r->file->watch, r->fault);
+            ++*others;
+        }
+    }
+    json_items_free(&features);
+    if (features.fault.kind != FAULT_NONE) *r->fault = features.fault;
+    return ok && features.fault.kind == FAULT_NONE;
+}
+
+/* A line beside points is a route from before, not more stops. */
+static bool read_features(reader *r, const char *list) {
+    size_t lines = 0;
+    if (list && !read_some_features(r, list, false, &lines)) return false;
+    if (r->stops->problem.count > 0) {
+        if (lines)
+            warn_user(r->file->warnings, "lines_ignored",
+                      "only the points are stops, not the lines");
+        return true;
+    }
+    if (lines == 0) return fault_invalid(r->fault, "/features", "there are no features");
+    return read_some_features(r, list, true, &lines);
+}
+
+static bool read_document(reader *r, const json_document *d) {
+    if (is_type(d->root, "FeatureCollection")) {
+        return read_features(r, json_document_unread(d, json_object_get(d->root, "features")));
+    }
+    if (json_is_string(json_object_get(d->root, "type"))) return read_feature(r, d->root);
     return fault_invalid(r->fault, "", "this is not GeoJSON: it has no \"type\"");
+}
+
+static table_kind is_features(const char *path) {
+    return strcmp(path, "features") == 0 ? TABLE_UNREAD : TABLE_NONE;
 }
 
 bool geojson_read_stops(const route_file *file, stop_list *out, fault *f) {
     reader r = {file, out, f};
     json_document document;
-    bool ok =
-        json_read(file->text, NULL, file->watch, &document, f) && read_root(&r, document.root);
+    bool ok = json_read(file->text, is_features, file->watch, &document, f) &&
+              read_document(&r, &document);
+    if (!ok && f->kind == FAULT_UNREADABLE) {
+        /* Only a reading of the whole knows the line and column. */
+        json_document_free(&document);
+        json_read(file->text, NULL, file->watch, &document, f);
+    }
     json_document_free(&document);
     if (ok && out->ids.count && out->ids.count < out->problem.count) {
         warn_user(file->warnings, "no_ids", "some features hold several stops, so none has an id");

@@ -1,5 +1,7 @@
 #include "server/formats/json_reader.h"
 
+#include "server/formats/json_text.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <malloc.h>
@@ -35,7 +37,13 @@ typedef struct {
     const char *from, *to, *replacement;
 } edit;
 
-enum { REPLACEMENT_SIZE = 2 };
+enum { REPLACEMENT_SIZE = 2, DEEPEST_LIFT = 3, LONG_STRING_BYTES = 1 << 12, MOST_LONG_STRINGS = 4 };
+
+/* jansson is given an empty string in its place, since it reads one many times slower. */
+typedef struct {
+    char path[JSON_PATH_SIZE];
+    buffer text;
+} long_string;
 
 typedef struct {
     text_span text;
@@ -44,6 +52,8 @@ typedef struct {
     json_document *document;
     fault *fault;
     buffer edits;
+    long_string strings[MOST_LONG_STRINGS];
+    int string_count;
     const char *unfed;
     size_t edits_fed;
     int64_t byte_limit;
@@ -74,23 +84,45 @@ static void skip_numbers(reader *r, const char *at, const char *end) {
     }
 }
 
-/* Returns the end of the list if it was lifted. `keys` are the strings that lead to it. */
-static const char *lift(reader *r, const text_span *keys, int depth, const char *list) {
-    json_document *d = r->document;
-    if (!r->is_table || d->table_count == JSON_MOST_TABLES) return NULL;
-    char *path = d->lifted[d->table_count].path;
+/* Joins the keys that lead to a value. False if json_at_path would not find it by them. */
+static bool path_of(const text_span *keys, int depth, char path[JSON_PATH_SIZE]) {
     size_t size = 0;
     for (int i = 0; i < depth; i++) {
-        if (!keys[i].data || size + keys[i].size >= JSON_PATH_SIZE) return NULL;
+        if (!keys[i].data || size + keys[i].size >= JSON_PATH_SIZE) return false;
+        if (strcspn(keys[i].data, ".\\\"") < keys[i].size) return false;
         memcpy(path + size, keys[i].data, keys[i].size);
         size += keys[i].size;
         path[size++] = i + 1 < depth ? '.' : '\0';
     }
-    table_kind kind = depth > 0 ? r->is_table(path) : TABLE_NONE;
+    return depth > 0;
+}
+
+static void lift_string(reader *r, const text_span *keys, int depth, const char *quote,
+                        const char *end) {
+    if (r->string_count == MOST_LONG_STRINGS || *json_skip_space(end) == ':') return;
+    long_string *s = &r->strings[r->string_count];
+    if (!path_of(keys, depth, s->path)) return;
+    if (buffer_reserve(&s->text, (size_t)(end - quote)) && json_unescape(quote, &s->text)) {
+        add_edit(r, quote, end, "\"\"");
+        r->string_count++;
+    } else {
+        buffer_free(&s->text);
+    }
+}
+
+/* Returns the end of the list if it was lifted. */
+static const char *lift(reader *r, const text_span *keys, int depth, const char *list) {
+    json_document *d = r->document;
+    if (!r->is_table || d->table_count == JSON_MOST_TABLES) return NULL;
+    char *path = d->lifted[d->table_count].path;
+    table_kind kind = path_of(keys, depth, path) ? r->is_table(path) : TABLE_NONE;
     if (kind == TABLE_NONE) return NULL;
     number_table *table = &d->lifted[d->table_count].table;
     *table = (number_table){.loose = kind == TABLE_LOOSE};
-    const char *from = list, *end = number_table_scan(table, list, r->watch);
+    bool unread = kind == TABLE_UNREAD;
+    d->lifted[d->table_count].unread = unread ? list : NULL;
+    const char *from = list,
+               *end = unread ? json_skip_value(list) : number_table_scan(table, list, r->watch);
     if (!end && !table->loose) end = number_table_scan_objects(table, list, r->watch, &from);
     if (!end) return NULL;
     d->table_count++;
@@ -107,6 +139,7 @@ static bool survey(reader *r) {
         end = at + 1;
         if (*at == '"') {
             end = json_skip_string(at);
+            if (end - at >= LONG_STRING_BYTES) lift_string(r, keys + 1, depth, at, end);
             string = (text_span){at + 1, (size_t)(end - at) - 1 - (end > at + 1)};
         } else if (*at == ':') {
             keys[depth] = string;
@@ -116,7 +149,8 @@ static bool survey(reader *r) {
             depth--;
         } else if (*at == '[' || *at == '{') {
             if (!watch_allows(r->watch, r->fault)) return false;
-            const char *lifted = *at == '[' && depth <= 3 ? lift(r, keys + 1, depth, at) : NULL;
+            const char *lifted =
+                *at == '[' && depth <= DEEPEST_LIFT ? lift(r, keys + 1, depth, at) : NULL;
             if (lifted) {
                 end = lifted;
             } else if (depth < JSON_MOST_DEPTH) {
@@ -211,6 +245,12 @@ bool json_read(text_span text, json_table_test *is_table, const run *watch, json
         out->root = json_load_callback(feed, &r, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
         ok = !r.cut_off && (out->root || describe(&r, &error));
     }
+    for (long_string *s = r.strings; s < r.strings + r.string_count; s++) {
+        ok = ok && (json_string_setn_nocheck(json_at_path(out->root, s->path), s->text.data,
+                                             s->text.size) == 0 ||
+                    fault_no_memory(f));
+        buffer_free(&s->text);
+    }
     buffer_free(&r.edits);
     return ok;
 }
@@ -231,6 +271,13 @@ const number_table *json_document_objects(const json_document *d, const json_t *
     for (int i = 0; i < d->table_count; i++) {
         const number_table *table = &d->lifted[i].table;
         if (table->of_objects && json_at_path(d->root, d->lifted[i].path) == list) return table;
+    }
+    return NULL;
+}
+
+const char *json_document_unread(const json_document *d, const json_t *list) {
+    for (int i = 0; i < d->table_count; i++) {
+        if (json_at_path(d->root, d->lifted[i].path) == list) return d->lifted[i].unread;
     }
     return NULL;
 }

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static void append_byte(buffer *out, char byte) {
+static inline void append_byte(buffer *out, char byte) {
     char *room = buffer_reserve(out, 1);
     if (!room) return;
     *room = byte;
@@ -25,6 +25,7 @@ static void append_escape(buffer *out, unsigned char byte) {
 static void append_quoted(buffer *out, const char *text) {
     append_byte(out, '"');
     const char *plain = text;
+    while ((signed char)*text >= ' ' && *text != '"' && *text != '\\') text++;
     while (*text) {
         unsigned char byte = (unsigned char)*text;
         int size =
@@ -39,7 +40,7 @@ static void append_quoted(buffer *out, const char *text) {
     append_byte(out, '"');
 }
 
-static void begin_value(json_writer *w, const char *key) {
+static inline void begin_value(json_writer *w, const char *key) {
     if (w->needs_comma) append_byte(w->out, ',');
     w->needs_comma = true;
     if (!key) return;

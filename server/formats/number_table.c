@@ -1,5 +1,6 @@
 #include "server/formats/number_table.h"
 
+#include "server/formats/json_text.h"
 #include "server/formats/json_writer.h"
 #include "server/formats/number_text.h"
 #include "server/formats/text.h"
@@ -20,11 +21,6 @@ static bool has_failed(const number_table *t) {
     return t->values.failed || t->ends.failed || t->texts.failed;
 }
 
-static const char *skip_space(const char *at) {
-    while (*at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')) at++;
-    return at;
-}
-
 /* Ends the text that was appended from `start` on, and returns the cell that stands for it. */
 static double text_cell(number_table *t, size_t start) {
     buffer_append(&t->texts, "", 1);
@@ -40,27 +36,9 @@ const char *number_table_text(const number_table *t, double cell) {
     return isnan(cell) && bits & NAN_PAYLOAD ? t->texts.data + (bits & NAN_PAYLOAD) - 1 : NULL;
 }
 
-const char *json_skip_string(const char *quote) {
-    const char *at = quote + 1;
-    for (;; at += 2) {
-        at += strcspn(at, "\"\\");
-        if (*at != '\\' || at[1] == '\0') return at + (*at != '\0');
-    }
-}
-
-/* NULL unless the string is valid and has no escapes. */
-static const char *plain_string_end(const char *quote) {
-    const char *at = quote + 1;
-    for (int size; *at != '"'; at += size) {
-        size = (unsigned char)*at < 0x80 ? *at >= ' ' && *at != '\\' : utf8_character_size(at);
-        if (size == 0) return NULL;
-    }
-    return at + 1;
-}
-
 /* A string with no escapes is its own compact JSON. */
 static const char *copy_string(buffer *out, const char *quote) {
-    const char *end = plain_string_end(quote);
+    const char *end = json_plain_string_end(quote);
     if (end) buffer_append(out, quote, (size_t)(end - quote));
     return end;
 }
@@ -69,7 +47,7 @@ static const char *copy_string(buffer *out, const char *quote) {
 static const char *copy_tuple(buffer *out, const char *at) {
     do {
         buffer_append(out, at, 1);
-        at = skip_space(at + 1);
+        at = json_skip_space(at + 1);
         double number = 0;
         if (*at == '"') {
             at = copy_string(out, at);
@@ -77,7 +55,7 @@ static const char *copy_tuple(buffer *out, const char *at) {
             buffer_append_number(out, number);
         }
         if (!at || fabs(number) >= 0x1p53) return NULL;
-        at = skip_space(at);
+        at = json_skip_space(at);
     } while (*at == ',');
     buffer_append(out, "]", 1);
     return *at == ']' ? at + 1 : NULL;
@@ -98,16 +76,16 @@ static const char *scan_cell(number_table *t, const char *at, double *value) {
 static const char *scan_row(number_table *t, const char *at) {
     enum { BATCH = 256 };
     if (*at != '[') return NULL;
-    bool more = *skip_space(at + 1) != ']';
-    if (!more) at = skip_space(at + 1);
+    bool more = *json_skip_space(at + 1) != ']';
+    if (!more) at = json_skip_space(at + 1);
     while (more) {
         double *batch = (double *)buffer_reserve(&t->values, BATCH * sizeof *batch);
         if (!batch) return NULL;
         size_t count = 0;
         for (; more && count < BATCH; count++) {
-            at = scan_cell(t, skip_space(at + 1), &batch[count]);
+            at = scan_cell(t, json_skip_space(at + 1), &batch[count]);
             if (!at) return NULL;
-            at = skip_space(at);
+            at = json_skip_space(at);
             more = *at == ',';
         }
         buffer_commit(&t->values, count * sizeof *batch);
@@ -119,13 +97,13 @@ static const char *scan_row(number_table *t, const char *at) {
 const char *number_table_scan(number_table *t, const char *text, const run *watch) {
     fault stopped;
     const char *at = *text == '[' ? text : NULL;
-    t->flat = at && t->loose && !strchr("[]", *skip_space(at + 1));
+    t->flat = at && t->loose && !strchr("[]", *json_skip_space(at + 1));
     if (t->flat) {
         at = scan_row(t, at);
     } else {
         for (bool more = at; more; more = at && *at == ',') {
-            at = watch_allows(watch, &stopped) ? scan_row(t, skip_space(at + 1)) : NULL;
-            if (at) at = skip_space(at);
+            at = watch_allows(watch, &stopped) ? scan_row(t, json_skip_space(at + 1)) : NULL;
+            if (at) at = json_skip_space(at);
         }
         at = at && *at == ']' ? at + 1 : NULL;
     }
@@ -137,7 +115,7 @@ const char *number_table_scan(number_table *t, const char *text, const run *watc
 /* Holds the string itself. Only one with escapes needs jansson. */
 static const char *scan_string(number_table *t, const char *quote, double *value) {
     size_t start = t->texts.size;
-    const char *end = plain_string_end(quote);
+    const char *end = json_plain_string_end(quote);
     if (end) {
         buffer_append(&t->texts, quote + 1, (size_t)(end - quote) - 2);
     } else {
@@ -161,10 +139,10 @@ typedef struct {
 } object_shape;
 
 static const char *scan_member(number_table *t, const char *at, object_shape *shape, int member) {
-    const char *end = *at == '"' && member < MOST_MEMBERS ? plain_string_end(at) : NULL;
-    if (!end || *skip_space(end) != ':') return NULL;
+    const char *end = *at == '"' && member < MOST_MEMBERS ? json_plain_string_end(at) : NULL;
+    if (!end || *json_skip_space(end) != ':') return NULL;
     text_span key = {at, (size_t)(end - at)};
-    at = skip_space(skip_space(end) + 1);
+    at = json_skip_space(json_skip_space(end) + 1);
     if (t->rows == 0) {
         shape->keys[shape->count] = key;
         shape->is_string[shape->count++] = *at == '"';
@@ -175,14 +153,14 @@ static const char *scan_member(number_table *t, const char *at, object_shape *sh
     double value = 0;
     at = *at == '"' ? scan_string(t, at, &value) : number_scan_json(at, &value);
     buffer_append(&t->values, &value, sizeof value);
-    return at ? skip_space(at) : NULL;
+    return at ? json_skip_space(at) : NULL;
 }
 
 static const char *scan_object(number_table *t, const char *at, object_shape *shape) {
     if (*at != '{') return NULL;
     int members = 0;
     do {
-        at = scan_member(t, skip_space(at + 1), shape, members++);
+        at = scan_member(t, json_skip_space(at + 1), shape, members++);
     } while (at && *at == ',');
     end_row(t);
     return at && *at == '}' && members == shape->count ? at + 1 : NULL;
@@ -192,9 +170,9 @@ const char *number_table_scan_objects(number_table *t, const char *text, const r
                                       const char **first_end) {
     fault stopped;
     object_shape shape = {0};
-    const char *at = *first_end = scan_object(t, skip_space(text + 1), &shape);
-    while (at && *(at = skip_space(at)) == ',') {
-        at = watch_allows(watch, &stopped) ? scan_object(t, skip_space(at + 1), &shape) : NULL;
+    const char *at = *first_end = scan_object(t, json_skip_space(text + 1), &shape);
+    while (at && *(at = json_skip_space(at)) == ',') {
+        at = watch_allows(watch, &stopped) ? scan_object(t, json_skip_space(at + 1), &shape) : NULL;
     }
     t->of_objects = at && *at == ']' && t->rows > 1 && !has_failed(t);
     if (t->of_objects) return at + 1;

@@ -46,6 +46,3 @@ bool number_table_from_tree(number_table *t, const json_t *rows, const char *poi
 /* Empties the table and hands over its values, which are from malloc. */
 double *number_table_release(number_table *t);
 void number_table_free(number_table *t);
-
-/* Past the JSON string that opens here, or at the end of the text. It is not checked. */
-const char *json_skip_string(const char *quote);

@@ -18,9 +18,35 @@ enum {
 };
 
 static uint64_t power_of_five(int exponent) {
-    static const uint64_t low[] = {1, 5, 25, 125, 625, 3125, 15625};
-    static const uint64_t high[] = {1, 78125, 6103515625, 476837158203125};
-    return low[exponent % 7] * high[exponent / 7];
+    static const uint64_t POWERS[MOST_FIVES + 1] = {1,
+                                                    5,
+                                                    25,
+                                                    125,
+                                                    625,
+                                                    3125,
+                                                    15625,
+                                                    78125,
+                                                    390625,
+                                                    1953125,
+                                                    9765625,
+                                                    48828125,
+                                                    244140625,
+                                                    1220703125,
+                                                    6103515625,
+                                                    30517578125,
+                                                    152587890625,
+                                                    762939453125,
+                                                    3814697265625,
+                                                    19073486328125,
+                                                    95367431640625,
+                                                    476837158203125,
+                                                    2384185791015625,
+                                                    11920928955078125,
+                                                    59604644775390625,
+                                                    298023223876953125,
+                                                    1490116119384765625,
+                                                    7450580596923828125};
+    return POWERS[exponent];
 }
 
 static double power_of_two(int exponent) {
@@ -30,29 +56,60 @@ static double power_of_two(int exponent) {
     return power;
 }
 
-/* Writes the digits so that they end at `end`, and returns where they begin. */
-static char *digits_before(char *end, uint64_t value) {
-    for (; value >= 100; value /= 100) {
-        unsigned pair = (unsigned)(value % 100);
-        *--end = (char)('0' + pair % 10);
-        *--end = (char)('0' + pair / 10);
-    }
-    *--end = (char)('0' + value % 10);
-    if (value >= 10) *--end = (char)('0' + value / 10);
-    return end;
+/* Digits are moved in blocks of this size, whatever their number: that needs no loop. */
+enum { BLOCK = 24 };
+
+static void put_four_digits(char *at, uint32_t value) {
+    static const char PAIRS[] =
+        "00010203040506070809101112131415161718192021222324252627282930313233"
+        "34353637383940414243444546474849505152535455565758596061626364656667"
+        "6869707172737475767778798081828384858687888990919293949596979899";
+    memcpy(at, PAIRS + 2 * (size_t)(value / 100), 2);
+    memcpy(at + 2, PAIRS + 2 * (size_t)(value % 100), 2);
 }
 
-static char *put(char *at, const char *text, int size) {
-    memcpy(at, text, (size_t)size);
+static void put_eight_digits(char *at, uint32_t value) {
+    put_four_digits(at, value / 10000);
+    put_four_digits(at + 4, value % 10000);
+}
+
+/* Of a value from 1 to 2^63. */
+static int digit_count(uint64_t value) {
+    int fewest = (63 - __builtin_clzll(value)) * 1233 >> 12; /* 1233 / 2^12 is log10(2) */
+    return fewest + 1 + (value >= 5 * power_of_five(fewest) << (fewest + 1));
+}
+
+/* Writes the digits so that they end at digits[BLOCK], and returns where they begin. */
+static const char *spell(uint64_t value, char digits[2 * BLOCK]) {
+    const uint32_t eight_digits = 100000000;
+    uint64_t high = value / eight_digits;
+    put_eight_digits(digits + BLOCK - 8, (uint32_t)(value % eight_digits));
+    if (high) {
+        put_eight_digits(digits + BLOCK - 16, (uint32_t)(high % eight_digits));
+        put_four_digits(digits + BLOCK - 20, (uint32_t)(high / eight_digits));
+    }
+    return digits + BLOCK - digit_count(value);
+}
+
+/* Writes a whole block, of which `size` bytes count. */
+static char *put(char *at, const char *block, int size) {
+    memcpy(at, block, BLOCK);
     return at + size;
 }
 
 size_t integer_print(int64_t value, char *text) {
-    char digits[NUMBER_TEXT_SIZE], *end = digits + sizeof digits;
-    char *first = digits_before(end, value < 0 ? -(uint64_t)value : (uint64_t)value);
-    if (value < 0) *--first = '-';
-    *put(text, first, (int)(end - first)) = '\0';
-    return (size_t)(end - first);
+    uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    char *at = text + (value < 0);
+    *text = '-';
+    if (size < 10) {
+        *at++ = (char)('0' + size);
+    } else {
+        char digits[2 * BLOCK] = {0};
+        const char *first = spell(size, digits);
+        at = put(at, first, (int)(digits + BLOCK - first));
+    }
+    *at = '\0';
+    return (size_t)(at - text);
 }
 
 /* The fewest digits d with d / 10^places nearer to `size` than to any other double. `size` is at
@@ -70,11 +127,15 @@ static uint64_t shortest_digits(double size, int *places) {
     uint64_t below = (uint64_t)((exact - quarter_step * (fraction ? 2 : 1)) >> shift);
     uint64_t highest = (uint64_t)((exact + quarter_step * 2) >> shift);
     uint64_t digits = (uint64_t)(exact >> shift), unit = 1;
-    for (; highest / 10 > below / 10; tens--) {
-        highest /= 10;
-        below /= 10;
-        digits /= 10;
-        unit *= 10;
+    static const uint64_t STEPS[] = {100000000, 10000, 10};
+    static const int STEP_DIGITS[] = {8, 4, 1};
+    _Pragma("GCC unroll 3") for (int k = 0; k < 3; k++) {
+        for (; highest / STEPS[k] > below / STEPS[k]; tens -= STEP_DIGITS[k]) {
+            highest /= STEPS[k];
+            below /= STEPS[k];
+            digits /= STEPS[k];
+            unit *= STEPS[k];
+        }
     }
     uint128 halfway = (uint128)((2 * digits + 1) * unit) << (shift - 1);
     digits += exact > halfway || (exact == halfway && digits % 2);
@@ -96,18 +157,22 @@ size_t number_print(double value, char *text) {
     }
     if (!(size >= 1e-14 && size <= 0x1p53)) return print_by_trial(value, text);
 
-    char digits[NUMBER_TEXT_SIZE], *end = digits + sizeof digits, *at = text;
+    static const char ZEROS[BLOCK] = "0.00000";
+    char digits[2 * BLOCK] = {0}, *at = text + (value < 0);
     int places;
-    const char *first = digits_before(end, shortest_digits(size, &places));
-    int count = (int)(end - first), whole = count - places;
-    if (value < 0) *at++ = '-';
+    const char *first = spell(shortest_digits(size, &places), digits);
+    int count = (int)(digits + BLOCK - first), whole = count - places;
+    *text = '-';
     if (whole > 0) {
-        at = put(put(put(at, first, whole), ".", 1), first + whole, places);
+        at = put(at, first, whole);
+        *at = '.';
+        at = put(at + 1, first + whole, places);
     } else if (-whole <= MOST_LEADING_ZEROS) {
-        at = put(put(at, "0.00000", 2 - whole), first, count);
+        at = put(put(at, ZEROS, 2 - whole), first, count);
     } else {
         *at++ = *first;
-        if (count > 1) at = put(put(at, ".", 1), first + 1, count - 1);
+        *at = '.';
+        if (count > 1) at = put(at + 1, first + 1, count - 1);
         *at++ = 'e';
         at += integer_print(whole - 1, at);
     }

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { NUMBER_TEXT_SIZE = 32 };
+enum { NUMBER_TEXT_SIZE = 48 };
 
 /* Each writes at most NUMBER_TEXT_SIZE bytes, a NUL included, and returns the length. */
 size_t integer_print(int64_t value, char *text);

@@ -58,7 +58,8 @@ typedef struct {
     job_format format;
     /* Whether this problem can be written so; NULL if all can. */
     bool (*suits)(const void *problem, fault *f);
-    bool (*write)(const void *problem, const json_t *result, buffer *out, fault *f);
+    /* From the JSON text that `write_result` gave. */
+    bool (*write)(const void *problem, const char *result, buffer *out, fault *f);
 } job_output;
 
 typedef struct {

@@ -219,10 +219,7 @@ bool job_result_convert(const job_plan *plan, const char *result, size_t size,
     if (!output) {
         buffer_append(out, result, size);
     } else if (ok) {
-        json_document document;
-        ok = json_read((text_span){result, size}, job_field_is_table, NULL, &document, f) &&
-             output->write(plan->problem, document.root, out, f);
-        json_document_free(&document);
+        ok = output->write(plan->problem, result, out, f);
     }
     return ok && (!out->failed || fault_no_memory(f));
 }

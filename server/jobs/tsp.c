@@ -5,12 +5,14 @@
 #include "core/tsp/textbook/tours.h"
 #include "server/formats/csv_route.h"
 #include "server/formats/geojson.h"
+#include "server/formats/number_text.h"
 #include "server/formats/svg.h"
 #include "server/formats/tsplib.h"
 #include "server/jobs/annealing.h"
 #include "server/jobs/tsp_stops.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     stop_list stops;
@@ -253,33 +255,43 @@ static bool write_result(void *solver, job_result *result, fault *f) {
            annealing_echo_schedule(result->settings, &answer.schedule, f);
 }
 
-static bool write_file(const route_problem *p, const json_t *result,
+/* Only the tour is read back. It comes before any text of the user's. */
+static bool read_tour(const char *result, const tsp_problem *p, int32_t *order) {
+    static const char KEY[] = "\"tour\":";
+    const char *at = strstr(result, KEY);
+    if (at) at += strlen(KEY);
+    for (int32_t i = 0; at && i < p->count; i++) {
+        double stop = 0;
+        at = *at == (i ? ',' : '[') ? number_scan_json(at + 1, &stop) : NULL;
+        order[i] = stop >= 0 && stop < p->count ? (int32_t)stop : -1;
+    }
+    return at && *at == ']' && tsp_route_is_valid(p, order);
+}
+
+static bool write_file(const route_problem *p, const char *result,
                        void (*write)(route_view route, buffer *out), buffer *out, fault *f) {
-    const json_t *tour = json_object_get(result, "tour");
-    size_t n = (size_t)p->stops.problem.count;
-    int32_t *order = malloc(n * sizeof *order);
+    int32_t *order = malloc((size_t)p->stops.problem.count * sizeof *order);
     if (!order) return fault_no_memory(f);
-    for (size_t i = 0; i < n; i++) order[i] = (int32_t)json_integer_value(json_array_get(tour, i));
-    bool valid = json_array_size(tour) == n && tsp_route_is_valid(&p->stops.problem, order);
+    bool valid = read_tour(result, &p->stops.problem, order);
     if (valid) write((route_view){&p->stops, order}, out);
     free(order);
     return valid ||
            fault_raise(f, FAULT_STORE, "damaged_result", "the result does not fit its job");
 }
 
-static bool write_tsplib(const void *problem, const json_t *result, buffer *out, fault *f) {
+static bool write_tsplib(const void *problem, const char *result, buffer *out, fault *f) {
     return write_file(problem, result, tsplib_write_tour, out, f);
 }
 
-static bool write_csv(const void *problem, const json_t *result, buffer *out, fault *f) {
+static bool write_csv(const void *problem, const char *result, buffer *out, fault *f) {
     return write_file(problem, result, csv_write_route, out, f);
 }
 
-static bool write_geojson(const void *problem, const json_t *result, buffer *out, fault *f) {
+static bool write_geojson(const void *problem, const char *result, buffer *out, fault *f) {
     return write_file(problem, result, geojson_write_route, out, f);
 }
 
-static bool write_svg(const void *problem, const json_t *result, buffer *out, fault *f) {
+static bool write_svg(const void *problem, const char *result, buffer *out, fault *f) {
     return write_file(problem, result, svg_write_route, out, f);
 }
 

@@ -1,6 +1,6 @@
 /* Reading and writing JSON. */
 #include "core/base/rng.h"
-#include "server/formats/json_reader.h"
+#include "server/formats/json_items.h"
 #include "server/formats/json_writer.h"
 
 #include <math.h>
@@ -42,21 +42,23 @@ static void assert_same_table(json_document *a, json_document *b, const char *pa
     number_table_free(&right);
 }
 
+static void slip(char *text, size_t size, int count, rng *r) {
+    static const char slips[] = "[]{},:\"\\ \n0.e-nu\xC3";
+    for (int i = 0; i < count; i++) text[rng_below(r, size)] = slips[rng_below(r, sizeof slips)];
+}
+
 static void test_lifting_a_table_changes_no_value_and_no_error(void **state) {
     (void)state;
     static const char whole[] = "{\"a\": \"[[\\\"\", \"m\": [[1, -2.5e3],\n [null, 0.1], []],\n"
                                 "\"l\": [[\"\xC3\xA9 b\", [1.0, \"c\" ], 2], [7]],"
                                 "\"t\": {\"m\": [[123456789012345678901]], \"u\": {\"f\": [3, "
                                 "\"x\", null] }}, \"z\": [{\"m\": [[4]]}]}";
-    static const char slips[] = "[]{},:\"\\ \n0.e-n";
     rng r = rng_new(3, 0);
     int lifted = 0, refused = 0;
     for (int trial = 0; trial < 20000; trial++) {
         char text[sizeof whole];
         memcpy(text, whole, sizeof text);
-        for (int i = 0; i < trial % 3; i++) {
-            text[rng_below(&r, sizeof text - 1)] = slips[rng_below(&r, sizeof slips)];
-        }
+        slip(text, sizeof text - 1, trial % 3, &r);
         json_document fast, plain;
         fault f = {0}, g = {0};
         bool ok = json_read(span_of(text), is_table, NULL, &fast, &f);
@@ -75,6 +77,53 @@ static void test_lifting_a_table_changes_no_value_and_no_error(void **state) {
         json_document_free(&plain);
     }
     assert_true(lifted > 5000 && refused > 5000);
+}
+
+static void test_items_in_turn_are_those_of_the_whole_list(void **state) {
+    (void)state;
+    static const char whole[] =
+        "[{\"a\": [1, \"x\"], \"b\": {}}, {\"a\": [2.5, \"\\u00e9\"], \"b\": {}},"
+        "{\"a\": [null, -7], \"b\": {}}, {\"a\": [[1], 9007199254740993], \"b\": {}},"
+        "{\"a\": [[true], 1e2], \"b\": {}}, 3, \"y\" ]";
+    rng r = rng_new(4, 0);
+    int sound = 0;
+    for (int trial = 0; trial < 9000; trial++) {
+        char text[sizeof whole];
+        memcpy(text, whole, sizeof text);
+        slip(text + 1, sizeof text - 2, trial % 3, &r);
+        json_t *expected = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK, NULL);
+        json_items list = {.at = text};
+        for (const json_t *item; (item = json_items_next(&list));) {
+            if (expected) assert_true(json_equal(item, json_array_get(expected, list.count - 1)));
+        }
+        assert_int_equal(list.fault.kind, expected ? FAULT_NONE : FAULT_UNREADABLE);
+        if (expected) assert_int_equal(list.count, json_array_size(expected));
+        sound += expected != NULL;
+        json_items_free(&list);
+        json_decref(expected);
+    }
+    assert_in_range(sound, 3300, 7000);
+}
+
+static void test_long_strings_are_read_as_jansson_reads_them(void **state) {
+    (void)state;
+    static const char *const keys[] = {"a", "a.b", "a\\n"};
+    rng r = rng_new(5, 0);
+    for (int trial = 0; trial < 600; trial++) {
+        buffer text = {0};
+        buffer_printf(&text, "{\"t\": {\"%s\": \"", keys[trial / 3 % 3]);
+        for (int i = 0; i < 300; i++)
+            buffer_append_text(&text, "\xC3\xA9 \\\"\\\\\\/\\b\\f\\n\\r\\t");
+        buffer_append_text(&text, "\"}}");
+        slip(text.data, text.size, trial % 3, &r);
+        json_t *expected = json_loads(text.data, 0, NULL);
+        json_document document;
+        bool ok = json_read(span_of(text.data), NULL, NULL, &document, &(fault){0});
+        assert_true(expected ? ok && json_equal(document.root, expected) : !ok);
+        json_document_free(&document);
+        json_decref(expected);
+        buffer_free(&text);
+    }
 }
 
 static void test_a_tree_may_not_outgrow_its_text(void **state) {
@@ -126,6 +175,8 @@ int main(void) {
     json_reader_init();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_lifting_a_table_changes_no_value_and_no_error),
+        cmocka_unit_test(test_items_in_turn_are_those_of_the_whole_list),
+        cmocka_unit_test(test_long_strings_are_read_as_jansson_reads_them),
         cmocka_unit_test(test_a_tree_may_not_outgrow_its_text),
         cmocka_unit_test(test_reading_stops_when_canceled),
         cmocka_unit_test(test_the_writer_gives_strict_json),
