@@ -14,7 +14,7 @@ BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libs
 PACKAGES_run := curl
 PACKAGES_bench := postgresql python3-numpy python3-scipy chromium chromium-driver python3-selenium
 PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq \
-	$(PACKAGES_bench)
+	nginx-light openssl python3-prometheus-client $(PACKAGES_bench)
 PACKAGES_dist := git
 PACKAGES_aarch64 := gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
 PACKAGES_fuzz := clang libclang-rt-dev
@@ -159,7 +159,8 @@ THREADED_TESTS = $(patsubst %.c,$(BUILD)/%,$(shell grep -lE 'thread|team' tests/
 RUN_UNIT_TESTS = for test in $(if $(filter thread,$(SANITIZE)),$(THREADED_TESTS),$(UNIT_TESTS)); \
 	do $(EMULATOR) $$test || exit; done
 PYTEST = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q
-THREADED_API_TESTS = $(patsubst %,tests/api/test_%.py,service events durability draws limits run)
+THREADED_API_TESTS = $(patsubst %,tests/api/test_%.py,service events durability draws limits run \
+	gzip monitoring slow_clients)
 RUN_API_TESTS = $(PYTEST) $(if $(filter thread,$(SANITIZE)),$(THREADED_API_TESTS),tests/api) $(ARGS)
 RUN_BROWSER_TESTS = PYTHONPATH=tests/api:tests/bench $(PYTEST) tests/browser $(ARGS)
 

@@ -83,7 +83,8 @@ static job_estimate estimate(const void *problem, const budget *b) {
     (void)b;
     const chain_request *c = problem;
     solver_estimate cost = chain_estimate(&c->core);
-    return (job_estimate){cost.seconds, c->bytes, cost.bytes, cost.useful_threads};
+    return (job_estimate){cost.seconds, c->bytes, cost.bytes, cost.useful_threads,
+                          .memory_pointer = c->target ? "/target" : NULL};
 }
 
 static void *create(const void *problem, run *r, fault *f) {

@@ -84,13 +84,17 @@ double cgroup_memory_limit(const char *membership, const char *mount) {
     return cgroup_limit(membership, mount, "memory", memory_of);
 }
 
+int cgroup_cpus(int most, const char *membership, const char *mount) {
+    return (int)fmax(1, fmin(most, ceil(cgroup_cpu_quota(membership, mount))));
+}
+
 static const char own_membership[] = "/proc/self/cgroup", own_mount[] = "/sys/fs/cgroup";
 
 int usable_cpus(void) {
     cpu_set_t allowed;
     bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    double cpus = known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)fmax(1, fmin(cpus, ceil(cgroup_cpu_quota(own_membership, own_mount))));
+    return cgroup_cpus(known ? CPU_COUNT(&allowed) : (int)sysconf(_SC_NPROCESSORS_ONLN),
+                       own_membership, own_mount);
 }
 
 size_t usable_memory(void) {

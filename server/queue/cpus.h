@@ -13,3 +13,5 @@ size_t usable_memory(void);
  * /proc/self/cgroup and /sys/fs/cgroup. */
 double cgroup_cpu_quota(const char *membership, const char *mount);
 double cgroup_memory_limit(const char *membership, const char *mount);
+/* That quota in whole CPUs, from 1 to `most`. */
+int cgroup_cpus(int most, const char *membership, const char *mount);

@@ -194,6 +194,11 @@ class Client:
         assert self.post(f"/v1/jobs/{job_id}/cancel").status in (200, 202)
         return self.wait(job_id)
 
+    def metrics(self) -> dict[str, float]:
+        """By name, with any labels as they are written."""
+        lines = self.get("/metrics").text.splitlines()
+        return {line.split()[0]: float(line.split()[1]) for line in lines if line[0] != "#"}
+
 
 def clean_environment(**variables: str) -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith("ANNEALD_")} | variables
@@ -228,6 +233,10 @@ class Daemon(Client):
         address = re.search(r"http://\S+:(\d+)", self.process.stdout.readline())
         assert address, (self.end(), self.log)
         super().__init__(int(address[1]), (env or {}).get("ANNEALD_TOKEN"))
+
+    def peak_bytes(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
 
     def end(self) -> int:
         """Waits for the process to end, and gives its status."""

@@ -1,16 +1,10 @@
 """Event streams and waiting clients."""
 
 import os
-import shutil
-import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-from client import Client, eventually
+from client import eventually
 from jobs_for_service import ENDLESS, SMALL, TINY, start_endless
-
-NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 
 
 def test_a_stream_follows_a_job_to_its_end(start_daemon):
@@ -91,33 +85,3 @@ def test_a_shutdown_answers_those_who_wait(start_daemon):
     eventually(lambda: daemon.get("/v1/jobs", status="running").json["jobs"])
     daemon.stop()
     assert daemon.receive(waiting).expect(202)["status"] == "queued"
-
-
-@pytest.fixture
-def behind_nginx(daemon, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    folders = " ".join(
-        f"{name}_temp_path {name};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    (tmp_path / "nginx.conf").write_text(
-        f"""daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{ access_log off; {folders}
-            server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass {daemon.url}; }} }} }}"""
-    )
-    with subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
-        try:
-            eventually((tmp_path / "nginx.pid").exists)
-            yield Client(port)
-        finally:
-            nginx.terminate()
-
-
-@pytest.mark.skipif(not NGINX, reason="nginx is not installed")
-def test_events_pass_nginx_as_they_happen(behind_nginx):
-    # A quiet stream never fills a proxy's buffer, so an event that is held back never comes.
-    job_id = behind_nginx.run(TINY)["id"]
-    with behind_nginx.events("/v1/events", ids=job_id) as stream:
-        assert next(stream).name == "done"
-        behind_nginx.delete(f"/v1/jobs/{job_id}").expect(204)
-        assert next(stream).name == "deleted"

@@ -32,7 +32,7 @@ def open_stream(port: int, path: str) -> socket.socket:
     return stream
 
 
-def listen(port: int, paths: list[str], count: int, parent: Pipe) -> None:
+def listen(port: int, paths: list[str], count: int, first_events: int, parent: Pipe) -> None:
     """Opens the streams, says so, and reads until told to say how many events each has had."""
     ready, streams, heard = select.epoll(), {}, {}
 
@@ -49,7 +49,7 @@ def listen(port: int, paths: list[str], count: int, parent: Pipe) -> None:
         if i % 100 == 99 or i == count - 1:
             while not heard[stream.fileno()]:
                 read(1)
-    while not all(heard.values()):
+    while min(heard.values()) < first_events:
         read(1)
     heard.update(dict.fromkeys(heard, 0))
     parent.send("open")
@@ -69,9 +69,11 @@ def streams(daemon: Daemon, count: int, seconds: float, of_running_jobs: bool) -
     before = resident_bytes(daemon)
     # In a process of its own, so that it cannot hold up the poller's interpreter.
     ours, theirs = multiprocessing.Pipe()
+    paths, first_events = (running, 2) if of_running_jobs else (queued, 1)  # status, progress
     listener = multiprocessing.get_context("fork").Process(
-        target=listen, args=(daemon.port, running if of_running_jobs else queued, count, theirs)
+        target=listen, args=(daemon.port, paths, count, first_events, theirs)
     )
+    listener.daemon = True
     listener.start()
     theirs.close()
     ours.recv()

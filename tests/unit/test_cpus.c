@@ -32,8 +32,11 @@ static void version_2_takes_the_tightest_ancestor(void **state) {
     assert_true(isinf(quota_for("0::/pod/app\n")));
     write_file("cpu.max", "200000 100000\n");
     assert_true(quota_for("0::/\n") == 2);
+    assert_int_equal(cgroup_cpus(64, "membership", "."), 2);
     write_file("pod/cpu.max", "75000 50000\n");
     assert_true(quota_for("0::/pod/app\n") == 1.5);
+    assert_int_equal(cgroup_cpus(64, "membership", "."), 2);
+    assert_int_equal(cgroup_cpus(1, "membership", "."), 1);
 }
 
 static void version_1_is_found_where_a_container_mounts_it(void **state) {

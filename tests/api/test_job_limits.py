@@ -1,0 +1,138 @@
+"""Limits on a job's time and memory, in the daemon and in `anneald run`."""
+
+import json
+import subprocess
+
+import pytest
+from client import PATIENCE, Daemon, clean_environment
+from jobs_for_service import TINY
+
+LIMITS = {"ANNEALD_MAX_JOB_MEMORY": "64M"}
+INTEGRAL = {"type": "integrate", "integrand": "exp(u)", "variables": {"u": "uniform(0, 1)"}}
+SLOW_COOLING = {"method": "anneal", "schedule": {"factor": 0.999999999, "moves_per_step": 1e9}}
+
+
+def cities(count, **options):
+    return {"type": "tsp", "random": {"cities": count}, **options}
+
+
+def lattice(job_type, *size, **options):
+    return {"type": job_type, "target": {"kind": "lattice", "size": size}, **options}
+
+
+def stan(transformed_data="", size=1):
+    program = f"""transformed data {{ {transformed_data} }}
+        parameters {{ vector[{size}] x; }} model {{ x ~ std_normal(); }}"""
+    return {"type": "sample", "target": {"kind": "stan", "program": program}}
+
+
+def tsplib(header):
+    return {"type": "tsp", "tsplib": f"NAME: big\nDIMENSION: 9000000\n{header}\n1 0 0\nEOF\n"}
+
+
+ENDLESS_LOOP = stan("real a = 0; while (1) a = lgamma(2.5 + sin(a));")
+HUGE = [
+    (cities(1e9), "/random/cities", "10000000"),
+    (cities(1e7), "/random", "MAX_JOB_MEMORY"),
+    (cities(9, threads=1e6), "/threads", "256"),
+    (cities(1000, time_limit=1e9), "/time_limit", "7 days"),
+    (cities(1000, max_iterations=1e15), "/max_iterations", "years"),
+    (cities(100, **SLOW_COOLING), "/schedule", "years"),
+    (tsplib("EDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION"), "/tsplib", "cut short"),
+    (
+        tsplib("EDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: FULL_MATRIX\nEDGE_WEIGHT_SECTION"),
+        "/tsplib",
+        "cut short",
+    ),
+    (lattice("minimize", 1e5, 1e5), "/target/size", "sites"),
+    (lattice("minimize", 9, 9, **SLOW_COOLING), "/schedule", "years"),
+    (lattice("normalize", 128, 128, 128), "/target/size", "MAX_JOB_MEMORY"),
+    (lattice("sample", 4, chains=1e6), "/chains", "256"),
+    (lattice("sample", 200, 200, chains=256), "/chains", "MAX_JOB_MEMORY"),
+    (lattice("sample", 4, draws=1e18), "/draws", "2^53"),
+    (lattice("chain", 128, 128, 128), "/target", "too many states"),
+    (lattice("chain", 4, 5), "/target", "MAX_JOB_MEMORY"),
+    (INTEGRAL | {"draws": 1e15}, "/draws", "7 days"),
+    (INTEGRAL | {"integrand": "sum(rep_vector(u, 10000000))"}, "/integrand", "64 MiB"),
+    (stan(size=10**9), "/target/program", "parameters"),
+    (stan("matrix[7000, 7000] m;"), "/target/program", "64 MiB"),
+]
+
+
+@pytest.fixture(scope="module")
+def limited(tmp_path_factory):
+    started = Daemon(tmp_path_factory.mktemp("limited"), env=LIMITS)
+    yield started
+    started.stop()
+
+
+def run(binary, request, **variables):
+    return subprocess.run(
+        [binary, "run", "-"],
+        input=json.dumps(request),
+        env=clean_environment(**variables),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+
+
+@pytest.mark.parametrize("huge, pointer, words", HUGE)
+def test_a_small_request_for_huge_work_is_refused_unbuilt(limited, binary, huge, pointer, words):
+    before = limited.peak_bytes()
+    problem = limited.refusal(huge)
+    assert problem["pointer"] == pointer and words in problem["detail"]
+    assert limited.peak_bytes() - before < 64 << 20
+    ended = run(binary, huge, **LIMITS)
+    assert ended.returncode == 2 and problem["detail"] in ended.stderr
+
+
+def test_a_job_that_is_heavy_to_build_is_taken_all_the_same(daemon):
+    for request in cities(200000), stan("matrix[1500, 1500] m;"):
+        assert daemon.post("/v1/jobs", request, dry_run=True).expect(200)["estimated_bytes"] > 3e7
+
+
+def test_a_time_limit_stops_the_building_which_holds_up_no_small_job(start_daemon):
+    daemon = start_daemon()
+    slow = daemon.send("POST", "/v1/jobs", ENDLESS_LOOP | {"time_limit": 0.01})
+    assert daemon.solve(TINY)["length"] == 12
+    assert daemon.receive(slow).problem(422, "too_costly")["pointer"] == "/time_limit"
+
+
+def test_building_counts_as_running(daemon):
+    request = stan("real a = 0; for (i in 1:300000) a = lgamma(2.5 + sin(a));")
+    before = daemon.metrics()["process_cpu_seconds_total"]
+    daemon.post("/v1/jobs", request, dry_run=True).expect(200)
+    building = daemon.metrics()["process_cpu_seconds_total"] - before
+    # It may have been built twice: once lightly, and then in full.
+    assert daemon.solve(request | {"warmup": 0, "draws": 4})["elapsed"] > building / 4
+
+
+def test_a_job_that_overruns_is_stopped_with_its_best(start_daemon, binary):
+    limit = {"ANNEALD_MAX_JOB_TIME": "0.3"}
+    request = cities(2000, max_iterations=2e6, threads=1)
+    daemon = start_daemon(env=limit)
+    for result in daemon.solve(request), json.loads(run(binary, request, **limit).stdout):
+        assert result["stop_reason"] == "time_limit" and sorted(result["tour"]) == list(range(2000))
+        assert [warning["code"] for warning in result["warnings"]] == ["max_job_time"]
+    assert daemon.refusal(cities(2000, time_limit=1))["pointer"] == "/time_limit"
+    assert daemon.solve(cities(2000, time_limit=0.01))["warnings"] == []
+
+
+def test_parsed_json_has_a_limit_of_its_own(start_daemon):
+    daemon = start_daemon("--max-parsed", "256K")
+    assert daemon.solve(TINY)["length"] == 12
+    for large in {"matrix": [[1] * 200] * 200}, {"points": [{"id": "a"}, {}] * 2000}:
+        assert "MAX_PARSED" in daemon.refusal({"type": "tsp", **large}, 413)["detail"]
+
+
+def test_lower_limits_fail_a_waiting_job_but_keep_results_readable(start_daemon):
+    daemon = start_daemon()
+    ended = daemon.run(cities(3000, max_iterations=1))["id"]
+    daemon.stop()
+    daemon = start_daemon("--workers", 0)
+    waiting = daemon.submit(cities(3000))
+    daemon.stop()
+    daemon = start_daemon("--max-job-memory", "100K")
+    assert daemon.wait(waiting)["error"]["code"] == "too_costly"
+    assert daemon.get(f"/v1/jobs/{ended}/result", format="svg").status == 200
