@@ -15,6 +15,7 @@ static void add_schema(json_t *schemas, json_t *references, const job_type *type
 
 json_t *job_schemas(void) {
     json_t *schemas = json_object(), *requests = json_array(), *results = json_array();
+    json_t *by_type = json_object();
     for (const job_type *const *each = job_types; *each; each++) {
         const job_type *type = *each;
         const option request[] = {
@@ -27,9 +28,13 @@ json_t *job_schemas(void) {
         const option result[] = {
             {.include = type->result_fields}, {.include = common_result_fields}, {0}};
         add_schema(schemas, requests, type, "Request", options_schema(request, true));
+        const json_t *added = json_array_get(requests, json_array_size(requests) - 1);
+        json_object_set(by_type, type->name, json_object_get(added, "$ref"));
         add_schema(schemas, results, type, "Result", options_schema(result, false));
     }
-    json_object_set_new(schemas, "JobRequest", json_pack("{s:o}", "oneOf", requests));
+    json_object_set_new(schemas, "JobRequest",
+                        json_pack("{s:o, s:{s:s, s:o}}", "oneOf", requests, "discriminator",
+                                  "propertyName", "type", "mapping", by_type));
     json_object_set_new(schemas, "JobResult", json_pack("{s:o}", "anyOf", results));
     return schemas;
 }
@@ -37,6 +42,7 @@ json_t *job_schemas(void) {
 /* `by_name` has the parameters so far. One that differs between types takes either schema. */
 static void add_parameter(json_t *by_name, const char *name, const option *row) {
     json_t *schema = option_schema(row), *known = json_object_get(by_name, name);
+    json_t *help = json_incref(json_object_get(schema, "description"));
     json_object_del(schema, "description");
     if (known) {
         json_t *earlier = json_object_get(known, "schema");
@@ -44,11 +50,12 @@ static void add_parameter(json_t *by_name, const char *name, const option *row) 
             json_object_set_new(known, "schema", json_pack("{s:[O, O]}", "anyOf", earlier, schema));
         }
     } else {
-        json_t *parameter = json_pack("{s:s, s:s, s:s, s:O}", "name", name, "in", "query",
-                                      "description", row->help, "schema", schema);
+        json_t *parameter = json_pack("{s:s, s:s, s:O*, s:O}", "name", name, "in", "query",
+                                      "description", help, "schema", schema);
         if (row->takes & TAKES_LIST) json_object_set_new(parameter, "explode", json_false());
         json_object_set_new(by_name, name, parameter);
     }
+    json_decref(help);
     json_decref(schema);
 }
 

@@ -85,6 +85,10 @@ const job_type *job_type_require(const char *name, fault *f) {
         json_decref(empty);
     } else if (strcmp(name, "FeatureCollection") == 0) {
         fault_invalid(f, "/type", "this is a GeoJSON file, not a job; add format=geojson");
+    } else if (strcmp(name, "BinaryQuadraticModel") == 0) {
+        fault_invalid(f, "/type",
+                      "this is a dimod model, not a job; put it in {\"type\": \"minimize\", "
+                      "\"target\": {\"kind\": \"bqm\", \"model\": ...}}");
     } else {
         fault_unknown_choice(f, "/type", "type", name, names);
     }

@@ -139,6 +139,18 @@ static bool refuse_choice(const option *row, const json_t *value, const place *a
     return false;
 }
 
+/* The row of this name that applies; failing that, the first of this name; or NULL. */
+static const option_entry *entry_for(const option_rows *rows, const json_t *object,
+                                     const char *name) {
+    const option_entry *first = NULL;
+    for (const option_entry *e = rows->entries; e < rows->entries + rows->count; e++) {
+        if (!e->row->name || strcmp(e->row->name, name) != 0) continue;
+        if (!option_obstacle(e, object)) return e;
+        if (!first) first = e;
+    }
+    return first;
+}
+
 static bool refuse_unknown(const option_rows *rows, const json_t *object, const place *at,
                            fault *f) {
     const char *names[MOST_ROWS + 1] = {0};
@@ -153,7 +165,8 @@ static bool refuse_unknown(const option_rows *rows, const json_t *object, const 
         }
         const option_condition *obstacle = option_obstacle(entry, object);
         bool of_another_kind = obstacle == &entry->gate && option_is_given(object, obstacle->path);
-        if (row->name && !of_another_kind) names[count++] = row->name;
+        if (row->name && !of_another_kind && entry == entry_for(rows, object, row->name))
+            names[count++] = row->name;
     }
     buffer_append_text(&message, "unknown field \"");
     append_name(&message, at);
@@ -232,18 +245,6 @@ static bool check_items(const option *row, json_t *holder, const place *at, faul
         if (!check_value(row, holder, &(place){at, key}, f)) return false;
     }
     return true;
-}
-
-/* The row of this name that applies; failing that, the first of this name; or NULL. */
-static const option_entry *entry_for(const option_rows *rows, const json_t *object,
-                                     const char *name) {
-    const option_entry *first = NULL;
-    for (const option_entry *e = rows->entries; e < rows->entries + rows->count; e++) {
-        if (!e->row->name || strcmp(e->row->name, name) != 0) continue;
-        if (!option_obstacle(e, object)) return e;
-        if (!first) first = e;
-    }
-    return first;
 }
 
 static bool check_field(const option *row, json_t *object, const place *at, fault *f) {

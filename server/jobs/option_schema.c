@@ -2,7 +2,8 @@
 #include "server/jobs/option_rows.h"
 
 static json_t *bound(double value) {
-    return value == floor(value) ? json_integer((json_int_t)value) : json_real(value);
+    bool is_integer = value == floor(value) && fabs(value) <= 0x1p53;
+    return is_integer ? json_integer((json_int_t)value) : json_real(value);
 }
 
 static void add_range(json_t *schema, option_range range) {
@@ -61,14 +62,26 @@ static json_t *value_schema(const option *row, bool nullable, bool closed) {
     }
     json_decref(shapes);
     if (row->help) json_object_set_new(schema, "description", json_string(row->help));
-    if (row->fallback) {
-        json_object_set_new(schema, "default", option_value_from_text(row, row->fallback));
-    }
+    return schema;
+}
+
+/* A default is told in words. Given the keyword `default`, generators of clients make the field
+ * required or always send it, even to a method that would refuse it. */
+static void append_help(buffer *out, const option *row) {
+    buffer_append_text(out, row->help ? row->help : "");
+    if (row->fallback) buffer_printf(out, " Default: %s.", row->fallback);
+}
+
+static json_t *described(json_t *schema, buffer *text) {
+    if (text->size) json_object_set_new(schema, "description", json_string(text->data));
+    buffer_free(text);
     return schema;
 }
 
 json_t *option_schema(const option *row) {
-    return value_schema(row, false, true);
+    buffer text = {0};
+    append_help(&text, row);
+    return described(value_schema(row, false, true), &text);
 }
 
 static json_t *entry_schema(const option_entry *entry, bool closed) {
@@ -76,16 +89,14 @@ static json_t *entry_schema(const option_entry *entry, bool closed) {
     json_t *schema = value_schema(row, !(row->flags & REQUIRED), closed);
     const option_condition *conditions[] = {&entry->gate, &row->only};
     buffer text = {0};
-    buffer_append_text(&text, row->help ? row->help : "");
+    append_help(&text, row);
     for (int i = 0; i < 2; i++) {
         if (!conditions[i]->path) continue;
         buffer_append_text(&text, " Only with ");
         append_condition(&text, conditions[i]);
         buffer_append_text(&text, ".");
     }
-    if (text.size) json_object_set_new(schema, "description", json_string(text.data));
-    buffer_free(&text);
-    return schema;
+    return described(schema, &text);
 }
 
 json_t *options_schema(const option *table, bool closed) {

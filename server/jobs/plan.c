@@ -49,6 +49,9 @@ static bool read_json_job(job_request *request, text_span text, fault *f) {
         return false;
     }
     request->fields = json_incref(request->document.root);
+    if (json_object_get(request->fields, "durations") && json_object_get(request->fields, "code")) {
+        return fault_invalid(f, "", "this is an OSRM table, not a job; add format=osrm");
+    }
     if (json_is_object(request->fields)) return true;
     return fault_invalid(f, "", "a job must be a JSON object with a \"type\"");
 }

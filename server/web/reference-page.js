@@ -24,9 +24,8 @@ function typeOf(schema) {
 
 /** @param {string} name @param {Schema} schema @param {string} [help] */
 function fieldRow(name, schema, help = schema.description) {
-  const usual = schema.default != null && ` Default: ${JSON.stringify(schema.default)}.`;
   return h("tr", {}, h("td", {}, h("code", {}, name)), h("td", { class: "soft" }, typeOf(schema)),
-    h("td", {}, ...prose(help), usual));
+    h("td", {}, ...prose(help)));
 }
 
 /**

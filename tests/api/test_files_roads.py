@@ -106,3 +106,7 @@ def test_an_osrm_reply_goes_in_whole(daemon):
 )
 def test_a_reply_that_is_no_whole_table_is_refused(daemon, reply, pointer):
     assert daemon.refusal(json.dumps(reply), format="osrm")["pointer"] == pointer
+
+
+def test_a_reply_sent_as_a_job_is_told_its_format(daemon):
+    assert "format=osrm" in daemon.refusal(REPLY)["detail"]

@@ -37,9 +37,15 @@ def test_the_schemas_are_valid_and_every_reference_resolves(document):
         jsonschema.Draft202012Validator.check_schema(schema)
 
 
+def test_no_field_has_a_default_for_generated_clients_to_send(daemon):
+    """They would send `moves` with the method that refuses it."""
+    assert '"default":' not in daemon.get("/openapi.json").text
+
+
 def test_the_request_schema_tells_good_from_bad(document):
     requests = validator(document, {"$ref": "#/components/schemas/JobRequest"})
-    for request in TINY, SMALL, ENDLESS:
+    warm = {"type": "sample", "target": {"kind": "lattice", "size": [2]}, "temperature": 2}
+    for request in TINY, SMALL, ENDLESS, warm:
         requests.validate(request)
     assert not requests.is_valid(TINY | {"time_limt": 1})
 
