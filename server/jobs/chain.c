@@ -68,8 +68,9 @@ static bool read_problem(job_request *request, chain_request *c, fault *f) {
     c->core.steps = option_integer(fields, "steps", 0);
     c->core.epsilon = option_number(fields, "epsilon", 0);
     c->core.seed = request->seed;
-    return chain_request_read(request, c, f) && read_efforts(fields, &c->core, f) &&
-           check_steps(fields, &c->core, f);
+    if (!chain_request_read(request, c, f)) return false;
+    if (c->count <= CHAIN_MOST_LISTED_STATES) c->core.effort[PART_MATRIX] = EFFORT_USUAL;
+    return read_efforts(fields, &c->core, f) && check_steps(fields, &c->core, f);
 }
 
 static void *prepare(job_request *request, fault *f) {

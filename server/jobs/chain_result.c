@@ -66,6 +66,8 @@ const option chain_result_fields[] = {
     {"hitting_times", TAKES_LIST, "[i][j]: the mean steps to j from i; null if infinite.",
      .items = &rows},
     {"matrix", TAKES_LIST, "The transition matrix that was analysed.", .items = &rows},
+    {"transitions", TAKES_LIST, "[from, to, probability] by index, for up to 30 states.",
+     .items = &rows},
     {.include = legend_fields},
     {0},
 };
@@ -274,6 +276,31 @@ static void write_square(report *r, const char *key, figure_name name, int32_t w
     if (r->answer->figures[name].outcome != OUTCOME_UNWANTED) write_rows(r, key, name, width);
 }
 
+/* The copies of a lifted chain's state are merged, each with an equal weight. */
+static void write_transitions(report *r) {
+    const figure *g = &r->answer->figures[FIGURE_MATRIX];
+    int32_t count = r->answer->count, copies = r->answer->copies;
+    if (count > CHAIN_MOST_LISTED_STATES || g->outcome != OUTCOME_FOUND) {
+        write_null(r->writer, "transitions");
+        return;
+    }
+    double merged[CHAIN_MOST_LISTED_STATES][CHAIN_MOST_LISTED_STATES] = {0};
+    const double *chance = g->values;
+    for (int32_t from = 0; from < count * copies; from++) {
+        for (int32_t to = 0; to < count * copies; to++) {
+            merged[from / copies][to / copies] += *chance++ / copies;
+        }
+    }
+    write_array(r->writer, "transitions");
+    for (int32_t from = 0; from < count; from++) {
+        for (int32_t to = 0; to < count; to++) {
+            if (merged[from][to] == 0) continue;
+            write_numbers(r->writer, NULL, (double[]){from, to, merged[from][to]}, 3, 1);
+        }
+    }
+    write_array_end(r->writer);
+}
+
 static void write_figures(report *r) {
     int32_t count = r->answer->count;
     write_rows(r, "stationary", FIGURE_STATIONARY, count);
@@ -292,7 +319,10 @@ static void write_figures(report *r) {
     write_square(r, "n_step", FIGURE_N_STEP, count);
     write_square(r, "potential", FIGURE_POTENTIAL, count);
     write_square(r, "hitting_times", FIGURE_HITTING_TIMES, count);
-    write_square(r, "matrix", FIGURE_MATRIX, count * r->answer->copies);
+    if (r->request->core.effort[PART_MATRIX] == EFFORT_GREATER) {
+        write_rows(r, "matrix", FIGURE_MATRIX, count * r->answer->copies);
+    }
+    write_transitions(r);
 }
 
 void chain_write_result(const chain_request *c, const chain_answer *answer, job_result *result) {

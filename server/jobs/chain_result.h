@@ -3,6 +3,9 @@
 
 #include "server/jobs/chain_request.h"
 
+/* Up to here the result lists the transitions, which takes PART_MATRIX at its usual effort. */
+enum { CHAIN_MOST_LISTED_STATES = 30 };
+
 extern const option chain_result_fields[];
 
 /* Writes null for each figure that is missing, with a warning that names it and says why. */

@@ -1,12 +1,9 @@
-import { draftOf, getJsonRequest } from "./api.js";
 import { chainGraph } from "./chain-graph.js";
-import { h, setChildren } from "./dom.js";
+import { h } from "./dom.js";
 import { count, number, withError } from "./format.js";
-import { submitAndOpen } from "./jobs.js";
 import { plot } from "./plot.js";
-import { button, card, row, stack, table } from "./widgets.js";
+import { card, row, stack, table } from "./widgets.js";
 
-const MOST_DRAWN_STATES = 30;
 const MOST_BARS = 200;
 const MOST_PLOTTED_STATES = 2000;
 const MOST_PLOTTED_LAWS = 6;
@@ -54,48 +51,12 @@ function yesOrNo(value) {
   return value != null && (value ? "yes" : "no");
 }
 
-/**
- * Null if neither the result nor the request lists them.
- * @param {Result} result @param {Record<string, any> | null} request
- * @returns {import("./chain-graph.js").Edge[] | null}
- */
-function edgesOf({ matrix, states }, request) {
-  /** @type {number[][] | undefined} */
-  const rows = matrix ?? request?.matrix;
-  const indexOf = (/** @type {any} */ state) =>
-    (states.includes(state) ? states.indexOf(state) : state);
-  // A lifted chain has two copies of each state.
-  const copies = rows ? rows.length / states.length : 1;
-  /** @type {number[][] | undefined} */
-  const given = rows?.flatMap((cells, from) => cells.map((p, to) =>
-    [Math.floor(from / copies), Math.floor(to / copies), p / copies])) ??
-    request?.transitions?.map((/** @type {any[]} */ [from, to, p]) =>
-      [indexOf(from), indexOf(to), p]);
-  if (!given) return null;
-  /** @type {Map<string, import("./chain-graph.js").Edge>} */
-  const edges = new Map();
-  for (const [from, to, p] of given.filter((edge) => edge[2] > 0)) {
-    edges.set(`${from} ${to}`, [from, to, p + (edges.get(`${from} ${to}`)?.[2] ?? 0)]);
-  }
-  return [...edges.values()];
-}
-
-/** @param {string} id */
-async function runWithMatrix(id) {
-  const draft = await draftOf(id);
-  const query = new URLSearchParams(draft.query);
-  query.set("include", "matrix");
-  await submitAndOpen({ ...draft, query: String(query) });
-}
-
 /** @type {ViewMaker} */
-export function makeView({ id }, signal) {
+export function makeView(_first, signal) {
   /** @type {Result} */
   let latest;
-  const drawing = h("div");
   const graph = card("Graph", h("span", { class: "soft" }, "by class; dashed: transient"));
   graph.classList.add("wide");
-  graph.append(drawing);
   const nameAt = (/** @type {number} */ index) => nameOf(latest, index);
   const law = plot("Stationary law", { x: "state", nameAt }, signal);
   const distance = plot("Total variation from the worst start", { x: "steps" }, signal);
@@ -104,13 +65,10 @@ export function makeView({ id }, signal) {
     "#Steps to absorption", "#After the steps", "Ends in"]);
 
   /** @param {Result} result */
-  async function drawGraph(result) {
-    if (!graph.hidden || !result.final || !result.classes) return;
-    if (!(result.states?.length <= MOST_DRAWN_STATES)) return;
-    const edges = edgesOf(result, await getJsonRequest(id, signal));
+  function drawGraph(result) {
+    if (!graph.hidden || !result.transitions) return;
     const names = [...result.states.keys()].map((i) => nameOf(result, i));
-    setChildren(drawing, [chainGraph(names, result.classes, edges ?? []),
-      !edges && button("Run again with the matrix, to draw the arrows", () => runWithMatrix(id))]);
+    graph.append(chainGraph(names, result.classes, result.transitions));
     graph.hidden = false;
   }
 
@@ -147,7 +105,7 @@ export function makeView({ id }, signal) {
         ? number(result.cover_time.mean, 4)
         : withError(result.cover_time.mean, result.cover_time.standard_error))],
     ],
-    async update(_job, _trace, result) {
+    update(_job, _trace, result) {
       if (!result) return;
       latest = result;
       /** @type {number[][]} */
@@ -156,7 +114,7 @@ export function makeView({ id }, signal) {
       /** @type {{recurrent: boolean}[]} */
       const all = result.classes ?? [];
       const tints = [...all.keys()].filter((i) => all[i].recurrent);
-      await drawGraph(result);
+      drawGraph(result);
       law.show(...laws.map((weights, i) => ({
         label: `class ${tints[i] + 1}`, tint: tints[i], ...peaks(weights, MOST_PLOTTED_STATES),
         style: /** @type {"bars" | "line"} */ (size <= MOST_BARS ? "bars" : "line"),

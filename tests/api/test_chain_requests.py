@@ -155,3 +155,15 @@ def test_bare_spreadsheets_of_zeros_and_ones(daemon, text, matrix):
 def test_bad_spreadsheets(daemon, text, line, words):
     problem = daemon.refusal(text, format="csv", type="chain")
     assert problem["line"] == line and words in problem["detail"]
+
+
+def test_a_small_chain_lists_its_transitions(daemon):
+    def solve(size, **fields):
+        target = {"kind": "finite", "weights": [1] * (size - 1) + [2], "proposal": "path"}
+        return daemon.solve({"type": "chain", "target": target, "exclude": ["cover_time"]} | fields)
+
+    result = solve(2)
+    assert result["transitions"] == [[0, 0, 0.5], [0, 1, 0.5], [1, 0, 0.25], [1, 1, 0.75]]
+    assert "matrix" not in result
+    assert solve(2, kernel="lifted")["transitions"] == result["transitions"]
+    assert solve(31, include=["matrix"])["transitions"] is None

@@ -200,9 +200,8 @@ def test_a_chain_is_coloured_by_class(tab, server):
     assert column(tab.plotted("Total variation")[0]) == result["tv_distance"]
 
 
-def test_a_kernel_gets_its_arrows_on_request(tab, server):
+def test_a_kernel_has_its_arrows(tab, server):
     show(tab, server, {"type": "chain", "target": LATTICE | {"size": [2]}, "kernel": "metropolis"})
-    tab.click("Run again with the matrix")
     tab.find(".graph > path", "−− → +−")
 
 

@@ -60,6 +60,7 @@ def test_a_matrix_file_can_be_a_chain(tab, server):
     tab.find("select[aria-label='Job type']").send_keys("chain")
     tab.click("Submit")
     tab.find(".graph .transient", "A")
+    tab.find(".graph > path", "A → B")
     tab.click("Edit a copy")
     assert tab.find("select[aria-label='Job type']").get_property("value") == "chain"
 
