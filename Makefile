@@ -11,7 +11,7 @@ LIBRARIES := libmicrohttpd jansson sqlite3 libpq libsodium zlib
 BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev \
 	libsodium-dev zlib1g-dev libcsv-dev libopenblas-pthread-dev liblapacke-dev libsuitesparse-dev \
 	libjs-chart.js libpq-dev
-PACKAGES_run := curl
+PACKAGES_run := curl jq
 PACKAGES_bench := postgresql python3-numpy python3-scipy chromium chromium-driver python3-selenium
 PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonschema curl jq \
 	nginx-light openssl python3-prometheus-client $(PACKAGES_bench)
