@@ -189,11 +189,11 @@ ARM_ROOT := $(CURDIR)/build/aarch64/root
 ARM_LIB := usr/lib/aarch64-linux-gnu
 ARM_PACKAGES = $(filter %-dev,$(BUILD_PACKAGES)) libcmocka-dev
 
-build/aarch64/root: | $(AFTER_DEPS)
-	@rm -rf $@.part && mkdir -p $@.part
+build/aarch64/root: Makefile | $(AFTER_DEPS)
+	@rm -rf $@ $@.part && mkdir -p $@.part
 	mmdebstrap --variant=extract --architectures=arm64 --include='$(ARM_PACKAGES)' bookworm $@.tar
 	@tar -xf $@.tar -C $@.part --exclude=./dev --transform='s|^/|$(ARM_ROOT)/|RH'
-	@rm $@.tar && mv $@.part $@
+	@rm $@.tar && mv $@.part $@ && touch $@
 
 aarch64: build/aarch64/root ## Cross-build build/aarch64/anneald, and run the unit tests under QEMU
 	@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) PKG_CONFIG_LIBDIR=$(ARM_ROOT)/$(ARM_LIB)/pkgconfig \
