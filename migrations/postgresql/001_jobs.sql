@@ -18,6 +18,7 @@ CREATE TABLE jobs (
     cpus bigint NOT NULL, -- as at submission, so that the request always resolves the same way
     memory bigint NOT NULL,
     express bigint NOT NULL,
+    tiny bigint NOT NULL DEFAULT 0,
     idempotency_key bytea,
     fingerprint text,
 

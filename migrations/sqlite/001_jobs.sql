@@ -11,6 +11,7 @@ CREATE TABLE jobs (
     cpus INTEGER NOT NULL, -- as at submission, so that the request always resolves the same way
     memory INTEGER NOT NULL,
     express INTEGER NOT NULL,
+    tiny INTEGER NOT NULL DEFAULT 0,
     idempotency_key TEXT,
     fingerprint TEXT,
 

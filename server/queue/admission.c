@@ -10,6 +10,8 @@
 
 /* A job that is expected to take no longer may use the express worker. */
 static const double express_seconds = 0.25;
+/* And this short, a spare worker. */
+static const double tiny_seconds = 0.005;
 
 enum { FINGERPRINT_SIZE = 2 * crypto_generichash_BYTES + 1 };
 
@@ -72,7 +74,8 @@ static void describe(const queue *q, job_record *job, const job_facts *facts) {
                         .priority = facts->priority,
                         .cpus = q->options.cpus,
                         .memory = memory,
-                        .express = is_small};
+                        .express = is_small,
+.tiny = is_small && facts->seconds <= tiny_seconds};
     job_id_draw(job->id);
     snprintf(job->type, sizeof job->type, "%s", facts->type);
     snprintf(job->name, sizeof job->name, "%s", facts->name ? facts->name : "");

@@ -18,7 +18,7 @@
 enum { SIGNAL_STACK_BYTES = 1 << 16, REPORT_MILLISECONDS = 2000 };
 
 static char note_path[PATH_MAX];
-static char job_of_worker[WORKERS_MAX + 1][JOB_ID_SIZE];
+static char job_of_worker[ALL_WORKERS_MAX][JOB_ID_SIZE];
 static struct sigaction earlier_actions[NSIG];
 
 static int report_bell = -1;
@@ -33,7 +33,7 @@ static int worker_of_this_thread(void) {
     for (const char *digit = name + strlen(NAME_PREFIX); *digit; digit++) {
         index = 10 * index + (unsigned)(*digit - '0');
     }
-    return index <= WORKERS_MAX && *job_of_worker[index] ? (int)index : -1;
+    return index < ALL_WORKERS_MAX && *job_of_worker[index] ? (int)index : -1;
 }
 
 static void leave_note(const char *id) {

@@ -5,7 +5,8 @@
 
 #include "server/store/record.h"
 
-enum { WORKERS_MAX = 1024 };
+/* The express worker and the spare ones come on top of the ordinary. */
+enum { WORKERS_MAX = 1024, SPARE_WORKERS = 24, ALL_WORKERS_MAX = 1 + WORKERS_MAX + SPARE_WORKERS };
 
 /* Returns the id in the last crash's note, or NULL, and from now on leaves notes at `path`. */
 const char *crash_notes_begin(const char *path);

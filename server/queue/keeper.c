@@ -22,7 +22,7 @@ bool keeper_recover(queue *q) {
 
 /* Returns false if the store could not be asked. */
 static bool renew_leases(queue *q) {
-    bool must_stop[WORKERS_MAX + 1];
+    bool must_stop[ALL_WORKERS_MAX];
     job_record *jobs = malloc((size_t)(q->worker_count + 1) * sizeof *jobs);
     if (!jobs) return false;
     int count = 0;

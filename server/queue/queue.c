@@ -87,12 +87,13 @@ queue *queue_open(const queue_options *options, fault *f) {
     }
     q->options = *options;
     pthread_mutex_init(&q->lock, NULL);
+    pthread_mutex_init(&q->spare_cpu, NULL);
     timed_condition_init(&q->changed);
     timed_condition_init(&q->delivered);
     shelf_init(&q->shelf, options->workers > 0 ? (size_t)turns_express_memory(q) : 0);
     q->relay_bell = eventfd(0, EFD_CLOEXEC);
     q->shutdown = run_new();
-    q->workers = calloc((size_t)options->workers + 1, sizeof *q->workers);
+    q->workers = calloc((size_t)options->workers + 1 + SPARE_WORKERS, sizeof *q->workers);
     bool has_parts = q->shutdown && q->workers && q->relay_bell >= 0;
     if (has_parts ? open_store(q, f) : fault_no_memory(f)) return q;
     queue_close(q);
@@ -100,13 +101,13 @@ queue *queue_open(const queue_options *options, fault *f) {
 }
 
 bool queue_start(queue *q, fault *f) {
-    int wanted = q->options.workers > 0 ? q->options.workers + 1 : 0;
+    int wanted = q->options.workers > 0 ? 1 + q->options.workers + SPARE_WORKERS : 0;
     pthread_mutex_lock(&q->lock);
     for (; q->worker_count < wanted; q->worker_count++) {
         worker *w = &q->workers[q->worker_count];
         *w = (worker){.queue = q,
                       .index = q->worker_count,
-                      .express_only = q->worker_count == 0,
+                      .role = (worker_role)((q->worker_count > 0) + (q->worker_count > q->options.workers)),
                       .wake = PTHREAD_COND_INITIALIZER};
         if (pthread_create(&w->thread, NULL, worker_main, w) != 0) break;
     }

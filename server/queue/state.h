@@ -14,10 +14,14 @@ typedef struct {
     buffer bytes;
 } offer;
 
+/* In this order among the workers. A tiny job's time goes into waiting for its two commits, so the
+ * spare workers are there to have many such jobs in each commit. They take turns at one CPU. */
+typedef enum { EXPRESS_WORKER, ORDINARY_WORKER, SPARE_WORKER } worker_role;
+
 typedef struct {
     queue *queue;
     int index;
-    bool express_only;
+    worker_role role;
     pthread_t thread;
     atomic_uint wanted; /* a bit for each kind of value that someone is waiting for */
 
@@ -65,6 +69,7 @@ struct queue {
     bool has_keeper, has_relay;
     int relay_bell; /* an eventfd */
     worker *workers;
+    pthread_mutex_t spare_cpu;
     _Atomic double polled_at, streamed_at; /* when a client last looked at others' progress */
     _Atomic double watched_until;          /* others' clients look at this daemon's */
 
@@ -74,7 +79,7 @@ struct queue {
     int worker_count, live_threads;
     atomic_bool may_claim; /* not until an earlier run's leases are taken back, nor in a crash */
     uint64_t arrivals;     /* jobs that became claimable */
-    int64_t reserved;      /* by all workers */
+    int64_t reserved, reserved_by_ordinary;
     worker *gatherer;      /* or NULL: see turns.c */
     uint64_t transitions[JOB_STATUSES];
     double run_seconds;

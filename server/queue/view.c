@@ -159,11 +159,12 @@ void queue_visit_running(queue *q, void (*visit)(void *context, const job_record
 
 bool queue_measure(queue *q, queue_figures *out, fault *f) {
     pthread_mutex_lock(&q->lock);
-    *out = (queue_figures){.workers = q->worker_count, .run_seconds = q->run_seconds};
+    *out = (queue_figures){.run_seconds = q->run_seconds};
     memcpy(out->transitions, q->transitions, sizeof out->transitions);
     for (const worker *w = q->workers; w < q->workers + q->worker_count; w++) {
+        out->workers += w->role != SPARE_WORKER;
         if (!w->run || w->is_leaving) continue;
-        out->busy_workers++;
+        out->busy_workers += w->role != SPARE_WORKER;
         out->memory_reserved += (size_t)w->reserved;
     }
     pthread_mutex_unlock(&q->lock);

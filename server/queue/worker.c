@@ -15,6 +15,9 @@ static const double saved_bytes_per_second = 2e8;
 enum { LARGE_CHECKPOINT_BYTES = 8 << 20 };
 static const double first_retry_seconds = 0.1, longest_retry_seconds = 2;
 
+/* A job that holds the spare workers' CPU for longer was not tiny after all. */
+static const long spare_cpu_patience_nanoseconds = 250000000;
+
 /* One attempt at a job. */
 typedef struct {
     worker *worker;
@@ -24,6 +27,7 @@ typedef struct {
     job_plan *plan;
     job_task *task;
     buffer values[VALUE_KINDS];
+    bool has_spare_cpu;
 } attempt;
 
 void worker_cancel(worker *w) {
@@ -168,6 +172,7 @@ static bool step_on(attempt *a, fault *f) {
 static void store_outcome(attempt *a, value_set *set) {
     fault f;
     double pause = first_retry_seconds;
+    if (a->has_spare_cpu) pthread_mutex_unlock(&a->queue->spare_cpu);
     while (!store_update(a->queue->store, &a->job, set, &f) && f.kind == FAULT_STORE) {
         buffer *result = &a->values[VALUE_RESULT];
         if (job_has_ended(&a->job) && result->size > 0) {
@@ -236,8 +241,19 @@ static void carry_out(attempt *a) {
     }
 }
 
+/* store_outcome, in which every attempt ends, gives it back. */
+static bool take_spare_cpu(queue *q) {
+    struct timespec at;
+    clock_gettime(CLOCK_REALTIME, &at);
+    long nanoseconds = at.tv_nsec + spare_cpu_patience_nanoseconds;
+    at = (struct timespec){at.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    return pthread_mutex_timedlock(&q->spare_cpu, &at) == 0;
+}
+
 static void run_job(worker *w, const job_record *job) {
-    attempt a = {.worker = w, .queue = w->queue, .job = *job, .run = run_new()};
+    attempt a = {.worker = w, .queue = w->queue, .job = *job};
+    a.has_spare_cpu = w->role == SPARE_WORKER && take_spare_cpu(w->queue);
+    a.run = run_new(); /* only now, as it starts the job's clock */
     if (!a.run) {
         queue_pause(a.queue, longest_retry_seconds);
         put_back(&a, false);

@@ -29,6 +29,7 @@ void jobs_read_record(job_record *job, const sql_value *v) {
     job->memory = v++->integer;
     job->express = v++->integer;
     job->cancel_requested = v++->integer;
+    job->tiny = v++->integer;
     job->attempts = (int)v++->integer;
     job->crashes = (int)v++->integer;
     job->interruptions = (int)v++->integer;
@@ -157,13 +158,13 @@ void jobs_insert(session *s, change *c) {
     c->news = NEWS_STATUS;
     SQL_ASK(s,
             "INSERT INTO jobs (id, type, name, seed, priority, cpus, memory, express, "
-            "idempotency_key, fingerprint, created_at) "
-            "SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, now_ms() "
-            "WHERE (SELECT count FROM job_counts WHERE status = 'queued') < $11 "
+            "tiny, idempotency_key, fingerprint, created_at) "
+            "SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, now_ms() "
+            "WHERE (SELECT count FROM job_counts WHERE status = 'queued') < $12 "
             "ON CONFLICT DO NOTHING RETURNING " RECORD,
             read_changed, c, sql_text(job->id), sql_text(job->type), sql_text(job->name),
             sql_integer(job->seed), sql_integer(job->priority), sql_integer(job->cpus),
-            sql_integer(job->memory), sql_integer(job->express),
+            sql_integer(job->memory), sql_integer(job->express), sql_integer(job->tiny),
             sql_text(in->terms->idempotency_key), sql_text(in->terms->fingerprint),
             sql_integer(in->terms->max_queued));
     values_attach(s, in);
@@ -175,11 +176,12 @@ void jobs_claim(session *s, change *c) {
     snprintf(text, sizeof text,
              "UPDATE jobs SET status = 'running', attempts = attempts + 1, "
              "started_at = coalesce(started_at, now_ms()), lease_expires_at = now_ms() + $3, "
-             "phase = 'reading' WHERE id = (SELECT id %s %s) AND memory <= $2 RETURNING " RECORD,
+             "phase = 'reading' WHERE id = (SELECT id %s %s) AND memory <= $2 "
+"AND tiny >= $4 RETURNING " RECORD,
              next_in_turn(in->terms), sql_locking(s, true));
     c->news = NEWS_STATUS;
     SQL_ASK(s, text, read_changed, c, sql_integer(in->terms->largest), sql_integer(in->terms->room),
-            sql_integer(in->lease_milliseconds));
+            sql_integer(in->lease_milliseconds), sql_integer(in->terms->if_tiny));
 }
 
 void jobs_update(session *s, change *c) {

@@ -27,7 +27,7 @@ typedef struct {
     int priority;
     int cpus;
     int64_t memory; /* bytes, by estimate, while it runs */
-    bool express;
+    bool express, tiny; /* by its estimate: short, and over in about the time of a commit */
     bool cancel_requested;
     int attempts;      /* how often it was claimed; the newest claim holds the lease */
     int crashes;       /* of a daemon, in one of this job's threads */

@@ -14,6 +14,7 @@ import chains
 import integrals
 import models
 import spins
+import stores
 import tsp_figures
 import tsp_race
 from common import Settings
@@ -74,6 +75,7 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         breadth.breadth,
         service,
         load,
+        stores.stores,
         dashboard,
     )
 }

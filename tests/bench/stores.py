@@ -1,0 +1,132 @@
+"""Whether the store's times stay flat as it fills, and how many tiny jobs each engine takes."""
+
+import contextlib
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from common import Settings, milliseconds, print_table
+from service import Daemon, many_submissions, short_jobs
+
+sys.path.append(str(Path(__file__).parents[1] / "api"))
+from cluster import Cluster  # noqa: E402
+
+SIZES = 1_000, 1_000_000
+
+
+def filling(size: int, hexadecimal: str) -> str:
+    """The oldest jobs are of a rare type and status. Then come ended ones, and 60% are queued."""
+    ended = size * 4 // 10
+    spread = hexadecimal.format(f"n * {2**32 // (size + 1)}")
+    return f"""
+        WITH RECURSIVE numbers (n) AS
+            (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {size})
+        INSERT INTO jobs
+            (id, type, status, seed, priority, cpus, memory, express, created_at, finished_at)
+        SELECT {spread} || '{'0' * 24}',
+            CASE WHEN n <= 50 THEN 'chain' WHEN n <= {ended} THEN 'sample' ELSE 'tsp' END,
+            CASE WHEN n <= 50 THEN 'failed' WHEN n <= {ended} THEN 'succeeded' ELSE 'queued' END,
+            n, 0, 1, 1, 0, n, CASE WHEN n <= {ended} THEN n END
+        FROM numbers"""
+
+
+def fill_sqlite(path: Path, size: int) -> None:
+    """Indexes are built afterwards, which is several times faster."""
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+        parts = "SELECT type, name, sql FROM sqlite_schema WHERE tbl_name = 'jobs' AND sql NOTNULL"
+        later = [row for row in database.execute(parts) if row[0] != "table"]
+        script = [
+            "PRAGMA cache_size = -500000; BEGIN",
+            *(f"DROP {kind} {name}" for kind, name, _ in later),
+            filling(size, "printf('%08x', {})"),
+            *(sql for _, _, sql in later),
+            "REPLACE INTO job_counts SELECT status, count(*) FROM jobs GROUP BY status",
+            "COMMIT",
+        ]
+        database.executescript(";".join(script))
+
+
+def fill_postgresql(url: str, size: int) -> None:
+    later = Cluster.sql(url, "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = 'jobs'")
+    later = [row for row in later if row[0] != "jobs_pkey"]
+    script = [
+        "SET session_replication_role = replica; SET maintenance_work_mem = '512MB'",
+        "ALTER TABLE jobs DROP CONSTRAINT jobs_pkey",
+        *(f"DROP INDEX {name}" for name, _ in later),
+        filling(size, "lpad(to_hex({}), 8, '0')"),
+        "ALTER TABLE jobs ADD PRIMARY KEY (id)",
+        *(sql for _, sql in later),
+        "INSERT INTO tallies SELECT status, 1, count(*) FROM jobs GROUP BY status",
+        "VACUUM ANALYZE jobs; CHECKPOINT",
+    ]
+    Cluster.sql(url, ";".join(script))
+
+
+def store_times(settings: Settings, address: Path | str) -> dict[str, float]:
+    command = [settings.binary.parent / "tests/bench/store_times", address]
+    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    pairs = (line.split(" ", 1) for line in lines.splitlines())
+    return {name: float(seconds) for seconds, name in pairs}
+
+
+def fill(settings: Settings, address: Path | str, size: int) -> None:
+    store_times(settings, address)
+    if isinstance(address, Path):
+        fill_sqlite(address, size)
+    else:
+        fill_postgresql(address, size)
+
+
+@contextlib.contextmanager
+def serving(settings: Settings, folder: Path, address: Path | str, *flags: str) -> Iterator[Daemon]:
+    command = [settings.binary, "serve", "--port", "0", "--db", address, *flags]
+    with subprocess.Popen(
+        [str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
+        assert process.stdout
+        try:
+            yield Daemon(process, int(process.stdout.readline().rpartition(":")[2]), folder)
+        finally:
+            process.terminate()
+
+
+def service_figures(daemon: Daemon) -> dict[str, str]:
+    return dict([next(short_jobs(daemon)), *many_submissions(daemon)])
+
+
+def stores(settings: Settings) -> None:
+    """SQLite and PostgreSQL: tiny jobs a second, and times at 1,000 and 1,000,000 stored jobs."""
+    # /var/tmp is on disk where /tmp may not be, and PostgreSQL's own user can reach it.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name, Cluster(
+        Path("/var/tmp"), fsync="on", autovacuum_naptime=60, max_wal_size="4GB"
+    ) as cluster:
+        folder, columns = Path(name), []
+        for address in folder / "tiny.db", cluster.new_database():
+            with serving(settings, folder, address) as daemon:
+                columns.append(service_figures(daemon))
+        url = cluster.new_database()
+        with serving(settings, folder, url), serving(settings, folder, url, "--workers=0") as api:
+            columns.append(service_figures(api))
+        print_table(
+            "Tiny jobs on each engine",
+            "All on this machine, over loopback, with every accepted job and result synced.",
+            ["figure", "SQLite", "PostgreSQL", "PostgreSQL, API and workers apart"],
+            ([figure, *(column[figure] for column in columns)] for figure in columns[0]),
+        )
+        sizes = 2 * SIZES
+        addresses: list[Path | str] = [folder / f"{size}.db" for size in SIZES]
+        addresses += [cluster.new_database() for _ in SIZES]
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(partial(fill, settings), addresses, sizes))
+        times = [store_times(settings, address) for address in addresses]
+    print_table(
+        "The store as it fills",
+        "Median milliseconds of one call, with 60% of the stored jobs queued.",
+        ["call", *(f"{engine}, {size:,}" for engine in ("SQLite", "PostgreSQL") for size in SIZES)],
+        ([call, *(milliseconds(column[call]) for column in times)] for call in times[0]),
+    )
