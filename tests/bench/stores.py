@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from common import Settings, milliseconds, print_table
-from service import Daemon, many_submissions, short_jobs
+from load import tiny_jobs
+from service import Daemon, short_jobs
 
 sys.path.append(str(Path(__file__).parents[1] / "api"))
 from cluster import Cluster  # noqa: E402
@@ -96,7 +97,7 @@ def serving(settings: Settings, folder: Path, address: Path | str, *flags: str) 
 
 
 def service_figures(daemon: Daemon) -> dict[str, str]:
-    return dict([next(short_jobs(daemon)), *many_submissions(daemon)])
+    return dict([next(short_jobs(daemon)), next(tiny_jobs(daemon, 5000))])
 
 
 def stores(settings: Settings) -> None:
