@@ -71,7 +71,7 @@ SIMD_avx512 := $(SIMD_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,$(filter %.simd.c,$1)))
 
 .PHONY: all help deps deps-build run install dist clean aarch64 test test-unit test-api test-address \
-	test-browser lint-web \
+	test-postgresql test-browser lint-web \
 	test-thread fuzz bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -157,16 +157,20 @@ $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libanneald.a
 # ThreadSanitizer has nothing to find in a test that starts no thread.
 THREADED_TESTS = $(patsubst %.c,$(BUILD)/%,$(shell grep -lE 'thread|team' tests/unit/test_*.c))
 RUN_UNIT_TESTS = for test in $(if $(filter thread,$(SANITIZE)),$(THREADED_TESTS),$(UNIT_TESTS)); \
-	do $(EMULATOR) $$test || exit; done
+	do $(EMULATOR) $$test || exit; done; \
+	$(PYTHON) tests/api/cluster.py $(EMULATOR) $(BUILD)/tests/unit/test_store
 PYTEST = ANNEALD_BINARY=$(abspath $(BUILD)/anneald) $(PYTHON) -m pytest -q
 THREADED_API_TESTS = $(patsubst %,tests/api/test_%.py,service events durability draws limits run \
-	gzip monitoring slow_clients)
+	gzip monitoring slow_clients postgresql scheduling)
 RUN_API_TESTS = $(PYTEST) $(if $(filter thread,$(SANITIZE)),$(THREADED_API_TESTS),tests/api) $(ARGS)
+RUN_POSTGRESQL_TESTS = ANNEALD_TEST_ENGINE=postgresql $(PYTEST) \
+	$(patsubst %,tests/api/test_%.py,service events draws scheduling) $(ARGS)
 RUN_BROWSER_TESTS = PYTHONPATH=tests/api:tests/bench $(PYTEST) tests/browser $(ARGS)
 
 test: $(UNIT_TESTS) $(BUILD)/anneald $(PROBE) ## Run all tests
 	@$(RUN_UNIT_TESTS)
 	@$(RUN_API_TESTS)
+	@$(if $(SANITIZE),,$(RUN_POSTGRESQL_TESTS))
 	@$(if $(SANITIZE),,$(RUN_BROWSER_TESTS))
 
 test-unit: $(UNIT_TESTS) ## Run the C unit tests
@@ -174,6 +178,9 @@ test-unit: $(UNIT_TESTS) ## Run the C unit tests
 
 test-api: $(BUILD)/anneald $(PROBE) ## Run the tests of the binary; ARGS='-k cancel' goes to pytest
 	@$(RUN_API_TESTS)
+
+test-postgresql: $(BUILD)/anneald ## Run the service's tests again, with every daemon on PostgreSQL
+	@$(RUN_POSTGRESQL_TESTS)
 
 test-browser: $(BUILD)/anneald ## Run the dashboard's tests in headless Chromium
 	@$(RUN_BROWSER_TESTS)

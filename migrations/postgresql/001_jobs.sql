@@ -172,5 +172,6 @@ END $$;
 -- over the dead rows at the head of the queue.
 ALTER TABLE jobs SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000,
     vacuum_index_cleanup = on);
-ALTER TABLE job_values SET (autovacuum_vacuum_scale_factor = 0.02);
-ALTER TABLE chunks SET (autovacuum_vacuum_scale_factor = 0.02);
+-- A few rows of these may hold gigabytes.
+ALTER TABLE job_values SET (autovacuum_vacuum_scale_factor = 0.05);
+ALTER TABLE chunks SET (autovacuum_vacuum_scale_factor = 0.05);

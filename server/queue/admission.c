@@ -75,7 +75,7 @@ static void describe(const queue *q, job_record *job, const job_facts *facts) {
                         .cpus = q->options.cpus,
                         .memory = memory,
                         .express = is_small,
-.tiny = is_small && facts->seconds <= tiny_seconds};
+                        .tiny = is_small && facts->seconds <= tiny_seconds};
     job_id_draw(job->id);
     snprintf(job->type, sizeof job->type, "%s", facts->type);
     snprintf(job->name, sizeof job->name, "%s", facts->name ? facts->name : "");

@@ -105,10 +105,11 @@ bool queue_start(queue *q, fault *f) {
     pthread_mutex_lock(&q->lock);
     for (; q->worker_count < wanted; q->worker_count++) {
         worker *w = &q->workers[q->worker_count];
-        *w = (worker){.queue = q,
-                      .index = q->worker_count,
-                      .role = (worker_role)((q->worker_count > 0) + (q->worker_count > q->options.workers)),
-                      .wake = PTHREAD_COND_INITIALIZER};
+        *w = (worker){
+            .queue = q,
+            .index = q->worker_count,
+            .role = (worker_role)((q->worker_count > 0) + (q->worker_count > q->options.workers)),
+            .wake = PTHREAD_COND_INITIALIZER};
         if (pthread_create(&w->thread, NULL, worker_main, w) != 0) break;
     }
     q->has_keeper = q->worker_count == wanted && !pthread_create(&q->keeper, NULL, keeper_main, q);

@@ -80,7 +80,7 @@ struct queue {
     atomic_bool may_claim; /* not until an earlier run's leases are taken back, nor in a crash */
     uint64_t arrivals;     /* jobs that became claimable */
     int64_t reserved, reserved_by_ordinary;
-    worker *gatherer;      /* or NULL: see turns.c */
+    worker *gatherer; /* or NULL: see turns.c */
     uint64_t transitions[JOB_STATUSES];
     double run_seconds;
     job_record *running_anywhere; /* as last read, while there are event streams */

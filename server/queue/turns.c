@@ -60,7 +60,8 @@ void turns_hear_news(queue *q, const job_record *job, bool is_claimable) {
     if (q->gatherer) prod(q->gatherer); /* it may be another job's turn now */
     if (!is_claimable) return;
     q->arrivals++;
-    wake_one(q, job->express ? EXPRESS_WORKER : ORDINARY_WORKER, job->tiny ? SPARE_WORKER : ORDINARY_WORKER);
+    wake_one(q, job->express ? EXPRESS_WORKER : ORDINARY_WORKER,
+             job->tiny ? SPARE_WORKER : ORDINARY_WORKER);
 }
 
 static void set_reserved(worker *w, int64_t bytes) {
@@ -144,7 +145,8 @@ bool turns_take(worker *w, job_record *job) {
         need = outcome == NEEDS_MORE ? job->memory : 0;
         if (outcome == NONE_WAITS || (outcome == NEEDS_MORE && need == earlier_need)) {
             /* Whoever took this worker's job may have been woken for a longer one. */
-            if (was_woken && w->role != ORDINARY_WORKER) wake_one(q, EXPRESS_WORKER, ORDINARY_WORKER);
+            if (was_woken && w->role != ORDINARY_WORKER)
+                wake_one(q, EXPRESS_WORKER, ORDINARY_WORKER);
             wait_for_news(w, arrivals_seen);
             was_woken = true;
         }

@@ -177,7 +177,7 @@ void jobs_claim(session *s, change *c) {
              "UPDATE jobs SET status = 'running', attempts = attempts + 1, "
              "started_at = coalesce(started_at, now_ms()), lease_expires_at = now_ms() + $3, "
              "phase = 'reading' WHERE id = (SELECT id %s %s) AND memory <= $2 "
-"AND tiny >= $4 RETURNING " RECORD,
+             "AND tiny >= $4 RETURNING " RECORD,
              next_in_turn(in->terms), sql_locking(s, true));
     c->news = NEWS_STATUS;
     SQL_ASK(s, text, read_changed, c, sql_integer(in->terms->largest), sql_integer(in->terms->room),

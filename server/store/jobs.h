@@ -7,7 +7,8 @@
 /* In the order in which jobs_read_record takes them. */
 #define RECORD                                                                                  \
     "number, id, type, name, status, seed, priority, cpus, memory, express, cancel_requested, " \
-    "tiny, attempts, crashes, interruptions, created_at, started_at, finished_at, lease_expires_at, " \
+    "tiny, attempts, crashes, interruptions, created_at, started_at, finished_at, "             \
+    "lease_expires_at, "                                                                        \
     "phase, fraction, elapsed, iterations, best, current_value, temperature, acceptance_rate, " \
     "standard_error, error_kind, error_code, error_message, error_pointer, error_line, "        \
     "error_column"

@@ -26,7 +26,7 @@ typedef struct {
     int64_t seed;
     int priority;
     int cpus;
-    int64_t memory; /* bytes, by estimate, while it runs */
+    int64_t memory;     /* bytes, by estimate, while it runs */
     bool express, tiny; /* by its estimate: short, and over in about the time of a commit */
     bool cancel_requested;
     int attempts;      /* how often it was claimed; the newest claim holds the lease */

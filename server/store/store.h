@@ -68,8 +68,8 @@ typedef struct {
     int64_t max_queued;                        /* with this many waiting, FAULT_BUSY */
 } admission_terms;
 
-/* Queues *job, from its id, type, name, seed, priority, cpus, memory, express and tiny, and fills in the
- * rest. If the key is taken, *job becomes the job that has it, as by store_find_by_key. */
+/* Queues *job, from its id, type, name, seed, priority, cpus, memory, express and tiny, and fills
+ * in the rest. If the key is taken, *job becomes the job that has it, as by store_find_by_key. */
 bool store_insert(store *s, job_record *job, const value_set *values, const admission_terms *terms,
                   fault *f);
 
@@ -78,7 +78,7 @@ typedef struct {
     bool express_only;
     int64_t room;    /* the next job is taken only if it needs no more memory than this */
     int64_t largest; /* one that needs more is passed over; if express, only once it is canceled */
-    bool if_tiny; /* the next job is taken only if it is */
+    bool if_tiny;    /* the next job is taken only if it is */
 } claim_terms;
 
 /* Leases the next job. FAULT_NOT_FOUND when none waits, or the next does not fit. */

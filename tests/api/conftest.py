@@ -37,8 +37,10 @@ def cluster(shared_cluster):
 
 @pytest.fixture
 def postgresql(cluster):
-    """The URL of an empty database."""
-    return cluster.new_database()
+    """The URL of a database that anneald has not used. Emptying one is quicker than making one."""
+    url = cluster.url("postgres")
+    cluster.sql(url, "DROP SCHEMA IF EXISTS anneald CASCADE")
+    return url
 
 
 @pytest.fixture

@@ -1,4 +1,8 @@
-"""Requests whose only point is how long they take."""
+"""Requests whose only point is how long they take, and steps that several tests share."""
+
+import subprocess
+
+from client import PATIENCE, clean_environment
 
 TINY = {"type": "tsp", "points": [[0, 0], [3, 0], [3, 4]]}
 SMALL = {"type": "tsp", "random": {"cities": 20}, "seed": 1}
@@ -17,3 +21,12 @@ def start_endless(daemon):
 def padded(size):
     """TINY as a body of this many bytes."""
     return b'{"type": "tsp", "points": [[0, 0], [3, 0], [3, 4]]}'.ljust(size)
+
+
+def refusal_to_start(binary, database, port=0):
+    command = [binary, "serve", "--port", str(port), "--db", database]
+    ended = subprocess.run(
+        command, env=clean_environment(), capture_output=True, text=True, timeout=PATIENCE
+    )
+    assert (ended.returncode, ended.stdout) == (1, "")
+    return ended.stderr

@@ -2,22 +2,36 @@
 
 import contextlib
 import ctypes
+import json
 import resource
 import signal
 import sqlite3
+import struct
 import subprocess
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 from pathlib import Path
 
 import pytest
-from client import PATIENCE, clean_environment, eventually
-from jobs_for_service import BRIEF, ENDLESS, SMALL, TINY, padded, start_endless
+from client import Daemon, eventually
+from cluster import Cluster, program
+from jobs_for_service import BRIEF, ENDLESS, SMALL, TINY, padded, refusal_to_start, start_endless
 
 
-def run_sql(path, statement):
-    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
-        return database.execute(statement).fetchall()
+on_both_engines = pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
+
+
+@pytest.fixture
+def engine():
+    return "sqlite"
+
+
+def run_sql(address, statement, *parameters):
+    if not isinstance(address, Path):
+        return Cluster.sql(address, statement)
+    with contextlib.closing(sqlite3.connect(address, isolation_level=None)) as database:
+        return database.execute(statement, parameters).fetchall()
 
 
 def limit_file_size(daemon, size):
@@ -63,6 +77,7 @@ def test_no_accepted_job_is_lost_to_kills_under_load(start_daemon):
     assert len({daemon.wait(job_id)["result"]["length"] for job_id in accepted}) == 1
 
 
+@on_both_engines
 def test_after_sigterm_a_job_ends_as_if_it_had_never_stopped(start_daemon):
     request = {"type": "tsp", "random": {"cities": 300}, "seed": 5, "threads": 1}
     request |= {"method": "anneal", "max_iterations": 2e6, "compute_bound": False}
@@ -104,20 +119,49 @@ def test_after_kill_9_a_job_keeps_its_last_checkpoint_even_if_canceled_at_once(s
     assert job["result"]["iterations"] >= stored["iterations"]
 
 
-def test_a_damaged_checkpoint_means_a_fresh_start(start_daemon):
+@pytest.mark.parametrize("end", [Daemon.stop, Daemon.kill])
+def test_a_job_goes_on_with_the_time_that_it_had_left(start_daemon, end):
+    daemon = start_daemon("--checkpoint-interval", 0.01)
+    job_id = daemon.submit(ENDLESS)
+    eventually(lambda: run_sql(daemon.database, "SELECT 1 FROM job_values WHERE kind = 'result'"))
+    end(daemon)
+    assert "without waiting" not in "".join(daemon.log), "SIGTERM's 2 seconds were not enough"
+
+    daemon = start_daemon("--workers", 0)
+    stored, used = daemon.best_so_far(job_id), daemon.job(job_id)["progress"]["elapsed"]
+    history = daemon.get(f"/v1/jobs/{job_id}/trace").json["elapsed"]
+    daemon.stop()
+    daemon = start_daemon()
+    eventually(lambda: daemon.best_so_far(job_id)["iterations"] > stored["iterations"])
+    result = daemon.cancel(job_id)["result"]
+    clock = daemon.get(f"/v1/jobs/{job_id}/trace").json["elapsed"]
+    assert clock[0] == history[0] and clock == sorted(clock) and result["elapsed"] > used > 0
+    assert result["length"] <= stored["length"] * (1 + 1e-9)
+
+
+def of_another_version(checkpoint):
+    rest = struct.pack("=I", 2**31) + checkpoint[8:]
+    return struct.pack("=I", zlib.crc32(rest)) + rest
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda whole: whole[:99], lambda whole: whole[::-1], of_another_version]
+)
+def test_a_damaged_or_outdated_checkpoint_means_a_fresh_start(start_daemon, spoil):
     daemon = start_daemon()
     job_id = start_endless(daemon)
+    history = daemon.get(f"/v1/jobs/{job_id}/trace").json["elapsed"]
     daemon.stop()
-    damage = (
-        "UPDATE job_values SET bytes = substr(bytes, 1, 99) WHERE kind = 'checkpoint' RETURNING 1"
-    )
-    assert run_sql(daemon.database, damage)
+    where = "WHERE kind = 'checkpoint'"
+    ((checkpoint,),) = run_sql(daemon.database, f"SELECT bytes FROM job_values {where}")
+    run_sql(daemon.database, f"UPDATE job_values SET bytes = ? {where}", spoil(checkpoint))
 
     daemon = start_daemon()
-    eventually(lambda: daemon.job(job_id)["progress"]["phase"] not in ("queued", "reading"))
+    eventually(lambda: daemon.get(f"/v1/jobs/{job_id}/trace").json["elapsed"][0] != history[0])
     assert daemon.cancel(job_id)["status"] == "canceled"
 
 
+@on_both_engines
 def test_a_job_that_crashes_the_daemon_three_times_fails(start_daemon):
     daemon = start_daemon("--workers", 1)
     job_id = daemon.submit(ENDLESS)
@@ -161,32 +205,91 @@ def test_a_full_disk_refuses_new_jobs_keeps_results_and_heals(start_daemon):
     assert daemon.solve(TINY)["length"] == 12
 
 
-def test_deleting_gives_the_space_back(start_daemon):
+def test_on_a_disk_that_is_really_full_deleting_makes_room(binary, tmp_path):
+    confined = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*confined, "mount", "-t", "tmpfs", "disk", tmp_path]).returncode:
+        pytest.skip("this system lets no one mount a small disk")
+    mounted = f"mount -t tmpfs -o size=40m disk disk && exec {binary} $*"
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "serve").write_text(f"#!/bin/sh\nexec {' '.join(confined)} sh -c '{mounted}' - $*")
+    (tmp_path / "serve").chmod(0o755)
+    daemon = Daemon(tmp_path, "--db", "disk/jobs.db", "--workers", 0, binary=tmp_path / "serve")
+    try:
+        ids = []
+        while (reply := daemon.post("/v1/jobs", padded(2 << 20))).status == 202:
+            ids.append(reply.json["id"])
+        reply.problem(503, "store_unavailable")
+        assert daemon.get(f"/v1/jobs/{ids[-1]}/request").body == padded(2 << 20)
+        for job_id in ids:
+            daemon.delete(f"/v1/jobs/{job_id}").expect(204)
+        eventually(lambda: daemon.post("/v1/jobs", padded(8 << 20)).status == 202)
+        daemon.get("/readyz").expect(200)
+    finally:
+        daemon.stop()
+
+
+def megabytes(database):
+    if isinstance(database, Path):
+        return run_sql(database, "PRAGMA page_count")[0][0] * 4096 / 2**20
+    return int(run_sql(database, "SELECT pg_total_relation_size('chunks')")[0][0]) / 2**20
+
+
+def test_deleting_gives_the_space_back(start_daemon, database):
     daemon = start_daemon()
     job_id = daemon.run(padded(12 << 20))["id"]
-
-    def megabytes():
-        return run_sql(daemon.database, "PRAGMA page_count")[0][0] * 4096 / 2**20
-
-    assert megabytes() > 12
+    assert megabytes(database) > 12
     daemon.delete(f"/v1/jobs/{job_id}").expect(204)
-    eventually(lambda: megabytes() < 5)
+    eventually(lambda: megabytes(database) < 5)
 
 
-def test_a_live_backup_can_be_served(start_daemon, tmp_path):
-    daemon = start_daemon()
-    job = daemon.run(SMALL)
-    run_sql(daemon.database, f"VACUUM INTO '{tmp_path / 'backup.db'}'")
-    assert start_daemon("--db", "backup.db").wait(job["id"]) == job
+@on_both_engines
+def test_only_a_retention_time_deletes_jobs_and_the_space_comes_back(start_daemon, database):
+    daemon = start_daemon("--lease", 0.5)
+    old, recent = daemon.run(padded(12 << 20))["id"], daemon.run(TINY)["id"]
+    run_sql(database, f"UPDATE jobs SET created_at = 1, finished_at = 2 WHERE id = '{old}'")
+    daemon.run(ENDLESS | {"time_limit": 0.2})  # the keeper makes several rounds meanwhile
+    daemon.stop()
+    daemon = start_daemon("--workers", 0)
+    waiting = daemon.submit(TINY)
+    run_sql(database, f"UPDATE jobs SET created_at = 1 WHERE id = '{waiting}'")
+    assert daemon.job(old) and megabytes(database) > 12
+    daemon.stop()
+
+    daemon = start_daemon("--workers", 0, "--retention", "1h")
+    eventually(lambda: daemon.get(f"/v1/jobs/{old}").status == 404)
+    eventually(lambda: megabytes(database) < 5)
+    assert daemon.job(recent) and daemon.job(waiting)
+    daemon.stop()
+    assert [x["id"] for x in map(json.loads, daemon.log) if x["event"] == "job"] == [old]
 
 
-def refusal_to_start(binary, database, port=0):
-    command = [binary, "serve", "--port", str(port), "--db", database]
-    ended = subprocess.run(
-        command, env=clean_environment(), capture_output=True, text=True, timeout=PATIENCE
-    )
-    assert (ended.returncode, ended.stdout) == (1, "")
-    return ended.stderr
+def copy_of(database, request, tmp_path):
+    """As the manual says to make it."""
+    if isinstance(database, Path):
+        run_sql(database, f"VACUUM INTO '{tmp_path / 'backup.db'}'")
+        return tmp_path / "backup.db"
+    restored, dump = request.getfixturevalue("cluster").new_database(), tmp_path / "anneald.dump"
+    subprocess.run([program("pg_dump"), "-Fc", "-n", "anneald", "-f", dump, database], check=True)
+    subprocess.run([program("pg_restore"), "--no-owner", "-1", "-d", restored, dump], check=True)
+    return restored
+
+
+@on_both_engines
+def test_a_live_backup_can_be_served(start_daemon, database, request, tmp_path):
+    daemon = start_daemon("--workers", 1, "--lease", 1)
+    job, running = daemon.run(padded(1 << 20)), start_endless(daemon)
+    queued = daemon.submit(BRIEF)
+    backup = copy_of(database, request, tmp_path)
+    daemon.stop()
+
+    daemon = start_daemon("--db", backup, "--workers", 2, "--lease", 1)
+    assert daemon.wait(job["id"]) == job
+    assert daemon.get(f"/v1/jobs/{job['id']}/request").body == padded(1 << 20)
+    assert daemon.wait(queued)["status"] == "succeeded"
+    eventually(lambda: daemon.job(running)["attempts"] > 1)
+    newest = daemon.run(TINY)["id"]
+    assert daemon.get("/v1/jobs").json["jobs"][0]["id"] == newest
+    assert 'anneald_jobs{status="succeeded"} 3\n' in daemon.get("/metrics").text
 
 
 def test_a_second_daemon_and_a_newer_database_are_refused(binary, start_daemon, tmp_path):

@@ -37,7 +37,9 @@ def test_any_daemon_serves_any_job(start_daemon):
     with api.events(f"{path}/events") as stream:
         assert next(stream).data["status"] == "running"
         seen = set()
-        eventually(lambda: seen.add(stream.until("progress").data["progress"]["elapsed"]) or len(seen) > 3)
+        eventually(
+            lambda: seen.add(stream.until("progress").data["progress"]["elapsed"]) or len(seen) > 3
+        )
         api.post(f"{path}/cancel").expect(202)
         *_, done = stream
     job = api.receive(waiting).expect(200)
@@ -154,7 +156,11 @@ def test_a_database_that_falls_silent_is_noticed(start_daemon, cluster, database
 
 @pytest.mark.parametrize("lost", ["admission", "result", "deletion"])
 def test_a_commit_whose_reply_is_lost_counts_once(start_daemon, cluster, database, lost):
-    words = {"admission": b"INSERT INTO jobs ", "result": b"succeeded", "deletion": b"DELETE FROM jobs "}
+    words = {
+        "admission": b"INSERT INTO jobs ",
+        "result": b"succeeded",
+        "deletion": b"DELETE FROM jobs ",
+    }
     with Wire(cluster) as wire:
         daemon = start_daemon("--db", wire.url(database))
         wire.fatal_words = words[lost]
@@ -172,7 +178,8 @@ def test_a_database_that_refuses_writes_still_serves_reads(start_daemon, cluster
     job = daemon.run(TINY)
     cluster.sql(
         database,
-        """CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+        """CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN RAISE disk_full; END';
         CREATE TRIGGER refuse BEFORE INSERT ON jobs EXECUTE FUNCTION refuse();
         CREATE TRIGGER refuse BEFORE INSERT ON chunks EXECUTE FUNCTION refuse()""",
     )

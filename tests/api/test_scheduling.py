@@ -68,7 +68,9 @@ def test_a_long_job_does_not_wait_for_a_flood_of_small_ones(start_daemon):
     daemon = start_daemon("--workers", 1)
     assert {daemon.wait(job_id)["status"] for job_id in [long, *small]} == {"succeeded"}
     daemon.stop()
-    started = [line["id"] for line in map(json.loads, daemon.log) if line.get("status") == "running"]
+    started = [
+        line["id"] for line in map(json.loads, daemon.log) if line.get("status") == "running"
+    ]
     assert started.index(long) < 150
 
 

@@ -87,7 +87,10 @@ def fill(settings: Settings, address: Path | str, size: int) -> None:
 def serving(settings: Settings, folder: Path, address: Path | str, *flags: str) -> Iterator[Daemon]:
     command = [settings.binary, "serve", "--port", "0", "--db", address, *flags]
     with subprocess.Popen(
-        [str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        [str(word) for word in command],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
     ) as process:
         assert process.stdout
         try:

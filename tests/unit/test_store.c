@@ -256,6 +256,61 @@ static void a_key_is_honoured_even_when_the_queue_is_full(void **state) {
     assert_string_equal(second.id, first.id);
 }
 
+static void a_job_that_does_not_fit_keeps_its_turn(void **state) {
+    store *s = ((fixture *)*state)->store;
+    job_record large = new_job(0, false), job;
+    large.memory = 100;
+    assert_true(insert(s, &large));
+    job_record small = add(s, 0, false);
+    fault f;
+    claim_terms terms = {.room = 99, .largest = 100};
+    assert_false(store_claim(s, &terms, &job, &f));
+    assert_true(store_next(s, &terms, &job, &f));
+    assert_true(job.number == large.number && job.memory == 100);
+    terms.largest = 99;
+    assert_true(store_claim(s, &terms, &job, &f));
+    assert_int_equal(job.number, small.number);
+}
+
+static void any_bytes_may_be_in_a_name_or_an_error(void **state) {
+    store *s = ((fixture *)*state)->store;
+    const char *odd = "\\x \xff'\xc3";
+    job_record job = new_job(0, false);
+    snprintf(job.name, sizeof job.name, "%s", odd);
+    fault f;
+    assert_true(store_insert(s, &job, &(value_set){0}, &(admission_terms){odd, "a", 1}, &f));
+    job = claim(s, false);
+    fault_invalid(&f, odd, "%s", odd);
+    record_fail(&job, &f);
+    assert_true(store_update(s, &job, NULL, &f));
+    assert_true(store_find_by_key(s, &(admission_terms){odd, "a"}, &job, &f));
+    assert_string_equal(job.name, odd);
+    assert_string_equal(job.error.message, odd);
+}
+
+static void counts_follow_every_change_and_only_ended_jobs_expire(void **state) {
+    store *s = ((fixture *)*state)->store;
+    fault f;
+    job_record job;
+    for (int i = 0; i < 140; i++) {
+        job_record added = add(s, 0, false);
+        if (i >= 5) assert_true(store_cancel(s, added.id, &job, &f));
+    }
+    s = reopen(*state, 60);
+    claim(s, false);
+    assert_true(store_delete(s, claim(s, false).id, &f));
+    int64_t counts[JOB_STATUSES];
+    double oldest;
+    bool more;
+    assert_true(store_expire(s, 3600, &more, &f) && !more);
+    assert_true(store_count(s, counts, &oldest, &f) && oldest > 0);
+    assert_memory_equal(counts, ((int64_t[]){3, 1, 0, 0, 135}), sizeof counts);
+    assert_true(store_expire(s, -1, &more, &f) && more);
+    assert_true(store_expire(s, -1, &more, &f) && !more);
+    assert_true(store_count(s, counts, &oldest, &f));
+    assert_memory_equal(counts, ((int64_t[]){3, 1, 0, 0, 0}), sizeof counts);
+}
+
 #define STORE_TEST(name) cmocka_unit_test_prestate_setup_teardown(name, set_up, tear_down, url)
 
 int main(void) {
@@ -267,6 +322,9 @@ int main(void) {
         STORE_TEST(a_worker_that_lost_its_lease_cannot_write),
         STORE_TEST(kills_fail_a_job_in_the_end_but_orderly_stops_never),
         STORE_TEST(threads_never_claim_the_same_job),
+        STORE_TEST(a_job_that_does_not_fit_keeps_its_turn),
+        STORE_TEST(any_bytes_may_be_in_a_name_or_an_error),
+        STORE_TEST(counts_follow_every_change_and_only_ended_jobs_expire),
         STORE_TEST(a_key_is_honoured_even_when_the_queue_is_full),
     };
     return cmocka_run_group_tests_name(url ? "PostgreSQL" : "SQLite", tests, NULL, NULL);
