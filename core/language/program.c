@@ -145,8 +145,9 @@ static void note_priors(compilation *c) {
     for (int k = 0; c->source->kind == SOURCE_STAN && k < c->variables.count; k++) {
         program_variable *v = &c->variables.at[k];
         for (int64_t n = 0; v->role == ROLE_PARAMETER && n < shape_count(&v->shape); n++) {
-            v->lacks_prior |=
-                v->offset + n < w->elements.count && !w->elements.at[v->offset + n].has_prior;
+            if (v->offset + n >= w->elements.count) return;
+            v->lacks_prior |= !w->elements.at[v->offset + n].has_prior;
+            v->unnormalized |= w->elements.at[v->offset + n].unnormalized;
         }
     }
 }

@@ -43,8 +43,8 @@ typedef struct {
 
     /* Otherwise `~` leaves out terms that depend on no parameter, as in Stan. */
     bool keep_constants;
-    /* For the evidence: keeps constants, and divides a `~` with fixed arguments on a parameter with
-     * fixed bounds by its mass between them. */
+    /* For the evidence: keeps constants, and divides each `~` on a parameter by its mass within the
+     * bounds and the order that were declared, wherever that mass is a constant. */
     bool normalize_priors;
     bool interpret; /* walk the tree at each evaluation: slow, and a check on the compiler */
     uint64_t seed;  /* for _rng in transformed data */
@@ -59,7 +59,8 @@ typedef struct {
     shape shape;
     int64_t offset; /* of its first element in the outputs, and in a state if it is a parameter */
     bool integer;
-    bool lacks_prior; /* a parameter with an element that no distribution is stated for */
+    bool lacks_prior;  /* a parameter with an element that no distribution is stated for */
+    bool unnormalized; /* with `normalize_priors`: one whose `~` could not be given a mass of 1 */
 } program_variable;
 
 typedef struct {

@@ -45,6 +45,7 @@ walker *workshop_start_walk(workshop *w, const checked_source *c, walk_purpose p
     escape_allow_steps(&w->escape, eager ? MAX_EVALUATION_STEPS : MAX_COMPILE_STEPS);
     graph_start(&w->graph, &w->escape, eager);
     walker_start(&w->walker, &c->tree, &w->graph, &w->memory, c->known);
+    w->walker.orders = &w->orders;
     return &w->walker;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     scratch memory;
     graph graph, tidy;
     walker walker;
+    order_memory orders;
 } workshop;
 
 /* `w` is zeroed. */

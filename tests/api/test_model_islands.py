@@ -69,9 +69,30 @@ def test_every_order_of_a_mixture_counts_in_its_evidence(daemon):
         ("ordered[3] x", "x ~ normal(1, 2)"),
         ("positive_ordered[3] x", "for (k in 1:3) x[k] ~ normal(0, 2)"),
         ("array[2] ordered[2] x", "for (k in 1:2) x[k] ~ normal(k, 1)"),
+        ("ordered[3] x", "x ~ normal([2, 0, 1], [1, 2, 3])"),
+        ("positive_ordered[2] x", "x[1] ~ gamma(3, 1); x[2] ~ normal(0, 1) T[, 4]"),
+        ("real<lower=0> s; ordered[3] x", "s ~ gamma(20, 20); x ~ normal(0, s)"),
+        ("real<lower=0> s; vector<lower=0>[3] x", "s ~ gamma(20, 20); x ~ normal(0, s)"),
     ],
 )
 def test_a_prior_on_an_ordered_vector_has_mass_one(daemon, declared, prior):
     target = stan(f"parameters {{ {declared}; }} model {{ {prior}; }}")
     result = daemon.solve(job("normalize", target, seed=1))
     assert result["converged"] and abs(result["log_z"]) < 5 * result["log_z_se"] < 0.3
+    assert not result["warnings"]
+
+
+@pytest.mark.parametrize(
+    "declared, prior",
+    [
+        ("real<lower=0> x", "x ~ normal(m, 1)"),
+        ("real<lower=0> x", "x ~ normal(0, 1); x ~ cauchy(0, 1)"),
+        ("ordered[2] x", "x[1] ~ normal(m, 1); x[2] ~ normal(0, 1)"),
+        ("ordered[2] x", "x ~ multi_normal([0, 0], identity_matrix(2))"),
+        ("sum_to_zero_vector[3] x", "x ~ normal(0, 1)"),
+    ],
+)
+def test_a_prior_whose_mass_is_not_one_is_named(daemon, declared, prior):
+    target = stan(f"parameters {{ real m; {declared}; }} model {{ m ~ normal(0, 1); {prior}; }}")
+    (warning, *_) = daemon.solve(job("normalize", target, max_iterations=100))["warnings"]
+    assert warning["code"] == "unnormalized_prior" and "of x does" in warning["message"]

@@ -177,6 +177,33 @@ static void priors_are_normalized_over_bounds_and_missing_ones_named(void **stat
     }
 }
 
+static void priors_are_divided_by_their_mass_within_bounds_and_orders(void **state) {
+    (void)state;
+    const struct {
+        const char *declared, *priors;
+        double log_mass;
+    } cases[] = {
+        {"real<lower=0> x", "x ~ normal(0, 1); x ~ cauchy(0, 1)", -2 * M_LN2},
+        {"real<upper=0> x", "x ~ logistic(0, 1) T[-log(3), ]", -log(3)},
+        {"ordered[2] x", "x ~ normal([3, 4], [3, 4])", log(erfc(-0.2 / M_SQRT2) / 2)},
+        {"ordered[2] x", "x ~ normal([20, 0], 1)", log(erfc(10) / 2)},
+        {"ordered[2] x", "x ~ cauchy([0, 1e6 + 1], [1, 1e6])", log(0.75)},
+        {"ordered[2] x", "x ~ uniform([-2, -1], 2)", log(0.25 + 0.75 / 2)},
+        {"positive_ordered[4] x", "x ~ exponential([1, 2, 3, 4])", log(0.1 * 2 / 9 * 3 / 7)},
+    };
+    for (size_t k = 0; k < 2 * sizeof cases / sizeof *cases; k++) {
+        char text[200];
+        snprintf(text, sizeof text, "parameters { %s; } model { %s; }", cases[k / 2].declared,
+                 cases[k / 2].priors);
+        program_source source = {SOURCE_STAN, {NULL, text}, .keep_constants = true};
+        double point[4] = {0}, plain = stan_evaluate(&source, point).log_density;
+        source.normalize_priors = true;
+        source.interpret = k % 2;
+        double added = stan_evaluate(&source, point).log_density - plain;
+        if (!(fabs(added + cases[k / 2].log_mass) < 2e-4)) fail_msg("%s: %.9g", text, added);
+    }
+}
+
 static void a_bare_expression_reads_data_by_its_values(void **state) {
     (void)state;
     datum data[] = {{"y", {1, {3}}, (double[]){1, 2, 4}},
@@ -242,6 +269,7 @@ int main(void) {
         cmocka_unit_test(outputs_are_named_and_laid_out),
         cmocka_unit_test(tilde_drops_constants_unless_asked),
         cmocka_unit_test(priors_are_normalized_over_bounds_and_missing_ones_named),
+        cmocka_unit_test(priors_are_divided_by_their_mass_within_bounds_and_orders),
         cmocka_unit_test(a_bare_expression_reads_data_by_its_values),
         cmocka_unit_test(formulas_agree_point_by_point_and_in_blocks),
     };

@@ -275,6 +275,7 @@ void walk_block(walker *w, block_kind block) {
         walk_statement(w, list->at[k]);
     }
     if (block == BLOCK_PARAMETERS) priors_index(w);
+    if (block == BLOCK_MODEL) priors_finish(w);
     if (block == BLOCK_DATA || block == BLOCK_PARAMETERS) return;
     for (int k = 0; k < list->count; k++) {
         const declaration *d = list->at[k]->variable;

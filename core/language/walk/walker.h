@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/language/syntax/tree.h"
+#include "core/language/walk/order.h"
 
 typedef struct {
     value value;
@@ -22,17 +23,15 @@ typedef struct {
     bool has_result;
 } frame;
 
-/* The prior of an ordered vector's first element to get one, and how many have had the same. */
-typedef struct {
-    const distribution *law;
-    scalar parameters[MAX_ARITY];
-    int64_t size, alike;
-} ordered_prior;
-
 typedef struct {
     scalar x, lower, upper; /* the bounds may be infinite */
-    bool has_prior, normalized;
-    ordered_prior *order; /* shared by the elements of an ordered vector; else NULL */
+    bool is_tied;           /* to others, as in a simplex */
+    bool has_prior, has_fixed_prior;
+    bool unnormalized; /* its priors do not have a mass of 1 */
+    /* For the evidence, in an ordered vector: its prior, among those of its neighbours; and for the
+     * first element, how many there are. */
+    stated_law *law;
+    int64_t leads;
 } parameter_element;
 
 typedef struct {
@@ -50,8 +49,9 @@ typedef struct {
     /* If not NULL, constrained values that overwrite `reals` and `integers`, but for NANs. */
     const double *state;
     bool drop_constants, normalize_priors;
-    bool explains;      /* escape at the first term of the target that is not finite */
-    bool tracks_priors; /* `elements` is filled only if so */
+    order_memory *orders; /* with `normalize_priors` */
+    bool explains;        /* escape at the first term of the target that is not finite */
+    bool tracks_priors;   /* `elements` is filled only if so */
 
     summation target, jacobian;
     LIST_OF(parameter_element) elements;

@@ -44,6 +44,10 @@ void walk_tilde(walker *w, const statement *s);
 void priors_add_parameter(walker *w, const declaration *d, const value *v, const bounds *b);
 void priors_index(walker *w);
 void priors_note(walker *w, const scalar *variate, int64_t count);
+/* For the evidence: after a `~` of a joint law, after one on a number, and after the model. */
+void priors_note_joint(walker *w, const scalar *variate, int64_t count);
+void priors_normalize(walker *w, scalar variate, stated_law law);
+void priors_finish(walker *w);
 
 void read_datum(walker *w, const declaration *d, value *v);
 /* Fills a parameter from w->reals or w->integers, and adds to the Jacobian. */

@@ -7,20 +7,33 @@ const option stan_fields[] = {
     {0},
 };
 
-static void warn_of_missing_priors(const program_facts *facts, warnings *found) {
-    enum { MOST_NAME_BYTES = 200 };
-    buffer names = {0};
-    for (int i = 0; i < facts->variable_count && names.size < MOST_NAME_BYTES; i++) {
-        if (!facts->variables[i].lacks_prior) continue;
-        buffer_printf(&names, "%s%s", names.size ? ", " : "", facts->variables[i].name);
+enum { MOST_NAME_BYTES = 200 };
+
+static void add_name(buffer *names, const char *name) {
+    if (names->size < MOST_NAME_BYTES) buffer_printf(names, "%s%s", names->size ? ", " : "", name);
+}
+
+static void warn_of_priors(const program_facts *facts, warnings *found) {
+    buffer missing = {0}, unnormalized = {0};
+    for (int i = 0; i < facts->variable_count; i++) {
+        const program_variable *v = &facts->variables[i];
+        if (v->lacks_prior || v->unnormalized)
+            add_name(v->lacks_prior ? &missing : &unnormalized, v->name);
     }
-    if (names.size) {
+    if (missing.size) {
         warn_user(found, "no_prior",
                   "no prior is stated for %s; a flat density of 1 stands in, so log_z is not an "
                   "evidence to compare models by",
-                  names.data);
+                  missing.data);
     }
-    buffer_free(&names);
+    if (unnormalized.size) {
+        warn_user(found, "unnormalized_prior",
+                  "the prior of %s does not have a mass of 1, so log_z is not an evidence to "
+                  "compare models by; state one prior, with T[] for its bounds",
+                  unnormalized.data);
+    }
+    buffer_free(&missing);
+    buffer_free(&unnormalized);
 }
 
 static bool read_target(job_target *t, const target_request *r, fault *f) {
@@ -30,7 +43,7 @@ static bool read_target(job_target *t, const target_request *r, fault *f) {
     };
     if (!models_compile(t, source, r, f)) return false;
     if (r->purpose == PURPOSE_NORMALIZE) {
-        warn_of_missing_priors(program_about(((model_job_target *)t)->program), r->job->warnings);
+        warn_of_priors(program_about(((model_job_target *)t)->program), r->job->warnings);
     }
     return true;
 }
