@@ -1,7 +1,7 @@
 #include "core/model/law.h"
 
-#include "core/base/linear_algebra.h"
 #include "core/model/chance.h"
+#include "core/model/motion.h"
 
 #include <string.h>
 
@@ -61,7 +61,7 @@ void law_gradient(law *l, position *at) {
     at->value = evaluator_gradient(l->evaluator, at->point, l->beta, l->jacobian, at->gradient);
     count(l, at);
     weigh(l, at, true);
-    if (isfinite(dot_product(n, at->gradient, at->gradient))) return;
+    if (l->model->loops->is_finite(n, at->gradient)) return;
     for (int i = 0; i < n; i++) at->gradient[i] = isfinite(at->gradient[i]) ? at->gradient[i] : 0;
 }
 

@@ -1,6 +1,6 @@
 #include "core/model/leapfrog.h"
 
-#include "core/base/linear_algebra.h"
+#include "core/model/motion.h"
 
 /* A whole step may overshoot into overflow. If steps this fine leave the support, it is an edge. */
 enum { HALVINGS_AT_AN_EDGE = 2 };
@@ -14,14 +14,11 @@ phase_point phase_point_new(const model *m, arena *memory) {
 /* `to` may be `from`. */
 static void leapfrog(law *l, const metric *frame, double step, const phase_point *from,
                      phase_point *to) {
-    int n = l->model->dimension;
-    sum_scaled(n, to->momentum, from->momentum, step / 2, from->force);
-    metric_stretch(frame, to->momentum, to->force);
-    sum_scaled(n, to->at.point, from->at.point, step, to->force);
+    frame->loops->drift(frame, step, from->force, from->momentum, from->at.point, to->momentum,
+                        to->at.point);
     law_gradient(l, &to->at);
-    metric_pull(frame, to->at.gradient, to->force);
-    add_scaled(n, to->momentum, step / 2, to->force);
-    to->hamiltonian = dot_product(n, to->momentum, to->momentum) / 2 - to->at.height;
+    double square = frame->loops->kick(frame, step, to->at.gradient, to->force, to->momentum);
+    to->hamiltonian = square / 2 - to->at.height;
 }
 
 static bool keeps_energy(law *l, const stride *s, double step, int halvings,

@@ -1,6 +1,7 @@
 #include "core/model/metric.h"
 
 #include "core/base/linear_algebra.h"
+#include "core/model/motion.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,7 +18,8 @@ metric metric_new(int dimension, arena *memory) {
     metric m = {.dimension = dimension,
                 .scales = ARENA_ARRAY(memory, double, dimension),
                 .directions = ARENA_ARRAY(memory, double, most *(size_t)dimension),
-                .stretches = ARENA_ARRAY(memory, double, most)};
+                .stretches = ARENA_ARRAY(memory, double, most),
+                .loops = SIMD_CHOOSE(motion)};
     for (int i = 0; m.scales && i < dimension; i++) m.scales[i] = 1;
     return m;
 }
@@ -41,31 +43,6 @@ double metric_log_determinant(const metric *m) {
     return sum;
 }
 
-static inline void stretch_along(const metric *m, bool inverse, double *v) {
-    double added[METRIC_MOST_RANK];
-    int n = m->dimension, rank = m->rank;
-    for (int k = 0; k < rank; k++) {
-        double factor = inverse ? 1 / m->stretches[k] : m->stretches[k];
-        added[k] = (factor - 1) * dot_product(n, matrix_row(m->directions, k, n), v);
-    }
-    int i = 0;
-    for (; i + 4 <= n; i += 4) { /* column by column, so that the sums stay in registers */
-        double_pair first = *(double_pair *)&v[i], second = *(double_pair *)&v[i + 2];
-        for (int k = 0; k < rank; k++) {
-            const double *part = matrix_row(m->directions, k, n) + i;
-            first += added[k] * *(const double_pair *)part;
-            second += added[k] * *(const double_pair *)(part + 2);
-        }
-        *(double_pair *)&v[i] = first;
-        *(double_pair *)&v[i + 2] = second;
-    }
-    for (; i < n; i++) {
-        double sum = v[i];
-        for (int k = 0; k < rank; k++) sum += added[k] * matrix_row(m->directions, k, n)[i];
-        v[i] = sum;
-    }
-}
-
 static inline void multiply(int n, const double *a, const double *b, double *out) {
     int i = 0;
     for (; i + 2 <= n; i += 2) {
@@ -85,24 +62,24 @@ static inline void divide(int n, const double *a, const double *b, double *out) 
 void metric_stretch(const metric *m, const double *z, double *out) {
     if (m->rank > 0) {
         z = memmove(out, z, (size_t)m->dimension * sizeof *z);
-        stretch_along(m, false, out);
+        m->loops->stretch_along(m, false, out);
     }
     multiply(m->dimension, m->scales, z, out);
 }
 
 void metric_whiten(const metric *m, const double *x, double *out) {
     divide(m->dimension, x, m->scales, out);
-    if (m->rank > 0) stretch_along(m, true, out);
+    if (m->rank > 0) m->loops->stretch_along(m, true, out);
 }
 
 void metric_pull(const metric *m, const double *gradient, double *out) {
     multiply(m->dimension, m->scales, gradient, out);
-    if (m->rank > 0) stretch_along(m, false, out);
+    if (m->rank > 0) m->loops->stretch_along(m, false, out);
 }
 
 void metric_push(const metric *m, const double *gradient, double *out) {
     memmove(out, gradient, (size_t)m->dimension * sizeof *out);
-    if (m->rank > 0) stretch_along(m, true, out);
+    if (m->rank > 0) m->loops->stretch_along(m, true, out);
     divide(m->dimension, out, m->scales, out);
 }
 

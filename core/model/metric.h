@@ -15,6 +15,7 @@ typedef struct {
     double *scales;
     double *directions; /* one to a row */
     double *stretches;
+    const struct motion_loops *loops;
 } metric;
 
 /* How many directions a metric has room for. */

@@ -1,5 +1,6 @@
 #include "core/model/model.h"
 
+#include "core/model/motion.h"
 #include "core/model/starts.h"
 #include "core/model/state_list.h"
 
@@ -83,6 +84,7 @@ target *model_target_new(const program *p, target_purpose purpose, fault *f) {
     *m = (model){.memory = memory,
                  .program = p,
                  .facts = facts,
+                 .loops = SIMD_CHOOSE(motion),
                  .dimension = facts->dimension,
                  .length = facts->dimension + facts->integer_count};
     unsigned for_reals = KERNEL_BIT(KERNEL_NUTS) | KERNEL_BIT(KERNEL_INDEPENDENT);

@@ -9,6 +9,7 @@ typedef struct {
     arena memory;
     const program *program;
     const program_facts *facts;
+    const struct motion_loops *loops;
     int dimension, length; /* of a point: its reals, and those with its integers */
     /* From counts: one gradient with the work around it, and one value. */
     double gradient_seconds, value_seconds;

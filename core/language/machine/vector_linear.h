@@ -46,12 +46,6 @@ static void multiply_add(int64_t count, double *out, strand base, strand a, stra
     *(f64v *)&out[i] = next(&bases) + only_where(first_lanes(count - i), last);
 }
 
-/* In the same order on every path. */
-VECTOR_INLINE double block_total(const f64v *block) {
-    const double *x = (const double *)block;
-    return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
-}
-
 static double dot(int64_t count, strand a, strand b) {
     f64v repeated[2], even[VECTOR_PARTS] = {0}, odd[VECTOR_PARTS] = {0};
     reader as = reader_of(a, &repeated[0]), bs = reader_of(b, &repeated[1]);

@@ -26,6 +26,21 @@ VECTOR_INLINE f64v magnitude(f64v x) {
     return (f64v)((i64v)x & INT64_MAX);
 }
 
+/* The sum of a block, in the same order on every path. */
+VECTOR_INLINE double block_total(const f64v *block) {
+#if VECTOR_BYTES == 64
+    __m256d half = _mm512_castpd512_pd256(block[0]) + _mm512_extractf64x4_pd(block[0], 1);
+#elif VECTOR_BYTES == 32
+    __m256d half = block[0] + block[1];
+#endif
+#if VECTOR_BYTES > 16
+    __m128d pair = _mm256_castpd256_pd128(half) + _mm256_extractf128_pd(half, 1);
+#else
+    f64v pair = (block[0] + block[2]) + (block[1] + block[3]);
+#endif
+    return pair[0] + pair[1];
+}
+
 /* Both give b if either is NAN. */
 #if VECTOR_BYTES == 64
 #define LANEWISE(name, ...) _mm512_##name##_pd(__VA_ARGS__)
