@@ -15,6 +15,7 @@ struct program {
     int draw_count;
     const machine *density; /* gives the log density and the log Jacobian */
     const machine *state;
+    const machine *effects; /* NULL if there are none */
     const machine *outputs; /* gives them and then the checks */
     change_plan changes;    /* if there are integers and a `density` */
     /* Integers that are apart, as the labels of a mixture are, share no term with any other. One

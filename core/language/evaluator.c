@@ -6,7 +6,7 @@
 struct evaluator {
     const program *p;
     arena memory;
-    machine_state density, state, outputs, shares;
+    machine_state density, state, effects, outputs, shares;
     double *share_table; /* for each value, from the lowest, and each integer */
     double *results;     /* of `outputs` */
     changer changer;
@@ -28,6 +28,7 @@ evaluator *evaluator_new(const program *p, run *r) {
     workshop_open(&e->shop, r);
     if (p->density) e->density = machine_state_new(p->density, &memory);
     if (p->state) e->state = machine_state_new(p->state, &memory);
+    if (p->effects) e->effects = machine_state_new(p->effects, &memory);
     if (p->outputs) e->outputs = machine_state_new(p->outputs, &memory);
     if (p->shares) {
         e->shares = machine_state_new(p->shares, &memory);
@@ -107,6 +108,16 @@ evaluation evaluator_value(evaluator *e, const double *point) {
 evaluation evaluator_gradient(evaluator *e, const double *point, double density_weight,
                               double jacobian_weight, double *gradient) {
     return evaluate(e, point, (double[]){density_weight, jacobian_weight}, gradient);
+}
+
+void evaluator_effects(evaluator *e, const double *point, double *rows) {
+    memcpy(e->effects.values, point, point_length(e) * sizeof *point);
+    machine_run(&e->effects, true, rows);
+}
+
+const double *evaluator_effects_gradient(evaluator *e, const double *weights) {
+    machine_reverse(&e->effects, weights);
+    return e->effects.adjoints;
 }
 
 static void walk_to_explain(void *context) {

@@ -1,5 +1,6 @@
 #include "core/language/ceilings.h"
 #include "core/language/compiled.h"
+#include "core/language/effects.h"
 #include "core/language/optimize/optimize.h"
 #include "core/language/syntax/checker.h"
 #include "core/language/syntax/parser.h"
@@ -173,6 +174,19 @@ static void build_shares(compilation *c, const scalar *sums) {
     p->shares = workshop_build(&c->shop, &p->source, shares, count, 0, INT32_MAX);
 }
 
+static void build_effects(compilation *c) {
+    program *p = c->p;
+    int32_t dimension = p->facts.dimension;
+    scratch_mark start = scratch_here(&c->shop.memory);
+    scalar *rows = effects_find(&c->shop.walker, dimension);
+    if (rows) {
+        p->effects = workshop_build(&c->shop, &p->source, rows, (int64_t)EFFECT_ROWS * dimension,
+                                    dimension, INT32_MAX);
+        p->facts.effect_seconds = machine_seconds(p->effects);
+    }
+    scratch_release(&c->shop.memory, start);
+}
+
 static void build_density(compilation *c, int32_t nodes_before_model) {
     workshop *shop = &c->shop;
     program *p = c->p;
@@ -181,6 +195,7 @@ static void build_density(compilation *c, int32_t nodes_before_model) {
     scalar sums[CHANGE_SUMS] = {summation_total(&shop->walker.target),
                                 summation_total(&shop->walker.jacobian)};
     scalar roots[CHANGE_SUMS];
+    build_effects(c);
     escape_allow_steps(&shop->escape, MAX_COMPILE_STEPS);
     for (int k = 0; k < CHANGE_SUMS; k++) {
         sums[k] = optimize_expand(g, sums[k], &shop->memory);
@@ -263,7 +278,7 @@ static void estimate_costs(compilation *c) {
     facts->gradient_seconds = p->density ? machine_seconds(p->density) : walk_seconds;
     facts->output_seconds =
         p->outputs ? machine_seconds(p->outputs) / 2 + 2e-9 * p->draw_count : walk_seconds;
-    const machine *machines[] = {p->density, p->state, p->outputs, p->shares};
+    const machine *machines[] = {p->density, p->state, p->effects, p->outputs, p->shares};
     for (size_t k = 0; k < sizeof machines / sizeof(const machine *); k++) {
         if (machines[k]) facts->evaluator_bytes += machine_state_bytes(machines[k]);
     }

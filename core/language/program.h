@@ -76,6 +76,7 @@ typedef struct {
     bool compiled;                     /* false if each evaluation walks the tree */
     /* Rough costs, from counts and never from a clock. */
     double gradient_seconds, output_seconds;
+    double effect_seconds; /* 0 if it has no effects */
     size_t program_bytes, evaluator_bytes;
 } program_facts;
 
@@ -108,6 +109,16 @@ evaluation evaluator_gradient(evaluator *e, const double *point, double density_
 /* Raises a fault with the line, column and cause of a log density that is not finite at this point,
  * or of outputs that could not be made. Slow. Always returns false. */
 bool evaluator_explain(evaluator *e, const double *point, fault *f);
+
+/* An effect is a real x of a point that has a normal prior, and that the rest of the model sees as
+ * multiplier * x, where the prior's scale or else the multiplier depends on other parameters. None
+ * of the three depends on an effect. For other reals they are 0, 1 and 0. It is a guess from the
+ * form of the program, good only for choosing coordinates. Both calls need `effect_seconds`. */
+enum { EFFECT_LOCATION, EFFECT_PRECISION, EFFECT_MULTIPLIER, EFFECT_ROWS };
+/* Writes those rows, of `dimension` numbers each. */
+void evaluator_effects(evaluator *e, const double *point, double *rows);
+/* After that: the gradient of their sum, each times its weight. Valid until the next call. */
+const double *evaluator_effects_gradient(evaluator *e, const double *weights);
 
 /* Gibbs steps. Begin at a point of finite density; the evaluator keeps a copy of it. Any other call
  * on the evaluator ends the series. */

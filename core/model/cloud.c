@@ -283,3 +283,23 @@ double cloud_misfit(const cloud *c, const metric *m, double *scratch) {
     }
     return agreement > 0 ? sqrt(spread) * sqrt(steepness) / agreement : INFINITY;
 }
+
+double cloud_stiffness(const cloud *c, const metric *m, double *scratch) {
+    int n = c->dimension;
+    double *squares = memset(scratch + n, 0, (size_t)n * sizeof *scratch), most = 1;
+    for (int k = 0; k < c->count; k++) {
+        metric_pull(m, matrix_row(c->gradients, k, n), scratch);
+        metric_stretch(m, scratch, scratch);
+        for (int i = 0; i < n; i++) squares[i] += scratch[i] * scratch[i];
+    }
+    for (int i = 0; i < n; i++) {
+        double variance = 1;
+        for (int k = 0; k < m->rank; k++) {
+            double part = matrix_row(m->directions, k, n)[i];
+            variance += (m->stretches[k] * m->stretches[k] - 1) * part * part;
+        }
+        variance *= m->scales[i] * m->scales[i] * c->count;
+        most = fmax(most, column_square(c, c->points, i) / variance * (squares[i] / variance));
+    }
+    return most;
+}

@@ -30,6 +30,10 @@ void cloud_fit(const cloud *c, fit_limits limits, metric *m);
 /* Whether the points are spread over a standard deviation or so of each coordinate, as far as the
  * gradients tell. */
 bool cloud_spans_the_mass(const cloud *c);
+/* The most, over coordinates, by which the variance exceeds that at which the metric feels the
+ * coordinate to be held. It is 1 for a normal law under its own metric, and about the number of
+ * draws that the scale of a funnel takes to forget its value. `scratch` has room for two points. */
+double cloud_stiffness(const cloud *c, const metric *m, double *scratch);
 /* How ill a metric suits, whatever its overall size: one over the correlation of the whitened
  * points with minus their gradients. That is 1 only if the posterior is a standard normal under it.
  */

@@ -1,7 +1,6 @@
 #include "core/model/law.h"
 
 #include "core/model/chance.h"
-#include "core/model/motion.h"
 
 #include <string.h>
 
@@ -10,6 +9,11 @@ static const double LOOK_SECONDS = 1e-3;
 law law_new(const model *m, run *r, arena *memory) {
     law l = {.model = m, .run = r, .beta = 1, .jacobian = 1, .part = NO_PART};
     l.scratch = ARENA_ARRAY(memory, double, m->length + m->facts->state_length);
+    if (m->facts->effect_seconds > 0) {
+        l.effects = (effect_laws){ARENA_ARRAY(memory, double, (size_t)EFFECT_ROWS * m->dimension),
+                                  ARENA_ARRAY(memory, double, m->dimension),
+                                  ARENA_ARRAY(memory, double, m->dimension)};
+    }
     l.evaluator = evaluator_new(m->program, r);
     memory->failed |= !l.evaluator;
     return l;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/model/mixture.h"
+#include "core/model/motion.h"
 
 typedef struct {
     double *point, *gradient; /* the second follows the first in memory */
@@ -26,6 +27,7 @@ typedef struct {
     const mixture *base;
     int part;
     double *scratch;
+    effect_laws effects;             /* more of that, if the program has effects */
     uint64_t evaluations, undefined; /* the second counts densities that were not a number */
     uint64_t last_look;
 } law;

@@ -1,31 +1,47 @@
 #include "core/model/leapfrog.h"
 
-#include "core/model/motion.h"
-
 /* A whole step may overshoot into overflow. If steps this fine leave the support, it is an edge. */
 enum { HALVINGS_AT_AN_EDGE = 2 };
 
 phase_point phase_point_new(const model *m, arena *memory) {
     return (phase_point){.at = position_new(m, memory),
                          .momentum = ARENA_ARRAY(memory, double, m->dimension),
-                         .force = ARENA_ARRAY(memory, double, m->dimension)};
+                         .force = ARENA_ARRAY(memory, double, m->dimension),
+                         .place = ARENA_ARRAY(memory, double, m->dimension)};
+}
+
+/* The gradient by what the trajectory moves. It may be left in `force`. */
+static const double *slope_at(law *l, const stride *s, phase_point *p) {
+    if (!s->rescaling) return p->at.gradient;
+    rescaling_pull(s->rescaling, l, p->at.point, p->at.gradient, p->force);
+    return p->force;
+}
+
+void phase_point_start(law *l, const stride *s, phase_point *p) {
+    double log_volume =
+        s->rescaling ? rescaling_to_place(s->rescaling, l, p->at.point, p->place) : 0;
+    double square = s->frame->loops->kick(s->frame, 0, slope_at(l, s, p), p->force, p->momentum);
+    p->hamiltonian = square / 2 - p->at.height - log_volume;
 }
 
 /* `to` may be `from`. */
-static void leapfrog(law *l, const metric *frame, double step, const phase_point *from,
+static void leapfrog(law *l, const stride *s, double step, const phase_point *from,
                      phase_point *to) {
-    frame->loops->drift(frame, step, from->force, from->momentum, from->at.point, to->momentum,
-                        to->at.point);
+    const metric *frame = s->frame;
+    const rescaling *r = s->rescaling;
+    frame->loops->drift(frame, step, from->force, from->momentum, r ? from->place : from->at.point,
+                        to->momentum, r ? to->place : to->at.point);
+    double log_volume = r ? rescaling_to_point(r, l, to->place, to->at.point) : 0;
     law_gradient(l, &to->at);
-    double square = frame->loops->kick(frame, step, to->at.gradient, to->force, to->momentum);
-    to->hamiltonian = square / 2 - to->at.height;
+    double square = frame->loops->kick(frame, step, slope_at(l, s, to), to->force, to->momentum);
+    to->hamiltonian = square / 2 - to->at.height - log_volume;
 }
 
 static bool keeps_energy(law *l, const stride *s, double step, int halvings,
                          const phase_point *from, phase_point *to) {
     double lowest = from->hamiltonian, highest = lowest;
     for (int left = 1 << halvings; left > 0; left--, from = to) {
-        leapfrog(l, s->frame, step / (1 << halvings), from, to);
+        leapfrog(l, s, step / (1 << halvings), from, to);
         lowest = to->hamiltonian < lowest ? to->hamiltonian : lowest;
         highest = to->hamiltonian <= highest ? highest : to->hamiltonian;
         if (!(highest - lowest <= s->tolerance)) return false;

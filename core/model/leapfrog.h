@@ -5,12 +5,13 @@
  * be halved just as often: then it is reversible, and sampling stays exact. */
 #pragma once
 
-#include "core/model/law.h"
+#include "core/model/rescaling.h"
 
 /* Momentum and force are in the metric's coordinates. */
 typedef struct {
     position at;
     double *momentum, *force;
+    double *place; /* under a rescaling */
     double hamiltonian;
 } phase_point;
 
@@ -18,6 +19,7 @@ typedef struct {
     const metric *frame;
     double step, tolerance;
     int most_halvings;
+    const rescaling *rescaling; /* NULL, or the owner of the frame */
 } stride;
 
 typedef enum {
@@ -28,5 +30,7 @@ typedef enum {
 } leap_outcome;
 
 phase_point phase_point_new(const model *m, arena *memory);
+/* Fills in the rest from `at`, which has its gradient, and the momentum. */
+void phase_point_start(law *l, const stride *s, phase_point *p);
 /* Moves `from`, unless it is blocked or diverges. `spares` are two more with the same integers. */
 leap_outcome leap(law *l, const stride *s, phase_point *from, phase_point *spares);

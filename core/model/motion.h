@@ -10,6 +10,12 @@ typedef struct {
     const double *first, *last, *sum;
 } momenta;
 
+/* Of the effects at one point: see rescaling.h. */
+typedef struct {
+    double *rows; /* from evaluator_effects */
+    double *means, *widths;
+} effect_laws;
+
 typedef struct motion_loops {
     /* Applies the metric's directions, or their inverse, but not its scales. */
     void (*stretch_along)(const metric *m, bool inverse, double *v);
@@ -18,7 +24,7 @@ typedef struct motion_loops {
     void (*drift)(const metric *m, double step, const double *force, const double *momentum,
                   const double *point, double *new_momentum, double *new_point);
     /* The second: force = A' * gradient, and momentum += step / 2 * force. Returns the squared
-     * length of the momentum. */
+     * length of the momentum. `force` may be `gradient`. */
     double (*kick)(const metric *m, double step, const double *gradient, double *force,
                    double *momentum);
     /* Writes the sum of two neighbouring stretches, which may replace a's, and returns whether
@@ -26,6 +32,18 @@ typedef struct motion_loops {
      * could pass unseen. */
     bool (*join)(int n, const momenta *a, const momenta *b, double *sum);
     bool (*is_finite)(int n, const double *x);
+
+    /* Writes the means and the widths, and returns the sum of the logs of the widths. */
+    double (*find_widths)(int n, const double *precisions, const double *pulls,
+                          const effect_laws *laws);
+    /* point = means + widths * place */
+    void (*widen)(int n, const effect_laws *laws, const double *place, double *point);
+    /* Replaces the rows by the derivatives by them of the log density of places. */
+    void (*pull_widths)(int n, const double *precisions, const double *pulls, const double *point,
+                        const double *gradient, const effect_laws *laws);
+    /* out = base + widths * gradient */
+    void (*add_widened)(int n, const effect_laws *laws, const double *gradient, const double *base,
+                        double *out);
 } motion_loops;
 
 SIMD_DECLARE(const motion_loops, motion);

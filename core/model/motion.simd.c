@@ -1,6 +1,7 @@
 #include "core/model/motion.h"
 
 #include "core/language/machine/vector_math.h"
+#include "core/language/program.h"
 
 /* Runs the body for each vector of n elements, a block at a time. There `at` is its first element,
  * `part` its place in the block, and `left` how many elements remain, if that may be too few. */
@@ -118,7 +119,7 @@ static double kick(const metric *frame, double step, const double *gradient, dou
     }
     FOR_ELEMENTS(m.dimension, {
         f64v f = load(m.scales + at, left) * load(gradient + at, left);
-        if (m.rank > 0) f = with_shares(&m, shares, at, left, f);
+        if (m.rank > 0) f = with_shares(&m, shares, at, left, load(force + at, left));
         f64v p = load(momentum + at, left) + half * f;
         store(force + at, left, f);
         store(momentum + at, left, p);
@@ -159,4 +160,69 @@ static bool is_finite(int n, const double *x) {
     return !vector_any((i32v)odd);
 }
 
-const motion_loops SIMD_NAME(motion) = {stretch_along, drift, kick, join, is_finite};
+/* The logarithm is taken once, of the product of the mantissas. */
+static double find_widths(int n, const double *precisions, const double *pulls,
+                          const effect_laws *laws) {
+    const effect_laws to = *laws;
+    const double *locations = to.rows + (size_t)EFFECT_LOCATION * n;
+    const double *priors = to.rows + (size_t)EFFECT_PRECISION * n;
+    const double *multipliers = to.rows + (size_t)EFFECT_MULTIPLIER * n;
+    f64v products[VECTOR_PARTS], logs[VECTOR_PARTS];
+    i64v exponents[VECTOR_PARTS] = {0};
+    FOR_PARTS(part) products[part] = splat(1);
+    FOR_ELEMENTS(n, {
+        f64v prior = load(priors + at, left), k = load(multipliers + at, left);
+        f64v variance = 1 / (prior + load(precisions + at, left) * k * k);
+        f64v width = root_of(variance);
+        f64v pull = prior * load(locations + at, left) + k * load(pulls + at, left);
+        store(to.means + at, left, pull * variance);
+        store(to.widths + at, left, width);
+        f64v product = products[part] * choose(first_lanes(left), width, splat(1));
+        exponents[part] += (i64v)((u64v)product >> 52) - 1023;
+        products[part] = (f64v)(((u64v)product << 12 >> 12) | (u64v)splat(1));
+    });
+    FOR_PARTS(part) {
+        logs[part] =
+            log_of(products[part]) + M_LN2 * __builtin_convertvector(exponents[part], f64v);
+    }
+    return block_total(logs);
+}
+
+VECTOR_INLINE void multiply_add(int n, const double *base, const double *a, const double *b,
+                                double *out) {
+    FOR_ELEMENTS(n, {
+        store(out + at, left, load(base + at, left) + load(a + at, left) * load(b + at, left));
+    });
+}
+
+static void widen(int n, const effect_laws *laws, const double *place, double *point) {
+    multiply_add(n, laws->means, laws->widths, place, point);
+}
+
+static void add_widened(int n, const effect_laws *laws, const double *gradient, const double *base,
+                        double *out) {
+    multiply_add(n, base, laws->widths, gradient, out);
+}
+
+static void pull_widths(int n, const double *precisions, const double *pulls, const double *point,
+                        const double *gradient, const effect_laws *laws) {
+    const effect_laws from = *laws;
+    double *locations = from.rows + (size_t)EFFECT_LOCATION * n;
+    double *priors = from.rows + (size_t)EFFECT_PRECISION * n;
+    double *multipliers = from.rows + (size_t)EFFECT_MULTIPLIER * n;
+    FOR_ELEMENTS(n, {
+        f64v width = load(from.widths + at, left), variance = width * width;
+        f64v by_pull = load(gradient + at, left) * variance;
+        f64v ends = load(from.means + at, left) + load(point + at, left);
+        f64v by_precision = -0.5 * (by_pull * ends + variance);
+        f64v location = load(locations + at, left), k = load(multipliers + at, left);
+        store(locations + at, left, by_pull * load(priors + at, left));
+        store(priors + at, left, by_pull * location + by_precision);
+        store(multipliers + at, left,
+              by_pull * load(pulls + at, left) +
+                  2 * load(precisions + at, left) * k * by_precision);
+    });
+}
+
+const motion_loops SIMD_NAME(motion) = {stretch_along, drift, kick,        join,       is_finite,
+                                        find_widths,   widen, pull_widths, add_widened};

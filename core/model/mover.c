@@ -32,6 +32,7 @@ static bool move_by_gradient(mover *w, const move_plan *plan, const metric *fram
     int depth = plan->learning ? tuner_most_depth(plan->tuner) : NUTS_MOST_DEPTH;
     stride s = tuner_stride(plan->tuner, plan->step->step, &w->at.moves);
     s.frame = frame;
+    s.rescaling = plan->rescaling;
     return nuts_move(w->tree, &w->law, s, depth, &w->at.moves, &w->here, &w->at.last);
 }
 

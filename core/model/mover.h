@@ -20,8 +20,9 @@ typedef struct {
 /* What a mover is to move by. */
 typedef struct {
     kernel_kind kernel;
-    const metric *frame;     /* NULL to take it from the law's base */
-    const mixture *proposal; /* for KERNEL_INDEPENDENT */
+    const metric *frame;        /* NULL to take it from the law's base */
+    const rescaling *rescaling; /* NULL, or in use and the owner of the frame */
+    const mixture *proposal;    /* for KERNEL_INDEPENDENT */
     step_size *step;
     const tuner *tuner;
     bool learning;

@@ -103,15 +103,15 @@ static void set_out(nuts *t, const position *here) {
     int n = t->n;
     for (int i = 0; i < n; i++) t->uniforms[i] = rng_uniform(t->random);
     t->normal_quantiles(n, &(strand){t->uniforms, true}, t->sum, NULL);
-    t->first_hamiltonian = dot_product(n, t->sum, t->sum) / 2 - here->height;
-    metric_pull(t->stride.frame, here->gradient, t->edges[0].force);
-    copy(n, t->edges[1].force, t->edges[0].force);
     for (int side = 0; side < 2; side++) {
         position_copy(m, &t->edges[side].at, here);
         if (m->length > n) position_copy(m, &t->spares[side].at, here);
         copy(n, t->edges[side].momentum, t->sum);
-        t->edges[side].hamiltonian = t->first_hamiltonian;
     }
+    phase_point_start(t->law, &t->stride, &t->edges[0]);
+    copy(n, t->edges[1].force, t->edges[0].force);
+    if (t->stride.rescaling) copy(n, t->edges[1].place, t->edges[0].place);
+    t->first_hamiltonian = t->edges[1].hamiltonian = t->edges[0].hamiltonian;
 }
 
 bool nuts_move(nuts *t, law *l, stride s, int most_depth, rng *r, position *here,

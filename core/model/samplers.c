@@ -141,8 +141,9 @@ static bool place(ensemble *e, int index, const double *state, fault *f) {
     /* A state that is handed on may have been rounded onto the edge of its support. */
     if (state && !placed && first_life) return false;
     if (!placed && mode) start_at_mode(w, mode);
-    if (!placed && !mode && !start_find(&w->law, NULL, anchor, &w->at.moves, &w->here, f)) {
-        return false;
+    if (!placed && !mode) {
+        if (!start_find(&w->law, NULL, anchor, &w->at.moves, &w->here, f)) return false;
+        start_approach(&w->law, &w->here);
     }
     if (mode && first_life && s->tuner.frames) tuner_suggest(&s->tuner, chain, &mode->frame);
     w->at.gradient_beta = NAN;
@@ -168,7 +169,8 @@ static move_plan plan_moves(samplers *s, int index) {
     /* Until there is a proposal, the quickest way to learn one is by NUTS. */
     bool waits = e->setup.kernel == KERNEL_INDEPENDENT && s->imitation.count == 0;
     return (move_plan){.kernel = waits ? KERNEL_NUTS : e->setup.kernel,
-                       .frame = s->tuner.frames ? &s->tuner.frames[tuning] : NULL,
+                       .frame = tuner_frame(&s->tuner, tuning),
+                       .rescaling = tuner_rescaling(&s->tuner, tuning),
                        .proposal = &s->imitation,
                        .step = &s->tuner.steps[tuning],
                        .tuner = &s->tuner,
@@ -183,9 +185,11 @@ static void remember_sweep(const samplers *s, mover *w, history *h) {
     history_add(h, &w->here);
 }
 
-static void reckon_cost(const samplers *s, replica *at, double evaluations, uint64_t moves) {
+static void reckon_cost(const samplers *s, const move_plan *plan, replica *at, double evaluations,
+                        uint64_t moves) {
     const model *m = s->model;
     double each = s->ensemble.setup.kernel == KERNEL_NUTS ? m->gradient_seconds : m->value_seconds;
+    if (plan->rescaling) each += rescaling_seconds(m);
     double sweep = m->facts->output_seconds + (m->length - m->dimension) * 100e-9;
     double seconds = evaluations * each / (double)moves + sweep / (double)s->ensemble.sweep_moves;
     at->move_seconds = COST_MEMORY * at->move_seconds + (1 - COST_MEMORY) * seconds;
@@ -212,7 +216,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     }
     double evaluations = (double)(w->law.evaluations - before);
     if (h) h->at.evaluations += evaluations;
-    if (made > 0) reckon_cost(s, at, evaluations, made);
+    if (made > 0) reckon_cost(s, &plan, at, evaluations, made);
     at->undefined += w->law.undefined;
     publish(s, index);
     return made;
@@ -220,7 +224,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
 
 static void adapt(ensemble *e, bool last) {
     samplers *s = (samplers *)e;
-    tuner_adapt(&s->tuner, last);
+    tuner_adapt(&s->tuner, &s->movers[0].law, last);
     plan_window(s);
     for (int chain = 0; chain < e->setup.chains && !last; chain++) {
         int other = tuner_rescue(&s->tuner, chain);

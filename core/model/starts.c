@@ -1,5 +1,6 @@
 #include "core/model/starts.h"
 
+#include "core/model/bfgs.h"
 #include "core/model/chance.h"
 #include "core/model/integers.h"
 
@@ -100,4 +101,21 @@ bool start_find(law *l, const double *state, const double *anchor, rng *r, posit
         }
     }
     return give_up(l, state, at->point, most, f);
+}
+
+void start_approach(law *l, position *at) {
+    enum { STEPS_A_STAGE = 12, MOST_STAGES = 25 };
+    const model *m = l->model;
+    double far = 30 + 5.0 * m->dimension;
+    arena memory = {0};
+    bfgs climb = bfgs_new(m, &memory);
+    position ahead = position_new(m, &memory);
+    if (!memory.failed) position_copy(m, &ahead, at);
+    for (int stage = 0; stage < MOST_STAGES && !memory.failed && m->dimension > 0; stage++) {
+        int left = STEPS_A_STAGE;
+        while (left > 0 && !law_is_interrupted(l) && bfgs_step(&climb, l, NULL, 0, &ahead)) left--;
+        if (ahead.height < at->height + far) break;
+        position_copy(m, at, &ahead);
+    }
+    arena_free(&memory);
 }

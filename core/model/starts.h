@@ -13,3 +13,6 @@ bool start_leaves_room(const model *m, const double *state);
  * point inside the support; or, if that is NULL, at all magnitudes. The fault says why the first
  * guess failed. */
 bool start_find(law *l, const double *state, const double *anchor, rng *r, position *at, fault *f);
+/* Climbs from a position, which has its gradient, for as long as that gains far more than the law
+ * ranges over. A warm-up would crawl there, and a full climb might end in the neck of a funnel. */
+void start_approach(law *l, position *at);

@@ -71,9 +71,14 @@ tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory) {
     if (setup->tempered) return t;
     t.frames = ARENA_ARRAY(memory, metric, setup->chains);
     t.histories = ARENA_ARRAY(memory, history, setup->chains);
+    /* Whoever names plain NUTS gets it as the program is written. */
+    bool is_free = setup->seek_modes || setup->caution > 0;
+    if (is_free && setup->kernel == KERNEL_NUTS && setup->beta == 1 && m->facts->effect_seconds > 0)
+        t.rescalings = ARENA_ARRAY(memory, rescaling, setup->chains);
     double fitting = HISTORY_NUMBERS / setup->chains / (m->length + m->dimension + 1);
     for (int chain = 0; chain < setup->chains && !memory->failed; chain++) {
         t.frames[chain] = metric_new(m->dimension, memory);
+        if (t.rescalings) t.rescalings[chain] = rescaling_new(m, memory);
         t.histories[chain] =
             history_new(m, (int)fmax(FEWEST_KEPT, fmin(MOST_KEPT, fitting)), memory);
     }
@@ -85,6 +90,8 @@ void tuner_inherit(tuner *t, const tuner *old) {
     for (int chain = 0; chain < t->setup.chains; chain++) {
         int from = chain % old->setup.chains;
         if (t->frames && old->frames) metric_copy(&t->frames[chain], &old->frames[from]);
+        if (t->rescalings && old->rescalings)
+            rescaling_copy(&t->rescalings[chain], &old->rescalings[from]);
         for (int rung = 0; rung < rungs && t->setup.kernel == old->setup.kernel; rung++) {
             int nearest = ((rung + 1) * old_rungs - 1) / rungs;
             t->steps[chain * rungs + rung].step = old->steps[from * old_rungs + nearest].step;
@@ -97,6 +104,15 @@ void tuner_inherit(tuner *t, const tuner *old) {
 void tuner_suggest(tuner *t, int chain, const metric *frame) {
     metric_copy(&t->frames[chain], frame);
     t->steps[chain].step = usual_step(t) * 0.7;
+}
+
+const rescaling *tuner_rescaling(const tuner *t, int chain) {
+    return t->rescalings && t->rescalings[chain].in_use ? &t->rescalings[chain] : NULL;
+}
+
+const metric *tuner_frame(const tuner *t, int chain) {
+    const rescaling *r = tuner_rescaling(t, chain);
+    return r ? &r->frame : t->frames ? &t->frames[chain] : NULL;
 }
 
 int tuner_most_depth(const tuner *t) {
@@ -123,6 +139,9 @@ typedef struct {
     int *leader; /* for each chain, the first of those that it pools with */
     cloud cloud;
     metric frame;
+    rescaling rescaling;
+    const double **draws; /* of a group */
+    law *law;
     double *scratch;
 
     int groups;
@@ -145,15 +164,58 @@ static void group_chains(const tuner *t, refit *r) {
 }
 
 static void adopt(tuner *t, refit *r, int chain, double gain) {
-    metric *own = &t->frames[chain];
+    const metric *own = tuner_frame(t, chain);
+    const metric *next = r->rescaling.in_use ? &r->rescaling.frame : &r->frame;
     for (int i = 0; i < own->dimension; i++) {
-        double ratio = r->frame.scales[i] / own->scales[i];
+        double ratio = next->scales[i] / own->scales[i];
         r->changed |= ratio > SAME_SCALE || ratio < 1 / SAME_SCALE;
     }
-    metric_copy(own, &r->frame);
+    if (r->rescaling.in_use != (tuner_rescaling(t, chain) != NULL)) gain = INFINITY;
+    r->changed |= gain > SAME_MISFIT;
+    metric_copy(&t->frames[chain], &r->frame);
+    if (t->rescalings) rescaling_copy(&t->rescalings[chain], &r->rescaling);
     step_size *s = &t->steps[chain];
     if (gain > 2) *s = (step_size){.step = sqrt(s->step * usual_step(t))};
     s->reversals = gain > SAME_MISFIT ? fmin(s->reversals, 3) : s->reversals;
+}
+
+/* The misfit of a metric before a fit to the cloud, and after it. */
+typedef struct {
+    double before, after;
+} misfits;
+
+static misfits improve(refit *r, fit_limits limits, metric *frame) {
+    double before = cloud_misfit(&r->cloud, frame, r->scratch);
+    cloud_fit(&r->cloud, limits, frame);
+    return (misfits){before, cloud_misfit(&r->cloud, frame, r->scratch)};
+}
+
+/* Fills the cloud again, with the places of the same draws. */
+static void rescale_cloud(refit *r, int count) {
+    const model *m = r->law->model;
+    double *place = r->scratch, *slope = r->scratch + m->dimension;
+    r->cloud.count = 0;
+    for (int k = 0; k < count; k++) {
+        rescaling_to_place(&r->rescaling, r->law, r->draws[k], place);
+        rescaling_pull(&r->rescaling, r->law, r->draws[k], r->draws[k] + m->length, slope);
+        cloud_add(&r->cloud, place, slope);
+        if ((k + 1) % r->span == 0) cloud_centre(&r->cloud, k + 1 - r->span);
+    }
+}
+
+/* After the plain fit. Replaces its misfits if the rescaling is to be used. */
+static void try_rescaling(const tuner *t, refit *r, fit_limits limits, misfits *found) {
+    const model *m = t->model;
+    double cost = 1 + rescaling_seconds(m) / m->gradient_seconds;
+    double margin = r->rescaling.in_use || t->setup.caution > 0 ? 1 / SAME_SCALE : 1;
+    double bar = cloud_stiffness(&r->cloud, &r->frame, r->scratch) / cost / margin;
+    r->rescaling.in_use = false;
+    if (bar < SAME_SCALE || !rescaling_fit(&r->rescaling, r->law, r->draws, r->cloud.count)) return;
+    rescale_cloud(r, r->cloud.count);
+    misfits rescaled = improve(r, limits, &r->rescaling.frame);
+    r->rescaling.in_use = isfinite(rescaled.after) &&
+                          cloud_stiffness(&r->cloud, &r->rescaling.frame, r->scratch) < bar;
+    if (r->rescaling.in_use) *found = rescaled;
 }
 
 static void refit_group(tuner *t, refit *r, int leader) {
@@ -162,24 +224,26 @@ static void refit_group(tuner *t, refit *r, int leader) {
     for (int chain = leader; chain < t->setup.chains; chain++) {
         if (r->leader[chain] != leader) continue;
         const history *h = &t->histories[chain];
+        for (int age = 0; age < r->span; age++)
+            r->draws[r->cloud.count + age] = history_point(h, age);
         history_add_to_cloud(h, r->span, &r->cloud);
         evaluations += h->at.evaluations;
         rise +=
             history_mean_height(h, 0, r->span / 2) - history_mean_height(h, r->span / 2, r->span);
         members++;
     }
-    metric_copy(&r->frame, &t->frames[leader]);
-    double before = cloud_misfit(&r->cloud, &r->frame, r->scratch);
     fit_limits limits = {t->at.done <= EARLY ? 1e4 : 16,
                          FITTING_SHARE * evaluations * t->model->gradient_seconds};
-    cloud_fit(&r->cloud, limits, &r->frame);
-    double after = cloud_misfit(&r->cloud, &r->frame, r->scratch);
-    r->changed |= before > SAME_MISFIT * after;
+    metric_copy(&r->frame, &t->frames[leader]);
+    misfits found = improve(r, limits, &r->frame);
+    if (t->rescalings) {
+        rescaling_copy(&r->rescaling, &t->rescalings[leader]);
+        try_rescaling(t, r, limits, &found);
+    }
     r->climbing |= fabs(rise) / members > height_spread(t);
-    r->misfit = fmax(r->misfit, (after - 1) * sqrt(t->model->dimension));
-
+    r->misfit = fmax(r->misfit, (found.after - 1) * sqrt(t->model->dimension));
     for (int chain = leader; chain < t->setup.chains; chain++) {
-        if (r->leader[chain] == leader) adopt(t, r, chain, before / after);
+        if (r->leader[chain] == leader) adopt(t, r, chain, found.before / found.after);
     }
 }
 
@@ -192,18 +256,21 @@ static double fewest_draws(const tuner *t, double misfit) {
 }
 
 /* Returns whether there is nothing more to learn. */
-static bool refit_metrics(tuner *t) {
+static bool refit_metrics(tuner *t, law *l) {
     int chains = t->setup.chains, n = t->model->dimension;
     int64_t wanted = t->at.window > t->at.done / 2 ? t->at.window : t->at.done / 2;
     arena memory = {0};
     refit r = {.span = history_span(&t->histories[0], wanted),
                .leader = ARENA_ARRAY(&memory, int, chains),
                .frame = metric_new(n, &memory),
-               .scratch = ARENA_ARRAY(&memory, double, n)};
+               .law = l,
+               .scratch = ARENA_ARRAY(&memory, double, 2 * (size_t)n)};
     for (int chain = 0; chain < chains; chain++) {
         r.span = history_span(&t->histories[chain], r.span);
     }
     r.cloud = cloud_new(n, chains * r.span, &memory);
+    r.draws = ARENA_ARRAY(&memory, const double *, chains *r.span);
+    if (t->rescalings) r.rescaling = rescaling_new(t->model, &memory);
     if (n > 0 && r.span > 1 && !memory.failed) {
         group_chains(t, &r);
         for (int chain = 0; chain < chains; chain++) {
@@ -230,7 +297,7 @@ static void pool_steps(tuner *t, int rung) {
     }
 }
 
-void tuner_adapt(tuner *t, bool last) {
+void tuner_adapt(tuner *t, law *l, bool last) {
     for (int i = 0; i < t->setup.chains * t->setup.rungs; i++) {
         if (last) step_size_average(&t->steps[i]);
         t->steps[i].log_sum = t->steps[i].count = 0;
@@ -239,7 +306,7 @@ void tuner_adapt(tuner *t, bool last) {
     if (last || !t->histories) return;
     t->at.done += t->at.window;
     t->at.has_time |= t->at.nearly_done;
-    t->at.nearly_done = refit_metrics(t) || t->at.done >= MOST_DRAWS;
+    t->at.nearly_done = refit_metrics(t, l) || t->at.done >= MOST_DRAWS;
     double half = (double)t->at.done / 2, next = fmax(half, WINDOW_GROWTH * FIRST_WINDOW);
     if (t->at.nearly_done) next = t->at.has_time ? 2 * half : fmax(LAST_WINDOW, half / 2);
 
@@ -269,6 +336,7 @@ int tuner_rescue(tuner *t, int chain) {
         int other = (chain + offset) % t->setup.chains;
         if (log_mass_near(t, other, true) > own + margin) {
             metric_copy(&t->frames[chain], &t->frames[other]);
+            if (t->rescalings) rescaling_copy(&t->rescalings[chain], &t->rescalings[other]);
             history_copy(&t->histories[chain], &t->histories[other]);
             t->steps[chain] = t->steps[other];
             return other;
@@ -282,6 +350,7 @@ void tuner_transfer(tuner *t, archive *a) {
     ARCHIVE_ARRAY(a, t->steps, t->setup.chains * t->setup.rungs);
     for (int chain = 0; t->histories && chain < t->setup.chains; chain++) {
         metric_transfer(&t->frames[chain], a);
+        if (t->rescalings) rescaling_transfer(&t->rescalings[chain], a);
         history_transfer(&t->histories[chain], a);
     }
 }

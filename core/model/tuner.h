@@ -3,7 +3,8 @@
  * There is a step size for each chain and rung. Plain chains also have a metric each, fitted again
  * after every window to the later half of the warm-up so far; chains that have reached the same
  * heights pool their draws. When a new fit is no better than the last, one more window settles the
- * step size and the warm-up ends. Tempered chains take their metrics from the base. */
+ * step size and the warm-up ends. A hierarchical model is also fitted under a rescaling, which is
+ * used while it pays for itself. Tempered chains take their metrics from the base. */
 #pragma once
 
 #include "core/model/history.h"
@@ -16,7 +17,8 @@ typedef struct {
     step_size *steps;
     metric *frames; /* NULL when tempered, as is the next */
     history *histories;
-    int64_t thin; /* sweeps for each draw that is learned from */
+    rescaling *rescalings; /* NULL unless the chains may move under them */
+    int64_t thin;          /* sweeps for each draw that is learned from */
 
     struct {
         int64_t window, done; /* in such draws */
@@ -30,14 +32,17 @@ tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory);
 void tuner_inherit(tuner *t, const tuner *old);
 /* Starts a chain from a fit that was made elsewhere. */
 void tuner_suggest(tuner *t, int chain, const metric *frame);
+/* What a chain moves by now. Each may be NULL. */
+const rescaling *tuner_rescaling(const tuner *t, int chain);
+const metric *tuner_frame(const tuner *t, int chain);
 /* How long trajectories may be for now: early ones would be wasted on a poor metric. */
 int tuner_most_depth(const tuner *t);
 double tuner_wanted_acceptance(const tuner *t);
 /* For one trajectory, but for the frame. With caution some have a shorter step, by chance:
  * those are the ones that get on in a narrow place. */
 stride tuner_stride(const tuner *t, double step, rng *r);
-/* Ends a window, and plans the next. */
-void tuner_adapt(tuner *t, bool last);
+/* Ends a window, and plans the next. The law is scratch. */
+void tuner_adapt(tuner *t, law *l, bool last);
 /* After that: a chain that this one should join, since where it is there is next to no mass; or
  * the chain itself. Its tuning is then replaced, and the caller is to move it. */
 int tuner_rescue(tuner *t, int chain);

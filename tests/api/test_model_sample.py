@@ -120,13 +120,35 @@ def test_an_integer_of_a_wide_range(daemon):
 
 
 FUNNEL = density("normal_lpdf(v | 0, 2) + normal_lpdf(x | 0, exp(v / 2))", v={}, x={"size": 2})
+BARE_FUNNEL = density("-v^2 / 8 - v - dot_self(x) * exp(-v) / 2", v={}, x={"size": 2})
 
 
-def test_divergences_are_reported_and_auto_cures_them(daemon):
-    as_is = daemon.solve(job("sample", FUNNEL, kernel="nuts", method="plain", draws=3000))
+@pytest.mark.parametrize("funnel", [FUNNEL, BARE_FUNNEL], ids=["rescaled", "shorter steps"])
+def test_divergences_are_reported_and_auto_cures_them(daemon, funnel):
+    as_is = daemon.solve(job("sample", funnel, kernel="nuts", method="plain", draws=3000))
     assert not as_is["converged"] and "divergences" in warning_codes(as_is)
-    cured = sample(daemon, FUNNEL, observables={"neck": "v < -3"})
+    cured = sample(daemon, funnel, observables={"neck": "v < -3"})
     assert_mean(cured, "neck", stats.norm.cdf(-1.5))
+
+
+@pytest.mark.parametrize(
+    "noise, form",
+    [
+        (3, "x ~ normal(0, tau); y ~ normal(x, noise);"),
+        (0.02, "x ~ std_normal(); y ~ normal(tau * x, noise);"),
+    ],
+    ids=["centred with weak data", "non-centred with strong data"],
+)
+def test_a_hierarchy_mixes_well_in_the_wrong_form(daemon, noise, form):
+    y = np.random.default_rng(2).normal(0, math.hypot(1, noise), 30)
+    program = f"""data {{ vector[30] y; real noise; }}
+        parameters {{ real<lower=0> tau; vector[30] x; }}
+        model {{ tau ~ normal(0, 2); {form} }}"""
+    result = sample(daemon, stan(program, y=y.tolist(), noise=noise), draws=1000)
+    taus = np.linspace(0.0005, 9.9995, 10000)
+    heights = stats.norm.logpdf(y[:, None], 0, np.hypot(taus, noise)).sum(axis=0) - taus**2 / 8
+    assert_mean(result, "tau", special.softmax(heights) @ taus)
+    assert result["summary"]["tau"]["ess_bulk"] > 1000 and result["divergences"] == 0
 
 
 def test_a_density_that_is_not_a_number_is_refused_and_counted(daemon):

@@ -129,6 +129,50 @@ static void nuts_keeps_a_funnel_at_any_step(void **state) {
     release(&c);
 }
 
+/* Centred, non-centred and lognormal effects, and reals that are none. */
+static const char LEVELS[] =
+    "parameters { real m; real<lower=0, upper=9> s; vector[5] a; real<lower=0> t; vector[4] z;"
+    "             real<lower=0> r; real b; }"
+    "model { m ~ normal(0, 5); t ~ normal(0, 1); a ~ normal(m + [1, 2, 3, 4, 5], s);"
+    "        z ~ std_normal(); r ~ lognormal(m, t); 1 ~ normal(a, 3);"
+    "        target += poisson_log_lpmf({9, 20, 3, 14} | b + t * z); }";
+
+static void a_rescaling_has_the_volume_and_the_gradient_that_it_claims(void **state) {
+    (void)state;
+    enum { N = 14 };
+    const double nudge = 1e-6;
+    compiled_model c = compile(LEVELS, PURPOSE_SAMPLE);
+    arena memory = {0};
+    law l = law_new((const model *)c.target, NULL, &memory);
+    rescaling any = rescaling_new(l.model, &memory);
+    position at = position_new(l.model, &memory), near = position_new(l.model, &memory);
+    rng r = rng_new(7, 0);
+    double place[N], back[N], slope[N], log_volume = 0;
+    for (int i = 0; i < N; i++) {
+        place[i] = random_signed(&r);
+        any.precisions[i] = 3 * rng_uniform(&r);
+        any.pulls[i] = random_signed(&r);
+    }
+    double claimed = rescaling_to_point(&any, &l, place, at.point);
+    law_gradient(&l, &at);
+    rescaling_pull(&any, &l, at.point, at.gradient, slope);
+    assert_true(rescaling_to_place(&any, &l, at.point, back) == claimed);
+    for (int i = 0; i < N; i++) {
+        assert_true(fabs(back[i] - place[i]) < 1e-12);
+        assert_int_equal(at.point[i] == place[i], i < 2 || i == 7 || i == 13);
+        place[i] += nudge;
+        double rise = rescaling_to_point(&any, &l, place, near.point) - claimed;
+        place[i] -= nudge;
+        law_value(&l, &near);
+        assert_true(fabs((rise + near.height - at.height) / nudge - slope[i]) < 1e-3);
+        log_volume += log((near.point[i] - at.point[i]) / nudge); /* the map is triangular */
+    }
+    assert_true(fabs(log_volume - claimed) < 1e-6);
+    law_free(&l);
+    arena_free(&memory);
+    release(&c);
+}
+
 static const char TWO_MODES[] =
     "parameters { real x; real<lower=0> s; int<lower=0, upper=200> k; }"
     "model { target += log_mix(0.3, normal_lpdf(x | -9, 1), normal_lpdf(x | 9, 1));"
@@ -140,13 +184,13 @@ static void restored_chains_on_threads_make_the_same_draws(void **state) {
     (void)state;
     static const kernel_kind kernels[] = {KERNEL_NUTS, KERNEL_BARKER, KERNEL_INDEPENDENT,
                                           KERNEL_GIBBS};
-    compiled_model c = compile(TWO_MODES, PURPOSE_SAMPLE);
-    for (int trial = 0; trial < 4; trial++) {
+    for (int trial = 0; trial < 5; trial++) {
+        compiled_model c = compile(trial < 4 ? TWO_MODES : LEVELS, PURPOSE_SAMPLE);
         sample_options o = sample_defaults(1, 10);
-        o.kernel = kernels[trial];
+        o.kernel = kernels[trial % 4];
         o.method = trial == 3 ? SAMPLE_SIMULATED_TEMPERING : SAMPLE_AUTO;
         o.draws = 150;
-        o.warmup = trial ? 60 : SAMPLE_DEFAULT;
+        o.warmup = trial % 4 ? 60 : SAMPLE_DEFAULT;
         solved whole = solve_sample(c.target, &o, (conditions){{.threads = 2}, 0});
         solved cut = solve_sample(c.target, &o, (conditions){{.threads = 2}, 1});
         const draws *a = whole.sample.draws, *b = cut.sample.draws;
@@ -158,8 +202,8 @@ static void restored_chains_on_threads_make_the_same_draws(void **state) {
         }
         solved_free(&whole);
         solved_free(&cut);
+        release(&c);
     }
-    release(&c);
 }
 
 static void a_restored_run_gives_the_same_evidence(void **state) {
@@ -196,6 +240,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_metric_is_diagonal_dense_or_of_low_rank_as_the_draws_demand),
         cmocka_unit_test(nuts_keeps_a_funnel_at_any_step),
+        cmocka_unit_test(a_rescaling_has_the_volume_and_the_gradient_that_it_claims),
         cmocka_unit_test(restored_chains_on_threads_make_the_same_draws),
         cmocka_unit_test(a_restored_run_gives_the_same_evidence),
         cmocka_unit_test(a_restored_search_takes_the_same_way),

@@ -22,12 +22,6 @@ VECTOR_INLINE f64v next(reader *r) {
     return x;
 }
 
-/* A mask of the first `count` lanes, from -LANES to LANES. */
-VECTOR_INLINE i64v first_lanes(int64_t count) {
-    static const int64_t RAMP[3 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};
-    return *(const i64v *)&RAMP[LANES - count];
-}
-
 VECTOR_INLINE f64v product(f64v a, f64v b) {
     return only_where(a != 0, a * b);
 }

@@ -26,6 +26,12 @@ VECTOR_INLINE f64v magnitude(f64v x) {
     return (f64v)((i64v)x & INT64_MAX);
 }
 
+/* A mask of the first `count` lanes, from -BLOCK_DOUBLES to BLOCK_DOUBLES. */
+VECTOR_INLINE i64v first_lanes(int64_t count) {
+    static const int64_t RAMP[3 * BLOCK_DOUBLES] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    return *(const i64v *)&RAMP[BLOCK_DOUBLES - count];
+}
+
 /* The sum of a block, in the same order on every path. */
 VECTOR_INLINE double block_total(const f64v *block) {
 #if VECTOR_BYTES == 64

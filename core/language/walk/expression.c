@@ -49,6 +49,8 @@ static scalar walk_scalar_builtin(walker *w, const expression *e) {
     for (int k = 0; k < e->operands.count; k++) x[k] = walk_scalar(w, e->operands.at[k]);
     call c = call_of(w, e, NULL);
     if (is_density(e)) priors_note(w, x, 1);
+    if (is_density(e) && e->operands.count == 3)
+        priors_note_law(w, e->builtin.distribution, x[0], x[1], x[2]);
     return builtin_scalar(&e->builtin, &c, x, drops_constants(w));
 }
 
@@ -60,8 +62,15 @@ value *walk_arguments(walker *w, const expression *e) {
 
 value walk_builtin(walker *w, const expression *e, const value *arguments) {
     call c = call_of(w, e, arguments);
-    if (is_density(e)) priors_note(w, arguments[0].at, arguments[0].count);
-    return builtin_call(&e->builtin, &c, drops_constants(w));
+    value result = builtin_call(&e->builtin, &c, drops_constants(w));
+    if (!is_density(e)) return result;
+    priors_note(w, arguments[0].at, arguments[0].count);
+    bool has_two = e->operands.count == 3 && builtin_is_elementwise(&e->builtin);
+    for (int64_t k = 0; has_two && k < arguments[0].count; k++) {
+        priors_note_law(w, e->builtin.distribution, arguments[0].at[k],
+                        value_broadcast(&arguments[1], k), value_broadcast(&arguments[2], k));
+    }
+    return result;
 }
 
 static void check_depth(walker *w, const expression *e) {

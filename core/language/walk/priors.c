@@ -2,6 +2,7 @@
 #include "core/language/walk/walking.h"
 
 #include <math.h>
+#include <string.h>
 
 void priors_add_parameter(walker *w, const declaration *d, const value *v, const bounds *b) {
     bool positive = d->constraint == CONSTRAINT_POSITIVE_ORDERED;
@@ -42,6 +43,23 @@ void priors_note(walker *w, const scalar *variate, int64_t count) {
         parameter_element *element = element_behind(w, variate[k]);
         if (element) element->has_prior = true;
     }
+}
+
+void priors_note_law(walker *w, const distribution *family, scalar variate, scalar first,
+                     scalar second) {
+    parameter_element *element = element_behind(w, variate);
+    if (!element || variate.factor != 1 || w->g->eager) return;
+    if (strcmp(family->name, "lognormal") == 0 && w->g->nodes[variate.node].op == OP_EXP) {
+        variate = graph_log(w->g, variate);
+    } else if (strcmp(family->name, "normal") != 0) {
+        return;
+    }
+    /* Of two such statements, the one with a fixed scale is more likely a measurement. */
+    if (w->g->nodes[variate.node].op != OP_INPUT || (element->normal_input && is_constant(second)))
+        return;
+    element->normal_input = variate.node;
+    element->location = first;
+    element->scale = second;
 }
 
 static bool is_bounded(const parameter_element *e) {

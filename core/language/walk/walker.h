@@ -27,6 +27,9 @@ typedef struct {
     scalar x, lower, upper; /* the bounds may be infinite */
     bool is_tied;           /* to others, as in a simplex */
     bool has_prior, has_fixed_prior;
+    /* If its prior is normal in one input, as a lognormal is too: that input's node, else 0. */
+    int32_t normal_input;
+    scalar location, scale;
     bool unnormalized; /* its priors do not have a mass of 1 */
     /* For the evidence, in an ordered vector: its prior, among those of its neighbours; and for the
      * first element, how many there are. */
