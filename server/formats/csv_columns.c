@@ -18,8 +18,8 @@ static const char *const role_words[] = {
     [COLUMN_LON] = " lon lng long longitude longitud longitudine länge laenge längengrad ",
     [COLUMN_FROM] = " from origin source start input von ",
     [COLUMN_TO] = " to destination dest target end nach ",
-    [COLUMN_DISTANCE] = " distance dist length km miles metres meters cost weight duration time "
-                        "minutes seconds entfernung ",
+    [COLUMN_DISTANCE] = (" distance dist length km miles metres meters cost weight duration time "
+                         "minutes seconds entfernung "),
 };
 static const char NAME_WORDS[] = " name label ";
 static const char PLACE_WORDS[] = " stop node point city location customer site place address ";

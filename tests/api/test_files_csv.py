@@ -121,7 +121,8 @@ def test_another_encoding_is_named(daemon):
 @pytest.mark.parametrize(
     "text, code",
     [
-        ("name,x,y\nBaker,0,0\nBaker,1,1\n", "no_ids"),
+        ("name,x,y\nBaker,0,0\nBaker,1,1\n", "numbered_ids"),
+        ("name,x,y\n,0,0\n,1,1\n", "no_ids"),
         ("x,y,Time window\n0,0,9-11\n1,1,\n", "ignored_field"),
         ("a,0,0\nb,1,1\n", "no_header"),
     ],
@@ -172,3 +173,9 @@ def test_a_stop_without_a_place_is_not_taken_for_a_total(daemon, rows):
 
 def test_lost_line_ends_are_named(daemon):
     assert "--data-binary" in daemon.refusal(PLACES.replace("\n", ""), format="csv")["detail"]
+
+
+def test_repeated_and_missing_names_keep_the_others(daemon):
+    text = "Customer,x,y\nDepot,0,0\nBaker,1,0\n,2,0\nBaker,3,0\n"
+    result = daemon.solve(text, format="csv", start="Depot", round_trip="false")
+    assert result["ids"] == ["Depot", "Baker", "(stop 2)", "Baker (stop 3)"]

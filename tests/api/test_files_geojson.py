@@ -29,7 +29,10 @@ def collection(*features):
             collection(*(feature(at, properties={"name": f"é{at[0]}"}) for at in (WEST, EAST))),
             ["é10", "é11"],
         ),
-        (collection(*(feature(at, properties={"name": "same"}) for at in (WEST, EAST))), None),
+        (
+            collection(*(feature(at, properties={"name": "same"}) for at in (WEST, EAST))),
+            ["same", "same (stop 1)"],
+        ),
         (feature([WEST, EAST], "MultiPoint", id="both"), None),
         ({"type": "LineString", "coordinates": [WEST, EAST]}, None),
     ],
