@@ -44,14 +44,30 @@ static const struct {
     [PART_COVER] = {find_cover_time, FIGURE_COVER_TIME, FIGURE_COVER_TIME},
 };
 
+/* Mixing keeps a square for each doubling that it can afford. Past the dense methods, how far the
+ * sparse factors fill in can only be guessed. */
+static double working_bytes(const chain_problem *p, double n, double moves) {
+    const double most_bytes = 0x1p30, least_factor_bytes = 64e6, factor_bytes_a_move = 400;
+    const double usual_squares = 3, most_doublings = 21, bytes_a_written_number = 48;
+    if (n > MOST_DENSE_STATES)
+        return fmin(most_bytes, least_factor_bytes + factor_bytes_a_move * moves);
+    double doublings = ALLOWANCE[p->effort[PART_MIXING]] / (3 * n * n * n * FLOP_SECONDS);
+    double bytes = (usual_squares + fmin(most_doublings, doublings)) * sizeof(double) * n * n;
+    for (chain_part part = PART_MATRIX; part <= PART_HITTING_TIMES; part++) {
+        if (p->effort[part] != EFFORT_NONE)
+            bytes += bytes_a_written_number * fmin(n * n, FIGURE_MOST_NUMBERS);
+    }
+    return fmin(most_bytes, bytes);
+}
+
 solver_estimate chain_estimate(const chain_problem *p) {
-    enum { SQUARES = 24, THREADED_FROM = 500 };
+    enum { THREADED_FROM = 500 };
     bool given = p->matrix.count > 0;
     double n = given ? p->matrix.count : (double)chain_kernel_states(&p->kernel);
     double moves = given ? (double)chain_matrix_size(&p->matrix) : chain_kernel_moves(&p->kernel);
     double seconds = fmin(0.02 + 1e-4 * n * n, 5) + 100 * MOVE_SECONDS * moves;
     if (p->effort[PART_COVER] == EFFORT_GREATER) seconds *= 50;
-    double bytes = fmin(SQUARES * sizeof(double) * n * n, 0x1p30);
+    double bytes = working_bytes(p, n, moves);
     return (solver_estimate){.seconds = seconds,
                              .bytes = (size_t)bytes + 2 * chain_matrix_bytes(8 * n, moves),
                              .useful_threads = n < THREADED_FROM ? 1 : 4};

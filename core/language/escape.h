@@ -22,6 +22,7 @@ typedef struct {
     run *run;            /* may be NULL */
     bool heeds_budget;   /* give up when the run ends in any way, not only when it is canceled */
     size_t most_bytes;   /* of the run's ration, or 0 */
+    double largest_need; /* of any one store, in bytes */
     int64_t steps, step_limit, next_look;
 } escape;
 
@@ -41,8 +42,10 @@ _Noreturn void escape_again(escape *e);
 _Noreturn void escape_no_room(escape *e, double bytes, int ceiling, const char *what);
 /* Escapes if `bytes` is past one of the ceilings, or past the ration. `what` begins the message. */
 static inline void escape_require_room(escape *e, double bytes, int ceiling, const char *what) {
-    if (bytes > ceiling || (e->most_bytes && bytes > (double)e->most_bytes))
+    if (bytes > ceiling || (e->most_bytes && bytes > (double)e->most_bytes)) {
         escape_no_room(e, bytes, ceiling, what);
+    }
+    if (bytes > e->largest_need) e->largest_need = bytes;
 }
 
 /* Starts the count of steps afresh. */

@@ -19,6 +19,7 @@ struct formula {
     const machine *machine; /* NULL if the tree must be walked */
     graph graph;            /* tidy, and kept to be repeated for blocks */
     scalar *roots;
+    size_t bytes;
 };
 
 typedef struct {
@@ -89,6 +90,7 @@ formula *formula_compile(const formula_source *source, fault *f) {
     }
     workshop_open(&c.shop, source->watch);
     bool compiled = escape_try(&c.shop.escape, compile, &c);
+    c.m->bytes = c.m->source.memory.bytes + graph_bytes(&c.m->graph) + workshop_bytes(&c.shop);
     workshop_close(&c.shop);
     if (compiled) return c.m;
     *f = c.shop.escape.fault;
@@ -98,6 +100,10 @@ formula *formula_compile(const formula_source *source, fault *f) {
 
 bool formula_uses(const formula *m, int input) {
     return m->uses[input];
+}
+
+size_t formula_bytes(const formula *m) {
+    return m->bytes;
 }
 
 double formula_seconds(const formula *m) {

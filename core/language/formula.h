@@ -38,7 +38,8 @@ formula *formula_compile(const formula_source *source, fault *f);
 bool formula_uses(const formula *m, int input);
 /* The rough cost of a point, from counts and never from a clock. */
 double formula_seconds(const formula *m);
-void formula_free(formula *m); /* accepts NULL */
+size_t formula_bytes(const formula *m); /* roughly, with what compiling took */
+void formula_free(formula *m);          /* accepts NULL */
 
 enum { FORMULA_BLOCK = 256 };
 

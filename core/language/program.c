@@ -284,6 +284,7 @@ static void estimate_costs(compilation *c) {
     }
     facts->evaluator_bytes +=
         graph_bytes(&p->changes.graph) / 2 + sizeof(double) * p->most_values * facts->integer_count;
+    facts->compiling_bytes = workshop_bytes(&c->shop);
     facts->program_bytes = p->source.memory.bytes + graph_bytes(&p->changes.graph);
 }
 

@@ -77,7 +77,7 @@ typedef struct {
     /* Rough costs, from counts and never from a clock. */
     double gradient_seconds, output_seconds;
     double effect_seconds; /* 0 if it has no effects */
-    size_t program_bytes, evaluator_bytes;
+    size_t program_bytes, evaluator_bytes, compiling_bytes;
 } program_facts;
 
 typedef struct program program;

@@ -17,6 +17,11 @@ void workshop_close(workshop *w) {
     graph_free(&w->tidy);
 }
 
+/* A graph, its tidy copy and the scratch memory grow together. */
+size_t workshop_bytes(const workshop *w) {
+    return (size_t)(2.5 * w->escape.largest_need);
+}
+
 void workshop_begin(workshop *w, checked_source *c) {
     c->memory.escape = &w->escape;
     c->tree.memory = &c->memory;

@@ -16,6 +16,8 @@ typedef struct {
 /* `w` is zeroed. */
 void workshop_open(workshop *w, run *r);
 void workshop_close(workshop *w);
+/* Roughly the most that its work has taken. */
+size_t workshop_bytes(const workshop *w);
 
 /* A checked tree with its data. Read-only once it is made. */
 typedef struct {

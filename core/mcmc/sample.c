@@ -82,6 +82,16 @@ bool sample_check(const target *t, const sample_options *o, fault *f) {
                          "min_ess cannot be above the %" PRId64 " draws that are kept", most);
 }
 
+/* The store with its copies for a checkpoint and a reader, each thread's room to summarise one
+ * column, and each column's name and summary. */
+static double recording_bytes(const target *t, const sample_options *o) {
+    const double copies = 3, bytes_to_rank_a_draw = 48, bytes_a_column = 1000;
+    double columns = (double)recorder_columns(t, o), store = store_bytes(t, o);
+    double one_column = store / sizeof(double) / fmax(1, columns);
+    return copies * store + fmin(o->chains, columns) * one_column * bytes_to_rank_a_draw +
+           columns * bytes_a_column;
+}
+
 solver_estimate sample_estimate(const target *t, const sample_options *o) {
     bool tempers = o->method != SAMPLE_PLAIN && o->method != SAMPLE_AUTO;
     double replicas = o->chains * (tempers ? warmup_likely_rungs(t, o->chains) : 1);
@@ -92,7 +102,7 @@ solver_estimate sample_estimate(const target *t, const sample_options *o) {
     return (solver_estimate){
         .seconds = seconds,
         .bytes = (size_t)(replicas * (double)t->replica_bytes + o->chains * state_bytes +
-                          store_bytes(t, o)),
+                          recording_bytes(t, o)),
         .useful_threads = seconds < 2e-3 ? 1 : o->chains,
     };
 }

@@ -45,10 +45,11 @@ integrate_cost integrate_estimate(const integral *p, const integrate_options *o,
     double trials = 0;
     for (int k = 0; k < p->variable_count; k++) trials += p->variables[k].bound;
     double pilots = p->learns_importance ? 2e5 : 3e4;
-    const size_t bytes_a_stage = 1 << 17;
+    const size_t bytes_a_stage = 1 << 17, copies_of_draws = 3; /* with a checkpoint and a reader */
     return (integrate_cost){
         (draws + pilots) * draw_seconds(p, trials),
-        sizeof(integrator) + (size_t)(o->saved_draws * saved_columns(p)) * sizeof(double) +
+        sizeof(integrator) +
+            copies_of_draws * (size_t)(o->saved_draws * saved_columns(p)) * sizeof(double) +
             (size_t)p->strata.count * 2 * MOST_SERIES * sizeof(tally) +
             (size_t)p->stages.count * bytes_a_stage * (size_t)(b->threads > 0 ? b->threads : 4)};
 }

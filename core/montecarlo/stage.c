@@ -84,6 +84,7 @@ const stage *stage_compile(stage_set *set, const formula_input *own, const sourc
     if (!s->formula) return NULL;
     set->count++;
     set->seconds += formula_seconds(s->formula);
+    set->formula_bytes += formula_bytes(s->formula);
     return s;
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     run *watch; /* likewise */
     int count, room;
     stage *stages;
+    size_t formula_bytes;
     double seconds;            /* for one lane of each */
     double tabulating_seconds; /* spent beforehand to save some of those */
 } stage_set;

@@ -105,8 +105,9 @@ static job_estimate estimate(const void *problem, const budget *b) {
     const double seconds_worth_a_thread = 0.005;
     const integrate_problem *p = problem;
     integrate_cost cost = integrate_estimate(p->integral, &p->options, b);
-    return (job_estimate){cost.seconds, p->integral->stages.memory.bytes, cost.bytes,
-                          (int)fmin(cost.seconds / seconds_worth_a_thread, 32),
+    return (job_estimate){cost.seconds,
+                          p->integral->stages.memory.bytes + p->integral->stages.formula_bytes,
+                          cost.bytes, (int)fmin(cost.seconds / seconds_worth_a_thread, 32),
                           p->options.draws > 0 ? "/draws" : "/max_half_width"};
 }
 

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from client import PATIENCE, Daemon, clean_environment
+from client import BINARY, PATIENCE, Daemon, clean_environment
 from jobs_for_service import TINY
 
 LIMITS = {"ANNEALD_MAX_JOB_MEMORY": "64M"}
@@ -136,3 +136,30 @@ def test_lower_limits_fail_a_waiting_job_but_keep_results_readable(start_daemon)
     daemon = start_daemon("--max-job-memory", "100K")
     assert daemon.wait(waiting)["error"]["code"] == "too_costly"
     assert daemon.get(f"/v1/jobs/{ended}/result", format="svg").status == 200
+
+
+REGRESSION = """transformed data { vector[100000] x = linspaced_vector(100000, 0, 1); }
+    parameters { real a; real b; } model { 1 ~ bernoulli_logit(a + b * x);
+    a ~ std_normal(); b ~ std_normal(); }"""
+BRIEFLY = {"warmup": 0, "draws": 4, "method": "plain"}
+
+
+@pytest.mark.skipif(BINARY.parent.name != "build", reason="a sanitizer takes memory of its own")
+@pytest.mark.parametrize(
+    "job",
+    [
+        cities(60000, max_iterations=100),
+        lattice("minimize", 400, 400, max_iterations=1e7),
+        lattice("sample", 400, 400, **BRIEFLY),
+        lattice("sample", 2, draws=60000),
+        {"type": "sample", "target": {"kind": "stan", "program": REGRESSION}, **BRIEFLY},
+        INTEGRAL | {"draws": 1e6, "saved_draws": 500000},
+    ],
+)
+def test_the_estimate_of_memory_is_near_the_peak(start_daemon, job):
+    daemon = start_daemon()
+    daemon.solve(stan() | BRIEFLY)  # loads the libraries
+    before = daemon.peak_bytes()
+    estimate = daemon.post("/v1/jobs", job, dry_run=True).expect(200)["estimated_bytes"]
+    daemon.solve(job)
+    assert 0.4 < estimate / (daemon.peak_bytes() - before) < 4

@@ -40,7 +40,8 @@ bool models_compile(job_target *t, program_source source, const target_request *
     }
     stan_data_free(&data);
     if (!own->program) return false;
-    t->bytes = program_about(own->program)->program_bytes;
+    const program_facts *facts = program_about(own->program);
+    t->bytes = facts->program_bytes + facts->compiling_bytes;
     t->target = model_target_new(own->program, r->purpose, f);
     return t->target != NULL;
 }
