@@ -22,8 +22,10 @@ RUN apt-get update \
 COPY --from=build /out/ /
 
 USER 10001:10001
-# Fails the build if the list above lacks a library.
-RUN anneald --version
+# Fails the build if the list above lacks a library, even one that is loaded only on first use.
+RUN for library in $(grep -aoE 'lib[a-z0-9]+\.so\.[0-9]+' /usr/local/bin/anneald); do \
+        ldconfig -p | grep -F "$library " || { echo "$library is missing"; exit 1; }; \
+    done
 WORKDIR /data
 VOLUME /data
 # Beyond loopback the daemon wants a token: set ANNEALD_TOKEN, or read the one it makes in the log.

@@ -22,6 +22,23 @@ static bool names_loopback(const char *host) {
     return !strcasecmp(name, "localhost");
 }
 
+/* In a list of addresses, or of `prefix`ed ones among other words; each may be quoted. */
+static bool names_remote_client(const char *list, const char *prefix) {
+    while (list && *(list += strspn(list, ",; \t"))) {
+        const char *word = list;
+        list += strcspn(list, ",; \t");
+        if (strncasecmp(word, prefix, strlen(prefix)) != 0) continue;
+        word += strlen(prefix);
+        word += *word == '"';
+        char address[64];
+        snprintf(address, sizeof address, "%.*s", (int)strcspn(word, ",; \t\""), word);
+        const char *mapped = "::ffff:";
+        size_t skipped = strncasecmp(address, mapped, strlen(mapped)) ? 0 : strlen(mapped);
+        if (strcmp(address, "::1") != 0 && !names_loopback(address + skipped)) return true;
+    }
+    return false;
+}
+
 bool access_admits_origin(const access_rules *rules, const char *origin) {
     for (int i = 0; origin && i < rules->origin_count; i++) {
         if (!strcasecmp(origin, rules->origins[i]) || !strcmp(rules->origins[i], "*")) return true;
@@ -41,6 +58,13 @@ bool access_check_site(const access_rules *rules, const credentials *c, fault *f
         return fault_raise(f, FAULT_INVALID, "foreign_host",
                            "without a token the daemon answers only as localhost, 127.0.0.1 or "
                            "[::1]; set ANNEALD_TOKEN to serve other names");
+    }
+    if (!rules->token &&
+        (names_remote_client(c->forwarded, "for=") || names_remote_client(c->forwarded_for, "") ||
+         names_remote_client(c->real_ip, ""))) {
+        return fault_raise(
+            f, FAULT_INVALID, "foreign_client",
+            "a proxy brought this request from another machine; set ANNEALD_TOKEN to serve it");
     }
     if (c->origin && !is_own_origin(rules, c) && !access_admits_origin(rules, c->origin)) {
         return fault_raise(f, FAULT_INVALID, "foreign_origin",

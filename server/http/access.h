@@ -1,6 +1,6 @@
 /* access.h: who may call. A daemon without a token listens on loopback only, where the danger is a
  * web page in the user's own browser: the page's Origin gives it away, and the Host gives away a
- * name that was pointed at 127.0.0.1. */
+ * name that was pointed at 127.0.0.1. Most proxies give away that their client is remote. */
 #pragma once
 
 #include "core/base/fault.h"
@@ -16,6 +16,7 @@ typedef struct {
 /* A request's headers; NULL where one is absent. */
 typedef struct {
     const char *host, *origin, *fetch_site, *authorization;
+    const char *forwarded, *forwarded_for, *real_ip; /* where proxies name their client */
 } credentials;
 
 /* Whether pages from this origin, which may be NULL, were admitted by the operator. */

@@ -71,9 +71,11 @@ static void log_refused_origin(service *s, const char *origin) {
 /* Leaves a reply in the exchange unless the request may go to its handler. */
 static void admit(exchange *x, const char *method, const char *path) {
     const access_rules *rules = &x->service->options.access;
-    credentials sender = {exchange_header(x, "Host"), exchange_header(x, "Origin"),
-                          exchange_header(x, "Sec-Fetch-Site"),
-                          exchange_header(x, "Authorization")};
+    credentials sender = {
+        exchange_header(x, "Host"),           exchange_header(x, "Origin"),
+        exchange_header(x, "Sec-Fetch-Site"), exchange_header(x, "Authorization"),
+        exchange_header(x, "Forwarded"),      exchange_header(x, "X-Forwarded-For"),
+        exchange_header(x, "X-Real-IP")};
     x->is_head = !strcmp(method, "HEAD");
     route_match match = route_find(x->is_head ? "GET" : method, path);
     x->route = match.route;

@@ -13,11 +13,11 @@ static const struct {
 } problems[] = {
     {400, "Unreadable", "The request cannot be read."},
     {401, "Unauthorized", "The token is missing or wrong."},
-    {403, "Forbidden", "The Host or the Origin is foreign."},
+    {403, "Forbidden", "The Host, the Origin or a proxy's client is foreign."},
     {404, "NotFound", "There is no such job, or it was deleted."},
     {409, "NoResult", "`not_ready` for now, or `no_result` for good."},
     {413, "TooLarge", "The request is past a limit of size."},
-    {422, "Invalid", "The request is readable but wrong."},
+    {422, "Invalid", "The request is readable but wrong, or asks for too much."},
     {429, "Busy", "The queue is full, or too many bytes are in flight."},
     {503, "Unavailable", "The database cannot be written, or the daemon is stopping."},
 };

@@ -20,6 +20,19 @@ def test_a_foreign_host_is_refused(daemon, host):
     daemon.get("/v1/jobs", {"Host": host}).problem(403, "foreign_host")
 
 
+@pytest.mark.parametrize(
+    "header, local, remote",
+    [
+        ("X-Forwarded-For", "127.0.0.1, ::1", "127.0.0.1, 203.0.113.9"),
+        ("X-Real-IP", "::ffff:127.0.0.1", "2001:db8::1"),
+        ("Forwarded", 'proto=https;for="[::1]:4711";by=203.0.113.1', "proto=http; For=192.0.2.6"),
+    ],
+)
+def test_without_a_token_a_proxy_may_bring_only_local_clients(daemon, header, local, remote):
+    daemon.get("/v1/jobs", {header: local}).expect(200)
+    daemon.get("/v1/jobs", {header: remote}).problem(403, "foreign_client")
+
+
 def test_a_foreign_page_can_do_nothing(start_daemon):
     daemon = start_daemon()
     for origin in PAGE, "null", "http://127.0.0.1:1", f"{daemon.url}.example":
@@ -56,6 +69,7 @@ def test_with_a_token_a_proxy_may_bring_any_host(start_daemon, tmp_path):
     (tmp_path / "token").write_text(f"{TOKEN}\r\n")
     client = Client(start_daemon("--token-file", "token").port, TOKEN)
     client.get("/v1/jobs", {"Host": "jobs.example", "Origin": "https://jobs.example"}).expect(200)
+    client.get("/v1/jobs", {"X-Forwarded-For": "203.0.113.9"}).expect(200)
     client.get("/v1/jobs", {"Origin": PAGE, "Sec-Fetch-Site": "same-origin"}).expect(200)
     client.get("/v1/jobs", {"Origin": PAGE, "Sec-Fetch-Site": "cross-site"}).problem(403)
 
