@@ -4,6 +4,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/serve_flags.h"
 #include "server/queue/log.h"
+#include "server/queue/slice.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -37,6 +38,7 @@ int serve_main(int argc, char **argv) {
         return 0;
     }
     sigset_t stops = take_over_signals();
+    thread_takes_short_slices(true);
     server *s = server_start(&settings.server, &f);
     if (!s) {
         fprintf(stderr, "anneald: %s\n", f.message);

@@ -2,6 +2,7 @@
  */
 #include "server/queue/crash.h"
 #include "server/queue/log.h"
+#include "server/queue/slice.h"
 #include "server/queue/state.h"
 
 #include <math.h>
@@ -273,6 +274,7 @@ static void work(void *context) {
 
 void *worker_main(void *context) {
     worker *w = context;
+    thread_takes_short_slices(w->role == SPARE_WORKER);
     crash_watch_worker(w->index, work, w);
     queue_thread_ends(w->queue);
     return NULL;
