@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 /* Leaves a margin within the 2 s that a shutdown is promised to take. */
@@ -24,6 +25,18 @@ static sigset_t take_over_signals(void) {
     sigaddset(&stops, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     return stops;
+}
+
+static void leave_now(int signal_number) {
+    (void)signal_number;
+    _exit(0);
+}
+
+/* Closing a database that has just fallen silent would take seconds. 0 calls it off. */
+static void leave_in(double seconds) {
+    signal(SIGALRM, leave_now);
+    struct timeval left = {(time_t)seconds, (suseconds_t)(1e6 * seconds) % 1000000};
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = left}, NULL);
 }
 
 int serve_main(int argc, char **argv) {
@@ -53,9 +66,11 @@ int serve_main(int argc, char **argv) {
     int signal_number;
     sigwait(&stops, &signal_number);
     log_event("info", "stopping", "%s", strsignal(signal_number));
+    leave_in(shutdown_seconds + 0.1);
     if (!server_stop(s, clock_seconds() + shutdown_seconds)) {
         log_event("warning", "stopped", "without waiting longer for a worker or a client");
         _exit(0);
     }
+    leave_in(0);
     return 0;
 }

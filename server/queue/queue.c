@@ -135,8 +135,7 @@ bool queue_stop(queue *q, double deadline) {
     while (q->live_threads > 0 && wait_until(&q->changed, &q->lock, deadline)) continue;
     bool stopped = q->live_threads == 0;
     pthread_mutex_unlock(&q->lock);
-    /* Closing the store would wait for its next try at a lost database. */
-    return stopped && (!q->is_shared || store_is_writable(q->store));
+    return stopped;
 }
 
 void queue_close(queue *q) {

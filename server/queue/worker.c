@@ -72,16 +72,18 @@ static void take_up(attempt *a) {
     memset(w->relayed_until, 0, sizeof w->relayed_until);
     w->holds_off = a->job.attempts > 1;
     pthread_mutex_unlock(&a->queue->lock);
-    /* A cancel that came since the claim found no worker to tell. */
+    /* News that came since the claim found no worker to tell. */
     job_record now;
     fault f;
     bool exists =
         view_recall(a->queue, a->job.id, &now) || queue_get(a->queue, a->job.id, &now, &f);
-    if (exists ? now.cancel_requested : f.kind == FAULT_NOT_FOUND) {
-        pthread_mutex_lock(&a->queue->lock);
-        worker_cancel(w);
-        pthread_mutex_unlock(&a->queue->lock);
-    }
+    bool is_lost = exists ? now.status != JOB_RUNNING || now.attempts != a->job.attempts
+                          : f.kind == FAULT_NOT_FOUND;
+    if (!is_lost && !(exists && now.cancel_requested)) return;
+    pthread_mutex_lock(&a->queue->lock);
+    w->is_leaving |= is_lost;
+    worker_cancel(w);
+    pthread_mutex_unlock(&a->queue->lock);
 }
 
 static void free_values(attempt *a) {

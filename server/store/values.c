@@ -39,7 +39,7 @@ static void apply_piece(session *s, change *c) {
     }
     SQL_ASK(s,
             "INSERT INTO chunks (value, start, bytes) SELECT number, $2, $3 FROM long_values "
-            "WHERE number = $1 AND expires_at - now_ms() > 0 "
+            "WHERE number = $1 AND coalesce(expires_at, 0) > now_ms() "
             "ON CONFLICT (value, start) DO UPDATE SET start = excluded.start RETURNING start",
             read_effect, &c->took_effect, sql_integer(p->number), sql_integer((int64_t)p->start),
             sql_blob(p->bytes->data + p->start, left < CHUNK_BYTES ? left : CHUNK_BYTES));
@@ -63,8 +63,10 @@ static bool stage(writer *w, job_write *in, value_kind kind, fault *f) {
 }
 
 static void apply_unstaging(session *s, change *c) {
-    SQL_SEND(s, "UPDATE long_values SET expires_at = 0 WHERE number = $1 AND expires_at + 0 > 0",
-             sql_integer(*(const int64_t *)c->input));
+    SQL_SEND(
+        s,
+        "UPDATE long_values SET expires_at = 0 WHERE number = $1 AND coalesce(expires_at, 0) > 0",
+        sql_integer(*(const int64_t *)c->input));
 }
 
 bool values_commit(writer *w, job_write *in, change *c, fault *f) {
@@ -148,14 +150,17 @@ static void read_chunk(void *context, const sql_value *columns) {
     read->filled += bytes->size;
 }
 
+#define THE_VALUE "job = (SELECT number FROM jobs WHERE id = $1) AND kind = $2"
+
+/* Joined by a column, the chunks would all be scanned under a plan made while they were few. */
 void values_read(session *s, void *context) {
     value_read *read = context;
     read->size = read->filled = 0;
-    sql_query query =
-        SQL_QUERY("SELECT size, start, job_values.bytes, chunks.bytes FROM job_values "
-                  "LEFT JOIN chunks ON value = long_value "
-                  "WHERE job = (SELECT number FROM jobs WHERE id = $1) AND kind = $2",
-                  read_chunk, read, sql_text(read->id), sql_text(kind_names[read->kind]));
+    sql_query query = SQL_QUERY(
+        "SELECT size, start, job_values.bytes, chunks.bytes FROM job_values "
+        "LEFT JOIN chunks ON value = (SELECT long_value FROM job_values WHERE " THE_VALUE ") "
+        "WHERE " THE_VALUE,
+        read_chunk, read, sql_text(read->id), sql_text(kind_names[read->kind]));
     query.is_large = true;
     s->engine->send(s->connection, &query);
 }
