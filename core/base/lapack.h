@@ -1,6 +1,6 @@
 /* lapack.h: OpenBLAS and LAPACKE, loaded on first use: linking them would add 6 ms to every start.
- * Each call runs on the calling thread alone and cannot be interrupted, so cap its size. Any number
- * of threads may call at once. */
+ * Each call runs on the calling thread alone and cannot be interrupted, so see long_call.h. Any
+ * number of threads may call at once. */
 #pragma once
 
 #include "core/base/shared_library.h"
@@ -20,7 +20,7 @@
     X(LAPACKE_dgetrf_work)      \
     X(LAPACKE_dgetrs_work)      \
     X(LAPACKE_dpotrf_work)      \
-    X(LAPACKE_dsterf_work)      \
+    X(LAPACKE_dstebz_work)      \
     X(LAPACKE_dsyev_work)
 
 typedef struct {

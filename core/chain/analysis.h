@@ -43,7 +43,7 @@ void figure_settle(analysis *a, figure_name name, outcome o);
 outcome analysis_has_one_law(const analysis *a, bool aperiodic);
 /* The same, with that law, if PART_STATIONARY found it. */
 outcome analysis_law(analysis *a, bool aperiodic, const double **law);
-/* Whether a call that cannot be interrupted would end before any time limit. */
+/* Whether a call that is of no use until it is done would end before any time limit. */
 bool analysis_has_time(const analysis *a, double seconds);
 /* A square of zeros in scratch space, or NULL. */
 double *analysis_square(analysis *a, int32_t count);

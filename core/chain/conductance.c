@@ -142,7 +142,17 @@ typedef struct {
     int32_t *linked;
     double *link_flows;
     int64_t work, most_work;
+    int height, earlier_height; /* the least depth that it has come back to: now, and last time */
+    int64_t next_review;
 } tree_search;
+
+/* Whether the search would climb back to its root in time if it kept the pace since last time. */
+static bool has_hope(tree_search *t) {
+    double pace = (t->earlier_height - t->height + 1) / ((double)t->next_review / 2);
+    t->earlier_height = t->height;
+    t->next_review *= 2;
+    return pace * (double)t->most_work >= t->height;
+}
 
 static bool branch(tree_search *t, int depth, double mass, double flow) {
     cutter *c = t->cutter;
@@ -158,12 +168,13 @@ static bool branch(tree_search *t, int depth, double mass, double flow) {
         cut[c->set[t->linked[k]]] += t->link_flows[k];
     int64_t before = t->work;
     t->work += 8 + t->link_starts[depth + 1] - t->link_starts[depth];
-    if (t->work > t->most_work) return false;
+    if (t->work > t->most_work || (t->work > t->next_review && !has_hope(t))) return false;
     if (before >> 20 != t->work >> 20 && run_has_ended(c->analysis->run)) return false;
     int32_t state = t->states[depth];
     c->set[state] = true;
     if (!branch(t, depth + 1, mass + c->law[state], flow + cut[0])) return false;
     c->set[state] = false;
+    if (depth < t->height) t->height = depth;
     return branch(t, depth + 1, mass, flow + cut[1]);
 }
 
@@ -207,6 +218,8 @@ static bool prove(cutter *c) {
     }
     order_by_ties(&t, flows, ties);
     if (t.count <= ALWAYS_EXACT) t.most_work = INT64_MAX;
+    t.height = t.earlier_height = t.count;
+    t.next_review = t.most_work / 32;
     memset(c->set, 0, (size_t)n * sizeof *c->set);
     return branch(&t, 0, 0, 0);
 }

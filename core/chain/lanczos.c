@@ -6,8 +6,6 @@
 #include "core/base/linear_algebra.h"
 #include "core/base/rng.h"
 
-#include <string.h>
-
 enum { FIRST_CHECK = 32, MOST_STEPS = 4096 };
 /* The error is some 1e-16, so a smaller gap would have few digits. */
 static const double LEAST_GAP = 1e-10;
@@ -17,7 +15,7 @@ typedef struct {
     double *entries; /* of I - S off its diagonal, in the places of the matrix's moves */
     double *leaving, *root, *previous, *current;
     double *diagonal, *beside, *work; /* of the tridiagonal matrix */
-    int steps;
+    int *places, steps;               /* the first is room for LAPACK, like `work` */
 } recurrence;
 
 static void start(recurrence *r, const double *shares) {
@@ -67,12 +65,18 @@ static bool step(recurrence *r) {
     return r->beside[r->steps++] > 1e-15;
 }
 
+/* The eigenvalue of this rank, counted from 1, by bisection. */
+static double eigenvalue_at(const recurrence *r, int rank) {
+    int n = r->steps, found = 0, blocks;
+    int failed = lapack()->LAPACKE_dstebz_work(
+        'I', 'E', n, 0, 0, rank, rank, 1e-20, r->diagonal, r->beside, &found, &blocks, r->work,
+        r->places, r->places + n, r->work + n, r->places + 2 * (size_t)n);
+    return failed || found < 1 ? NAN : r->work[0];
+}
+
 static double gap_so_far(const recurrence *r) {
-    size_t bytes = (size_t)r->steps * sizeof(double);
-    double *values = memcpy(r->work, r->diagonal, bytes);
-    double *beside = memcpy(r->work + r->steps, r->beside, bytes);
-    if (lapack()->LAPACKE_dsterf_work(r->steps, values, beside) != 0) return NAN;
-    return fmin(values[0], 2 - values[r->steps - 1]);
+    double low = eigenvalue_at(r, 1), high = eigenvalue_at(r, r->steps);
+    return isnan(low + high) ? NAN : fmin(low, 2 - high);
 }
 
 outcome lanczos_gap(const subchain *s, arena *memory, double *gap) {
@@ -86,10 +90,11 @@ outcome lanczos_gap(const subchain *s, arena *memory, double *gap) {
         return OUTCOME_TOO_COSTLY;
     }
     recurrence r = {s, ARENA_ARRAY(memory, double, chain_matrix_size(a->matrix))};
-    double **vectors[] = {&r.leaving,  &r.root,   &r.previous, &r.current,
-                          &r.diagonal, &r.beside, &r.work};
+    double **vectors[] = {&r.leaving, &r.root, &r.previous, &r.current, &r.diagonal, &r.beside};
+    r.work = ARENA_ARRAY(memory, double, 5 * MOST_STEPS);
+    r.places = ARENA_ARRAY(memory, int, 5 * MOST_STEPS);
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
-        *vectors[i] = ARENA_ARRAY(memory, double, n + 2 * MOST_STEPS);
+        *vectors[i] = ARENA_ARRAY(memory, double, n + MOST_STEPS);
     if (memory->failed) return OUTCOME_STOPPED;
     start(&r, figures[FIGURE_CLASS_SHARES].values);
     normalise(&r);

@@ -111,14 +111,42 @@ double chain_kernel_moves(const chain_kernel *k) {
     return fmin(moves / SAMPLES, (double)states) * (double)states;
 }
 
-bool chain_matrix_from_kernel(const chain_kernel *k, run *r, chain_matrix *out) {
-    row_builder b;
-    bool ok = start_rows(&b, (int32_t)chain_kernel_states(k), out);
-    for (int32_t from = 0; ok && from < out->count; from++) {
-        ok = list_moves(k, from, add_move, &b) && end_row(&b, from) &&
-             (from % 16 != 0 || !run_has_ended(r));
+/* A sampler gives a forbidden state a high energy, to walk out by. Here no move may enter one. */
+typedef struct {
+    row_builder rows;
+    bool *forbidden; /* by the matrix's state */
+    int32_t from;
+} kernel_rows;
+
+static void add_allowed_move(void *context, int64_t to, double chance) {
+    kernel_rows *b = context;
+    add_move(&b->rows, b->forbidden[to] && !b->forbidden[b->from] ? b->from : to, chance);
+}
+
+static bool mark_forbidden(const chain_kernel *k, run *r, bool *forbidden) {
+    const target *t = k->target;
+    if (t->fixed_law || k->kernel == KERNEL_LIFTED) return true;
+    double *state = calloc(t->state_length + 1, sizeof *state);
+    bool ok = state != NULL;
+    for (int64_t i = 0; ok && i < t->state_count; i++) {
+        t->type->state_at(t, i, state);
+        forbidden[i] = target_forbids(t, t->type->energy_of(t, state));
+        ok = i % 256 != 0 || !run_has_ended(r);
     }
-    end_rows(&b);
+    free(state);
+    return ok;
+}
+
+bool chain_matrix_from_kernel(const chain_kernel *k, run *r, chain_matrix *out) {
+    int32_t count = (int32_t)chain_kernel_states(k);
+    kernel_rows b = {.forbidden = calloc((size_t)count, sizeof(bool))};
+    bool ok = start_rows(&b.rows, count, out) && b.forbidden && mark_forbidden(k, r, b.forbidden);
+    for (; ok && b.from < count; b.from++) {
+        ok = list_moves(k, b.from, add_allowed_move, &b) && end_row(&b.rows, b.from) &&
+             (b.from % 16 != 0 || !run_has_ended(r));
+    }
+    end_rows(&b.rows);
+    free(b.forbidden);
     return ok;
 }
 

@@ -1,7 +1,7 @@
 /* solver.h: the exact analysis of a finite chain, one part in each step.
  *
  * What a part may cost is decided by counts, never by the clock. One that would cost more gives up
- * and the next goes on. A step may take seconds: it asks run_has_ended between library calls.
+ * and the next goes on. A step may take seconds, but returns soon after the run has ended.
  *
  * Figures are on the user's states. A lifted chain's matrix has two for each of those: it starts in
  * either direction with equal chance, or in the worse one where a figure is of the worst start. */

@@ -1,5 +1,6 @@
 #include "core/chain/sparse.h"
 
+#include "core/base/long_call.h"
 #include "core/base/shared_library.h"
 
 #include <float.h>
@@ -13,7 +14,7 @@ static const double MOST_MOVES = 2e7, MOST_FLOPS = 1.2e10, MOST_FACTOR_ENTRIES =
 /* The factors are of a chain that is also killed in this share of its moves, which keeps their
  * pivots above 0. Refinement takes that out again, if it is rare enough. */
 static const double KILL_RATE = 0x1p-50, MOST_KILLED = 0.05;
-static const double KLU_FLOP_SECONDS = 5e-10;
+static const double KLU_FLOP_SECONDS = 5e-10, KLU_ENTRY_SECONDS = 1e-7;
 static const double ACCURACY = 1e-12;
 enum { MOST_REFINEMENTS = 16 };
 
@@ -90,28 +91,53 @@ static bool leaves_in_time(sparse_system *y) {
     return true;
 }
 
-static outcome factor(sparse_system *y, analysis *a, double sides) {
+static void order_states(void *system, int piece) {
+    (void)piece;
+    sparse_system *y = system;
+    y->symbolic = klu.klu_analyze(y->count, y->starts, y->columns, &y->common);
+}
+
+static void eliminate(void *system, int piece) {
+    (void)piece;
+    sparse_system *y = system;
+    y->numeric = klu.klu_factor(y->starts, y->columns, y->entries, y->symbolic, &y->common);
+    y->leaves_in_time = y->numeric && leaves_in_time(y);
+}
+
+static void release(void *system) {
+    sparse_free(system);
+}
+
+/* If the run ends first, the system goes with the call. */
+static bool call_klu(void (*work)(void *, int), double seconds, sparse_system **y) {
+    if (!long_call_make((*y)->run, (long_call){work, release, *y, 1, seconds})) *y = NULL;
+    return *y != NULL;
+}
+
+static outcome factor(sparse_system **system, analysis *a, double sides) {
     enum { USUAL_REFINEMENTS = 4 };
+    sparse_system *y = *system;
     klu.klu_defaults(&y->common);
     /* The diagonal is always a safe pivot, and keeps the fill as it was foreseen. */
     y->common.tol = 0;
     y->common.scale = 0;
-    y->symbolic = klu.klu_analyze(y->count, y->starts, y->columns, &y->common);
+    if (!call_klu(order_states, KLU_ENTRY_SECONDS * y->starts[y->count], system))
+        return OUTCOME_STOPPED;
     if (y->symbolic) {
         double entries = y->symbolic->lnz + y->symbolic->unz + y->starts[y->count];
+        double seconds = KLU_FLOP_SECONDS * y->symbolic->est_flops;
         if (y->symbolic->est_flops > MOST_FLOPS || entries > MOST_FACTOR_ENTRIES ||
             USUAL_REFINEMENTS * sides * entries * MOVE_SECONDS > a->allowance ||
-            !analysis_has_time(a, KLU_FLOP_SECONDS * y->symbolic->est_flops)) {
+            !analysis_has_time(a, seconds)) {
             return OUTCOME_TOO_COSTLY;
         }
-        if (run_has_ended(a->run)) return OUTCOME_STOPPED;
-        y->numeric = klu.klu_factor(y->starts, y->columns, y->entries, y->symbolic, &y->common);
+        if (!call_klu(eliminate, seconds + KLU_ENTRY_SECONDS * entries, system))
+            return OUTCOME_STOPPED;
     }
     if (y->common.status == KLU_OUT_OF_MEMORY) {
         fault_no_memory(&a->fault);
         return OUTCOME_STOPPED;
     }
-    y->leaves_in_time = y->numeric && leaves_in_time(y);
     return y->leaves_in_time ? OUTCOME_FOUND : OUTCOME_IMPRECISE;
 }
 
@@ -131,7 +157,7 @@ outcome sparse_factor(const subchain *s, int32_t stop, double sides, sparse_syst
         return OUTCOME_STOPPED;
     }
     y->run = a->run;
-    return factor(y, a, sides);
+    return factor(out, a, sides);
 }
 
 /* Of the chain as it is, and never through the rounded diagonal. */

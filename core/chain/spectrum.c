@@ -1,5 +1,6 @@
 /* The eigenvalues and the gap. They are those of the classes, taken one at a time. */
 #include "core/base/lapack.h"
+#include "core/base/long_call.h"
 #include "core/base/rng.h"
 #include "core/chain/lanczos.h"
 
@@ -46,20 +47,78 @@ static bool may_call_lapack(analysis *a, int n, bool symmetric) {
     return true;
 }
 
-/* Uses the square up. */
-static outcome eigenvalues_of(block square, bool symmetric, arena *memory, eigenvalue *out) {
-    int n = square.rows, work_size = 8192 + 70 * n;
-    double *re = ARENA_ARRAY(memory, double, n), *im = ARENA_ARRAY(memory, double, n);
-    double *work = ARENA_ARRAY(memory, double, work_size);
-    if (memory->failed) return OUTCOME_STOPPED;
-    /* By columns it is the transpose, which has the same eigenvalues and needs no copy. */
-    int failed = symmetric
-                     ? lapack()->LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'N', 'L', n, square.at, n, re,
-                                                    work, work_size)
-                     : lapack()->LAPACKE_dgeev_work(LAPACK_COL_MAJOR, 'N', 'N', n, square.at, n, re,
-                                                    im, NULL, 1, NULL, 1, work, work_size);
-    for (int i = 0; i < n; i++) out[i] = (eigenvalue){re[i], im[i]};
-    qsort(out, (size_t)n, sizeof *out, compare_eigenvalues);
+enum { MOST_SQUARES = 2 };
+
+/* All that LAPACK touches, since the call may outlast the analysis. */
+typedef struct {
+    arena memory;
+    int size, work_size;
+    bool symmetric;
+    struct eigen_task {
+        double *square, *re, *im, *work;
+        bool failed;
+    } tasks[MOST_SQUARES];
+} eigen_call;
+
+static void solve_square(void *context, int piece) {
+    eigen_call *c = context;
+    struct eigen_task *t = &c->tasks[piece];
+    int n = c->size;
+    /* By columns it is the transpose, which has the same eigenvalues. */
+    t->failed =
+        c->symmetric
+            ? lapack()->LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'N', 'L', n, t->square, n, t->re,
+                                           t->work, c->work_size)
+            : lapack()->LAPACKE_dgeev_work(LAPACK_COL_MAJOR, 'N', 'N', n, t->square, n, t->re,
+                                           t->im, NULL, 1, NULL, 1, t->work, c->work_size);
+}
+
+static void free_call(void *context) {
+    arena_free(&((eigen_call *)context)->memory);
+}
+
+static eigen_call *call_for(block square, bool symmetric, int count) {
+    arena memory = {0};
+    size_t n = (size_t)square.rows;
+    eigen_call c = {
+        .size = square.rows, .work_size = 8192 + 70 * square.rows, .symmetric = symmetric};
+    for (int k = 0; k < count; k++) {
+        c.tasks[k] = (struct eigen_task){
+            ARENA_ARRAY(&memory, double, n *n), ARENA_ARRAY(&memory, double, n),
+            ARENA_ARRAY(&memory, double, n), ARENA_ARRAY(&memory, double, c.work_size)};
+        if (!memory.failed) memcpy(c.tasks[k].square, square.at, n * n * sizeof(double));
+    }
+    eigen_call *kept = ARENA_ARRAY(&memory, eigen_call, 1);
+    c.memory = memory;
+    if (kept) *kept = c;
+    if (!kept) arena_free(&memory);
+    return kept;
+}
+
+/* `nudged` may be NULL. It gets the eigenvalues of the square with every entry nudged. */
+static outcome eigenvalues_of(analysis *a, block square, bool symmetric, eigenvalue *out,
+                              eigenvalue *nudged) {
+    int n = square.rows, count = nudged ? 2 : 1;
+    eigen_call *c = call_for(square, symmetric, count);
+    if (!c) {
+        fault_no_memory(&a->fault);
+        return OUTCOME_STOPPED;
+    }
+    rng r = rng_new(0, 0);
+    for (int i = 0; nudged && i < n * n; i++)
+        c->tasks[1].square[i] += NUDGE * (rng_uniform(&r) - 0.5);
+    if (!long_call_make(
+            a->run, (long_call){solve_square, free_call, c, count, lapack_seconds(n, symmetric)})) {
+        return OUTCOME_STOPPED;
+    }
+    bool failed = false;
+    for (int k = 0; k < count; k++) {
+        eigenvalue *values = k ? nudged : out;
+        for (int i = 0; i < n; i++) values[i] = (eigenvalue){c->tasks[k].re[i], c->tasks[k].im[i]};
+        qsort(values, (size_t)n, sizeof *values, compare_eigenvalues);
+        failed |= c->tasks[k].failed;
+    }
+    free_call(c);
     return failed ? OUTCOME_IMPRECISE : OUTCOME_FOUND;
 }
 
@@ -81,18 +140,10 @@ static void weigh_by_law(const subchain *s, block square) {
  * scatter by its k-th root. So they are found twice, once with every entry nudged. */
 static outcome checked_eigenvalues(const subchain *s, block square, arena *memory,
                                    eigenvalue *out) {
-    int n = square.rows;
-    block nudged = block_of(ARENA_ARRAY(memory, double, n *n), n, n);
-    eigenvalue *others = ARENA_ARRAY(memory, eigenvalue, n);
-    if (memory->failed) return OUTCOME_STOPPED;
+    eigenvalue *others = ARENA_ARRAY(memory, eigenvalue, square.rows);
+    if (!others) return OUTCOME_STOPPED;
     weigh_by_law(s, square);
-    rng r = rng_new(0, 0);
-    for (int i = 0; i < n * n; i++) nudged.at[i] = square.at[i] + NUDGE * (rng_uniform(&r) - 0.5);
-    outcome o = eigenvalues_of(square, false, memory, out);
-    if (o != OUTCOME_FOUND) return o;
-    if (run_has_ended(s->analysis->run)) return OUTCOME_STOPPED;
-    if (!analysis_has_time(s->analysis, lapack_seconds(n, false))) return OUTCOME_TOO_COSTLY;
-    o = eigenvalues_of(nudged, false, memory, others);
+    outcome o = eigenvalues_of(s->analysis, square, false, out, others);
     for (int i = 0; i < 2 && o == OUTCOME_FOUND; i++) {
         double drift = fabs(modulus(out[i]) - modulus(others[i]));
         if (drift > LOST_GAP + MOST_DRIFT * fabs(1 - modulus(out[i]))) o = OUTCOME_IMPRECISE;
@@ -124,7 +175,7 @@ static outcome class_eigenvalues(const subchain *s, arena *memory, eigenvalue *o
         for (int j = i + 1; j < n; j++)
             block_row(square, i)[j] = sqrt(block_row(square, i)[j]) * sqrt(block_row(square, j)[i]);
     }
-    return eigenvalues_of(square, true, memory, out);
+    return eigenvalues_of(a, square, true, out, NULL);
 }
 
 /* The gap of the eigenvalues near 1, with all its digits. Each 1 / (1 - eigenvalue) is an
@@ -154,7 +205,7 @@ static outcome gap_near_one(const subchain *s, arena *memory, double *gap) {
         if (!(time < GTH_LONGEST_TIME)) return OUTCOME_IMPRECISE;
         for (int j = 0; j < n; j++) row[j] -= time * law[j];
     }
-    o = eigenvalues_of(visits, false, memory, inverses);
+    o = eigenvalues_of(a, visits, false, inverses, NULL);
     *gap = INFINITY;
     for (int i = 0; i < n && modulus(inverses[i]) > 1e-6 * modulus(inverses[0]); i++) {
         double size = modulus(inverses[i]);

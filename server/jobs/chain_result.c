@@ -214,13 +214,18 @@ static void check_underflow(const report *r, warnings *notes) {
     const chain_kernel *k = &r->request->core.kernel;
     const chain_classes *c = &r->answer->classes;
     if (!k->target || k->target->fixed_law) return;
-    bool cut = c->recurrent_count > 1;
+    if (c->count == 1) return;
+    bool cut = false, any_forbidden = false;
     double *state = calloc(k->target->state_length + 1, sizeof *state);
-    for (int32_t i = 0; state && !cut && i < c->transient.count; i++) {
-        k->target->type->state_at(k->target, c->transient.states[i] / r->answer->copies, state);
-        cut = !target_forbids(k->target, k->target->type->energy_of(k->target, state));
+    for (int32_t i = 0; state && !cut && i < r->answer->count; i++) {
+        k->target->type->state_at(k->target, i, state);
+        bool forbidden = target_forbids(k->target, k->target->type->energy_of(k->target, state));
+        cut = forbidden == (chain_law_of(c, i * r->answer->copies) >= 0);
+        any_forbidden |= forbidden;
     }
     free(state);
+    /* Forbidden states may part the others, and only some targets can tell. */
+    cut |= c->recurrent_count > 1 && (!any_forbidden || k->target->type->connects);
     if (!cut || !pairing_connects(k->target, k->kernel)) return;
     warn_user(notes, "underflow",
               "some moves are too unlikely for double precision and count as impossible, which "

@@ -166,6 +166,28 @@ def test_a_state_of_no_weight_cuts_the_path(daemon):
     assert "underflow" in warnings_of(frozen)
 
 
+@pytest.mark.parametrize("kernel", ["metropolis", "barker"])
+def test_no_move_enters_a_route_over_a_missing_road(daemon, kernel):
+    roads = [[0, 2, None, 3], [1, 0, 4, 2], [2, 2, 0, 1], [5, 1, 3, 0]]
+    target = {"kind": "tours", "matrix": roads}
+    result = daemon.solve(kernel_chain(target, kernel, temperature=3, include=["matrix"]))
+    legs = [[roads[a][b] for a, b in zip(tour, [*tour[1:], tour[0]])] for tour in result["states"]]
+    weights = np.array([0 if None in route else math.exp(-sum(route) / 3) for route in legs])
+    assert_allclose(result["stationary"], [normalised(weights)])
+    assert not np.array(result["matrix"])[weights > 0][:, weights == 0].any()
+    assert [time is None for time in result["mean_return_time"]] == list(weights == 0)
+    assert "underflow" not in warnings_of(result)
+
+
+def test_simulated_cover_times_are_centred_on_the_exact_one(daemon):
+    request = chain(random_matrix(7, 15, 0.2), exclude=SLOW[:3])
+    exact = daemon.solve(request | {"include": ["cover_time"]})["cover_time"]["mean"]
+    found = [daemon.solve(request | {"seed": seed})["cover_time"] for seed in range(25)]
+    scores = [(one["mean"] - exact) / one["standard_error"] for one in found]
+    assert abs(np.mean(scores)) < 0.8 and 0.5 < np.std(scores) < 1.6
+    assert daemon.solve(request | {"seed": 0, "threads": 2})["cover_time"] == found[0]
+
+
 def test_two_absorbing_states(daemon):
     matrix = [[1, 0, 0], [0.25, 0.25, 0.5], [0, 0, 1]]
     result = daemon.solve(chain(matrix, include=["potential", "hitting_times"]))
