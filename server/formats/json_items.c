@@ -1,5 +1,6 @@
 #include "server/formats/json_items.h"
 
+#include "server/formats/json_memory.h"
 #include "server/formats/json_text.h"
 #include "server/formats/number_text.h"
 
@@ -74,7 +75,9 @@ static json_t *value_of(text_span text) {
         bool is_whole = at + strspn(at, "-0123456789") == end;
         return is_whole ? json_integer((json_int_t)number) : json_real(number);
     }
-    return json_loadb(at, text.size, JSON_DECODE_ANY, NULL);
+    json_t *tree;
+    json_memory_parse_text(at, text.size, &tree);
+    return tree;
 }
 
 static const char *refill(slot *s, const char *at) {

@@ -1,10 +1,10 @@
 #include "server/formats/json_reader.h"
 
+#include "server/formats/json_memory.h"
 #include "server/formats/json_text.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,23 +12,8 @@
 /* A tree may take this much, and so many times its text on top, up to the most. */
 static const int64_t TREE_BASE_BYTES = 64 << 20, TREE_GROWTH = 24, TREE_MOST_BYTES = 1 << 30;
 
-/* jansson's lexer does not survive a failed allocation, so its allocator only counts, and the
- * text is cut off once the count is too high. */
-static _Thread_local int64_t tree_bytes;
-
-static void *counting_malloc(size_t size) {
-    void *block = malloc(size);
-    tree_bytes += (int64_t)malloc_usable_size(block);
-    return block;
-}
-
-static void counting_free(void *block) {
-    tree_bytes -= (int64_t)malloc_usable_size(block);
-    free(block);
-}
-
 void json_reader_init(void) {
-    json_set_alloc_funcs(counting_malloc, counting_free);
+    json_memory_init();
     json_object_seed(0);
 }
 
@@ -171,7 +156,7 @@ static const edit *edit_at(const reader *r, size_t index) {
 
 static size_t feed(void *room, size_t size, void *context) {
     reader *r = context;
-    if (tree_bytes > r->byte_limit) {
+    if (json_memory_used() > r->byte_limit) {
         fault_raise(
             r->fault, FAULT_TOO_LARGE, "too_large",
             "the JSON has too many separate values to hold in memory, or is past "
@@ -210,7 +195,6 @@ static const char *origin_of(const reader *r, size_t fed) {
 
 static bool describe(const reader *r, const json_error_t *error) {
     enum json_error_code code = json_error_code(error);
-    if (code == json_error_out_of_memory) return fault_no_memory(r->fault);
     bool not_finite = strstr(error->text, "'NaN'") || strstr(error->text, "'Infinity'");
     const char *cause =
         code == json_error_null_character ? "text may not hold \\u0000" : error->text;
@@ -240,10 +224,11 @@ bool json_read(text_span text, json_table_test *is_table, const run *watch, json
     reader r = {text, is_table, watch, out, f, .unfed = text.data};
     bool ok = survey(&r);
     if (ok) {
-        r.byte_limit = tree_bytes + room_for_tree(&r);
+        r.byte_limit = json_memory_used() + room_for_tree(&r);
         json_error_t error;
-        out->root = json_load_callback(feed, &r, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
-        ok = !r.cut_off && (out->root || describe(&r, &error));
+        ok = json_memory_parse(feed, &r, &out->root, &error)
+                 ? !r.cut_off && (out->root || describe(&r, &error))
+                 : fault_no_memory(f);
     }
     for (long_string *s = r.strings; s < r.strings + r.string_count; s++) {
         ok = ok && (json_string_setn_nocheck(json_at_path(out->root, s->path), s->text.data,

@@ -1,5 +1,6 @@
 #include "server/formats/number_table.h"
 
+#include "server/formats/json_memory.h"
 #include "server/formats/json_text.h"
 #include "server/formats/json_writer.h"
 #include "server/formats/number_text.h"
@@ -120,7 +121,8 @@ static const char *scan_string(number_table *t, const char *quote, double *value
         buffer_append(&t->texts, quote + 1, (size_t)(end - quote) - 2);
     } else {
         end = json_skip_string(quote);
-        json_t *string = json_loadb(quote, (size_t)(end - quote), JSON_DECODE_ANY, NULL);
+        json_t *string;
+        json_memory_parse_text(quote, (size_t)(end - quote), &string);
         if (!string) return NULL;
         buffer_append_text(&t->texts, json_string_value(string));
         json_decref(string);

@@ -1,5 +1,7 @@
 #include "server/formats/stan_data.h"
 
+#include "server/formats/json_memory.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -70,7 +72,8 @@ static void see_row(gathering *g, int depth, const number_table *t, size_t row) 
         see_numbers(g, depth + 1, cells + at, end - at);
         if (end == width) break;
         const char *text = number_table_text(t, cells[end]);
-        json_t *cell = text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+        json_t *cell = NULL;
+        if (text && !json_memory_parse_text(text, strlen(text), &cell)) g->values.failed = true;
         see_tree(g, depth + 1, cell);
         json_decref(cell);
     }

@@ -34,9 +34,11 @@ static json_t *list_from_text(const option *items, const char *text) {
 /* Text that looks like JSON and is not stays text, for the check to refuse. */
 static json_t *tree_from_text(const char *text) {
     json_document document;
-    fault ignored;
-    bool ok = json_read((text_span){text, strlen(text)}, NULL, NULL, &document, &ignored);
-    json_t *value = ok ? json_incref(document.root) : json_string(text);
+    fault f;
+    bool ok = json_read((text_span){text, strlen(text)}, NULL, NULL, &document, &f);
+    json_t *value = ok                       ? json_incref(document.root)
+                    : f.kind == FAULT_MEMORY ? NULL
+                                             : json_string(text);
     json_document_free(&document);
     return value;
 }

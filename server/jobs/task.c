@@ -114,7 +114,11 @@ bool job_task_write_result(job_task *task, buffer *out, fault *f) {
     json_writer w = {.out = out};
     job_result result = {&w, reason != STOP_NONE, json_copy(plan->settings), plan->warnings,
                          plan->problem};
-    if (!result.settings) return fault_no_memory(f);
+    /* json_copy leaves out whatever it has no memory for. */
+    if (json_object_size(result.settings) != json_object_size(plan->settings)) {
+        json_decref(result.settings);
+        return fault_no_memory(f);
+    }
     if (reason == STOP_TIME_LIMIT && meets_most_seconds(plan)) {
         warn_user(&result.warnings, "max_job_time",
                   "the job was stopped after the %s that ANNEALD_MAX_JOB_TIME allows",

@@ -11,6 +11,7 @@
 #include "server/jobs/annealing.h"
 #include "server/jobs/tsp_stops.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -274,9 +275,11 @@ static bool write_file(const route_problem *p, const char *result,
                        void (*write)(route_view route, buffer *out), buffer *out, fault *f) {
     int32_t *order = malloc((size_t)p->stops.problem.count * sizeof *order);
     if (!order) return fault_no_memory(f);
-    bool valid = read_tour(result, &p->stops.problem, order);
+    errno = 0;
+    bool valid = read_tour(result, &p->stops.problem, order), lacked_memory = errno == ENOMEM;
     if (valid) write((route_view){&p->stops, order}, out);
     free(order);
+    if (!valid && lacked_memory) return fault_no_memory(f);
     return valid ||
            fault_raise(f, FAULT_STORE, "damaged_result", "the result does not fit its job");
 }
