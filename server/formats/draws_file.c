@@ -177,7 +177,7 @@ static bool unpack(text_span packed, int chain, unpacked *u, fault *f) {
     memcpy(h, packed.data, sizeof *h);
     double bytes = (double)h->chains * (double)h->kept * (double)h->columns * sizeof(double);
     if (h->chains < 1 || h->kept < 1 || h->statistics < 1 || h->columns < h->statistics ||
-        bytes > (double)(packed.size - sizeof *h)) {
+        bytes > (double)(packed.size - sizeof *h) || h->thin < 1 || h->thin > INT64_MAX / h->kept) {
         return fault_damaged(f);
     }
     if (chain >= h->chains) {

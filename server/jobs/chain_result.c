@@ -107,8 +107,10 @@ static void write_missing(report *r, const char *key, outcome why) {
 /* NULL, with null written, if it was not found. */
 static const figure *found(report *r, const char *key, figure_name name) {
     const figure *g = &r->answer->figures[name];
-    if (g->outcome == OUTCOME_FOUND) return g;
-    write_missing(r, key, g->outcome);
+    /* Figures from a checkpoint have no shape until the classes have been found again. */
+    bool has_shape = r->answer->classes.count > 0;
+    if (g->outcome == OUTCOME_FOUND && has_shape) return g;
+    write_missing(r, key, g->outcome == OUTCOME_FOUND ? OUTCOME_STOPPED : g->outcome);
     return NULL;
 }
 

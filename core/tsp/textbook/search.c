@@ -93,7 +93,10 @@ static void best_route(void *search, int32_t *route) {
 }
 
 static void transfer(void *search, archive *a) {
-    minimize_solver_transfer(((textbook_search *)search)->solver, a);
+    textbook_search *s = search;
+    ARCHIVE_VALUE(a, s->first_length);
+    ARCHIVE_ARRAY(a, s->first_route, s->tours->state_length);
+    minimize_solver_transfer(s->solver, a);
 }
 
 const tsp_search tsp_textbook_search = {
