@@ -17,6 +17,7 @@ PACKAGES_test := libcmocka-dev python3-pytest python3-hypothesis python3-jsonsch
 	nginx-light openssl python3-prometheus-client $(PACKAGES_bench)
 PACKAGES_dist := git
 PACKAGES_aarch64 := gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
+PACKAGES_proof := $(PACKAGES_test)
 PACKAGES_fuzz := clang libclang-rt-dev
 PACKAGES_format := git clang-format black
 PACKAGES_lint := clang-tidy flake8 mypy shellcheck node-typescript eslint \
@@ -72,6 +73,7 @@ simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,
 
 .PHONY: all help deps deps-build run install dist clean aarch64 test test-unit test-api test-address \
 	test-postgresql test-browser lint-web \
+	fuzzers fuzz-short proof-failures proof-requests proof-kills proof-short \
 	test-thread fuzz bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -81,7 +83,7 @@ simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,
 all: $(BUILD)/anneald ## Build build/anneald
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s%s\n", $$1, $$2 }' Makefile
 
 deps: ## Install missing system packages for the goals beside it, as in `make deps run`
 	@.ci/install-packages $(sort $(BUILD_PACKAGES) \
@@ -209,16 +211,44 @@ aarch64: build/aarch64/root ## Cross-build build/aarch64/anneald, and run the un
 		CPPFLAGS='-isystem $(ARM_ROOT)/usr/include/aarch64-linux-gnu/openblas-pthread' \
 		EMULATOR='qemu-aarch64 -L $(ARM_ROOT) -E LD_LIBRARY_PATH=/$(ARM_LIB)/openblas-pthread'
 
-FUZZED := $(filter core/base/% core/language/% tests/fuzz/%,$(ALL_SOURCES))
+# Proofs: see docs/reliability.md
 
-$(BUILD)/tests/fuzz/language: $(FUZZED:%.c=$(BUILD)/%.o) $(call simd_objects,$(FUZZED))
-	@$(LINK) -fsanitize=fuzzer $^ -lm -o $@
+PROOF_SIZE := --full
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+FUZZ_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/support/*.c))
 
-fuzz: | $(AFTER_DEPS) ## Fuzz the model language for a minute, with clang; ARGS go to libFuzzer
-	@$(MAKE) SANITIZE=fuzz CC=clang build/fuzz/tests/fuzz/language
-	@mkdir -p build/fuzz/corpus
-	@build/fuzz/tests/fuzz/language -max_total_time=60 -timeout=10 -artifact_prefix=build/fuzz/ \
-		$(ARGS) build/fuzz/corpus tests/fuzz/seeds
+$(FUZZERS): %: %.o $(FUZZ_SUPPORT) $(BUILD)/libanneald.a
+	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+fuzzers: $(FUZZERS)
+
+fuzz: | $(AFTER_DEPS) ## Run each fuzzer for 10 minutes; ARGS='--seconds 60 --targets csv'
+	@$(MAKE) SANITIZE=fuzz CC=clang fuzzers
+	@$(PYTHON) tests/fuzz/run.py --build build/fuzz --seconds 600 $(ARGS)
+
+# Building takes longer than these runs do, so nothing is optimised.
+fuzz-short: | $(AFTER_DEPS) ## Run each fuzzer on its seeds and a seeded few changes to them
+	@$(MAKE) SANITIZE=fuzz CC=clang BUILD=build/fuzz-short CFLAGS='-O0 -gline-tables-only' fuzzers
+	@$(PYTHON) tests/fuzz/run.py --build build/fuzz-short $(ARGS)
+
+FAILING := $(BUILD)/tests/proof/anneald-failing
+RUN_PROOFS = PYTHONPATH=tests/api $(PYTEST)
+
+$(FAILING): $(BUILD)/tests/proof/failing.o $(BUILD)/server/cli/main.o $(BUILD)/libanneald.a
+	@$(LINK) $^ $(LIBS) -o $@
+
+proof-failures: $(FAILING) ## Fail the Nth allocation and write; add SANITIZE=address to find leaks
+	@$(RUN_PROOFS) tests/proof/test_failing_*.py $(PROOF_SIZE) $(ARGS)
+
+proof-requests: $(BUILD)/anneald ## Send requests that are generated from /openapi.json
+	@$(RUN_PROOFS) tests/proof/test_generated_requests.py $(PROOF_SIZE) $(ARGS)
+
+proof-kills: $(BUILD)/anneald ## Kill and freeze daemons, and restart PostgreSQL, under load
+	@$(RUN_PROOFS) tests/proof/test_kills.py $(PROOF_SIZE) $(ARGS)
+
+proof-short: | $(AFTER_DEPS) ## Run a short seeded version of each of those three
+	@$(MAKE) PROOF_SIZE= SANITIZE=address proof-failures proof-requests
+	@$(MAKE) PROOF_SIZE= proof-kills
 
 # Benchmarks
 
@@ -239,7 +269,7 @@ bench: $(BUILD)/anneald $(BENCH_PROGRAMS) ## Measure; takes DATA, LINKERN, LKH, 
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $1))
 C_FILES = $(call files,'*.[ch]')
 PYTHON_FILES = $(call files,'*.py')
-TYPED_PYTHON_FILES = $(filter-out tests/api/% tests/browser/%,$(PYTHON_FILES))
+TYPED_PYTHON_FILES = $(filter-out tests/api/% tests/browser/% tests/proof/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell grep -lE '^.!/.*\b(ba)?sh$$' $(call files,.ci '*.sh'))
 BLACK = $(PYTHON) -m black --quiet --line-length 100
 

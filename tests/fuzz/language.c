@@ -1,17 +1,14 @@
-/* A libFuzzer target. Text with a brace is compiled as a Stan program, and any other as a bare
- * expression; whatever is accepted is then evaluated. `make fuzz` runs it. */
+/* The model language. Text with a brace is compiled as a Stan program, and any other as a bare
+ * expression; whatever is accepted is then evaluated. */
 #include "core/language/formula.h"
 #include "core/language/library/library.h"
 #include "core/language/program.h"
+#include "tests/fuzz/support/target.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed);
-size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
 
 static const double NUMBERS[] = {9, 2, 1, 2, 2, 1, 1, 2, 1, 0.5, -1.5, 3, 0, 2.5, 1, -2, 4, 0.25};
 static const datum DATA[] = {
@@ -75,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     fault f = {0};
     program *p = program_compile(&source, &f);
     if (p) exercise(p);
-    if (!p && !f.message[0]) abort();
+    if (!p) require_clear_fault(&f);
     if (p && source.kind == SOURCE_ENERGY) try_formula(text);
     program_free(p);
     free(text);

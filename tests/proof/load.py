@@ -1,0 +1,172 @@
+"""Clients that keep submitting whatever befalls the daemons, and the audit of what they were told.
+
+A trigger that is added to the database records each time that a job ends, inside the transaction
+that ends it. So no kill can hide a second ending, as it could from the log.
+"""
+
+import contextlib
+import itertools
+import json
+import random
+import sqlite3
+import threading
+import time
+from collections import Counter
+from http.client import HTTPException
+
+from client import Daemon, eventually
+from cluster import Cluster
+
+LATTICE = {"kind": "lattice", "size": [12, 12]}
+BELL = {"kind": "expression", "variables": {"x": {"size": 3}}, "energy": "dot_self(x)"}
+TINY = {"type": "tsp", "points": [[0, 0], [3, 0], [3, 4]]}
+# With no time_limit, a restart must not change a result. Each takes some tens of milliseconds.
+LONGER = [
+    {"type": "tsp", "random": {"cities": 200}, "max_iterations": 600},
+    {"type": "tsp", "random": {"cities": 100}, "method": "anneal", "max_iterations": 2e6},
+    {"type": "minimize", "target": LATTICE, "method": "parallel_tempering", "max_iterations": 3e6},
+    {"type": "sample", "target": LATTICE, "temperature": 3, "draws": 1000},
+    {"type": "sample", "target": BELL, "draws": 2000},
+    {"type": "normalize", "target": LATTICE, "temperature": 3, "max_standard_error": 0.05},
+    {"type": "integrate", "integrand": "u", "variables": {"u": "normal(0, 1)"}, "draws": 4e6},
+    {"type": "chain", "target": {"kind": "lattice", "size": [4]}, "kernel": "gibbs"},
+]
+REQUESTS = [json.dumps(job | {"seed": 1, "threads": 1}) for job in (TINY, *LONGER)]
+REQUESTS.append(REQUESTS[0].ljust(600_000))  # is stored in chunks
+WEIGHTS = [60] + [1] * (len(REQUESTS) - 1)
+CLIENTS, MOST_UNFINISHED = 3, 30
+
+ENDS = "new.status NOT IN ('queued', 'running')"
+SQLITE_AUDIT = f"""
+    CREATE TABLE endings (id);
+    CREATE TRIGGER audit AFTER UPDATE OF status ON jobs WHEN {ENDS}
+    BEGIN INSERT INTO endings VALUES (new.id); END"""
+POSTGRESQL_AUDIT = f"""
+    CREATE TABLE endings (id text);
+    CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS
+    $$ BEGIN INSERT INTO anneald.endings VALUES (new.id); RETURN NULL; END $$;
+    CREATE TRIGGER audit AFTER UPDATE OF status ON jobs FOR EACH ROW WHEN ({ENDS})
+    EXECUTE FUNCTION audit()"""
+
+
+def timeless(result):
+    return {key: value for key, value in result.items() if key != "elapsed"}
+
+
+class Load:
+    """Use it in `with`. Clients send to any of `nodes`, which the test starts, kills and replaces.
+    They retry with the same Idempotency-Key until they are answered."""
+
+    def __init__(self, folder, database, seed, node_count):
+        self.folder, self.database, self.seed = folder, database, seed
+        self.is_sqlite = not database.startswith("postgresql:")
+        self.accepted = {}  # by id, the request
+        self.results_seen = {}  # by id, with the time of its end
+        self.troubles = []
+        self.finishing = False
+        self.nodes = []
+        self.node_count = node_count
+        self.clients = [threading.Thread(target=self.keep_on, args=[n]) for n in range(CLIENTS)]
+
+    def start_node(self):
+        flags = "--workers", 1, "--checkpoint-interval", 0.01, "--lease", 1
+        return Daemon(self.folder, "--db", self.database, *flags)
+
+    def __enter__(self):
+        first = self.start_node()
+        try:
+            undisturbed = {request: first.run(request) for request in REQUESTS}
+        finally:
+            first.stop()
+        self.expected = {request: timeless(job["result"]) for request, job in undisturbed.items()}
+        self.earlier = {job["id"] for job in undisturbed.values()}
+        if self.is_sqlite:
+            with contextlib.closing(sqlite3.connect(self.database)) as database:
+                database.executescript(SQLITE_AUDIT)
+        else:
+            Cluster.sql(self.database, POSTGRESQL_AUDIT)
+        self.nodes = [self.start_node() for _ in range(self.node_count)]
+        for client in self.clients:
+            client.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.troubles.append("the test is over")
+        for node in self.nodes:
+            if not node.was_ended:
+                node.process.kill()
+                node.end()
+        for client in self.clients:
+            client.join()
+
+    def rows(self, query):
+        if not self.is_sqlite:
+            return Cluster.sql(self.database, query)
+        with contextlib.closing(sqlite3.connect(self.database)) as database:
+            return database.execute(query).fetchall()
+
+    def insist(self, chance, *request):
+        while not self.troubles:
+            with contextlib.suppress(OSError, HTTPException):
+                reply = chance.choice(self.nodes).request(*request)
+                if reply.status != 503:
+                    return reply
+            time.sleep(0.005)
+        raise InterruptedError
+
+    def note_end(self, job):
+        seen = job["finished_at"], job["result"]
+        assert self.results_seen.setdefault(job["id"], seen) == seen, "it ended twice"
+
+    def submit_and_watch(self, number):
+        chance, unfinished = random.Random(f"{self.seed} {number}"), []
+        for count in itertools.count():
+            if self.finishing:
+                return
+            if len(unfinished) < MOST_UNFINISHED:
+                (request,) = chance.choices(REQUESTS, WEIGHTS)
+                key = {"Idempotency-Key": f"{number}-{count}"}
+                job_id = self.insist(chance, "POST", "/v1/jobs", request, key).expect(202)["id"]
+                self.accepted[job_id] = request
+                unfinished.append(job_id)
+            job_id = unfinished.pop(0)
+            job = self.insist(chance, "GET", f"/v1/jobs/{job_id}?wait=0.002").expect(200)
+            self.note_end(job) if "result" in job else unfinished.append(job_id)
+
+    def keep_on(self, number):
+        try:
+            self.submit_and_watch(number)
+        except Exception as trouble:
+            self.troubles.append(trouble)
+
+    def wait_for_more_jobs(self, count):
+        wanted = len(self.accepted) + count
+        eventually(lambda: self.troubles or len(self.accepted) >= wanted)
+        assert not self.troubles
+
+    def audit(self):
+        """Lets all jobs end, checks them, stops the nodes, and gives the figures."""
+        self.finishing = True
+        for client in self.clients:
+            client.join()
+        assert not self.troubles
+        resumed, chance = 0, random.Random(self.seed)
+        for job_id, request in self.accepted.items():
+            path = f"/v1/jobs/{job_id}?wait=1"
+            job = eventually(
+                lambda: "result" in (job := self.insist(chance, "GET", path).expect(200)) and job
+            )
+            assert job["status"] == "succeeded", job
+            assert timeless(job["result"]) == self.expected[request], request
+            self.note_end(job)
+            resumed += job["attempts"] > 1
+        for node in self.nodes:
+            node.stop()
+        assert {row[0] for row in self.rows("SELECT id FROM jobs")} == {
+            *self.accepted,
+            *self.earlier,
+        }
+        endings = Counter(row[0] for row in self.rows("SELECT id FROM endings"))
+        assert endings == Counter(self.accepted.keys())
+        assert not self.is_sqlite or self.rows("PRAGMA integrity_check") == [("ok",)]
+        return len(self.accepted), resumed
