@@ -35,9 +35,10 @@ static const flag flags[] = {
     {"token", "TOKEN", TEXT, AT(access.token), .help = "what clients must send as Bearer"},
     {"token-file", "FILE", TOKEN_FILE, .help = "read the token from a file"},
     {"cors-origin", "ORIGIN", ORIGINS, .help = "admit pages from this origin; repeatable"},
-    {"max-body", "BYTES", BYTES, AT(max_body_bytes), "256M", 1, 0x1p40, "largest request"},
-    {"max-in-flight", "BYTES", BYTES, AT(max_bytes_in_flight), "512M", 1, 0x1p40,
-     "large requests and replies held at once"},
+    {"max-body", "BYTES", BYTES, AT(max_body_bytes), NULL, 1, 0x1p40,
+     "largest request (256M, or 1/8 of the usable memory)"},
+    {"max-in-flight", "BYTES", BYTES, AT(max_bytes_in_flight), NULL, 1, 0x1p40,
+     "large requests and replies held at once (512M, or 1/4)"},
     {"max-parsed", "BYTES", BYTES, AT(queue.limits.parsed_bytes), "1G", 1, 0x1p40,
      "most that a request's JSON may take once parsed"},
     {"max-memory", "BYTES", BYTES, AT(queue.max_memory), NULL, 1, 0x1p50,
@@ -57,7 +58,11 @@ static const flag flags[] = {
     {"retention", "S", SECONDS, AT(queue.retention_seconds), NULL, 0.1, 1e10,
      "delete jobs this long after their end, as in 30d (never)"},
 };
-enum { FLAGS = sizeof flags / sizeof *flags, FIRST_FLAG_CODE = 256 };
+enum {
+    FLAGS = sizeof flags / sizeof *flags,
+    FIRST_FLAG_CODE = 256,
+    USUAL_BYTES_IN_FLIGHT = 512 << 20
+};
 
 static bool refuse(const char *source, const char *cause, fault *f) {
     return fault_raise(f, FAULT_INVALID, "invalid_flag", "%s: %s", source, cause);
@@ -191,9 +196,14 @@ static bool check_access(const access_rules *rules, fault *f) {
            refuse("the token", "it must be one word of printable ASCII", f);
 }
 
-static void settle_memory(queue_options *q) {
-    if (!q->max_memory) q->max_memory = usable_memory() / 4 * 3;
-    if (!q->limits.bytes) q->limits.bytes = q->max_memory;
+/* The limits that were not given, as a small container must not be killed by one request. */
+static void settle_memory(server_options *o) {
+    size_t usable = usable_memory();
+    size_t for_requests = usable / 4 < USUAL_BYTES_IN_FLIGHT ? usable / 4 : USUAL_BYTES_IN_FLIGHT;
+    if (!o->max_bytes_in_flight) o->max_bytes_in_flight = for_requests;
+    if (!o->max_body_bytes) o->max_body_bytes = for_requests / 2;
+    if (!o->queue.max_memory) o->queue.max_memory = usable / 4 * 3;
+    if (!o->queue.limits.bytes) o->queue.limits.bytes = o->queue.max_memory;
 }
 
 bool serve_flags_read_job_limits(job_limits *out, fault *f) {
@@ -202,7 +212,7 @@ bool serve_flags_read_job_limits(job_limits *out, fault *f) {
     for (const flag *g = flags; g < flags + FLAGS; g++) {
         if (g->offset - AT(queue.limits) < sizeof *out && !read_variable(&s, g, f)) return false;
     }
-    settle_memory(&s.server.queue);
+    settle_memory(&s.server);
     *out = s.server.queue.limits;
     return true;
 }
@@ -220,7 +230,7 @@ bool serve_flags_read(int argc, char **argv, serve_settings *out, fault *f) {
         if (!given[i] && !(is_token && has_token) && !read_variable(out, &flags[i], f))
             return false;
     }
-    settle_memory(&out->server.queue);
+    settle_memory(&out->server);
     return check_access(&out->server.access, f);
 }
 

@@ -52,6 +52,11 @@ HUGE = [
     (lattice("sample", 4, draws=1e18), "/draws", "2^53"),
     (lattice("chain", 128, 128, 128), "/target", "too many states"),
     (lattice("chain", 4, 5), "/target", "MAX_JOB_MEMORY"),
+    (
+        {"type": "chain", "target": {"kind": "tours", "random": {"cities": 1e7}}},
+        "/target",
+        "states",
+    ),
     (INTEGRAL | {"draws": 1e15}, "/draws", "7 days"),
     (INTEGRAL | {"integrand": "sum(rep_vector(u, 10000000))"}, "/integrand", "64 MiB"),
     (stan(size=10**9), "/target/program", "parameters"),

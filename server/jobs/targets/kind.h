@@ -77,3 +77,5 @@ bool check_state_length(const json_t *value, size_t length, const char *what, co
                         fault *f);
 /* Refuses PURPOSE_LIST for a target that has `what`, such as "too many states". */
 bool fault_not_listable(fault *f, const char *what);
+/* Before a target is built: refuses a job whose chains could not even hold their states. */
+bool afford_chains(const target_request *r, double state_length, fault *f);

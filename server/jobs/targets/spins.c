@@ -19,7 +19,8 @@ bool spins_afford(const target_request *r, double variables, double terms, const
     if (r->purpose == PURPOSE_LIST && variables > SPIN_MOST_LISTED)
         return fault_not_listable(f, "too many states");
     return request_afford(r->job, variables * BYTES_PER_VARIABLE + terms * BYTES_PER_TERM, pointer,
-                          f);
+                          f) &&
+           afford_chains(r, variables, f);
 }
 
 bool spins_finish(spins_target *s, target *made, size_t terms) {

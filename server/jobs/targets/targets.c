@@ -190,3 +190,9 @@ bool fault_not_listable(fault *f, const char *what) {
     f->code = "too_costly";
     return false;
 }
+
+bool afford_chains(const target_request *r, double state_length, fault *f) {
+    const double least_bytes_an_element = 16;
+    double chains = (double)option_integer(r->job->fields, "chains", 0);
+    return request_afford(r->job, chains * state_length * least_bytes_an_element, "/chains", f);
+}

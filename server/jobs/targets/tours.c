@@ -25,7 +25,13 @@ static bool read_target(job_target *t, const target_request *r, fault *f) {
                              "fields in a job of type tsp");
     }
     stop_list *stops = &((tours_target *)t)->stops;
-    if (!tsp_stops_read(r->job, r->fields, "/target", stops, f)) return false;
+    enum { SURELY_TOO_MANY_TO_LIST = 100 };
+    int64_t drawn = option_integer(r->fields, "random.cities", 0);
+    if (r->purpose == PURPOSE_LIST && drawn >= SURELY_TOO_MANY_TO_LIST)
+        return fault_not_listable(f, "too many states");
+    if (!afford_chains(r, (double)drawn, f) ||
+        !tsp_stops_read(r->job, r->fields, "/target", stops, f))
+        return false;
     t->bytes = stops_bytes(stops);
     t->target =
         tours_target_new(&stops->problem, MOVE_SWAP | MOVE_TWO_OPT | MOVE_OR_OPT, r->hottest, f);
