@@ -44,6 +44,6 @@ typedef struct {
     size_t size, filled;
 } value_read;
 
-void values_read(session *s, void *read);
+void values_read(session *s, void *context); /* a value_read */
 /* Once that is collected, appends the value. Fails with "store_damaged" if part is missing. */
 bool values_end_read(value_read *read, fault *f);

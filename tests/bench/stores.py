@@ -110,7 +110,7 @@ def stores(settings: Settings) -> None:
         Path("/var/tmp"), fsync="on", autovacuum_naptime=60, max_wal_size="4GB"
     ) as cluster:
         folder, columns = Path(name), []
-        for address in folder / "tiny.db", cluster.new_database():
+        for address in str(folder / "tiny.db"), cluster.new_database():
             with serving(settings, folder, address) as daemon:
                 columns.append(service_figures(daemon))
         url = cluster.new_database()
