@@ -25,6 +25,8 @@ void *ensemble_init(size_t size, const target *t, const ensemble_setup *setup, u
                     .replicas = replicas,
                     .memory = memory,
                     .lanes = 1,
+                    .levels = {t->energy_floor, t->energy_ceiling},
+                    .energies = {t->energy_floor, t->energy_ceiling},
                     .sweep_moves = sweep_moves ? sweep_moves : 1,
                     .hot = 1,
                     .cold = 1};

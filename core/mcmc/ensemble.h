@@ -76,6 +76,10 @@ typedef struct {
     uint64_t undefined; /* proposals refused because E was NAN */
 } replica;
 
+typedef struct {
+    double floor, ceiling;
+} energy_range;
+
 struct ensemble {
     /* Filled by ensemble_init. */
     const target *target;
@@ -89,6 +93,8 @@ struct ensemble {
     int lanes;            /* 1 unless it says otherwise */
     uint64_t sweep_moves; /* at least 1 */
     bool fresh_at_zero;   /* a sweep at beta 0 is an exact draw, so drivers need no `draw_base` */
+    /* What a table spans, and a density of states. Both start as the target's bounds on E. */
+    energy_range levels, energies;
     /* Figures about the last move that go with a draw, such as "treedepth__". Usually none. */
     int statistic_count;
     const char *const *statistic_names;

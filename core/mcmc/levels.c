@@ -8,7 +8,7 @@ enum { SLOT_BITS = 13, SLOTS = 1 << SLOT_BITS, MOST_LEVELS = 5000, BINS = 4096, 
 /* Energies closer than this share of their bounds differ only by the rounding of a running sum. */
 static const double ROUNDING = 0x1p-36;
 
-/* Every draw of a level has the same weight. */
+/* The count is in units of the first draw's weight. */
 typedef struct {
     double energy, log_weight, count;
 } level;
@@ -16,18 +16,20 @@ typedef struct {
 typedef struct {
     int count; /* past MOST_LEVELS, only the bins are kept up */
     level slots[SLOTS];
-    moments bins[BINS];
+    moments bins[BINS], base;
 } chain_levels;
 
 struct levels {
     const target *target;
+    energy_range range;
     double grain, bin_width;
     int chains;
     energy_level *shown;
     chain_levels of[];
 };
 
-levels *levels_new(const target *t, int chains) {
+levels *levels_new(const ensemble *e) {
+    int chains = e->setup.chains;
     levels *l = calloc(1, sizeof *l + (size_t)chains * sizeof *l->of);
     energy_level *shown = calloc((size_t)chains * (MOST_LEVELS + 1), sizeof *shown);
     if (!l || !shown) {
@@ -35,21 +37,25 @@ levels *levels_new(const target *t, int chains) {
         free(shown);
         return NULL;
     }
-    double range = t->energy_ceiling - t->energy_floor;
-    l->target = t;
-    l->grain = fmax(ROUNDING * range + 0x1p-50 * fabs(t->energy_floor), 1e-300);
+    double range = e->energies.ceiling - e->energies.floor;
+    l->target = e->target;
+    l->range = e->energies;
+    l->grain = fmax(ROUNDING * range + 0x1p-50 * fabs(l->range.floor), 1e-300);
     l->bin_width = fmax(range / BINS, 1e-300);
     l->chains = chains;
     l->shown = shown;
     return l;
 }
 
-void levels_add(levels *l, int chain, double energy, double log_weight) {
+void levels_add(levels *l, int chain, const replica *at, double log_weight) {
     chain_levels *c = &l->of[chain];
-    double height = fmax(0, energy - l->target->energy_floor);
-    if (energy == INFINITY) return;
+    double energy = at->energy, height = fmax(0, energy - l->range.floor);
+    moments_add(&c->base, log_weight, 0);
+    log_weight -= at->log_base;
+    bool outside = energy < l->range.floor || energy > l->range.ceiling;
+    if (energy == INFINITY || (l->target->has_reals && outside)) return;
     moments_add(&c->bins[(int)fmin(BINS - 1, height / l->bin_width)], log_weight, energy);
-    if (c->count > MOST_LEVELS) return;
+    if (c->count > MOST_LEVELS || l->target->has_reals) return;
     uint64_t slot = (uint64_t)(height / l->grain + 0.5) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
     while (c->slots[slot].count > 0 && fabs(c->slots[slot].energy - energy) > l->grain) {
         slot = (slot + 1) % SLOTS;
@@ -58,7 +64,7 @@ void levels_add(levels *l, int chain, double energy, double log_weight) {
         c->slots[slot] = (level){energy, log_weight, 0};
         c->count++;
     }
-    c->slots[slot].count++;
+    c->slots[slot].count += exp(log_weight - c->slots[slot].log_weight);
 }
 
 static int by_energy(const void *a, const void *b) {
@@ -105,7 +111,7 @@ static int list_bins(levels *l) {
     while (low < high && log_total(l, high, 1) == -INFINITY) high--;
     int width = (high - low) / SHOWN_BINS + 1;
     for (int bin = low; bin <= high; bin += width) {
-        double middle = l->target->energy_floor + (bin + width / 2.0) * l->bin_width;
+        double middle = l->range.floor + (bin + width / 2.0) * l->bin_width;
         l->shown[count] = (energy_level){middle, log_total(l, bin, width)};
         count += l->shown[count].log_count > -INFINITY;
     }
@@ -114,10 +120,10 @@ static int list_bins(levels *l) {
 
 void levels_report(levels *l, normalize_answer *answer) {
     int count = list_levels(l);
-    answer->levels_are_binned = count > MOST_LEVELS;
+    answer->levels_are_binned = count > MOST_LEVELS || l->target->has_reals;
     if (answer->levels_are_binned) count = list_bins(l);
     double total = -INFINITY;
-    for (int i = 0; i < count; i++) total = log_add(total, l->shown[i].log_count);
+    for (int i = 0; i < l->chains; i++) total = log_add(total, moments_log_total(&l->of[i].base));
     for (int i = 0; i < count; i++) l->shown[i].log_count += l->target->log_base_mass - total;
     answer->levels = l->shown;
     answer->level_count = count;

@@ -3,15 +3,17 @@
 #pragma once
 
 #include "core/base/archive.h"
+#include "core/mcmc/ensemble.h"
 #include "core/mcmc/normalize.h"
 
 typedef struct levels levels;
 
-/* The target's bounds on the energy are finite. NULL when out of memory. */
-levels *levels_new(const target *t, int chains);
-/* Different chains may add at the same time. */
-void levels_add(levels *l, int chain, double energy, double log_weight);
-/* Fills in the answer's levels, valid until the next call, so that they count all states. */
+/* For an ensemble that has a table. NULL when out of memory. */
+levels *levels_new(const ensemble *e);
+/* Different chains may add at the same time. The weight takes the replica's law to the base. */
+void levels_add(levels *l, int chain, const replica *at, double log_weight);
+/* Fills in the answer's levels, valid until the next call, so that they count all states, or for
+ * reals give their volume. */
 void levels_report(levels *l, normalize_answer *answer);
 void levels_transfer(levels *l, archive *a);
 void levels_free(levels *l); /* accepts NULL */

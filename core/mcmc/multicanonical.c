@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum { KNOTS = 4097, BISECTIONS = 30 };
+/* A kernel that follows gradients gets straight lines over so many knots. */
+enum { SMOOTH_KNOTS = 64 };
 /* The known range ends where fewer visits than this lie beyond. */
 static const double TRUSTED_VISITS = 12;
 /* Past it the weight goes on as it went over the first so much of log k, but only by the second.
@@ -58,7 +60,7 @@ static multicanonical *allocate(ensemble *e) {
         arena_free(&memory);
         return NULL;
     }
-    double floor = e->target->energy_floor, range = e->target->energy_ceiling - floor;
+    double floor = e->levels.floor, range = e->levels.ceiling - floor;
     m->memory = memory;
     m->ensemble = e;
     m->chains = chains;
@@ -89,9 +91,17 @@ static double place_of(const multicanonical *m, double energy) {
     return fmin(KNOTS - 1, fmax(0, (energy - m->table.first_energy) * m->table.knots_per_energy));
 }
 
+/* What the table is read at: see weight.h. */
+static double level_of(const multicanonical *m, int chain) {
+    const ensemble *e = m->ensemble;
+    const replica *at = &e->replicas[chain];
+    if (!e->target->continuous) return at->energy;
+    return fmin(at->energy + at->log_base / e->setup.beta, e->levels.ceiling);
+}
+
 void multicanonical_observe(multicanonical *m, int chain) {
     wanderer *c = &m->chains[chain];
-    double energy = m->ensemble->replicas[chain].energy;
+    double energy = level_of(m, chain);
     if (energy == INFINITY) return;
     int knot = (int)(place_of(m, energy) + 0.5);
     c->round_trips +=
@@ -164,6 +174,11 @@ static void set_costs(multicanonical *m) {
     }
     for (int k = 1; k < KNOTS; k++) costs[k] = fmax(costs[k], costs[k - 1] - steepest);
     for (int k = KNOTS - 2; k >= 0; k--) costs[k] = fmax(costs[k], costs[k + 1] - steepest);
+    for (int k = 0; m->ensemble->target->continuous && k < KNOTS - 1; k++) {
+        int first = k - k % SMOOTH_KNOTS;
+        costs[k] = costs[first] +
+                   (costs[first + SMOOTH_KNOTS] - costs[first]) * (k - first) / SMOOTH_KNOTS;
+    }
 }
 
 /* Also scales the costs so that the next window's normaliser should be 1. */
@@ -234,8 +249,11 @@ void multicanonical_freeze(multicanonical *m) {
 }
 
 double multicanonical_log_factor(const multicanonical *m, int chain, double beta) {
-    double energy = m->ensemble->replicas[chain].energy;
-    return energy < INFINITY ? energy_table_cost(&m->table, energy) - beta * energy : -INFINITY;
+    const ensemble *e = m->ensemble;
+    double level = level_of(m, chain);
+    if (level == INFINITY) return -INFINITY;
+    return energy_table_cost(&m->table, level) + ensemble_log_weight(e, chain, beta) -
+           e->replicas[chain].log_base;
 }
 
 bool multicanonical_keeps(multicanonical *m, int chain) {

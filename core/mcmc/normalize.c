@@ -128,7 +128,7 @@ static bool allocate(normalize_solver *s) {
     if (s->method == NORMALIZE_ANNEALED_IMPORTANCE) {
         return importance_init(&s->importance, s->walk.ensemble, &s->at.ladder);
     }
-    return bridged || (s->levels = levels_new(s->target, CHAINS)) != NULL;
+    return bridged || (s->levels = levels_new(s->walk.ensemble)) != NULL;
 }
 
 /* Batches of annealed importance hold whole passes. */
@@ -178,9 +178,10 @@ static void gather(void *context, int chain) {
     } else if (w->table) {
         double energy = replicas[chain].energy,
                to_base = multicanonical_log_factor(w->table, chain, 0);
-        levels_add(s->levels, chain, energy, to_base);
+        levels_add(s->levels, chain, &replicas[chain], to_base);
         for (int rung = 0; rung < l->count; rung++) {
-            moments_add(&open.energies[rung], to_base - l->betas[rung] * energy, energy);
+            moments_add(&open.energies[rung],
+                        multicanonical_log_factor(w->table, chain, l->betas[rung]), energy);
         }
     } else {
         importance_turn(&s->importance, chain, open.energies);

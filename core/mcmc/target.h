@@ -105,13 +105,15 @@ struct target {
     unsigned kernels, ramp_kernels, table_kernels;
 
     bool continuous;   /* the base is fitted, and replicas report `log_base` */
+    bool has_reals;    /* its energies are no set of separate levels */
     bool single_state; /* there is nothing to move: solvers place replicas and end at once */
     bool fixed_law;    /* a chain that is run as given: beta means nothing, so nothing tempers */
     /* The log of the number of states that the base is uniform on; 0 if it is a density. */
     double log_base_mass;
     /* No allowed state's energy lies outside these. Tables span them, so they must be finite, and
-     * not needlessly wide, if `table_kernels` has any. Otherwise -INFINITY and INFINITY will do.
-     * A forbidden state may get a finite energy above the ceiling, so that chains can walk out. */
+     * not needlessly wide, if a discrete target has `table_kernels`. Otherwise -INFINITY and
+     * INFINITY will do. A forbidden state may get a finite energy above the ceiling, so that chains
+     * can walk out. */
     double energy_floor, energy_ceiling;
     /* The number of states if `state_at` can list them, else 0. */
     int64_t state_count;

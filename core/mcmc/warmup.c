@@ -62,7 +62,11 @@ static void take_form(walk *w, walk_method form) {
     if (form == WALK_MULTICANONICAL) w->at.window = FIRST_TABLE_WINDOW;
 }
 
-static void begin_tempering(walk *w) {
+static void begin_method(walk *w) {
+    if (!has_ladder(w->at.plan.method)) {
+        take_form(w, w->at.plan.method);
+        return;
+    }
     ladder pins = w->at.plan.asked;
     double flat_beta = 1 / (w->target->energy_ceiling - w->target->energy_floor);
     bool is_far = flat_beta > 0 && pins.betas[0] > FAR_COLDER * flat_beta;
@@ -78,12 +82,10 @@ static void begin_tempering(walk *w) {
 void warmup_begin(walk *w, const walk_plan *plan) {
     w->at.plan = *plan;
     walk_forget(w);
-    if (!has_ladder(plan->method)) {
-        take_form(w, plan->method);
-    } else if (w->target->continuous && !w->at.fit_for_base) {
+    if (w->target->continuous && !w->at.fit_for_base) {
         take_form(w, WALK_PLAIN);
     } else {
-        begin_tempering(w);
+        begin_method(w);
     }
 }
 
@@ -103,7 +105,8 @@ static bool create(walk *w, fault *f) {
         .seek_modes = !w->ensemble && (plan->seek_modes || pilot),
         .caution = plan->caution,
         .beta = pilot ? plan->asked.betas[0] : highest_beta(w),
-        .base_fades_at = tempered && w->target->continuous ? plan->asked.betas[0] : 0,
+        .base_fades_at =
+            w->at.form != WALK_PLAIN && w->target->continuous ? plan->asked.betas[0] : 0,
         .stop_at = -INFINITY,
     };
     ensemble *next = w->target->ensembles->create(w->target, &setup, w->ensemble, w->run, f);
@@ -179,8 +182,8 @@ static bool give_weights(walk *w, fault *f) {
         return w->tempering != NULL;
     }
     if (w->at.form == WALK_PLAIN) return true;
-    bool whole =
-        w->at.plan.purpose == PURPOSE_NORMALIZE && w->target->log_base_mass <= SMALL_ENTROPY;
+    bool whole = w->at.plan.purpose == PURPOSE_NORMALIZE && !w->target->continuous &&
+                 w->target->log_base_mass <= SMALL_ENTROPY;
     w->table = multicanonical_new(e, fmax(highest_beta(w), whole ? 1 / e->cold : 0), whole, f);
     return w->table != NULL;
 }
@@ -266,7 +269,7 @@ static void end_warmup_of_form(walk *w) {
     }
     w->at.fit_for_base = true;
     if (is_pilot(w)) {
-        begin_tempering(w);
+        begin_method(w);
     } else if (w->at.form != method && method == WALK_SIMULATED_TEMPERING) {
         learn_rung_weights(w);
         take_form(w, method);

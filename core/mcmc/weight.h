@@ -15,7 +15,9 @@
 #include <stdint.h>
 
 /* A weight exp(-cost(E)) in place of exp(-beta * E): straight lines between evenly spaced knots,
- * from the target's energy_floor to its energy_ceiling. */
+ * over the ensemble's `levels`. On a continuous target the weight is base(x) * exp(-cost(V)), for
+ * the level V = E + log base(x) / beta, so that a cost of beta * V gives the law at beta. A level
+ * past the last knot, INFINITY too, counts as that knot's. */
 typedef struct {
     double first_energy, knots_per_energy;
     int knots; /* at least 2 */
@@ -38,10 +40,15 @@ typedef struct {
     int64_t warmup_done, warmup_left;
 } weight;
 
+/* The knot that begins the line for a place, which is counted in knots. */
+static inline int energy_table_knot(const energy_table *t, double place) {
+    return place < 1 ? 0 : place < t->knots - 2 ? (int)place : t->knots - 2;
+}
+
 static inline double energy_table_cost(const energy_table *t, double energy) {
     if (!(energy < INFINITY)) return INFINITY;
     double place = (energy - t->first_energy) * t->knots_per_energy;
-    int knot = place < 1 ? 0 : place < t->knots - 2 ? (int)place : t->knots - 2;
+    int knot = energy_table_knot(t, place);
     return t->costs[knot] + (place - knot) * (t->costs[knot + 1] - t->costs[knot]);
 }
 

@@ -39,11 +39,22 @@ static void change_terms(const series *s, int which, int32_t value, double *term
     }
 }
 
+/* A table is no sum of terms. */
+static double whole_height_with(const series *s, int which, int64_t value) {
+    position there = {s->integers - s->law->model->dimension};
+    double kept = s->integers[which];
+    s->integers[which] = (double)value;
+    law_value(s->law, &there);
+    s->integers[which] = kept;
+    return there.height;
+}
+
 /* The height with one integer changed, up to a constant. */
 static double height_with(const series *s, int which, int64_t value) {
     law *l = s->law;
     integer_range range = l->model->facts->integer_ranges[which];
     if (value < range.lower || value > range.upper) return -INFINITY;
+    if (l->table) return whole_height_with(s, which, value);
     double height = 0;
     if ((double)value != s->integers[which]) {
         evaluation rise = evaluator_try_change(l->evaluator, which, (int32_t)value);

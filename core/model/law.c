@@ -23,21 +23,49 @@ void law_free(law *l) {
     evaluator_free(l->evaluator);
 }
 
-/* Leaves in `factors` the derivative of the result by each term of the base. */
-static double base_height(law *l, const double *point, double *factors) {
-    mixture_terms(l->base, point, true, factors, l->scratch);
+/* Replaces the terms of the base, in `factors`, by the derivatives of the result by them. */
+static double base_height(law *l, double share, double *factors) {
     double own = l->part == NO_PART ? 0 : factors[l->part];
-    double power = l->share - (l->part != NO_PART);
+    double power = share - (l->part != NO_PART);
     double log_base = weights_from_logs(l->base->count, factors);
     for (int k = 0; k < l->base->count; k++) factors[k] = power * factors[k] + (k == l->part);
     return own + power * log_base;
 }
 
+/* Near any point, this is the path from the base to the density, as far along as the table is
+ * steep.
+ */
+static void weigh_by_table(law *l, position *at, bool with_gradient) {
+    const energy_table *t = l->table;
+    double factors[MIXTURE_MOST_PARTS];
+    double own = l->beta * at->value.log_density + at->value.log_jacobian;
+    double log_base = mixture_log_density(l->base, at->point, true, l->scratch);
+    double level = (log_base - own) / l->beta, share = 1, cost = t->costs[t->knots - 1];
+    double position_in_table = (level - t->first_energy) * t->knots_per_energy;
+    if (isfinite(own) && position_in_table < t->knots - 1) {
+        const double *line = &t->costs[energy_table_knot(t, position_in_table)];
+        share = 1 - (line[1] - line[0]) * t->knots_per_energy / l->beta;
+        cost = energy_table_cost(t, level);
+    }
+    mixture_terms(l->base, at->point, true, factors, l->scratch);
+    double height = base_height(l, share, factors) + (1 - share) * log_base - cost;
+    at->height = isfinite(height) ? height : -INFINITY;
+    if (!with_gradient) return;
+    for (int i = 0; i < l->model->dimension; i++)
+        at->gradient[i] = share == 1 ? 0 : (1 - share) * at->gradient[i];
+    mixture_add_gradient(l->base, at->point, factors, at->gradient, l->scratch);
+}
+
 static void weigh(law *l, position *at, bool with_gradient) {
+    if (l->table) {
+        weigh_by_table(l, at, with_gradient);
+        return;
+    }
     double height = l->beta * at->value.log_density + l->jacobian * at->value.log_jacobian;
     if (isfinite(height) && (l->share > 0 || l->part != NO_PART)) {
         double factors[MIXTURE_MOST_PARTS];
-        height += base_height(l, at->point, factors);
+        mixture_terms(l->base, at->point, true, factors, l->scratch);
+        height += base_height(l, l->share, factors);
         if (with_gradient) {
             mixture_add_gradient(l->base, at->point, factors, at->gradient, l->scratch);
         }

@@ -24,6 +24,7 @@ typedef struct {
     evaluator *evaluator;
     double beta, share;
     double jacobian; /* its power: 1 - share, or 0 to find a mode over the user's variables */
+    const energy_table *table; /* if not NULL, the weight is that of weight.h at `beta` */
     const mixture *base;
     int part;
     double *scratch;

@@ -95,7 +95,9 @@ target *model_target_new(const program *p, target_purpose purpose, fault *f) {
         .kernels = KERNEL_BIT(KERNEL_METROPOLIS) | KERNEL_BIT(KERNEL_BARKER) |
                    KERNEL_BIT(KERNEL_GIBBS) | (m->dimension > 0 ? for_reals : 0),
         .ramp_kernels = KERNEL_BIT(KERNEL_METROPOLIS) | KERNEL_BIT(KERNEL_BARKER),
+        .table_kernels = m->length > 0 ? ~0U : 0,
         .continuous = m->length > 0,
+        .has_reals = m->dimension > 0,
         .single_state = m->length == 0,
         .energy_floor = -INFINITY,
         .energy_ceiling = INFINITY,

@@ -22,7 +22,7 @@ int mover_real_sites(const model *m, kernel_kind kernel) {
 }
 
 void mover_refresh(mover *w) {
-    if (w->at.gradient_beta == w->law.beta && w->law.part == NO_PART) return;
+    if (w->at.gradient_beta == w->law.beta && w->law.part == NO_PART && !w->law.table) return;
     law_gradient(&w->law, &w->here);
     w->at.gradient_beta = w->law.part == NO_PART ? w->law.beta : NAN;
 }

@@ -1,6 +1,7 @@
 /* The ensemble that samples a model, plainly or along the path from its base. */
 #include "core/base/lapack.h"
 #include "core/model/chance.h"
+#include "core/model/flatten.h"
 #include "core/model/imitation.h"
 #include "core/model/mover.h"
 #include "core/model/starts.h"
@@ -70,6 +71,9 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
         s->movers[i].law.base = &s->imitation;
     }
     if (predecessor && !e->memory.failed) inherit(s, (const samplers *)predecessor);
+    if (predecessor && setup->tables && !e->memory.failed)
+        flatten_span(e, s->movers, ((const samplers *)predecessor)->movers,
+                     predecessor->setup.replicas);
     e->fresh_at_zero = true;
     e->statistic_names = statistic_names;
     e->statistic_count = setup->kernel == KERNEL_NUTS
@@ -88,6 +92,7 @@ static void set_law(const samplers *s, law *l, double beta) {
     l->share = weight_base_share(beta, s->ensemble.setup.base_fades_at);
     l->jacobian = 1 - l->share;
     l->part = NO_PART;
+    l->table = NULL;
 }
 
 static bool prepare(ensemble *e, bool *ready, fault *f) {
@@ -209,9 +214,11 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     history *h = plan.learning && s->tuner.histories ? &s->tuner.histories[index] : NULL;
     uint64_t made = 0, before = w->law.evaluations;
     set_law(s, &w->law, at->weight.beta);
+    w->law.table = at->weight.table;
     w->law.undefined = 0;
     for (uint64_t last = 1; made < moves && last > 0; made += last) {
         last = law_is_interrupted(&w->law) ? 0 : mover_move(w, &plan, moves - made, at);
+        if (w->law.table && last > 0 && w->at.site == 0) flatten_jump(w);
         if (h && last > 0 && w->at.site == 0) remember_sweep(s, w, h);
     }
     double evaluations = (double)(w->law.evaluations - before);
@@ -233,7 +240,7 @@ static void adapt(ensemble *e, bool last) {
         s->movers[chain].at.gradient_beta = NAN;
         publish(s, chain);
     }
-    if (!last || e->setup.kernel != KERNEL_INDEPENDENT || e->setup.tempered) return;
+    if (!last || e->setup.kernel != KERNEL_INDEPENDENT || e->setup.base_fades_at > 0) return;
     s->imitation.count = 0;
     imitate(s, s);
     if (e->memory.failed) s->imitation.count = 0;
@@ -268,6 +275,8 @@ static void transfer(ensemble *e, archive *a) {
     survey_transfer(&s->survey, a);
     tuner_transfer(&s->tuner, a);
     mixture_transfer(&s->imitation, a);
+    ARCHIVE_VALUE(a, e->levels);
+    ARCHIVE_VALUE(a, e->energies);
     archive_require(a, e->setup.base_fades_at == 0 || s->imitation.count > 0);
     for (int i = 0; i < e->setup.replicas; i++) {
         mover_transfer(&s->movers[i], (int)e->sweep_moves, a);

@@ -68,7 +68,7 @@ tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory) {
     for (int i = 0; t.steps && i < setup->chains * setup->rungs; i++) {
         t.steps[i].step = usual_step(&t) / 4;
     }
-    if (setup->tempered) return t;
+    if (setup->tempered || setup->tables) return t;
     t.frames = ARENA_ARRAY(memory, metric, setup->chains);
     t.histories = ARENA_ARRAY(memory, history, setup->chains);
     /* Whoever names plain NUTS gets it as the program is written. */

@@ -79,7 +79,6 @@ GAMMA = density("log(x - 1) - x + sum(p)", x={"lower": 0}, p={**UNIT, "size": 2}
         (density("x", x={"lower": 1, "upper": 1}), {}, "/target/variables/x", "below"),
         (density("x", x={"lowr": 1}), {}, "/target/variables/x/lowr", "lower"),
         (density("k", k=integer(0, 3)), {"kernel": "nuts"}, "/kernel", "gibbs"),
-        (GAMMA, {"method": "multicanonical"}, "/method", "auto"),
         (GAMMA, {"init": {"X": 2}}, "/init/X", "did you mean x"),
         (GAMMA, {"init": {"p": [0.5]}}, "/init/p", "list of 2"),
         (GAMMA, {"init": {"x": -1}}, "/init", "x"),

@@ -62,7 +62,10 @@ def test_chains_start_inside_the_support(daemon, target):
     assert_mean(sample(daemon, target), "x", 501)
 
 
-@pytest.mark.parametrize("options", [{}, {"kernel": "gibbs"}, {"method": "simulated_tempering"}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"kernel": "gibbs"}, {"method": "simulated_tempering"}, {"method": "multicanonical"}],
+)
 def test_separate_modes_get_their_weights(daemon, options):
     result = sample(daemon, density(TWO_MODES), **options)
     assert_mean(result, "x", 6)

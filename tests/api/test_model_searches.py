@@ -81,8 +81,20 @@ def assert_log_z(daemon, target, exact, **options):
         (stan("parameters { simplex[4] p; } model { p ~ dirichlet([1, 2, 3, 4]'); }"), 0),
     ],
 )
-def test_known_integrals(daemon, target, exact):
-    assert_log_z(daemon, target, exact)
+@pytest.mark.parametrize("method", ["auto", "multicanonical"])
+def test_known_integrals(daemon, target, exact, method):
+    assert_log_z(daemon, target, exact, method=method)
+
+
+def test_the_density_of_states_of_reals_is_a_volume(daemon):
+    bowl = energy("dot_self(x) / 2", x={"size": 4})
+    options = {"method": "multicanonical", "temperatures": [0.5], "max_standard_error": 0.02}
+    result = assert_log_z(daemon, bowl, 2 * math.log(2 * math.pi), **options)
+    assert_within_error(*(result["ladder"][-1][k] for k in ("log_z", "log_z_se")), 2.289460)
+    for top in (2, 5):
+        bins = [level for level in result["density_of_states"] if level["energy"] < top]
+        volume = sum(math.exp(level["log_count"]) for level in bins)
+        assert volume == pytest.approx(2 * (math.pi * top) ** 2, rel=0.15)
 
 
 @pytest.mark.parametrize("method", ["thermodynamic_integration", "annealed_importance"])
