@@ -13,7 +13,8 @@ struct program {
     bool normalize_priors;
     int first_generated; /* among the outputs */
     int draw_count;
-    const machine *density; /* gives the log density and the log Jacobian */
+    const machine *density;    /* gives the log density and the log Jacobian */
+    const machine *components; /* gives the log density of each, and then the log Jacobian */
     const machine *state;
     const machine *effects; /* NULL if there are none */
     const machine *outputs; /* gives them and then the checks */

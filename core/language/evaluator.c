@@ -6,9 +6,10 @@
 struct evaluator {
     const program *p;
     arena memory;
-    machine_state density, state, effects, outputs, shares;
+    machine_state density, components, state, effects, outputs, shares;
     double *share_table; /* for each value, from the lowest, and each integer */
     double *results;     /* of `outputs` */
+    int focus;
     changer changer;
     workshop shop;
     double *changed_point;
@@ -27,6 +28,8 @@ evaluator *evaluator_new(const program *p, run *r) {
     e->p = p;
     workshop_open(&e->shop, r);
     if (p->density) e->density = machine_state_new(p->density, &memory);
+    if (p->components) e->components = machine_state_new(p->components, &memory);
+    e->focus = WHOLE_DENSITY;
     if (p->state) e->state = machine_state_new(p->state, &memory);
     if (p->effects) e->effects = machine_state_new(p->effects, &memory);
     if (p->outputs) e->outputs = machine_state_new(p->outputs, &memory);
@@ -80,9 +83,27 @@ static void walk_for_density(void *context) {
     task->found = (evaluation){graph_value(w->g, sums[0]), graph_value(w->g, sums[1])};
 }
 
+void evaluator_focus(evaluator *e, int component) {
+    e->focus = component;
+}
+
+static evaluation evaluate_component(evaluator *e, const double *point, const double *weights,
+                                     double *gradient) {
+    int last = e->p->facts.component_count;
+    double sums[MOST_COMPONENTS + 1], felt[MOST_COMPONENTS + 1] = {0};
+    memcpy(e->components.values, point, point_length(e) * sizeof *point);
+    machine_run(&e->components, true, sums);
+    felt[e->focus] = weights[0];
+    felt[last] = weights[1];
+    machine_reverse(&e->components, felt);
+    if (gradient) memcpy(gradient, e->components.adjoints, e->p->facts.dimension * sizeof *point);
+    return (evaluation){sums[e->focus], sums[last]};
+}
+
 static inline evaluation evaluate(evaluator *e, const double *point, const double *weights,
                                   double *gradient) {
     size_t gradient_bytes = e->p->facts.dimension * sizeof(double);
+    if (e->focus != WHOLE_DENSITY) return evaluate_component(e, point, weights, gradient);
     if (!e->p->density) {
         errand task = {e, point, .weights = {weights[0], weights[1]}, .out = gradient,
                        .found = {NAN, 0}};

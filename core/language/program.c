@@ -187,6 +187,18 @@ static void build_effects(compilation *c) {
     scratch_release(&c->shop.memory, start);
 }
 
+static void build_components(compilation *c, const scalar *sums) {
+    program *p = c->p;
+    scalar roots[MOST_COMPONENTS + 1];
+    int count =
+        optimize_components(&c->shop.graph, sums[0], roots, MOST_COMPONENTS, &c->shop.memory);
+    if (count == 0) return;
+    roots[count] = sums[1];
+    p->components =
+        workshop_build(&c->shop, &p->source, roots, count + 1, p->facts.dimension, INT32_MAX);
+    p->facts.component_count = count;
+}
+
 static void build_density(compilation *c, int32_t nodes_before_model) {
     workshop *shop = &c->shop;
     program *p = c->p;
@@ -205,6 +217,8 @@ static void build_density(compilation *c, int32_t nodes_before_model) {
         build_shares(c, sums);
         optimize_tidy(g, &p->changes.graph, sums, CHANGE_SUMS, &shop->memory);
         change_plan_finish(&p->changes, sums, &p->source.memory);
+    } else {
+        build_components(c, sums);
     }
     p->density = workshop_build(shop, &p->source, roots, CHANGE_SUMS, p->facts.dimension,
                                 nodes_before_model);
@@ -278,7 +292,8 @@ static void estimate_costs(compilation *c) {
     facts->gradient_seconds = p->density ? machine_seconds(p->density) : walk_seconds;
     facts->output_seconds =
         p->outputs ? machine_seconds(p->outputs) / 2 + 2e-9 * p->draw_count : walk_seconds;
-    const machine *machines[] = {p->density, p->state, p->effects, p->outputs, p->shares};
+    const machine *machines[] = {p->density, p->components, p->state,
+                                 p->effects, p->outputs,    p->shares};
     for (size_t k = 0; k < sizeof machines / sizeof(const machine *); k++) {
         if (machines[k]) facts->evaluator_bytes += machine_state_bytes(machines[k]);
     }

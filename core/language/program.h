@@ -73,6 +73,7 @@ typedef struct {
     int state_length, output_length;
     int variable_count;
     const program_variable *variables; /* in the order of the outputs */
+    int component_count;               /* see evaluator_focus */
     bool compiled;                     /* false if each evaluation walks the tree */
     /* Rough costs, from counts and never from a clock. */
     double gradient_seconds, output_seconds;
@@ -109,6 +110,11 @@ evaluation evaluator_gradient(evaluator *e, const double *point, double density_
 /* Raises a fault with the line, column and cause of a log density that is not finite at this point,
  * or of outputs that could not be made. Slow. Always returns false. */
 bool evaluator_explain(evaluator *e, const double *point, fault *f);
+
+/* A density that is written as a small mixture has components, which may each be a mode that no
+ * search would find. Until the focus is WHOLE_DENSITY again, values and gradients are of one. */
+enum { WHOLE_DENSITY = -1, MOST_COMPONENTS = 16 };
+void evaluator_focus(evaluator *e, int component);
 
 /* An effect is a real x of a point that has a normal prior, and that the rest of the model sees as
  * multiplier * x, where the prior's scale or else the multiplier depends on other parameters. None

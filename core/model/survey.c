@@ -112,9 +112,17 @@ static bool is_parted(const survey *s, summit *found, int known) {
     return false;
 }
 
+/* A spike on a broad hill has no valley around it, and yet a chain seldom gets on or off it. */
+static bool differs_in_size(const survey *s, const summit *found, int known) {
+    double ratio = metric_log_determinant(&found->frame) -
+                   metric_log_determinant(&s->modes.parts[known].frame);
+    return fabs(ratio) > DEEP_VALLEY + sqrt(found->frame.dimension);
+}
+
 /* A known mode that a chain can walk to from this summit, or -1. */
-static int neighbour_of(const survey *s, summit *found) {
+static int neighbour_of(const survey *s, summit *found, bool measured) {
     for (int k = 0; k < s->modes.count; k++) {
+        if (measured && s->at.facts[k].is_component && differs_in_size(s, found, k)) continue;
         if (!is_parted(s, found, k)) return k;
     }
     return -1;
@@ -131,8 +139,9 @@ static void swap_modes(survey *s, int a, int b) {
     s->modes.parts[b].guide = b;
 }
 
-/* Keeps the modes in order of mass. The new one replaces `rival`, if it is the heavier. */
-static void add_mode(survey *s, const summit *found, int rival) {
+/* Keeps the modes in order of mass. The new one replaces its neighbour, if it is the heavier. */
+static void add_mode(survey *s, summit *found, bool is_component) {
+    int rival = neighbour_of(s, found, true);
     mixture *modes = &s->modes;
     const model *m = modes->model;
     int most = m->dimension > LARGE_DIMENSION ? MODES_WHEN_LARGE : SURVEY_MOST_MODES;
@@ -149,7 +158,7 @@ static void add_mode(survey *s, const summit *found, int rival) {
     mixture_close(modes, part);
     int k = modes->count - 1;
     bool trusty = found->weight_error < 3 + sqrt(m->dimension);
-    s->at.facts[k] = (mode_facts){found->top.height, found->log_mass, trusty};
+    s->at.facts[k] = (mode_facts){found->top.height, found->log_mass, is_component, trusty};
     for (; k > 0 && s->at.facts[k - 1].log_mass < found->log_mass; k--) swap_modes(s, k - 1, k);
     while (s->at.facts[modes->count - 1].log_mass < s->at.facts[0].log_mass - NEGLIGIBLE) {
         modes->count--;
@@ -161,7 +170,7 @@ static bool is_worth_measuring(const survey *s, summit *found) {
     /* To make up for this, a mode would have to be 20 times as wide in every direction. */
     double hopeless = s->at.facts[0].peak - 2 * NEGLIGIBLE - 3 * s->modes.model->dimension;
     if (found->top.height < hopeless) return false;
-    int known = neighbour_of(s, found);
+    int known = neighbour_of(s, found, false);
     return known < 0 || found->top.height > s->at.facts[known].peak + 1;
 }
 
@@ -180,12 +189,23 @@ static void explore(survey *s, summit *found, const double *bends, rng *r) {
     summit_climb(found, best ? &best->frame : NULL, best ? best->centre : NULL);
     if (is_worth_measuring(s, found) && summit_measure(found, r)) {
         int before = s->modes.count;
-        add_mode(s, found, neighbour_of(s, found));
+        add_mode(s, found, false);
         if (s->modes.count > before) s->at.starts_at_news = s->at.starts;
     }
     if (found->top.height <= s->at.highest) return;
     s->at.highest = found->top.height;
     memcpy(s->climbed, found->top.point, (size_t)l->model->dimension * sizeof(double));
+}
+
+static void explore_component(survey *s, summit *found, rng *r) {
+    law *l = found->law;
+    evaluator_focus(l->evaluator, s->at.components++);
+    memcpy(found->top.point, s->anchor, (size_t)l->model->length * sizeof(double));
+    law_gradient(l, &found->top);
+    if (found->top.height > -INFINITY) summit_climb(found, NULL, NULL);
+    bool has_summit = found->top.height > -INFINITY && summit_measure(found, r);
+    evaluator_focus(l->evaluator, WHOLE_DENSITY);
+    if (has_summit) add_mode(s, found, true);
 }
 
 static bool still_finds_modes(const survey *s) {
@@ -215,8 +235,10 @@ static bool check_tails(const survey *s, summit *scratch, bool whole_integral, r
     const mixture_part *mode = s->modes.count ? &s->modes.parts[0] : NULL;
     tail_view view = {s->anchor, mode, s->climbed, s->at.facts[0].log_mass - NEGLIGIBLE,
                       whole_integral};
+    bool is_plain = !whole_integral && s->modes.count == 1 && s->at.facts[0].trusty;
     return tails_check(scratch->law, view, r, &scratch->top, &scratch->probe, f) &&
-           (!mode || ridge_check(scratch, mode, s->at.facts[0].peak, f));
+           (!mode || ridge_check(scratch, mode, s->at.facts[0].peak, f)) &&
+           (is_plain || needles_check(scratch, view, s->at.highest, f));
 }
 
 static bool work(survey *s, summit *found, double *bends, bool whole_integral, rng *r, fault *f) {
@@ -232,7 +254,11 @@ static bool work(survey *s, summit *found, double *bends, bool whole_integral, r
     evaluator_gradient(l->evaluator, s->anchor, 0, 1, bends);
     for (double spent = 0; spent * m->gradient_seconds < STEP_SECONDS && !has_seen_enough(s, l);) {
         uint64_t before = l->evaluations;
-        explore(s, found, bends, r);
+        if (s->at.components < m->facts->component_count) {
+            explore_component(s, found, r);
+        } else {
+            explore(s, found, bends, r);
+        }
         spent += (double)(l->evaluations - before);
         s->at.evaluations += (double)(l->evaluations - before);
     }
@@ -268,5 +294,6 @@ void survey_transfer(survey *s, archive *a) {
     ARCHIVE_ARRAY(a, s->anchor, s->modes.model->length);
     ARCHIVE_ARRAY(a, s->climbed, s->modes.model->dimension);
     mixture_transfer(&s->modes, a);
-    archive_require(a, s->modes.count <= SURVEY_MOST_MODES && s->at.starts >= 0);
+    archive_require(a, s->modes.count <= SURVEY_MOST_MODES && s->at.starts >= 0 &&
+                           s->at.components >= 0);
 }

@@ -9,7 +9,8 @@ enum { SURVEY_MOST_MODES = 30 };
 
 typedef struct {
     double peak, log_mass;
-    bool trusty; /* the normal law is near enough for a chain to start from it */
+    bool is_component; /* of a mixture: the peak and the mass are that component's alone */
+    bool trusty;       /* the normal law is near enough for a chain to start from it */
 } mode_facts;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     double *climbed; /* the reals at `highest` */
     struct {
         bool done, has_anchor;
+        int components;             /* that have been looked at */
         int starts, starts_at_news; /* the second: when the modes last grew in number */
         double evaluations;
         double highest; /* of all climbs, whether or not they reached a summit */

@@ -14,6 +14,9 @@ static const double ROUNDED = 12, OVERFLOWED = 200;
 static const double DECAY = 1e-3, HOPELESS = 80;
 /* Lengths of a ridge, in its widths: one worth following, and one that doubles cannot explore. */
 static const double SLENDER = 100, ENDLESS = 1e11, RIDGE_STRIDE = 10;
+/* A needle is followed while its log mass for each stride has fallen by less than NEEDLE_FALL. */
+enum { MOST_NEEDLE_AXES = 16, MOST_PACES = 30 };
+static const double NEEDLE_STRIDE = 16, NEEDLE_FALL = 3;
 
 typedef struct {
     law *law;
@@ -155,4 +158,59 @@ bool ridge_check(summit *scratch, const mixture_part *mode, double peak, fault *
     } while (distance < ENDLESS * frame->stretches[0]);
     return !ridge_reaches(scratch, mode, peak, direction, -distance) ||
            name_runaway(&(ray){l, origin, &scratch->top, direction}, distance, f);
+}
+
+/* Brings the frame's scale for an axis to where the height falls by about a half on the steeper
+ * side of the top. Returns its log. */
+static double pace_width(summit *s, int axis) {
+    double *width = &s->frame.scales[axis];
+    for (int tries = 0; tries < MOST_PACES; tries++) {
+        double fall = 0;
+        for (int side = -1; side <= 1; side += 2) {
+            position_copy(s->law->model, &s->probe, &s->top);
+            s->probe.point[axis] += side * *width;
+            law_value(s->law, &s->probe);
+            fall = fmax(fall, s->top.height - s->probe.height);
+        }
+        *width *= fmin(NEEDLE_STRIDE, fmax(1 / NEEDLE_STRIDE, sqrt(0.5 / fall)));
+        if (fall > 0.25 && fall < 1) return log(*width);
+    }
+    return NAN;
+}
+
+/* Holds one coordinate further and further out, climbs in the others, and weighs what is there. */
+static bool is_endless_needle(summit *s, int axis, double distance, double floor) {
+    int n = s->frame.dimension;
+    double most_mass = -INFINITY;
+    s->frame.rank = 0;
+    for (int i = 0; i < n; i++) s->frame.scales[i] = i != axis;
+    while (fabs(distance) < FAR && !law_is_interrupted(s->law)) {
+        s->top.point[axis] = distance;
+        law_gradient(s->law, &s->top);
+        if (s->top.height > -INFINITY) summit_climb(s, &s->frame, NULL);
+        if (!(s->top.height > floor)) return false;
+        double mass = s->top.height + log(fabs(distance));
+        for (int i = 0; i < n; i++) mass += i == axis ? 0 : pace_width(s, i);
+        if (!(mass > most_mass - NEEDLE_FALL)) return false;
+        most_mass = fmax(most_mass, mass);
+        distance *= NEEDLE_STRIDE;
+    }
+    return fabs(distance) >= FAR;
+}
+
+bool needles_check(summit *scratch, tail_view view, double highest, fault *f) {
+    law *l = scratch->law;
+    int n = l->model->dimension;
+    for (int k = 0; n > 1 && n <= MOST_NEEDLE_AXES && k < 2 * n; k++) {
+        memcpy(scratch->top.point, view.anchor, (size_t)l->model->length * sizeof(double));
+        memcpy(scratch->top.point, view.climbed, (size_t)n * sizeof(double));
+        double start =
+            (k % 2 ? -NEEDLE_STRIDE : NEEDLE_STRIDE) * (FIRST + fabs(view.climbed[k / 2]));
+        if (!is_endless_needle(scratch, k / 2, start, highest - HOPELESS / 4)) continue;
+        double *direction = memset(scratch->top.gradient, 0, (size_t)n * sizeof(double));
+        direction[k / 2] = scratch->top.point[k / 2];
+        scratch->top.point[k / 2] = 0;
+        return name_runaway(&(ray){l, &scratch->top, &scratch->probe, direction}, 1, f);
+    }
+    return true;
 }

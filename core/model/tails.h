@@ -16,3 +16,6 @@ typedef struct {
 bool tails_check(law *l, tail_view view, rng *r, position *origin, position *probe, fault *f);
 /* Fails likewise if the mode lies on a level ridge, as when only a sum of parameters matters. */
 bool ridge_check(summit *scratch, const mixture_part *mode, double peak, fault *f);
+/* And if a ridge runs out along an axis, and narrows too slowly: exp(-x^2 y^2) has two. `highest`
+ * is the height at `climbed`. */
+bool needles_check(summit *scratch, tail_view view, double highest, fault *f);

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from laws import assert_mean
 from model_targets import density, energy, integer, job, stan
 
 DIGITS = {"a": integer(0, 9), "b": integer(0, 9)}
@@ -96,3 +97,18 @@ def test_a_prior_whose_mass_is_not_one_is_named(daemon, declared, prior):
     target = stan(f"parameters {{ real m; {declared}; }} model {{ m ~ normal(0, 1); {prior}; }}")
     (warning, *_) = daemon.solve(job("normalize", target, max_iterations=100))["warnings"]
     assert warning["code"] == "unnormalized_prior" and "of x does" in warning["message"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "log_mix(0.3, normal_lpdf(x | linspaced_vector(12, -2, 1), 0.01), normal_lpdf(x | 0, 1))",
+        "log(0.3 * exp(normal_lpdf(x | 0, 0.01)) + 0.7 * exp(normal_lpdf(x | 0, 1)))",
+    ],
+    ids=["aside", "on top"],
+)
+def test_a_narrow_component_in_many_dimensions_gets_its_weight(daemon, text):
+    target = density(text, x={"size": 12})
+    observables = {"narrow": "energy < 0"}
+    result = daemon.solve(job("sample", target, observables=observables, draws=1000))
+    assert_mean(result, "narrow", 0.3)

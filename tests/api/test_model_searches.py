@@ -132,6 +132,8 @@ IMPROPER = [
     density("-log1p(abs(x))"),
     density("log(exp(-x^2) + 1e-12)"),
     density("-log1p(dot_self(x))", x={"size": 2}),
+    density("-(x[1] * x[2])^2", x={"size": 2}),
+    density("-(x[1] * x[2] - 1)^2 - dot_self(z)", x={"size": 2}, z={"size": 5}),
     density("-(x[1] + 2.3 * x[2] - 1)^2", x={"size": 2}),
     density(
         "normal_lpdf([9, 2, 4, 1, 7, 3] | x[1] + (x[2] + 2 * x[3]) * [1, 2, 3, 4, 5, 6], s)",
