@@ -17,3 +17,9 @@ model {
   z ~ std_normal();
   y ~ normal(theta, sigma);
 }
+generated quantities {
+  vector[J] log_lik;
+  for (j in 1:J) {
+    log_lik[j] = normal_lpdf(y[j] | theta[j], sigma[j]);
+  }
+}

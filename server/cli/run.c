@@ -2,6 +2,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/progress_bar.h"
 #include "server/cli/serve_flags.h"
+#include "server/cli/stan_files.h"
 #include "server/formats/json_reader.h"
 #include "server/formats/number_text.h"
 #include "server/jobs/job.h"
@@ -20,6 +21,7 @@
 
 static const size_t LARGEST_FILE = (size_t)4 << 30;
 
+static const char DATA_POINTER[] = "/target/data";
 static const char USAGE[] =
     "Usage: anneald run FILE [KEY=VALUE...]\n\n"
     "Runs one job and prints its result. FILE is a JSON job (- for standard input), or a file of\n"
@@ -32,6 +34,7 @@ typedef struct {
     int chain; /* of the draws; -1 if none was named */
     job_parameter *parameters;
     size_t parameter_count;
+    const char *data_file, *draws_prefix; /* may be NULL */
 } arguments;
 
 static void print_words(const char *lead, const json_t *words) {
@@ -46,7 +49,9 @@ static void print_help(void) {
     printf("%s\nKeys:\n  output\n      The format of the result.\n", USAGE);
     print_words("      One of: ", formats);
     puts("      Or the draws in its place: draws for JSON, draws_csv for CmdStan's CSV.\n"
-         "  chain\n      The one chain whose draws to print. For draws_csv it is 0 by default.");
+         "  chain\n      The one chain whose draws to print. For draws_csv it is 0 by default.\n"
+         "  draws_to\n      Also write each chain as CmdStan's CSV, to this and -0.csv, -1.csv...\n"
+         "  data\n      For a .stan file: the name of its JSON data file.");
     for (size_t i = 0; i < json_array_size(parameters); i++) {
         const json_t *parameter = json_array_get(parameters, i);
         printf("  %s\n      %s\n", json_string_value(json_object_get(parameter, "name")),
@@ -79,6 +84,10 @@ static bool read_arguments(int argc, char **argv, arguments *a, fault *f) {
         *equals = '\0';
         if (strcmp(key, "output") == 0) {
             a->output = equals + 1;
+        } else if (strcmp(key, "draws_to") == 0) {
+            a->draws_prefix = equals + 1;
+        } else if (strcmp(key, "data") == 0 && stan_files_is_program(a->file)) {
+            a->data_file = equals + 1;
         } else if (strcmp(key, "chain") == 0) {
             if (!read_chain(equals + 1, &a->chain, f)) return false;
         } else {
@@ -111,6 +120,16 @@ static bool read_file(const char *path, buffer *body, fault *f) {
     if (descriptor < 0) return fault_raise(f, FAULT_NOT_FOUND, "not_found", "%s", strerror(errno));
     bool ok = read_all(descriptor, body, f);
     close(descriptor);
+    return ok;
+}
+
+static bool read_job(const arguments *a, buffer *body, fault *f) {
+    if (!read_file(a->file, body, f)) return false;
+    if (!stan_files_is_program(a->file)) return true;
+    buffer data = {0};
+    bool ok = !a->data_file || read_file(a->data_file, &data, f) || fault_point_at(f, DATA_POINTER);
+    ok = ok && stan_files_make_job(body, &data, f);
+    buffer_free(&data);
     return ok;
 }
 
@@ -211,8 +230,25 @@ static bool run_for_draws(const job_plan *plan, const char *name, int chain, run
     return ok;
 }
 
+/* The result comes first, so that a file that cannot be written does not lose it. */
+static bool run_for_files(const job_plan *plan, const arguments *a, run *r, fault *f) {
+    if (strcmp(a->output, "json") != 0 || a->chain >= 0)
+        return fault_invalid(f, "", "draws_to goes with neither output nor chain");
+    if (!job_draws_format(job_plan_facts(plan)->type, "csv", f)) {
+        f->kind = FAULT_INVALID;
+        return false;
+    }
+    buffer result = {0}, draws = {0};
+    bool ok = solve(plan, r, &result, &draws, f) && print_text(&result, f) &&
+              stan_files_write_draws(plan, &result, &draws, a->draws_prefix, f);
+    buffer_free(&result);
+    buffer_free(&draws);
+    return ok;
+}
+
 static bool run_plan(const job_plan *plan, const arguments *a, run *r, fault *f) {
     const char *output = a->output;
+    if (a->draws_prefix) return run_for_files(plan, a, r, f);
     if (strcmp(output, "draws") == 0) return run_for_draws(plan, "json", a->chain, r, f);
     if (strcmp(output, "draws_csv") == 0) return run_for_draws(plan, "csv", a->chain, r, f);
     if (a->chain >= 0) {
@@ -233,7 +269,7 @@ static bool run_file(const arguments *a, fault *f) {
     buffer body = {0};
     run *r = NULL;
     job_plan *plan = NULL;
-    if (read_file(a->file, &body, f) && ((r = run_new()) || fault_no_memory(f))) {
+    if (read_job(a, &body, f) && ((r = run_new()) || fault_no_memory(f))) {
         cancel_on_signals(r);
         plan = make_plan(a, &body, r, f);
     }
@@ -276,5 +312,8 @@ int run_command(int argc, char **argv) {
     bool ok =
         a.parameters ? read_arguments(argc, argv, &a, &f) && run_file(&a, &f) : fault_no_memory(&f);
     free(a.parameters);
-    return ok ? EXIT_SUCCESS : report(a.file, &f);
+    bool in_data = a.data_file && strncmp(f.pointer, DATA_POINTER, strlen(DATA_POINTER)) == 0;
+    /* A datum that does not fit is placed by its declaration, in the program. */
+    in_data &= f.line == 0 || strcmp(f.pointer, DATA_POINTER) == 0;
+    return ok ? EXIT_SUCCESS : report(in_data ? a.data_file : a.file, &f);
 }

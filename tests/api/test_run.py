@@ -107,3 +107,21 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_the_best_so_far(binary, tmp_path):
     assert re.search(rb"\r\[[# ]{20}\] +\d+%", shown)
     assert process.returncode == 0 and result["stop_reason"] == "canceled" and result["final"]
     assert sorted(result["tour"]) == list(range(2000))
+
+
+def test_a_stan_program_with_its_data_file_gives_a_file_for_each_chain(anneald, tmp_path):
+    program = "data { real y; }\r\nparameters { real m; }\r\nmodel { m ~ normal(y, 1); } // é"
+    (tmp_path / "m.stan").write_text(program, encoding="utf-8-sig")
+    (tmp_path / "d.json").write_text('{"y": 50}', encoding="utf-8-sig")
+    result = json.loads(anneald("run", "m.stan", "data=d.json", "chains=3", "draws_to=fit"))
+    files = sorted(tmp_path.glob("fit-*.csv"))
+    rows = [row for file in files for row in file.read_text().split("\n") if row[:1] in "-1234567"]
+    draws = [float(row.split(",")[7]) for row in rows if row]
+    assert len(files) == 3 and abs(result["summary"]["m"]["mean"] - 50) < 0.2
+    assert sum(draws) / len(draws) == pytest.approx(result["summary"]["m"]["mean"])
+
+    (tmp_path / "d.json").write_text('{\n"y": 5 0}')
+    assert "d.json: line 2" in anneald("run", "m.stan", "data=d.json", code=2)
+    assert "absent.json: No such file" in anneald("run", "m.stan", "data=absent.json", code=2)
+    (tmp_path / "d.json").write_text('{"z": 5}')
+    assert "m.stan: line 1" in anneald("run", "m.stan", "data=d.json", code=2)

@@ -1,0 +1,63 @@
+#include "server/cli/stan_files.h"
+
+#include "server/formats/json_reader.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+bool stan_files_is_program(const char *file_name) {
+    const char *dot = strrchr(file_name, '.');
+    return dot && strcasecmp(dot, ".stan") == 0;
+}
+
+static bool is_text(const buffer *file, const char *pointer, fault *f) {
+    return !file->data || strlen(file->data) == file->size ||
+           fault_invalid(f, pointer, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+}
+
+bool stan_files_make_job(buffer *program, const buffer *data, fault *f) {
+    if (!is_text(program, "/target/program", f) || !is_text(data, "/target/data", f)) return false;
+    buffer job = {0};
+    json_writer w = {.out = &job};
+    write_object(&w, NULL);
+    write_string(&w, "type", "sample");
+    write_object(&w, "target");
+    write_string(&w, "kind", "stan");
+    write_string(&w, "program", program->size ? program->data : "");
+    if (data->size) write_string(&w, "data", data->data);
+    write_object_end(&w);
+    write_object_end(&w);
+    buffer_free(program);
+    *program = job;
+    return !job.failed || fault_no_memory(f);
+}
+
+static bool write_file(const char *path, const buffer *text, fault *f) {
+    FILE *file = fopen(path, "w");
+    bool written = file && fwrite(text->data, 1, text->size, file) == text->size;
+    if (file && fclose(file) == 0 && written) return true;
+    return fault_raise(f, FAULT_FAILED, "output", "cannot write %s: %s", path, strerror(errno));
+}
+
+bool stan_files_write_draws(const job_plan *plan, const buffer *result, const buffer *draws,
+                            const char *prefix, fault *f) {
+    if (draws->size == 0)
+        return fault_raise(f, FAULT_FAILED, "no_result", "the job ended with no draws kept");
+    json_document document;
+    bool ok = json_read((text_span){result->data, result->size}, NULL, NULL, &document, f);
+    const json_t *chains = json_object_get(json_object_get(document.root, "settings"), "chains");
+    int count = chains ? (int)json_number_value(chains) : 1;
+    json_document_free(&document);
+    const job_format *csv = job_draws_format(job_plan_facts(plan)->type, "csv", f);
+    for (int chain = 0; ok && csv && chain < count; chain++) {
+        buffer path = {0}, text = {0};
+        buffer_printf(&path, "%s-%d.csv", prefix, chain);
+        ok = (!path.failed || fault_no_memory(f)) &&
+             job_draws_convert(draws, csv, chain, &text, f) && write_file(path.data, &text, f);
+        buffer_free(&path);
+        buffer_free(&text);
+    }
+    return ok && csv;
+}
