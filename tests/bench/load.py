@@ -34,7 +34,9 @@ def open_stream(port: int, path: str) -> socket.socket:
 
 def listen(port: int, paths: list[str], count: int, first_events: int, parent: Pipe) -> None:
     """Opens the streams, says so, and reads until told to say how many events each has had."""
-    ready, streams, heard = select.epoll(), {}, {}
+    ready = select.epoll()
+    streams: dict[int, socket.socket] = {}
+    heard: dict[int, int] = {}
 
     def read(seconds: float) -> None:
         for number, _ in ready.poll(seconds):
