@@ -39,6 +39,7 @@ enum {
 typedef VECTOR_OF(float, VECTOR_BYTES) f32v;
 typedef VECTOR_OF(int32_t, VECTOR_BYTES) i32v;
 typedef VECTOR_OF(uint32_t, VECTOR_BYTES) u32v;
+typedef VECTOR_OF(int16_t, VECTOR_BYTES) i16v;
 typedef VECTOR_OF(double, VECTOR_BYTES) f64v;
 typedef VECTOR_OF(int64_t, VECTOR_BYTES) i64v;
 typedef VECTOR_OF(uint64_t, VECTOR_BYTES) u64v;
@@ -68,6 +69,30 @@ static inline f64v vector_from_bytes(const int8_t *items) {
     return _mm256_cvtepi32_pd(_mm_cvtepi8_epi32(_mm_cvtsi32_si128(four)));
 #else
     return (f64v){items[0], items[1]};
+#endif
+}
+
+static inline f64v vector_from_shorts(const int16_t *items) {
+#if VECTOR_BYTES == 64
+    return _mm512_cvtepi32_pd(_mm256_cvtepi16_epi32(_mm_loadu_si128((const void *)items)));
+#elif VECTOR_BYTES == 32
+    return _mm256_cvtepi32_pd(_mm_cvtepi16_epi32(_mm_loadu_si64(items)));
+#else
+    return (f64v){items[0], items[1]};
+#endif
+}
+
+/* In each lane, a if it is less than b, and otherwise b. */
+static inline f64v vector_lesser(f64v a, f64v b) {
+#if VECTOR_BYTES == 64
+    return _mm512_min_pd(a, b);
+#elif VECTOR_BYTES == 32
+    return _mm256_min_pd(a, b);
+#elif defined(__x86_64__)
+    return _mm_min_pd(a, b);
+#else
+    i64v less = a < b;
+    return (f64v)((less & (i64v)a) | (~less & (i64v)b));
 #endif
 }
 

@@ -53,6 +53,8 @@ typedef struct {
     /* When minimising. */
     double stop_at; /* -INFINITY for none */
     double sweeps;  /* how many each replica is expected to get for one cooling */
+    /* Every cooling ends in a descent, and only the states that it reaches need be true ones. */
+    bool in_passes;
 } ensemble_setup;
 
 typedef struct {
@@ -65,6 +67,7 @@ typedef struct {
     /* When minimising: the least energy since the replica was last placed or drawn, whose state
      * `read` can give. A kernel may look for it only now and then, but at least as a call ends. */
     double lowest;
+    bool lowest_is_true; /* it is what `energy_of` would say */
     bool settled; /* set by `descend`; cleared by whatever else moves the replica */
     /* The cost of a move of late, from counts and never from a clock. Drivers size steps by it. It
      * starts as the target's sweep_seconds / sweep_moves, and may be left so. */

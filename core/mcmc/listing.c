@@ -1,59 +1,78 @@
 #include "core/mcmc/listing.h"
 
-static const double BLOCK_STATE_SECONDS = 1.5e-9, STEP_SECONDS = 2e-3;
+static const double BLOCK_STATE_SECONDS = 1.5e-9, SLAB_SECONDS = 8e-6, STEP_SECONDS = 2e-3;
 /* A listing of the first length always fits; one up to the second needs ample time. */
-static const double SHORT_SECONDS = 5e-3, MOST_SECONDS = 30e-3, AMPLE = 10;
+static const double SHORT_SECONDS = 5e-3, MOST_SECONDS = 40e-3, AMPLE = 10;
 /* Blocks come in a scrambled order, or energies that fall with the index would all be records. */
 static const uint64_t SCRAMBLE = 0x9e3779b1;
 
-static double state_seconds(const target *t) {
-    return t->lists_blocks ? BLOCK_STATE_SECONDS : t->sweep_seconds;
+static bool has_slabs(const target *t) {
+    return t->lists_blocks && t->state_count > TARGET_SLAB;
 }
 
-double listing_seconds(const target *t) {
-    return (double)t->state_count * state_seconds(t);
+double listing_seconds(const target *t, const minimize_options *o) {
+    double states = (double)t->state_count, slabs = states / TARGET_SLAB;
+    if (!has_slabs(t)) return states * (t->lists_blocks ? BLOCK_STATE_SECONDS : t->sweep_seconds);
+    /* Only a slab that holds a record is gone through state by state. */
+    double records = fmin(slabs, o->max_solutions * (1 + log(slabs)));
+    return slabs * SLAB_SECONDS + records * TARGET_SLAB * BLOCK_STATE_SECONDS;
 }
 
-bool listing_suits(const target *t, double time_limit) {
+bool listing_suits(const target *t, const minimize_options *o, double time_limit) {
     if (t->state_count == 0 || !t->type->energy_of) return false;
-    double seconds = listing_seconds(t);
-    return t->has_frequencies || seconds <= SHORT_SECONDS ||
-           (seconds <= MOST_SECONDS && (time_limit == 0 || AMPLE * seconds <= time_limit));
+    double seconds = listing_seconds(t, o);
+    if (t->has_frequencies || seconds <= SHORT_SECONDS) return true;
+    /* Annealing comes to a given energy sooner. */
+    if (has_slabs(t) && o->stop_at > -INFINITY) return false;
+    return seconds <= MOST_SECONDS && (time_limit == 0 || AMPLE * seconds <= time_limit);
 }
 
 /* Returns whether the search should stop. */
-static bool offer(int64_t index, double stop_at, solutions *found, double *state) {
-    const target *t = found->target;
-    t->type->state_at(t, index, state);
-    double energy = t->type->energy_of(t, state);
-    solutions_offer(found, state, energy);
+static bool offer(findings *f, int64_t index, double stop_at) {
+    const target *t = f->found.target;
+    t->type->state_at(t, index, f->state);
+    double energy = t->type->energy_of(t, f->state);
+    solutions_offer(&f->found, f->state, energy);
     return energy <= stop_at;
 }
 
-static int64_t list_block(int64_t listed, double stop_at, solutions *found, double *state) {
-    const target *t = found->target;
-    int64_t first = (int64_t)((uint64_t)listed * SCRAMBLE % (uint64_t)t->state_count);
+/* The first state of the block that is due. A slab's blocks come together. */
+static int64_t block_after(const target *t, int64_t listed) {
+    uint64_t within = (uint64_t)listed % TARGET_SLAB, before = (uint64_t)listed - within;
+    return (int64_t)((before * SCRAMBLE + within * SCRAMBLE % TARGET_SLAB) %
+                     (uint64_t)t->state_count);
+}
+
+static int64_t list_block(findings *f, int64_t first, double stop_at) {
+    const target *t = f->found.target;
     int64_t count = t->state_count < TARGET_BLOCK ? t->state_count : TARGET_BLOCK;
     double energies[TARGET_BLOCK], rounding = t->type->list_block(t, first, energies);
-    double bar = solutions_bar(found) - rounding; /* so that ties cost nothing */
+    double bar = solutions_bar(&f->found) - rounding; /* so that ties cost nothing */
     for (int64_t i = 0; i < count; i++) {
         if (energies[i] >= bar) continue;
-        if (offer(first + i, stop_at, found, state)) return i + 1;
-        bar = solutions_bar(found) - rounding;
+        if (offer(f, first + i, stop_at)) return i + 1;
+        bar = solutions_bar(&f->found) - rounding;
     }
     return count;
 }
 
-int64_t listing_step(const target *t, int64_t listed, double stop_at, solutions *found,
-                     double *state) {
-    int64_t left = t->state_count - listed, done = 0;
-    int64_t most = (int64_t)fmin((double)left, 1 + STEP_SECONDS / state_seconds(t));
-    while (done < most && !(found->count > 0 && found->items[0].energy <= stop_at)) {
-        if (t->lists_blocks && listed % TARGET_BLOCK == 0) {
-            done += list_block(listed + done, stop_at, found, state);
+int64_t listing_step(findings *f, int64_t listed, double stop_at) {
+    const solutions *found = &f->found;
+    const target *t = found->target;
+    int64_t at = listed;
+    for (double seconds = 0; at < t->state_count && seconds < STEP_SECONDS &&
+                             !(found->count > 0 && found->items[0].energy <= stop_at);) {
+        if (!t->lists_blocks || at % TARGET_BLOCK != 0) {
+            offer(f, at++, stop_at);
+            seconds += t->sweep_seconds;
+        } else if (has_slabs(t) && at % TARGET_SLAB == 0 &&
+                   !t->type->slab_goes_below(t, block_after(t, at), solutions_bar(found))) {
+            at += TARGET_SLAB;
+            seconds += SLAB_SECONDS;
         } else {
-            offer(listed + done++, stop_at, found, state);
+            at += list_block(f, block_after(t, at), stop_at);
+            seconds += TARGET_BLOCK * BLOCK_STATE_SECONDS;
         }
     }
-    return done;
+    return at - listed;
 }

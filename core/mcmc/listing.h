@@ -1,12 +1,12 @@
 /* listing.h: minimising a small target by looking at every state. */
 #pragma once
 
-#include "core/mcmc/solutions.h"
+#include "core/mcmc/findings.h"
+#include "core/mcmc/minimize.h"
 
-double listing_seconds(const target *t);
+double listing_seconds(const target *t, const minimize_options *o);
 /* Whether that is quick, and sure to end within the time limit (0 for none). */
-bool listing_suits(const target *t, double time_limit);
+bool listing_suits(const target *t, const minimize_options *o, double time_limit);
 /* Offers a few milliseconds' worth of the states that follow the first `listed`, or fewer if one is
- * at `stop_at` or below. Returns how many. `state` is scratch. */
-int64_t listing_step(const target *t, int64_t listed, double stop_at, solutions *found,
-                     double *state);
+ * at `stop_at` or below. Returns how many. */
+int64_t listing_step(findings *f, int64_t listed, double stop_at);

@@ -2,6 +2,7 @@
 
 #include "core/base/rng.h"
 #include "core/mcmc/cooling.h"
+#include "core/mcmc/findings.h"
 #include "core/mcmc/listing.h"
 #include "core/mcmc/passes.h"
 #include "core/mcmc/tempered_search.h"
@@ -14,7 +15,6 @@ static const char *const phase_names[] = {"listing",   "preparing", "preparing",
 /* Of what is left of a limited budget, the share that a last pass takes; a descent follows. */
 static const double LAST_PASS_SHARE = 0.95;
 static const double STEP_SECONDS = 2e-3;
-enum { GLEANING_SWEEPS = 64, MOST_SOLUTION_NUMBERS = 1 << 24 };
 
 /* Where the search stands. Plain data. */
 typedef struct {
@@ -24,7 +24,6 @@ typedef struct {
     int placed;
     pass pass; /* the methods other than `auto` make only one */
     cooling cooling;
-    uint64_t next_gleaning; /* in moves of the first replica */
     schedule schedule;
     double last_energy;
     uint64_t undefined; /* in ensembles that are gone */
@@ -41,69 +40,14 @@ struct minimize_solver {
     position at;
     ensemble *ensemble;
     tempered_search tempered;
-    solutions found, shown;
-    double *state; /* scratch */
+    findings findings;
 };
-
-static minimize_method method_of(const minimize_options *o) {
-    bool steered = o->schedule.kind != SCHEDULE_AUTO || o->schedule.factor != 0;
-    return o->method == MINIMIZE_AUTO && steered ? MINIMIZE_ANNEAL : o->method;
-}
-
-bool minimize_lists_states(const target *t, const minimize_options *o) {
-    return method_of(o) == MINIMIZE_AUTO && listing_suits(t, 0);
-}
-
-bool minimize_check(const target *t, const minimize_options *o, fault *f) {
-    if (t->fixed_law) {
-        return fault_invalid(f, "/target/transitions",
-                             "a chain that is run as given has no energy to minimize; give "
-                             "weights or energies");
-    }
-    if (o->max_solutions > 1 &&
-        (size_t)o->max_solutions * t->state_length > MOST_SOLUTION_NUMBERS) {
-        return fault_invalid(f, "/max_solutions", "at most %.0f solutions of this size can be kept",
-                             fmax(1, floor(MOST_SOLUTION_NUMBERS / (double)t->state_length)));
-    }
-    const schedule *s = &o->schedule;
-    bool is_range = s->factor == 0 && (s->kind == SCHEDULE_AUTO || s->kind == SCHEDULE_GEOMETRIC);
-    if (o->method == MINIMIZE_PARALLEL_TEMPERING &&
-        (!is_range || s->initial == 0 || s->final == 0)) {
-        return fault_invalid(f, "/schedule",
-                             "parallel tempering does not cool; it takes only \"initial\" and "
-                             "\"final\", both above 0, as the ends of its ladder");
-    }
-    return true;
-}
-
-solver_estimate minimize_estimate(const target *t, const minimize_options *o) {
-    double sweeps = t->anneal_sweeps;
-    int replicas = 1, threads = 1;
-    if (minimize_lists_states(t, o)) {
-        sweeps = listing_seconds(t) / t->sweep_seconds;
-    } else if (method_of(o) == MINIMIZE_AUTO) {
-        replicas = pass_replicas(&(pass){.sweeps = sweeps}, t, 1);
-        threads = sweeps * t->sweep_seconds > 0.01 ? 16 : 1;
-    } else if (o->method == MINIMIZE_PARALLEL_TEMPERING) {
-        sweeps = tempered_search_sweeps(t);
-        threads = replicas = tempered_search_rungs(t);
-    } else if (o->schedule.factor != 0) {
-        schedule guess = schedule_resolve(o->schedule, 100, 1);
-        sweeps = (double)schedule_length(&guess) / fmax(1, (double)t->state_length);
-    }
-    size_t states = (2 * (size_t)o->max_solutions + 1) * t->state_length * sizeof(double);
-    return (solver_estimate){.seconds = sweeps * replicas * t->sweep_seconds,
-                             .bytes = (size_t)replicas * t->replica_bytes + states,
-                             .useful_threads = threads};
-}
 
 minimize_solver *minimize_solver_new(const target *t, const minimize_options *o, run *r, fault *f) {
     arena memory = {0};
     minimize_solver *s = ARENA_ARRAY(&memory, minimize_solver, 1);
-    minimize_solver made = {.target = t, .options = o, .method = method_of(o), .run = r};
-    made.found = solutions_new(t, o->max_solutions, &memory);
-    made.shown = solutions_new(t, o->max_solutions, &memory);
-    made.state = ARENA_ARRAY(&memory, double, t->state_length);
+    minimize_solver made = {.target = t, .options = o, .method = minimize_method_of(o), .run = r};
+    made.findings = findings_new(t, o->max_solutions, &memory);
     if (memory.failed) {
         arena_free(&memory);
         fault_no_memory(f);
@@ -112,7 +56,7 @@ minimize_solver *minimize_solver_new(const target *t, const minimize_options *o,
     *s = made;
     s->memory = memory;
     uint64_t states = (uint64_t)t->state_count;
-    bool lists = s->method == MINIMIZE_AUTO && listing_suits(t, run_budget(r)->time_limit);
+    bool lists = s->method == MINIMIZE_AUTO && listing_suits(t, o, run_budget(r)->time_limit);
     s->at.phase = lists && run_allowance(r, states) == states ? LISTING : CREATING;
     s->at.seeds = rng_new(o->seed, 0);
     s->at.schedule = o->schedule;
@@ -124,45 +68,12 @@ minimize_solver *minimize_solver_new(const target *t, const minimize_options *o,
     return s;
 }
 
-static void offer_replica(minimize_solver *s, solutions *to, int index, state_choice which) {
-    const replica *at = &s->ensemble->replicas[index];
-    double energy = which == STATE_LOWEST ? at->lowest : at->energy;
-    if (!solutions_want(to, energy)) return;
-    ensemble_calls(s->ensemble)->read(s->ensemble, index, which, s->state);
-    if (s->target->type->energy_of) energy = s->target->type->energy_of(s->target, s->state);
-    solutions_offer(to, s->state, energy);
-}
-
-static int lowest_replica(const minimize_solver *s) {
-    int best = 0;
-    for (int i = 1; i < s->at.placed; i++) {
-        if (s->ensemble->replicas[i].lowest < s->ensemble->replicas[best].lowest) best = i;
-    }
-    return best;
-}
-
-/* Points of a continuous space are all distinct, so but for the best only minima are solutions. */
-static void harvest(minimize_solver *s, solutions *to) {
-    if (s->at.placed == 0) return;
-    offer_replica(s, to, lowest_replica(s), STATE_LOWEST);
-    for (int i = 0; i < s->at.placed && to->capacity > 1; i++) {
-        bool discrete = !s->target->continuous;
-        if (discrete) offer_replica(s, to, i, STATE_LOWEST);
-        if (discrete || s->ensemble->replicas[i].settled) offer_replica(s, to, i, STATE_CURRENT);
-    }
-}
-
-/* Further solutions are picked up along the way, as often as that costs next to nothing. */
-static void glean(minimize_solver *s) {
-    uint64_t moves = s->ensemble->replicas[0].proposed;
-    if (s->found.capacity == 1 || s->target->continuous || moves < s->at.next_gleaning) return;
-    s->at.next_gleaning = moves + GLEANING_SWEEPS * s->ensemble->sweep_moves;
-    harvest(s, &s->found);
+static void harvest(minimize_solver *s) {
+    findings_harvest(&s->findings, s->ensemble, s->at.placed);
 }
 
 static double best_energy(const minimize_solver *s) {
-    double best = s->found.count ? s->found.items[0].energy : INFINITY;
-    return s->at.placed ? fmin(best, s->ensemble->replicas[lowest_replica(s)].lowest) : best;
+    return findings_best(&s->findings, s->ensemble, s->at.placed);
 }
 
 static uint64_t undefined_proposals(const minimize_solver *s) {
@@ -174,7 +85,7 @@ static uint64_t undefined_proposals(const minimize_solver *s) {
 }
 
 static void list_states(minimize_solver *s) {
-    int64_t count = listing_step(s->target, s->at.listed, s->options->stop_at, &s->found, s->state);
+    int64_t count = listing_step(&s->findings, s->at.listed, s->options->stop_at);
     s->at.listed += count;
     run_count(s->run, (uint64_t)count);
     if (s->at.listed == s->target->state_count) run_end(s->run, STOP_OPTIMAL);
@@ -209,12 +120,13 @@ static bool create(minimize_solver *s, fault *f) {
         .tempered = tempered,
         .stop_at = o->stop_at,
         .sweeps = s->at.pass.sweeps,
+        .in_passes = s->method == MINIMIZE_AUTO,
     };
     ensemble *next = s->target->ensembles->create(s->target, &setup, s->ensemble, s->run, f);
     if (!next) return false;
     s->at.undefined = undefined_proposals(s);
     s->at.meter = (acceptance_meter){0};
-    s->at.next_gleaning = 0;
+    s->findings.next_gleaning = 0;
     ensemble_free(s->ensemble);
     s->ensemble = next;
     s->at.phase = PREPARING;
@@ -236,7 +148,7 @@ static void start_annealing(minimize_solver *s) {
         s->at.pass.fills = budget_is_limited(limits);
         c->planned = schedule_length(&c->schedule);
     }
-    if (s->found.capacity > 1) c->least_steps = 8 * s->found.capacity;
+    if (s->options->max_solutions > 1) c->least_steps = 8 * s->options->max_solutions;
     if (c->planned) return;
     bool descent_follows = s->method == MINIMIZE_AUTO || s->target->continuous;
     double share = descent_follows ? LAST_PASS_SHARE : 1, now = run_elapsed(s->run);
@@ -278,8 +190,8 @@ static bool start_descent(minimize_solver *s, fault *f) {
     s->at.phase = DESCENDING;
     for (int i = 0; s->target->continuous && i < e->setup.replicas; i++) {
         if (e->replicas[i].lowest >= e->replicas[i].energy) continue;
-        ensemble_calls(e)->read(e, i, STATE_LOWEST, s->state);
-        if (!ensemble_calls(e)->place(e, i, s->state, f)) return false;
+        ensemble_calls(e)->read(e, i, STATE_LOWEST, s->findings.state);
+        if (!ensemble_calls(e)->place(e, i, s->findings.state, f)) return false;
     }
     return true;
 }
@@ -287,7 +199,7 @@ static bool start_descent(minimize_solver *s, fault *f) {
 static bool anneal(minimize_solver *s, fault *f) {
     bool over = cooling_step(&s->at.cooling, s->ensemble);
     if (s->method == MINIMIZE_ANNEAL) s->at.last_energy = s->ensemble->replicas[0].energy;
-    glean(s);
+    findings_glean(&s->findings, s->ensemble);
     if (!over) return true;
     bool exact_length = s->options->schedule.factor != 0;
     if (s->method == MINIMIZE_AUTO || (s->target->continuous && !exact_length)) {
@@ -301,7 +213,7 @@ static bool anneal(minimize_solver *s, fault *f) {
 
 static bool temper(minimize_solver *s, fault *f) {
     tempered_search_step(&s->tempered, s->ensemble);
-    glean(s);
+    findings_glean(&s->findings, s->ensemble);
     bool limited = budget_is_limited(run_budget(s->run));
     double fraction = tempered_search_fraction(&s->tempered, s->ensemble);
     if (fraction < (limited ? LAST_PASS_SHARE : 1)) return true;
@@ -314,7 +226,7 @@ static void descend(minimize_solver *s) {
     if (!descent_step(s->ensemble)) return;
     bool reheats = s->method == MINIMIZE_AUTO && s->target->recombines;
     /* Until replicas are placed again they keep their lowest states, which cost time to read. */
-    if (!reheats || s->found.capacity > 1) harvest(s, &s->found);
+    if (!reheats || s->options->max_solutions > 1) harvest(s);
     if (reheats && !s->at.pass.recombined) {
         ensemble_calls(s->ensemble)->recombine(s->ensemble);
         s->at.pass.recombined = true;
@@ -323,7 +235,7 @@ static void descend(minimize_solver *s) {
         if (s->at.pass.depth > 0) {
             start_annealing(s);
         } else {
-            if (reheats) harvest(s, &s->found);
+            if (reheats) harvest(s);
             s->at.phase = CREATING;
         }
     } else if (s->tempered.tempering && budget_is_limited(run_budget(s->run))) {
@@ -384,7 +296,7 @@ bool minimize_solver_step(minimize_solver *s, fault *f) {
     } while (s->at.phase != worked_in && worked_in < PLACING && s->at.pass.number == 0);
     double best = best_energy(s);
     if (best <= s->options->stop_at) run_end(s->run, STOP_AT);
-    if (s->method == MINIMIZE_AUTO && s->found.capacity == 1 && best <= s->target->energy_floor) {
+    if (s->method == MINIMIZE_AUTO && s->options->max_solutions == 1 && best <= s->target->energy_floor) {
         run_end(s->run, STOP_OPTIMAL);
     }
     report(s, worked_in);
@@ -400,20 +312,19 @@ minimize_answer minimize_solver_status(const minimize_solver *s, progress *lates
 
 minimize_answer minimize_solver_answer(minimize_solver *s) {
     minimize_answer answer = minimize_solver_status(s, NULL);
-    solutions_copy(&s->shown, &s->found);
-    harvest(s, &s->shown);
-    answer.solution_count = s->shown.count;
-    answer.solutions = s->shown.items;
+    const solutions *shown = findings_show(&s->findings, s->ensemble, s->at.placed);
+    answer.solution_count = shown->count;
+    answer.solutions = shown->items;
     /* The best is counted from scratch and the last is a running sum: they must not cross. */
-    if (s->shown.count && answer.last_energy < s->shown.items[0].energy) {
-        answer.last_energy = s->shown.items[0].energy;
+    if (shown->count && answer.last_energy < shown->items[0].energy) {
+        answer.last_energy = shown->items[0].energy;
     }
     return answer;
 }
 
 void minimize_solver_transfer(minimize_solver *s, archive *a) {
     ARCHIVE_VALUE(a, s->at);
-    solutions_transfer(&s->found, a);
+    findings_transfer(&s->findings, a);
     ensemble_transfer(&s->ensemble, s->target, s->run, a);
     tempered_search_transfer(&s->tempered, s->ensemble, a);
     int replicas = s->ensemble ? s->ensemble->setup.replicas : 0;

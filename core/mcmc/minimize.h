@@ -40,6 +40,8 @@ typedef struct {
 
 typedef struct minimize_solver minimize_solver;
 
+/* The method that the options come to. */
+minimize_method minimize_method_of(const minimize_options *o);
 /* Refuses options that make no sense for the target, with a pointer into the request. */
 bool minimize_check(const target *t, const minimize_options *o, fault *f);
 /* Whether it will look at every state, and so end soon whatever the time limit. */

@@ -43,7 +43,7 @@ typedef enum {
     PURPOSE_LIST,      /* the kernels of a sample, as matrices: no ensemble is made */
 } target_purpose;
 
-enum { TARGET_BLOCK = 4096 };
+enum { TARGET_BLOCK = 1 << 12, TARGET_SLAB = 1 << 18 };
 
 typedef struct target target;
 typedef struct ensemble_type ensemble_type;
@@ -84,6 +84,9 @@ typedef struct {
      * on, or of all if there are fewer, in about a nanosecond each. Returns their rounding error.
      */
     double (*list_block)(const target *t, int64_t first, double *energies);
+    /* Likewise, if there are more than TARGET_SLAB states, and far faster: whether any of that many
+     * is below `energy` by more than rounding. */
+    bool (*slab_goes_below)(const target *t, int64_t first, double energy);
     /* Every outcome of one move at a random site, staying put included, by the code that the
      * ensemble runs. For KERNEL_LIFTED, `from` and `to` are 2 * state + (1 if heading down).
      * False, with nothing listed, if the kernel has no fixed matrix or memory ran out. */
@@ -128,6 +131,7 @@ struct target {
     /* For default budgets, estimates and the length of steps. */
     double sweep_seconds;  /* one sweep of one replica, roughly; never measured by a clock */
     size_t replica_bytes;  /* roughly */
+    size_t shared_bytes;   /* what an ensemble that minimises may take besides */
     double anneal_sweeps;  /* sweeps of one replica that give a good minimum by default */
     int64_t warmup_sweeps; /* the default warm-up of a plain chain */
 };

@@ -8,6 +8,7 @@ void chain_init(chain *c, const spin_model *m, acceptance_rule rule, spin_chance
                 arena *memory) {
     *c = (chain){.model = m, .chance = chance, .draw = SIMD_CHOOSE(draw_thresholds), .rule = rule};
     c->spans = SIMD_CHOOSE(spin_spans);
+    c->exhaust = SIMD_CHOOSE(exhaust_flips);
     /* A vector may start at the last variable. */
     size_t room = (size_t)m->padded + SPIN_PADDING;
     c->values = ARENA_ARRAY(memory, int8_t, room);
@@ -23,13 +24,18 @@ void chain_place(chain *c, const double *state) {
 void chain_recount(chain *c) {
     const spin_model *m = c->model;
     if (c->fields) spin_fields(m, c->values, c->fields);
-    if (!m->exact || !c->fields) {
+    if (!c->fields || (spin_needs_care(m) && !m->sketch)) {
         c->energy = spin_energy(m, c->values);
         return;
     }
-    double twice = 0;
-    for (int32_t i = 0; i < m->count; i++) twice += c->values[i] * (c->fields[i] + m->linear[i]);
-    c->energy = m->offset.total + twice / 2;
+    careful_sum sum = m->offset;
+    for (int32_t block = 0; block < m->padded; block += 8) {
+        double twice = 0;
+        for (int32_t i = block; i < block + 8; i++)
+            twice += c->values[i] * (c->fields[i] + m->linear[i]);
+        careful_add(&sum, twice / 2);
+    }
+    c->energy = sum.total + sum.dropped;
 }
 
 void chain_copy(chain *c, const chain *from) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/mcmc/ensemble.h"
-#include "core/spin/model.h"
+#include "core/spin/exhaust.h"
 #include "core/spin/thresholds.h"
 
 enum { CHAIN_THRESHOLDS = 256 };
@@ -19,6 +19,7 @@ typedef struct {
     spin_chance chance;
     const span_calls *spans;
     threshold_drawer *draw;
+    flip_exhauster *exhaust;
     acceptance_rule rule;
     int thresholds_left;
     float thresholds[CHAIN_THRESHOLDS];

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_FLIPS = 6, TRIALS = 32 };
+enum { MOST_FLIPS = 6 };
 /* The most that a typical compound move may cost, beside a cheap flip, for it to be of use. */
 static const double CHEAP_SHARE = 0.35;
 static const double MOVE_SECONDS = 2e-7, LOOK_SECONDS = 1.5e-9;
@@ -70,16 +70,21 @@ static int by_size(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
+double compound_typical_cost(double *flips, double *moves, double cheap_share) {
+    for (int k = 0; k < COMPOUND_TRIALS; k++) moves[k] = moves[k] == 0 ? INFINITY : fabs(moves[k]);
+    qsort(flips, COMPOUND_TRIALS, sizeof *flips, by_size);
+    qsort(moves, COMPOUND_TRIALS, sizeof *moves, by_size);
+    double typical = moves[COMPOUND_TRIALS / 4];
+    return typical < cheap_share * flips[COMPOUND_TRIALS / 8] ? typical : 0;
+}
+
 double compound_scale(chain *c) {
-    double flips[TRIALS], moves[TRIALS], energy = c->energy;
-    for (int k = 0; k < TRIALS; k++) {
+    double flips[COMPOUND_TRIALS], moves[COMPOUND_TRIALS], energy = c->energy;
+    for (int k = 0; k < COMPOUND_TRIALS; k++) {
         trail t = follow(c, -INFINITY);
         undo(c, &t, energy);
         flips[k] = chain_change(c, t.flipped[0]);
-        moves[k] = t.least_change == 0 ? INFINITY : fabs(t.least_change);
+        moves[k] = t.least_change;
     }
-    qsort(flips, TRIALS, sizeof *flips, by_size);
-    qsort(moves, TRIALS, sizeof *moves, by_size);
-    double typical = moves[TRIALS / 4];
-    return typical < CHEAP_SHARE * flips[TRIALS / 8] ? typical : 0;
+    return compound_typical_cost(flips, moves, CHEAP_SHARE);
 }

@@ -6,6 +6,11 @@
 
 #include "core/spin/chain.h"
 
+enum { COMPOUND_TRIALS = 32 };
+
+/* From what trials of some move and their first flips cost: the move's typical cost if that is
+ * below this share of a cheap flip's, and otherwise 0. It reorders both lists. */
+double compound_typical_cost(double *flips, double *moves, double cheap_share);
 /* What such a move typically costs from this local minimum, if that is far less than single flips
  * do; otherwise 0. */
 double compound_scale(chain *c);

@@ -1,5 +1,6 @@
 #include "core/spin/known.h"
 
+#include "core/spin/exhaust.h"
 #include "core/spin/problem.h"
 
 enum { MOST_TO_AVERAGE = 16 }; /* variables: a few milliseconds */
@@ -17,8 +18,7 @@ static double rounding_of(const spin_model *m) {
 double spin_list_block(const target *t, int64_t first, double *energies) {
     const spin_model *m = spin_model_of(t);
     int8_t values[SPIN_PADDING] = {0};
-    for (int32_t i = 0; i < m->count; i++)
-        values[m->order.places[i]] = (int8_t)(first >> i & 1 ? 1 : m->low);
+    spin_values_at(m, first, values);
     double step = spin_step(m, m->low), changes[TARGET_BLOCK / 2];
     energies[0] = spin_energy(m, values);
     for (int32_t i = 0; i < m->count && 1 << i < TARGET_BLOCK; i++) {
@@ -33,6 +33,20 @@ double spin_list_block(const target *t, int64_t first, double *energies) {
         for (int32_t k = 0; k < 1 << i; k++) energies[(1 << i) + k] = energies[k] + changes[k];
     }
     return rounding_of(m);
+}
+
+bool spin_slab_goes_below(const target *t, int64_t first, double energy) {
+    _Static_assert(1 << EXHAUST_MOST == TARGET_SLAB, "a slab is what can be exhausted");
+    const spin_model *m = spin_model_of(t);
+    int8_t values[SPIN_PADDING] = {0};
+    uint8_t slots[SPIN_PADDING] = {0};
+    spin_values_at(m, first, values);
+    flip_choices choices = {.count = EXHAUST_MOST};
+    for (int k = 0; k < EXHAUST_MOST; k++)
+        choices.changes[k] = spin_step(m, m->low) * spin_field(m, values, m->order.places[k]);
+    flip_choices_pair(&choices, m, values, m->order.places, slots);
+    double least = spin_energy(m, values) + SIMD_CHOOSE(exhaust_flips)(&choices, NULL);
+    return least < energy - rounding_of(m);
 }
 
 static void average_all(const target *t, double beta, known_mean *known) {

@@ -1,5 +1,5 @@
 #include "core/base/arena.h"
-#include "core/spin/spin.h"
+#include "core/spin/order.h"
 
 target *spin_lattice_new(const spin_lattice *lattice, fault *f) {
     double sites = 1;
@@ -13,20 +13,19 @@ target *spin_lattice_new(const spin_lattice *lattice, fault *f) {
     arena memory = {0};
     double *linear = ARENA_ARRAY(&memory, double, count);
     spin_term *bonds = ARENA_ARRAY(&memory, spin_term, (size_t)count * (size_t)lattice->axes);
-    size_t bond_count = 0;
-    for (int32_t i = 0; i < count && !memory.failed; i++) {
+    spin_description d = {SPIN_PLUS_MINUS, count, 0, linear, bonds, .watch = lattice->watch};
+    for (int32_t i = 0; i < count && !memory.failed && !spin_is_canceled(&d, (size_t)i); i++) {
         linear[i] = -lattice->field;
         for (int32_t axis = lattice->axes - 1, stride = 1; axis >= 0; axis--) {
             int32_t side = lattice->sides[axis], place = i / stride % side;
             if (place + 1 < side) {
-                bonds[bond_count++] = (spin_term){i, i + stride, -lattice->coupling};
+                bonds[d.term_count++] = (spin_term){i, i + stride, -lattice->coupling};
             } else if (lattice->periodic && side > 1) {
-                bonds[bond_count++] = (spin_term){i, i - place * stride, -lattice->coupling};
+                bonds[d.term_count++] = (spin_term){i, i - place * stride, -lattice->coupling};
             }
             stride *= side;
         }
     }
-    spin_description d = {SPIN_PLUS_MINUS, count, 0, linear, bonds, bond_count};
     target *t = memory.failed ? NULL : spin_target_new(&d, f);
     if (memory.failed) fault_no_memory(f);
     arena_free(&memory);

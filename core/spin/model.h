@@ -24,6 +24,8 @@ typedef struct {
     int32_t start, earlier, count;
 } row_extent;
 
+typedef struct spin_sketch spin_sketch;
+
 typedef struct {
     int32_t count, padded;
     int low; /* the value that is not 1 */
@@ -36,6 +38,7 @@ typedef struct {
     double *biases;
     size_t entries; /* of `biases` */
     const dense_calls *dense;
+    const spin_sketch *sketch; /* if not NULL, it stands in for the rows, and there are none */
 
     double positive, negative;          /* the sums of all biases of each sign */
     double linear_size, quadratic_size; /* the sums of the sizes of each kind */
@@ -52,9 +55,6 @@ typedef struct {
     int32_t earlier, count;
 } spin_row;
 
-/* With `as_cut`, a term is bias * (x[u] * x[v] - 1) / 2. Free `memory` afterwards, also on failure.
- */
-bool spin_model_build(spin_model *m, const spin_description *d, bool as_cut, fault *f);
 /* From scratch, and right to rounding however the biases differ in size. */
 double spin_energy(const spin_model *m, const int8_t *values);
 /* The local field: the slope of the energy in variable i. */
@@ -66,6 +66,8 @@ double spin_outer_field(const spin_model *m, int32_t i);
 double spin_magnetization(const spin_model *m, const int8_t *values);
 /* Copies a state, or draws one uniformly for NULL. */
 void spin_values_fill(const spin_model *m, int8_t *values, const double *state, rng *r);
+/* Those of state number `index`, whose bit i is the user's variable i. */
+void spin_values_at(const spin_model *m, int64_t index, int8_t *values);
 void spin_values_read(const spin_model *m, const int8_t *values, double *state);
 /* Saves or restores values, and requires that the restored ones are in range. */
 void spin_values_transfer(const spin_model *m, int8_t *values, archive *a);
@@ -85,6 +87,11 @@ static inline spin_row spin_row_of(const spin_model *m, int32_t i) {
 /* Whether rounding in a running sum of the largest biases could drown the small ones. */
 static inline bool spin_is_ill_scaled(const spin_model *m) {
     return !m->exact && m->largest > 0x1p28 * m->small;
+}
+
+/* Whether a plain sum of a row would lose digits that an energy needs. */
+static inline bool spin_needs_care(const spin_model *m) {
+    return !m->exact && m->largest > 0x1p10 * m->small;
 }
 
 /* Whether every variable is in a class of `order`, and those are long enough for vectors. */

@@ -13,8 +13,9 @@ static int32_t higher_of(const spin_term *t) {
     return t->u > t->v ? t->u : t->v;
 }
 
-static void list_lower_neighbours(const spin_description *d, variable *variables, int32_t *list) {
+static bool list_lower_neighbours(const spin_description *d, variable *variables, int32_t *list) {
     for (size_t k = 0; k < d->term_count; k++) {
+        if (spin_is_canceled(d, k)) return false;
         const spin_term *t = &d->terms[k];
         variables[t->u + t->v - higher_of(t)].degree++;
         variables[higher_of(t)].start++;
@@ -24,9 +25,11 @@ static void list_lower_neighbours(const spin_description *d, variable *variables
         variables[i].start = end += variables[i].start;
     }
     for (size_t k = 0; k < d->term_count; k++) {
+        if (spin_is_canceled(d, k)) return false;
         const spin_term *t = &d->terms[k];
         list[--variables[higher_of(t)].start] = t->u + t->v - higher_of(t);
     }
+    return true;
 }
 
 bool spin_order_find(spin_order *order, const spin_description *d, int32_t *room,
@@ -35,11 +38,10 @@ bool spin_order_find(spin_order *order, const spin_description *d, int32_t *room
     arena memory = {0};
     variable *variables = ARENA_ARRAY(&memory, variable, d->count + 1);
     uint8_t *classes = ARENA_ARRAY(&memory, uint8_t, d->count);
-    if (memory.failed) {
+    if (memory.failed || !list_lower_neighbours(d, variables, scratch)) {
         arena_free(&memory);
         return false;
     }
-    list_lower_neighbours(d, variables, scratch);
 
     /* Each takes the first class that no lower neighbour has. */
     int32_t starts[SPIN_MOST_CLASSES * MOST_DEGREES + 1] = {0}, last_class = 0;

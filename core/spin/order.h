@@ -15,7 +15,12 @@ typedef struct {
     int class_count;
 } spin_order;
 
+/* Cheap enough to ask at every step of a loop over terms or variables. */
+static inline bool spin_is_canceled(const spin_description *d, size_t step) {
+    return step % 0x10000 == 0 && d->watch && run_stop_reason(d->watch) == STOP_CANCELED;
+}
+
 /* Fills in *order but for `variables`; the caller provides `places`. Sets `room[p]` to the number
  * of terms that name the variable at place p. `scratch` has an item for each term. False when out
- * of memory. */
+ * of memory or canceled. */
 bool spin_order_find(spin_order *order, const spin_description *d, int32_t *room, int32_t *scratch);

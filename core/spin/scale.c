@@ -1,5 +1,7 @@
 #include "core/spin/scale.h"
 
+#include "core/spin/sketch.h"
+
 enum { SAMPLED = 48, LOOKED_AT = 1024, NARROWEST_RANGE = 5 };
 
 /* The hot end goes by a typical size and the cold end by a small one. Found by trial. */
@@ -30,17 +32,23 @@ static int32_t stride_of(const spin_model *m) {
     return m->count / SAMPLED + 1;
 }
 
+static double row_size(const spin_model *m, int32_t i) {
+    if (m->sketch) return sketch_row_size(m, i) / m->largest;
+    spin_row row = spin_row_of(m, i);
+    double squares = 0;
+    for (int32_t k = 0; k < row.count; k++) {
+        double bias = row.biases[k] / m->largest;
+        squares += bias * bias;
+    }
+    return sqrt(squares);
+}
+
 /* A spin glass freezes near the typical size of such a field. */
 temperature_range spin_range_by_couplings(const spin_model *m) {
     sizes fields = {0};
     for (int32_t i = 0; i < m->count; i += stride_of(m)) {
-        spin_row row = spin_row_of(m, m->order.places[i]);
-        double squares = 0;
-        for (int32_t k = 0; k < row.count; k++) {
-            double bias = row.biases[k] / m->largest;
-            squares += bias * bias;
-        }
-        if (squares > 0) add_size(&fields, sqrt(squares));
+        double size = row_size(m, m->order.places[i]);
+        if (size > 0) add_size(&fields, size);
     }
     if (fields.count == 0) return (temperature_range){m->largest, m->small / 8};
     double unit = m->largest * spin_half_gap(m) * spin_half_gap(m);

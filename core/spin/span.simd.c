@@ -1,6 +1,7 @@
 #include "core/spin/span.h"
 
 #include "core/base/vector.h"
+#include "core/spin/sketch.h"
 
 enum { MIXED_LENGTH = 32 }; /* variables outside the classes that are tested at once */
 
@@ -69,6 +70,33 @@ static int32_t flip_with_care(chain *c, int32_t first, const int32_t *list, int3
     return refused;
 }
 
+/* The same on a sketch. Full rows are added afterwards, all at once. */
+static int32_t flip_on_sketch(chain *c, int32_t first, const int32_t *list, int32_t listed,
+                              double beta, const float *thresholds) {
+    const spin_sketch *s = c->model->sketch;
+    int32_t rows[MIXED_LENGTH], taken = 0, waiting = 0;
+    int16_t steps[MIXED_LENGTH];
+    for (int32_t k = 0; k < listed; k++) {
+        int32_t i = first + list[k], pending = 0;
+        for (int32_t j = 0; j < waiting; j++)
+            pending += steps[j] * s->matrix[(size_t)i * s->stride + (size_t)rows[j]];
+        int step = spin_step(c->model, c->values[i]);
+        double change = step * (c->fields[i] + s->unit * pending);
+        if (!(beta * change < thresholds[list[k]])) continue;
+        taken++;
+        c->energy += change;
+        c->values[i] = (int8_t)(c->values[i] + step);
+        if (s->matrix) {
+            rows[waiting] = i;
+            steps[waiting++] = (int16_t)step;
+        } else {
+            sketch_add_list(s, i, step, c->fields);
+        }
+    }
+    if (waiting) s->calls->add_rows(c->model, rows, steps, waiting, c->fields);
+    return listed - taken;
+}
+
 static int32_t visit(chain *c, int32_t count, double beta, const float *thresholds) {
     const spin_order *order = &c->model->order;
     int32_t list[SPAN_LENGTH + SPAN_OVERRUN], accepted = 0, first = c->next, end = first + count;
@@ -81,6 +109,8 @@ static int32_t visit(chain *c, int32_t count, double beta, const float *threshol
         int32_t listed = find_flips(c, first, count, beta, thresholds, list, &accepted);
         if (apart) {
             flip_apart(c, first, list, listed);
+        } else if (c->model->sketch) {
+            accepted -= flip_on_sketch(c, first, list, listed, beta, thresholds);
         } else {
             accepted -= flip_with_care(c, first, list, listed, beta, thresholds);
         }

@@ -1,9 +1,11 @@
 #include "core/spin/spin.h"
 
+#include "core/spin/build.h"
 #include "core/spin/known.h"
 #include "core/spin/modes.h"
 #include "core/spin/problem.h"
 #include "core/spin/scale.h"
+#include "core/spin/sketch.h"
 #include "core/spin/transitions.h"
 
 #include <stdlib.h>
@@ -63,6 +65,7 @@ static const target_type spin_type = {.energy_of = energy_of,
                                       .known_means = spin_known_means,
                                       .state_at = spin_state_at,
                                       .list_block = spin_list_block,
+.slab_goes_below = spin_slab_goes_below,
                                       .list_transitions = spin_list_transitions};
 static const ensemble_type spin_ensembles = {.create = create};
 
@@ -94,18 +97,19 @@ static void describe(spin_problem *p) {
         .recombines = true,
         .sweep_seconds = sweep_seconds,
         .replica_bytes = 4096 + 24 * (size_t)m->count,
+        .shared_bytes = m->sketch ? spin_rows_bytes(&m->sketch->source) : 0,
         .anneal_sweeps = fmin(1000.0 * m->count + 1, fmax(500, 1 / sweep_seconds)),
         .warmup_sweeps = 500,
     };
 }
 
-static target *problem_new(const spin_description *d, bool as_cut, fault *f) {
+target *spin_target_new(const spin_description *d, fault *f) {
     spin_problem *p = calloc(1, sizeof *p);
     if (!p) {
         fault_no_memory(f);
         return NULL;
     }
-    if (!spin_model_build(&p->model, d, as_cut, f)) {
+    if (!sketch_build(&p->model, d) && !spin_model_build(&p->model, d, f)) {
         spin_target_free(&p->target);
         return NULL;
     }
@@ -113,13 +117,12 @@ static target *problem_new(const spin_description *d, bool as_cut, fault *f) {
     return &p->target;
 }
 
-target *spin_target_new(const spin_description *d, fault *f) {
-    return problem_new(d, false, f);
+bool spin_borrows_terms(const target *t) {
+    return spin_model_of(t)->sketch != NULL;
 }
 
-target *spin_maxcut_new(int32_t count, const spin_term *edges, size_t edge_count, fault *f) {
-    return problem_new(&(spin_description){SPIN_PLUS_MINUS, count, 0, NULL, edges, edge_count},
-                       true, f);
+size_t spin_target_bytes(const target *t) {
+    return spin_model_of(t)->memory.bytes;
 }
 
 void spin_target_free(target *t) {

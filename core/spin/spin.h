@@ -2,11 +2,13 @@
  * lattices. A state is the value of each variable. The quantities are "energy", "magnetization"
  * (the sum of those values) and "abs_magnetization".
  *
- * Each constructor copies what it needs, in time linear in its input. It fails when the problem is
- * past a limit below, or when its biases are so large that an energy could overflow. */
+ * A constructor takes time linear in its input, and copies what it needs, unless it says otherwise.
+ * It fails when the problem is past a limit below, when its biases are so large that an energy
+ * could overflow, or when the run that it watches is canceled. */
 #pragma once
 
 #include "core/base/fault.h"
+#include "core/base/run.h"
 #include "core/mcmc/target.h"
 
 enum { SPIN_MAX_VARIABLES = 1 << 24, SPIN_MAX_TERMS = 1 << 27, SPIN_MAX_AXES = 3 };
@@ -28,6 +30,12 @@ typedef struct {
     const double *linear; /* `count` of them, or NULL */
     const spin_term *terms;
     size_t term_count;
+    /* E = -cut, over variables of +-1 with no `linear` or `offset`. A term is an edge, and its bias
+     * the weight; a loop is never cut. */
+    bool is_cut;
+    /* The target will only be minimised, and may go on reading `terms`: see spin_borrows_terms. */
+    bool to_minimize;
+    const run *watch; /* or NULL */
 } spin_description;
 
 /* E = -coupling * (sum over bonds of s * s) - field * (sum of s), with the last axis running
@@ -38,10 +46,12 @@ typedef struct {
     int32_t sides[SPIN_MAX_AXES]; /* at least 1 */
     double coupling, field;
     bool periodic;
+    const run *watch; /* or NULL */
 } spin_lattice;
 
 target *spin_target_new(const spin_description *d, fault *f);
 target *spin_lattice_new(const spin_lattice *lattice, fault *f);
-/* E = -cut, over variables of +-1. An edge's bias is its weight; a loop is never cut. */
-target *spin_maxcut_new(int32_t count, const spin_term *edges, size_t edge_count, fault *f);
+/* Whether the terms of its description must outlive it. */
+bool spin_borrows_terms(const target *t);
+size_t spin_target_bytes(const target *t);
 void spin_target_free(target *t); /* accepts NULL */

@@ -10,8 +10,7 @@ void spin_state_at(const target *t, int64_t index, double *state) {
 
 static double rise_of_flip(const spin_model *m, int64_t from, int32_t i, double beta) {
     int8_t values[SPIN_PADDING] = {0};
-    for (int32_t j = 0; j < m->count; j++)
-        values[m->order.places[j]] = (int8_t)(from >> j & 1 ? 1 : m->low);
+    spin_values_at(m, from, values);
     i = m->order.places[i];
     return weight_rise(NULL, beta, 0, spin_step(m, values[i]) * spin_field(m, values, i));
 }

@@ -25,7 +25,7 @@ static double next_number(FILE *file) {
 }
 
 static spin_description read_problem(FILE *file, const char *kind, arena *memory) {
-    spin_description d = {.values = strcmp(kind, "qubo") == 0 ? SPIN_ZERO_ONE : SPIN_PLUS_MINUS};
+    spin_description d = {.values = strcmp(kind, "qubo") == 0 ? SPIN_ZERO_ONE : SPIN_PLUS_MINUS, .is_cut = strcmp(kind, "maxcut") == 0, .to_minimize = true};
     d.count = (int32_t)next_number(file);
     size_t lines = (size_t)next_number(file);
     double *linear = ARENA_ARRAY(memory, double, d.count);
@@ -42,7 +42,7 @@ static spin_description read_problem(FILE *file, const char *kind, arena *memory
             linear[t.u] += t.bias;
         }
     }
-    d.linear = linear;
+    d.linear = d.is_cut ? NULL : linear;
     d.terms = terms;
     return d;
 }
@@ -54,9 +54,7 @@ static bool solve(const spin_description *d, char **words, fault *f) {
                                 .seed = strtoull(words[5], NULL, 10)};
     double started = cpu_seconds();
     run *r = run_new();
-    target *t = strcmp(words[2], "maxcut") == 0
-                    ? spin_maxcut_new(d->count, d->terms, d->term_count, f)
-                    : spin_target_new(d, f);
+    target *t = spin_target_new(d, f);
     bool ok = r && t && run_set_budget(r, (budget){strtod(words[4], NULL), 0, 1});
     minimize_solver *s = ok ? minimize_solver_new(t, &options, r, f) : NULL;
     while ((ok = s && minimize_solver_step(s, f)) && !run_has_ended(r)) continue;

@@ -10,6 +10,7 @@ the package's defaults. It prints its seconds of set-up, then the seconds and en
 
 import csv
 import math
+import re
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -32,17 +33,26 @@ from common import (
 
 SHARES = (0.99, 0.995)
 OUR_SEEDS = range(1, 10)
-PEER_SECONDS_A_SETTING = 0.3
+PEER_SECONDS_A_SETTING = 0.15
+FEWEST_READS, MOST_READS = 3, 60
+REFERENCE_SECONDS = 3
 CRITICAL_TEMPERATURE, CRITICAL_LOG_Z = 2.269185, 952.648169  # 32 x 32, by Kaufman's formula
 
-# Variables, the share of all pairs that have a term, and the kind of biases.
-GENERATED = {
+# Each has its variables, and the share of all pairs that have a term or the sides of a lattice.
+# Whole biases are those of Beasley's and Palubeckis's families. A name with "@2" is another draw.
+GENERATED: dict[str, tuple[int, float | tuple[int, ...], str]] = {
     "qubo500-dense-whole": (500, 1.0, "whole"),
     "qubo1000-dense-real": (1000, 1.0, "real"),
+    "qubo1500-half-whole": (1500, 0.5, "whole"),
+    "qubo1000-tenth-whole": (1000, 0.1, "whole"),
     "qubo2500-tenth-real": (2500, 0.1, "real"),
     "qubo10000-sparse-real": (10000, 0.0006, "real"),
     "qubo2000-independent-set": (2000, 0.005, "penalties"),
+    "qubo500-independent-set": (500, 0.1, "penalties"),
     "ising1000-dense-real": (1000, 1.0, "real"),
+    "ising500-dense-signs": (500, 1.0, "signs"),
+    "ising2744-cube-signs": (2744, (14, 14, 14), "signs"),
+    "ising4096-square-real": (4096, (64, 64), "real"),
 }
 
 
@@ -56,7 +66,7 @@ class Instance:
     ising: Path  # for the peer
     scale: float
     offset: float
-    typical_field: float  # of the Ising model, from its couplings
+    temperature: float  # where the tuning of the peer starts
     best: float
 
 
@@ -81,11 +91,21 @@ def solve(
     return float(seconds), float(energy)
 
 
+def lattice_bonds(sides: tuple[int, ...]) -> tuple[Any, Any]:
+    sites = np.arange(math.prod(sides)).reshape(sides)
+    ends = [np.roll(sites, 1, axis).ravel() for axis in range(len(sides))]
+    return np.tile(sites.ravel(), len(sides)), np.concatenate(ends)
+
+
 def generate(settings: Settings, name: str) -> Instance:
-    count, density, style = GENERATED[name]
-    random = np.random.default_rng(count)
-    rows = [np.flatnonzero(random.random(i) < density) for i in range(count)]
-    u, v = np.repeat(np.arange(count), [len(row) for row in rows]), np.concatenate(rows)
+    family, _, draw = name.partition("@")
+    count, shape, style = GENERATED[family]
+    random = np.random.default_rng([count, int(draw or 1)])
+    if isinstance(shape, tuple):
+        u, v = lattice_bonds(shape)
+    else:
+        rows = [np.flatnonzero(random.random(i) < shape) for i in range(count)]
+        u, v = np.repeat(np.arange(count), [len(row) for row in rows]), np.concatenate(rows)
     size, sites = count + len(u), np.arange(count)
     biases = (
         random.integers(-100, 101, size) * 1.0 if style == "whole" else random.normal(size=size)
@@ -93,13 +113,15 @@ def generate(settings: Settings, name: str) -> Instance:
     linear, quadratic = biases[:count], biases[count:]
     if style == "penalties":
         linear, quadratic = -random.uniform(0.5, 1, count), np.full(len(u), 10.0)
+    if style == "signs":
+        linear, quadratic = np.zeros(count), np.sign(quadratic)
+    stem = f"{family}-{draw or 1}"
 
     def save(kind: str) -> Path:
-        path = settings.cache / f"{name}.{kind}"
-        lines = np.column_stack(
-            [np.r_[sites, u] + 1, np.r_[sites, v] + 1, np.r_[linear, quadratic]]
-        )
-        np.savetxt(path, lines, "%d %d %.17g", header=f"{count} {size}", comments="")
+        path = settings.cache / f"{stem}.{kind}"
+        ends = (np.r_[sites, u] + 1).tolist(), (np.r_[sites, v] + 1).tolist()
+        lines = map("{} {} {}\n".format, *ends, np.r_[linear, quadratic].tolist())
+        path.write_text(f"{count} {size}\n" + "".join(lines))
         return path
 
     kind, offset = "qubo" if name.startswith("qubo") else "ising", 0.0
@@ -108,8 +130,10 @@ def generate(settings: Settings, name: str) -> Instance:
         offset, quadratic = linear.sum() / 2 + quadratic.sum() / 4, quadratic / 4
         linear = linear / 2 + np.bincount(u, quadratic, count) + np.bincount(v, quadratic, count)
         ising = save("ising")
-    field = math.sqrt(2 * float(quadratic @ quadratic) / count)
-    best = remembered(settings, name, lambda: solve(settings, ours, kind, -math.inf, 5, 0)[1])
+    field = 0.25 if style == "penalties" else math.sqrt(2 * float(quadratic @ quadratic) / count)
+    best = remembered(
+        settings, stem, lambda: solve(settings, ours, kind, -math.inf, REFERENCE_SECONDS, 0)[1]
+    )
     return Instance(name, kind, ours, ising, 1, float(offset), field, best)
 
 
@@ -132,39 +156,62 @@ def peer_reads(
     return set_up, statistics.fmean(numbers[::2]), energies
 
 
-def peer_seconds(settings: Settings, instance: Instance, betas: tuple[float, float]) -> list[float]:
-    """For each share, the median time of reading until it is reached, at the best sweep count."""
-    best = [math.inf] * len(SHARES)
-    sweeps, reads, seconds = 2, 100, 0.0
-    while 2 * seconds < min(max(best), settings.limit):
+def peer_seconds(
+    settings: Settings, instance: Instance, betas: tuple[float, float]
+) -> tuple[list[float], int]:
+    """For each share, the median time of reading until it is reached, at the best sweep count; and
+    the count that suits the first share, or the last that was tried."""
+    best, goals = [math.inf] * len(SHARES), [share * instance.best for share in SHARES]
+    sweeps, suited, set_up, seconds, is_near = 2, 0, 0.0, 0.0, False
+    while set_up + 1.5 * seconds < min(max(best), settings.limit):
+        # Many reads only where some may succeed.
+        affordable = int(PEER_SECONDS_A_SETTING / (2 * seconds)) if is_near else 0
+        reads = min(MOST_READS, max(FEWEST_READS, affordable))
         set_up, seconds, energies = peer_reads(settings, instance, betas, sweeps, reads)
-        for k, share in enumerate(SHARES):
-            if chance := sum(energy <= share * instance.best for energy in energies) / reads:
+        for k, goal in enumerate(goals):
+            if chance := sum(energy <= goal for energy in energies) / reads:
                 needed = 1 if chance >= 0.5 else math.ceil(math.log(0.5) / math.log(1 - chance))
+                if k == 0 and set_up + needed * seconds < best[0]:
+                    suited = sweeps
                 best[k] = min(best[k], set_up + needed * seconds)
+        is_near = min(energies) <= (2 * SHARES[0] - 1.02) * instance.best
         sweeps *= 2
-        reads = min(100, max(3, int(PEER_SECONDS_A_SETTING / (2 * seconds))))
-    return best
+    return best, suited or sweeps
 
 
-def tuned_betas(settings: Settings, instance: Instance) -> tuple[float, float]:
-    """The range on a grid that gives the lowest mean energy in 128 sweeps."""
-    field = instance.typical_field
-    grid = [(hot / field, cold / field) for hot in (0.5, 1, 1.5) for cold in (3, 5, 8)]
-    return min(grid, key=lambda betas: sum(peer_reads(settings, instance, betas, 128, 6)[2]))
+def tuned_betas(settings: Settings, instance: Instance, sweeps: int) -> tuple[float, float]:
+    """The range with the lowest mean energy in so many sweeps, by a search along each end."""
+
+    def energy(ends: list[float]) -> float:
+        return sum(peer_reads(settings, instance, (ends[0], ends[1]), sweeps, 6)[2])
+
+    best = [1 / instance.temperature, 5 / instance.temperature]
+    lowest = energy(best)
+    for end in (0, 1):
+        for factor in (1.6, 1 / 1.6):
+            start = best
+            while True:
+                ends = [beta * factor if k == end else beta for k, beta in enumerate(best)]
+                if ends[0] > ends[1] or (found := energy(ends)) >= lowest:
+                    break
+                best, lowest = ends, found
+            if best is not start:
+                break
+    return best[0], best[1]
 
 
 def peer_times(settings: Settings, instance: Instance) -> list[float]:
-    """At its default temperatures, then at tuned ones."""
+    """At its default temperatures, then at tuned ones, which are never slower."""
+
+    def race_peer() -> list[float]:
+        default, sweeps = peer_seconds(settings, instance, (0, 0))
+        betas = tuned_betas(settings, instance, min(128, max(4, sweeps // 2)))
+        return default + list(map(min, default, peer_seconds(settings, instance, betas)[0]))
+
     if "dwave" not in settings.peers:
         return [math.nan] * 2 * len(SHARES)
-    times: list[float] = remembered(
-        settings,
-        f"dwave-{instance.name}-{settings.limit:g}",
-        lambda: peer_seconds(settings, instance, (0, 0))
-        + peer_seconds(settings, instance, tuned_betas(settings, instance)),
-        settings.reuse_peers,
-    )
+    key = f"dwave-{instance.ising.stem}-{settings.limit:g}"
+    times: list[float] = remembered(settings, key, race_peer, settings.reuse_peers)
     return times
 
 
@@ -205,36 +252,51 @@ def maxcut(settings: Settings) -> None:
 
 def qubo(settings: Settings) -> None:
     """The same on generated dense and real-valued problems."""
-    names = [name for name in GENERATED if name in (settings.instances or GENERATED)]
-    title = "QUBO and Ising: time to a share of the lowest energy that anneald finds in 5 s"
+    names = [name for name in settings.instances or GENERATED if name.split("@")[0] in GENERATED]
+    title = (
+        "QUBO and Ising: time to a share of the lowest energy that anneald finds in "
+        f"{REFERENCE_SECONDS} s"
+    )
     race(settings, title, (generate(settings, name) for name in names))
 
 
 def glass(*sides: int) -> dict[str, Any]:
     """A periodic lattice with random couplings of +-1."""
-    sites = np.arange(math.prod(sides)).reshape(sides)
-    random = np.random.default_rng(1)
-    bonds = [
-        np.c_[sites.ravel(), np.roll(sites, 1, axis).ravel(), random.choice([-1, 1], sites.size)]
-        for axis in range(len(sides))
-    ]
-    return {"kind": "ising", "quadratic": np.concatenate(bonds).tolist()}
+    u, v = lattice_bonds(sides)
+    signs = np.random.default_rng(1).choice([-1, 1], len(u))
+    return {"kind": "ising", "quadratic": np.c_[u, v, signs].tolist()}
+
+
+def peak_mebibytes(settings: Settings, job: Path) -> float:
+    """From the process itself, since its rusage starts at the size of this one."""
+    peaks = [0]
+
+    def look(pid: int, _age: float, _output: bytes) -> bool:
+        status = Path(f"/proc/{pid}/status").read_text()
+        peaks.extend(map(int, re.findall(r"VmHWM:\s*(\d+)", status)))
+        return False
+
+    run_job(settings, job, look, time_limit=3)
+    return max(peaks) / 1024
 
 
 def spin_rows(settings: Settings) -> Iterator[list[str]]:
     lattice = {"type": "normalize", "target": {"kind": "lattice", "size": [32, 32]}}
     job = write_job(settings, "critical", lattice)
-    result, _ = run_job(settings, job, None, temperature=CRITICAL_TEMPERATURE, seed=1, threads=1)
-    yield [
-        "log Z of the critical 32 × 32 lattice",
-        f"{significant(result['elapsed'])} s, standard error {result['log_z_se']:.3f}, "
-        f"off by {result['log_z'] - CRITICAL_LOG_Z:+.3f}",
-    ]
+    for method in ("auto", "multicanonical"):
+        result, _ = run_job(
+            settings, job, None, temperature=CRITICAL_TEMPERATURE, seed=1, threads=1, method=method
+        )
+        yield [
+            f"log Z of the critical 32 × 32 lattice, `{method}`",
+            f"{significant(result['elapsed'])} s, standard error {result['log_z_se']:.3f}, "
+            f"off by {result['log_z'] - CRITICAL_LOG_Z:+.3f}",
+        ]
     million = glass(100, 100, 100)
     for kind in ("minimize", "sample"):
         job = write_job(settings, "million", {"type": kind, "target": million})
-        peak = run_job(settings, job, None, time_limit=3)[1].peak_bytes
-        yield [f"`{kind}` on a million spins of degree 6", f"{peak / 2**20:.0f} MiB at the peak"]
+        peak = peak_mebibytes(settings, job)
+        yield [f"`{kind}` on a million spins of degree 6", f"{peak:.0f} MiB at the peak"]
     for kind, side in (("minimize", 128), ("sample", 128), ("normalize", 64)):
         job = write_job(settings, "glass", {"type": kind, "target": glass(side, side)})
         one, two = (run_job(settings, job, None, time_limit=1, threads=n)[0] for n in (1, 2))

@@ -68,13 +68,18 @@ static double energy_at(target *t, const double *state) {
     return energy;
 }
 
+static target *cut_of(int32_t count, const spin_term *edges, size_t edge_count, fault *f) {
+    spin_description d = {SPIN_PLUS_MINUS, count, 0, NULL, edges, edge_count, .is_cut = true};
+    return spin_target_new(&d, f);
+}
+
 static void test_huge_biases_cost_no_digits(void **unused) {
     (void)unused;
     fault f;
     spin_term terms[] = {{0, 1, 1e20}, {1, 2, 0.25}, {2, 3, -1e20}};
     spin_description d = {SPIN_ZERO_ONE, 4, 0.1, NULL, terms, 3};
     assert_true(energy_at(spin_target_new(&d, &f), (double[]){1, 1, 1, 1}) == 0.35);
-    assert_true(energy_at(spin_maxcut_new(4, terms, 3, &f), (double[]){1, 1, -1, -1}) == -0.25);
+    assert_true(energy_at(cut_of(4, terms, 3, &f), (double[]){1, 1, -1, -1}) == -0.25);
 
     terms[0].bias = 1e300;
     assert_null(spin_target_new(&d, &f));
@@ -87,8 +92,8 @@ static void test_a_cut_counts_repeats_and_not_loops(void **unused) {
     (void)unused;
     fault f;
     spin_term edges[] = {{0, 1, 1}, {1, 0, 2}, {1, 1, 7}, {1, 2, -0.5}, {0, 2, 4}};
-    assert_true(energy_at(spin_maxcut_new(3, edges, 5, &f), (double[]){1, -1, 1}) == -2.5);
-    assert_true(energy_at(spin_maxcut_new(3, edges, 5, &f), (double[]){1, 1, 1}) == 0);
+    assert_true(energy_at(cut_of(3, edges, 5, &f), (double[]){1, -1, 1}) == -2.5);
+    assert_true(energy_at(cut_of(3, edges, 5, &f), (double[]){1, 1, 1}) == 0);
 }
 
 static void test_lattices_have_their_bonds(void **unused) {

@@ -122,7 +122,8 @@ static bool read_ends(const reader *r, bool heads, spin_term *terms, size_t term
 static spin_term *read_terms(const reader *r, size_t *count) {
     double *biases = take_list(r, "quadratic_biases", count);
     if (!biases) return NULL;
-    spin_term *terms = calloc(*count + 1, sizeof *terms);
+    spin_term *terms = (spin_term *)buffer_reserve(&r->spins->terms, *count * sizeof *terms);
+    if (terms) buffer_commit(&r->spins->terms, *count * sizeof *terms);
     for (size_t i = 0; terms && i < *count; i++) terms[i].bias = biases[i];
     free(biases);
     if (!terms) {
@@ -131,7 +132,6 @@ static spin_term *read_terms(const reader *r, size_t *count) {
                read_ends(r, true, terms, *count) && read_ends(r, false, terms, *count)) {
         return terms;
     }
-    free(terms);
     return NULL;
 }
 
@@ -143,15 +143,12 @@ static bool read_target(job_target *t, const target_request *request, fault *f) 
     spin_description d = {s->values, s->labels.count, option_number(r.model, "offset", 0)};
     size_t count;
     double *linear = take_list(&r, "linear_biases", &count);
-    spin_term *terms = NULL;
     if (linear && check_count(&r, "linear_biases", count, "variable_labels", (size_t)d.count) &&
-        (terms = read_terms(&r, &d.term_count))) {
+        (d.terms = read_terms(&r, &d.term_count))) {
         d.linear = linear;
-        d.terms = terms;
-        spins_finish(s, spin_target_new(&d, f), d.term_count);
+        spins_build(s, request, d, f);
     }
     free(linear);
-    free(terms);
     return t->target != NULL;
 }
 

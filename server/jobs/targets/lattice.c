@@ -23,6 +23,7 @@ static bool read_target(job_target *t, const target_request *r, fault *f) {
         .coupling = option_number(r->fields, "coupling", 1),
         .field = option_number(r->fields, "field", 0),
         .periodic = option_bool(r->fields, "periodic"),
+        .watch = r->job->watch,
     };
     double sites = 1;
     for (int axis = 0; axis < lattice.axes; axis++) {
@@ -36,7 +37,7 @@ static bool read_target(job_target *t, const target_request *r, fault *f) {
     spins_target *s = (spins_target *)t;
     if (!spins_afford(r, sites, sites * lattice.axes, "/target/size", f)) return false;
     labels_count_from(&s->labels, 0, (int32_t)sites);
-    return spins_finish(s, spin_lattice_new(&lattice, f), (size_t)sites * (size_t)lattice.axes);
+    return spins_finish(s, spin_lattice_new(&lattice, f));
 }
 
 const target_kind lattice_kind = {SPINS_KIND, .read = read_target};

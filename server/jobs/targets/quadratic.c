@@ -23,15 +23,14 @@ const option qubo_fields[] = {
 typedef struct {
     spins_target *spins;
     const target_request *request;
-    /* The first `linear_count` are linear, with their variable at both ends. */
-    buffer terms;
+    /* So many of the terms come first and are linear, with their variable at both ends. */
     size_t linear_count;
     const char *fixed_by; /* as in term_list */
     fault *fault;
 } reader;
 
 static void add_term(reader *r, int32_t u, int32_t v, double bias) {
-    buffer_append(&r->terms, &(spin_term){u, v, bias}, sizeof(spin_term));
+    buffer_append(&r->spins->terms, &(spin_term){u, v, bias}, sizeof(spin_term));
 }
 
 static void fix_labels(reader *r, size_t count, const char *field) {
@@ -86,7 +85,7 @@ static bool read_linear(reader *r) {
     bool ok =
         request_take_table(job, linear, "/target/linear", &table, r->fault) &&
         (table.flat ? read_linear_list(r, &table)
-                    : spins_add_terms(r->spins, &table, &pairs, job->watch, &r->terms, r->fault));
+                    : spins_add_terms(r->spins, &table, &pairs, job->watch, r->fault));
     number_table_free(&table);
     return ok;
 }
@@ -137,17 +136,15 @@ static bool build(const reader *r) {
     spins_target *s = r->spins;
     double *linear = calloc((size_t)s->labels.count + 1, sizeof *linear);
     if (!linear) return fault_no_memory(r->fault);
-    const spin_term *terms = (const spin_term *)r->terms.data;
+    const spin_term *terms = (const spin_term *)r->spins->terms.data;
     for (size_t i = 0; i < r->linear_count; i++) linear[terms[i].u] += terms[i].bias;
     spin_description d = {
-        .values = s->values,
-        .count = s->labels.count,
         .offset = option_number(r->request->fields, "offset", 0),
         .linear = linear,
         .terms = terms ? terms + r->linear_count : NULL,
-        .term_count = r->terms.size / sizeof *terms - r->linear_count,
+        .term_count = r->spins->terms.size / sizeof *terms - r->linear_count,
     };
-    bool ok = spins_finish(s, spin_target_new(&d, r->fault), d.term_count);
+    bool ok = spins_build(s, r->request, d, r->fault);
     free(linear);
     return ok;
 }
@@ -157,15 +154,14 @@ static bool read_model(job_target *t, spin_values values, const target_request *
     r.spins->values = values;
     number_table matrix = {0};
     bool ok = take_matrix(&r, &matrix) && read_linear(&r);
-    r.linear_count = r.terms.size / sizeof(spin_term);
+    r.linear_count = r.spins->terms.size / sizeof(spin_term);
     ok = ok && add_matrix(&r, &matrix);
     number_table_free(&matrix);
     term_list quadratic = {"quadratic", "[u, v, bias]", .labels = 2,
                            .refuses_loops = values == SPIN_PLUS_MINUS, .fixed_by = r.fixed_by};
-    ok = ok && spins_read_terms(r.spins, request, &quadratic, &r.terms, f) &&
-         (!r.terms.failed || fault_no_memory(f)) && check_keys(&r) &&
-         spins_sort_labels(r.spins, &r.terms, f) && build(&r);
-    buffer_free(&r.terms);
+    ok = ok && spins_read_terms(r.spins, request, &quadratic, f) &&
+         (!r.spins->terms.failed || fault_no_memory(f)) && check_keys(&r) &&
+         spins_sort_labels(r.spins, f) && build(&r);
     return ok;
 }
 

@@ -8,8 +8,10 @@
 #include <stdlib.h>
 
 void spins_release(job_target *t) {
+    spins_target *s = (spins_target *)t;
     spin_target_free(t->target);
-    labels_free(&((spins_target *)t)->labels);
+    labels_free(&s->labels);
+    buffer_free(&s->terms);
 }
 
 enum { BYTES_PER_VARIABLE = 48, BYTES_PER_TERM = 40 }; /* at the peak, while the model is built */
@@ -23,11 +25,20 @@ bool spins_afford(const target_request *r, double variables, double terms, const
            afford_chains(r, variables, f);
 }
 
-bool spins_finish(spins_target *s, target *made, size_t terms) {
+bool spins_finish(spins_target *s, target *made) {
     s->base.target = made;
-    s->base.bytes = labels_bytes(&s->labels) + (size_t)s->labels.count * BYTES_PER_VARIABLE +
-                    terms * BYTES_PER_TERM;
-    return made != NULL;
+    if (!made) return false;
+    if (!spin_borrows_terms(made)) buffer_free(&s->terms);
+    s->base.bytes = labels_bytes(&s->labels) + spin_target_bytes(made) + s->terms.size;
+    return true;
+}
+
+bool spins_build(spins_target *s, const target_request *r, spin_description d, fault *f) {
+    d.values = s->values;
+    d.count = s->labels.count;
+    d.to_minimize = r->purpose == PURPOSE_MINIMIZE;
+    d.watch = r->job->watch;
+    return spins_finish(s, spin_target_new(&d, f));
 }
 
 void spins_write_legend(const job_target *t, json_writer *w) {
@@ -146,7 +157,8 @@ static bool read_term(term_reader *r, spin_term *term) {
 }
 
 bool spins_add_terms(spins_target *s, const number_table *table, const term_list *list,
-                     const run *watch, buffer *terms, fault *f) {
+                     const run *watch, fault *f) {
+    buffer *terms = &s->terms;
     label_list *labels = &s->labels;
     size_t rows = table->rows;
     spin_term *room = (spin_term *)buffer_reserve(terms, rows * sizeof *room);
@@ -160,22 +172,22 @@ bool spins_add_terms(spins_target *s, const number_table *table, const term_list
 }
 
 bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list,
-                      buffer *terms, fault *f) {
+                      fault *f) {
     char pointer[JSON_PATH_SIZE];
     snprintf(pointer, sizeof pointer, "/target/%s", list->field);
     number_table table;
     bool ok =
         request_take_table(r->job, json_object_get(r->fields, list->field), pointer, &table, f) &&
-        spins_add_terms(s, &table, list, r->job->watch, terms, f);
+        spins_add_terms(s, &table, list, r->job->watch, f);
     number_table_free(&table);
     return ok;
 }
 
-bool spins_sort_labels(spins_target *s, buffer *terms, fault *f) {
+bool spins_sort_labels(spins_target *s, fault *f) {
     int32_t *moved_to;
     bool ok = labels_sort(&s->labels, &moved_to);
-    spin_term *all = (spin_term *)terms->data;
-    for (size_t i = 0; ok && moved_to && i < terms->size / sizeof *all; i++) {
+    spin_term *all = (spin_term *)s->terms.data;
+    for (size_t i = 0; ok && moved_to && i < s->terms.size / sizeof *all; i++) {
         all[i].u = moved_to[all[i].u];
         all[i].v = moved_to[all[i].v];
     }

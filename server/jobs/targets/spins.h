@@ -9,6 +9,7 @@ typedef struct {
     job_target base;
     spin_values values;
     label_list labels;
+    buffer terms; /* spin_terms: gathered while reading, and kept if the target borrows them */
 } spins_target;
 
 /* The members of a target_kind that do not differ. */
@@ -20,8 +21,10 @@ void spins_release(job_target *t);
 bool spins_read_state(const job_target *t, const json_t *value, const char *pointer, double *state,
                       fault *f);
 void spins_write_legend(const job_target *t, json_writer *w);
-/* Takes the target that was just made, or NULL, for a problem of so many terms. */
-bool spins_finish(spins_target *s, target *made, size_t terms);
+/* Takes the target that was just made, or NULL. */
+bool spins_finish(spins_target *s, target *made);
+/* Makes and takes the target of these biases, whose terms lie in `s->terms`. */
+bool spins_build(spins_target *s, const target_request *r, spin_description d, fault *f);
 
 /* A list of terms in a request. */
 typedef struct {
@@ -36,12 +39,12 @@ typedef struct {
 
 /* Appends a spin_term to `terms` for each row. A row with one label has it at both ends. */
 bool spins_add_terms(spins_target *s, const number_table *table, const term_list *list,
-                     const run *watch, buffer *terms, fault *f);
+                     const run *watch, fault *f);
 /* The same for the field of the request, which may be absent. */
 bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list,
-                      buffer *terms, fault *f);
+                      fault *f);
 /* Puts labels that are all numbers in rising order, and renumbers the terms to match. */
-bool spins_sort_labels(spins_target *s, buffer *terms, fault *f);
+bool spins_sort_labels(spins_target *s, fault *f);
 /* Refuses a model that is too large for its job, before it is built. */
 bool spins_afford(const target_request *r, double variables, double terms, const char *pointer,
                   fault *f);
