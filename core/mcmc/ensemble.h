@@ -68,7 +68,7 @@ typedef struct {
      * `read` can give. A kernel may look for it only now and then, but at least as a call ends. */
     double lowest;
     bool lowest_is_true; /* it is what `energy_of` would say */
-    bool settled; /* set by `descend`; cleared by whatever else moves the replica */
+    bool settled;        /* set by `descend`; cleared by whatever else moves the replica */
     /* The cost of a move of late, from counts and never from a clock. Drivers size steps by it. It
      * starts as the target's sweep_seconds / sweep_moves, and may be left so. */
     double move_seconds;
@@ -150,6 +150,9 @@ struct ensemble_type {
     /* Optional. Called between sweeps, at ever longer intervals of a warm-up, to pool what the
      * chains have learned; and with `last` as the warm-up ends, to fix the tunings. */
     void (*adapt)(ensemble *e, bool last);
+    /* Optional. Whether `prepare` came across a mode with weight that no chain has been to since
+     * its warm-up. */
+    bool (*misses_modes)(const ensemble *e);
 
     /* STATE_LOWEST only when minimising. Must not change what later calls do. */
     void (*read)(ensemble *e, int index, state_choice which, double *state);

@@ -296,7 +296,8 @@ bool minimize_solver_step(minimize_solver *s, fault *f) {
     } while (s->at.phase != worked_in && worked_in < PLACING && s->at.pass.number == 0);
     double best = best_energy(s);
     if (best <= s->options->stop_at) run_end(s->run, STOP_AT);
-    if (s->method == MINIMIZE_AUTO && s->options->max_solutions == 1 && best <= s->target->energy_floor) {
+    if (s->method == MINIMIZE_AUTO && s->options->max_solutions == 1 &&
+        best <= s->target->energy_floor) {
         run_end(s->run, STOP_OPTIMAL);
     }
     report(s, worked_in);

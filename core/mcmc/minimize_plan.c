@@ -54,6 +54,7 @@ solver_estimate minimize_estimate(const target *t, const minimize_options *o) {
     }
     size_t states = (2 * (size_t)o->max_solutions + 1) * t->state_length * sizeof(double);
     return (solver_estimate){.seconds = sweeps * replicas * t->sweep_seconds,
-                             .bytes = (size_t)replicas * t->replica_bytes + t->shared_bytes + states,
+                             .bytes =
+                                 (size_t)replicas * t->replica_bytes + t->shared_bytes + states,
                              .useful_threads = threads};
 }

@@ -226,6 +226,8 @@ static verdict judge(sample_solver *s, sample_answer *a) {
     seen.multimodal = a->draws && a->method == SAMPLE_PLAIN && s->walk.ensemble->multimodal;
     walk_round_trips(&s->walk, &seen.fewest_trips);
     if (a->draws) {
+        const ensemble *e = s->walk.ensemble;
+        seen.missed_modes = ensemble_calls(e)->misses_modes && ensemble_calls(e)->misses_modes(e);
         seen.known = known_means(s);
         a->summaries = r->summaries;
         a->frequencies = r->frequencies;

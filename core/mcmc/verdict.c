@@ -115,6 +115,14 @@ static void judge_means(sample_answer *a, const evidence *seen, double ess, verd
     }
 }
 
+static void judge_missed_modes(sample_answer *a, const evidence *seen, verdict *v) {
+    if (!seen->missed_modes || a->warnings.count > 0) return;
+    warn_user(&a->warnings, "separate_modes",
+              "the target has a mode with weight that no chain has been to; %s", cure(a, seen));
+    v->stuck = true;
+    v->shortfall = fmax(v->shortfall, seen->min_ess);
+}
+
 static void judge_travel(sample_answer *a, const evidence *seen, verdict *v) {
     const target *t = seen->target;
     bool plain = a->method == SAMPLE_PLAIN, law_is_known = a->frequencies && !t->fixed_law;
@@ -172,6 +180,7 @@ verdict verdict_of(sample_answer *a, const evidence *seen) {
         if (a->frequencies && !seen->target->fixed_law) judge_coverage(a, seen, ess, &v);
         judge_travel(a, seen, &v);
         if (seen->known) judge_means(a, seen, ess, &v);
+        judge_missed_modes(a, seen, &v);
     }
     v.diverging = (double)a->divergences > fmin(NEGLIGIBLE_DIVERGENCES * (double)seen->sweeps,
                                                 NEGLIGIBLE_EXCURSIONS * fmax(ess, USUAL_ESS));

@@ -200,8 +200,8 @@ static void keep_record(annealers *s) {
 static void end_opening(annealers *s) {
     ensemble *e = &s->ensemble;
     const spin_model *m = s->base;
-    bool is_late = !budget_is_limited(run_budget(e->run)) &&
-                   2 * s->at.sweeps > e->target->anneal_sweeps;
+    bool is_late =
+        !budget_is_limited(run_budget(e->run)) && 2 * s->at.sweeps > e->target->anneal_sweeps;
     fault ignored;
     if (!(m->sketch->may_soften || is_late || e->setup.sweeps >= WORTH_ROWS) ||
         (run_budget(e->run)->time_limit > 0 && run_fraction(e->run, 0) > 0.5) ||

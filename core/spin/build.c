@@ -79,9 +79,9 @@ static bool fill_sparse(spin_model *m, const spin_description *d) {
     int32_t *neighbours = m->neighbours = ARENA_ARRAY(&m->memory, int32_t, m->entries);
     double *biases = m->biases = ARENA_ARRAY(&m->memory, double, m->entries);
     int32_t *scratch = m->order.variables; /* not yet filled in */
-    if (m->memory.failed || !(spin_suits_sketch(d)
-                                  ? count_room(d, scratch)
-                                  : spin_order_find(&m->order, d, scratch, neighbours))) {
+    if (m->memory.failed ||
+        !(spin_suits_sketch(d) ? count_room(d, scratch)
+                               : spin_order_find(&m->order, d, scratch, neighbours))) {
         return false;
     }
     for (int32_t i = 0, start = 0; i < m->count; i++) {

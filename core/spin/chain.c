@@ -4,6 +4,11 @@
 
 #include <float.h>
 
+/* Under a table, a sweep has about so many spans, and a window is so many times the spread of the
+ * energy at beta 0. */
+enum { TABLE_SPANS = 8, LEAST_FOR_TABLE_SPANS = 256, SPANS_A_SCALAR_ONE = 64 };
+static const double TABLE_WINDOW = 4;
+
 void chain_init(chain *c, const spin_model *m, acceptance_rule rule, spin_chance chance,
                 arena *memory) {
     *c = (chain){.model = m, .chance = chance, .draw = SIMD_CHOOSE(draw_thresholds), .rule = rule};
@@ -78,15 +83,69 @@ static uint64_t sweep_singly(chain *c, weight *w, uint64_t moves) {
     return accepted;
 }
 
+typedef struct {
+    _Alignas(64) float of[SPAN_LENGTH + 2 * SPAN_OVERRUN];
+} span_thresholds;
+
+static void draw_span(chain *c, span_thresholds *thresholds, int32_t count) {
+    int32_t drawn = (count + 15) / 16 * 16;
+    c->draw(&c->chance, c->rule, thresholds->of, drawn);
+    memset(&thresholds->of[drawn], 0, SPAN_OVERRUN * sizeof(float));
+}
+
 static uint64_t sweep_spans(chain *c, double beta, uint64_t moves) {
-    _Alignas(64) float thresholds[SPAN_LENGTH + 2 * SPAN_OVERRUN];
+    span_thresholds thresholds;
     uint64_t accepted = 0;
     for (int32_t count; moves > 0; moves -= (uint64_t)count) {
         count = span_length(c, moves);
-        int32_t drawn = (count + 15) / 16 * 16;
-        c->draw(&c->chance, c->rule, thresholds, drawn);
-        memset(&thresholds[drawn], 0, SPAN_OVERRUN * sizeof *thresholds);
-        accepted += (uint64_t)c->spans->visit(c, count, beta, thresholds);
+        draw_span(c, &thresholds, count);
+        accepted += (uint64_t)c->spans->visit(c, count, beta, thresholds.of);
+    }
+    return accepted;
+}
+
+double chain_table_window(const spin_model *m) {
+    if (m->count < LEAST_FOR_TABLE_SPANS || !spin_has_long_classes(m) || spin_is_ill_scaled(m))
+        return 0;
+    double half = spin_half_gap(m), variance = 0; /* of the energy of a random state */
+    for (int32_t i = 0; i < m->count; i++) {
+        spin_row row = spin_row_of(m, i);
+        variance += pow(half * spin_outer_field(m, i), 2);
+        for (int32_t k = 0; k < row.earlier; k++) variance += pow(half * half * row.biases[k], 2);
+    }
+    return TABLE_WINDOW * sqrt(variance);
+}
+
+/* Flips within a class commute, so together they are reversible at the slope. */
+static uint64_t move_span(chain *c, const energy_table *table, double window, int32_t count) {
+    double low = c->energy - window * rng_uniform(&c->chance.scalar), high = low + window;
+    double slope = (energy_table_cost(table, high) - energy_table_cost(table, low)) / window;
+    span_thresholds thresholds;
+    span_flips flips;
+    draw_span(c, &thresholds, count);
+    c->spans->propose(c, count, slope, thresholds.of, &flips);
+    double energy = c->energy + flips.change;
+    double rise = weight_rise(table, 0, c->energy, flips.change) - slope * flips.change;
+    bool taken = energy >= low && energy <= high &&
+                 acceptance_test(ACCEPT_METROPOLIS, rise, &c->chance.scalar);
+    if (taken) c->spans->flip(c, c->next, flips.list, flips.listed);
+    c->next = c->next + count < c->model->count ? c->next + count : 0;
+    return taken ? (uint64_t)flips.accepted : 0;
+}
+
+uint64_t chain_sweep_table(chain *c, weight *w, double window, uint64_t moves) {
+    const spin_model *m = c->model;
+    const uint64_t longest = (uint64_t)m->count / TABLE_SPANS / 16 * 16;
+    uint64_t accepted = 0;
+    for (int32_t count; moves > 0; moves -= (uint64_t)count) {
+        const int32_t *end = m->order.class_ends;
+        while (*end <= c->next) end++;
+        count = span_length(c, moves < longest ? moves : longest);
+        if (count > *end - c->next) count = *end - c->next;
+        /* A flip that is larger than the window needs its chance too. */
+        accepted += rng_below(&c->chance.scalar, SPANS_A_SCALAR_ONE) == 0
+                        ? sweep_singly(c, w, (uint64_t)count)
+                        : move_span(c, w->table, window, count);
     }
     return accepted;
 }

@@ -39,7 +39,13 @@ void chain_transfer(chain *c, archive *a, int32_t sweep_moves);
 /* Visits the variables in turn under the chain's rule, and returns how many flips it accepted. A
  * visit that rests counts as it would have gone. *w ramps along. */
 uint64_t chain_sweep(chain *c, weight *w, uint64_t moves);
-/* The same for flips that go downhill. Counts the visits since the last one in *quiet. */
+/* The same under a table, with vectors. Flips are proposed a span at a time, at the table's slope
+ * across a window of energies that lies at random around the chain's, and are then taken or refused
+ * together by the exact ratio. */
+uint64_t chain_sweep_table(chain *c, weight *w, double window, uint64_t moves);
+/* The width of that window, or 0 if the model does not suit it. */
+double chain_table_window(const spin_model *m);
+/* As chain_sweep, for flips that go downhill. Counts the visits since the last one in *quiet. */
 void chain_descend(chain *c, uint64_t moves, int32_t *quiet);
 
 static inline double chain_field(const chain *c, int32_t i) {

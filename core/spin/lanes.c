@@ -1,17 +1,21 @@
 #include "core/spin/lane_sweep.h"
 #include "core/spin/modes.h"
 #include "core/spin/problem.h"
+#include "core/spin/whole_lanes.h"
 
 typedef struct {
-    _Alignas(64) lane_values *values;
+    _Alignas(64) lane_values *values; /* or else the next */
+    whole_values *wholes;
     int8_t *scratch; /* one replica's values */
     int32_t next;
-    double magnetizations[SPIN_LANES];
+    double magnetizations[WHOLE_LANES];
     spin_chance chance;
 } lane_group;
 
 typedef struct {
     spin_ensemble base;
+    whole_model whole; /* if it has no `model`, the next three are used */
+    whole_visitor *visit_wholes;
     lane_model model;
     const lane_calls *calls;
     threshold_drawer *draw;
@@ -23,8 +27,14 @@ static bool floats_are_exact(const spin_model *m) {
     return m->exact && 2 * LANE_BATCH * m->widest_field < 0x1p24 * SPIN_GRAIN;
 }
 
-/* For a variable of a whole group. */
-static double visit_seconds(const spin_model *m) {
+static whole_model plan_wholes(const spin_model *m, const ensemble_setup *setup) {
+    whole_model w;
+    return setup->kernel == KERNEL_METROPOLIS && whole_model_plan(&w, m) ? w : (whole_model){0};
+}
+
+/* For a variable of all lanes of a group. */
+static double visit_seconds(const spin_model *m, const whole_model *w) {
+    if (w->model) return 3.5e-9 + 0.4e-9 * (spin_mean_degree(m) + w->levels);
     return (5e-9 + 0.5e-9 * spin_mean_degree(m)) * (floats_are_exact(m) ? 1 : 1.7);
 }
 
@@ -32,11 +42,12 @@ bool spin_lanes_suit(const spin_model *m, const ensemble_setup *setup, int threa
     bool single_flips = setup->kernel == KERNEL_METROPOLIS || setup->kernel == KERNEL_BARKER ||
                         setup->kernel == KERNEL_GIBBS;
     if (!single_flips || setup->tables || m->count == 0) return false;
+    whole_model w = plan_wholes(m, setup);
     /* Rounding a field may change the chance of a flip by a few parts in a million, and no more. */
     bool precise = setup->beta * m->widest_field <= 64 && m->largest <= 0x1p10 * m->small;
-    if (!precise && !floats_are_exact(m)) return false;
-    double groups = ceil((double)setup->replicas / SPIN_LANES);
-    return ceil(groups / threads) * visit_seconds(m) <
+    if (!w.model && !precise && !floats_are_exact(m)) return false;
+    double groups = ceil((double)setup->replicas / (w.model ? WHOLE_LANES : SPIN_LANES));
+    return ceil(groups / threads) * visit_seconds(m, &w) <
            ceil((double)setup->replicas / threads) * spin_visit_seconds(m);
 }
 
@@ -46,6 +57,25 @@ static float *in_units(const double *biases, size_t count, double unit, arena *m
     return scaled;
 }
 
+static const int8_t *values_of(ensemble *e, int index);
+
+static void take_model(lanes *l, const spin_model *m) {
+    ensemble *e = &l->base.ensemble;
+    l->whole = plan_wholes(m, &e->setup);
+    e->lanes = l->whole.model ? WHOLE_LANES : SPIN_LANES;
+    e->fresh_at_zero = l->whole.model || spin_rule_of(e->setup.kernel) == ACCEPT_BARKER;
+    if (l->whole.model) {
+        whole_model_fill(&l->whole, &e->memory);
+        l->visit_wholes = SIMD_CHOOSE(whole_visit);
+        return;
+    }
+    double unit = exp2(logb(m->largest));
+    l->model = (lane_model){m, in_units(m->linear, (size_t)m->count, unit, &e->memory),
+                            in_units(m->biases, m->entries, unit, &e->memory), unit};
+    l->calls = SIMD_CHOOSE(lane_sweep);
+    l->draw = SIMD_CHOOSE(draw_thresholds);
+}
+
 static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
                         run *r, fault *f) {
     (void)predecessor;
@@ -53,32 +83,43 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
     lanes *l = spin_ensemble_init(sizeof *l, &spin_lanes, t, setup, (uint64_t)m->count, r, f);
     if (!l) return NULL;
     ensemble *e = &l->base.ensemble;
-    e->lanes = SPIN_LANES;
-    e->fresh_at_zero = spin_rule_of(setup->kernel) == ACCEPT_BARKER;
-    double unit = exp2(logb(m->largest));
-    l->model = (lane_model){m, in_units(m->linear, (size_t)m->count, unit, &e->memory),
-                            in_units(m->biases, m->entries, unit, &e->memory), unit};
-    l->calls = SIMD_CHOOSE(lane_sweep);
-    l->draw = SIMD_CHOOSE(draw_thresholds);
+    take_model(l, m);
+    scouts_init(e, values_of);
     l->groups = ARENA_ARRAY(&e->memory, lane_group, ensemble_groups(e));
-    for (int g = 0; g < ensemble_groups(e) && !e->memory.failed; g++) {
-        l->groups[g].values = ARENA_ARRAY(&e->memory, lane_values, m->count);
-        l->groups[g].scratch = ARENA_ARRAY(&e->memory, int8_t, m->padded);
-        l->groups[g].chance = spin_chance_new(setup->seed, g * SPIN_LANES);
+    for (int index = 0; index < ensemble_groups(e) && !e->memory.failed; index++) {
+        lane_group *g = &l->groups[index];
+        if (l->whole.model) {
+            g->wholes = ARENA_ARRAY(&e->memory, whole_values, m->count);
+        } else {
+            g->values = ARENA_ARRAY(&e->memory, lane_values, m->count);
+        }
+        g->scratch = ARENA_ARRAY(&e->memory, int8_t, m->padded);
+        g->chance = spin_chance_new(setup->seed, index * e->lanes);
     }
     for (int i = 0; i < setup->replicas; i++) {
-        e->replicas[i].move_seconds = visit_seconds(m) / ensemble_group_size(e, i / SPIN_LANES);
+        e->replicas[i].move_seconds =
+            visit_seconds(m, &l->whole) / ensemble_group_size(e, i / e->lanes);
     }
     return ensemble_finish(e, f);
 }
 
 static lane_group *group_of(ensemble *e, int index) {
-    return &((lanes *)e)->groups[index / SPIN_LANES];
+    return &((lanes *)e)->groups[index / e->lanes];
 }
 
 static void fill_lane(const spin_model *m, lane_group *g, int lane) {
-    for (int32_t i = 0; i < m->count; i++) g->values[i][lane] = g->scratch[i];
+    for (int32_t i = 0; g->values && i < m->count; i++) g->values[i][lane] = g->scratch[i];
+    for (int32_t i = 0; g->wholes && i < m->count; i++) g->wholes[i][lane] = (int16_t)g->scratch[i];
     g->magnetizations[lane] = spin_magnetization(m, g->scratch);
+}
+
+/* A replica's values, in its group's `scratch`. */
+static const int8_t *values_of(ensemble *e, int index) {
+    const lane_group *g = group_of(e, index);
+    int32_t count = spin_model_of(e->target)->count, lane = index % e->lanes;
+    for (int32_t i = 0; g->values && i < count; i++) g->scratch[i] = (int8_t)g->values[i][lane];
+    for (int32_t i = 0; g->wholes && i < count; i++) g->scratch[i] = (int8_t)g->wholes[i][lane];
+    return g->scratch;
 }
 
 static bool place(ensemble *e, int index, const double *state, fault *f) {
@@ -87,7 +128,7 @@ static bool place(ensemble *e, int index, const double *state, fault *f) {
     const spin_model *m = spin_model_of(e->target);
     lane_group *g = group_of(e, index);
     spin_values_fill(m, g->scratch, state, &g->chance.scalar);
-    fill_lane(m, g, index % SPIN_LANES);
+    fill_lane(m, g, index % e->lanes);
     e->replicas[index].energy = spin_energy(m, g->scratch);
     return true;
 }
@@ -96,7 +137,42 @@ static void draw_base(ensemble *e, int index) {
     place(e, index, NULL, NULL);
 }
 
-static uint64_t advance(ensemble *e, int group, uint64_t moves) {
+/* Up to `most` moves, but not past the end of the sweep. */
+static int32_t next_batch(const lane_group *g, const spin_model *m, int32_t most, uint64_t left) {
+    int32_t count = m->count - g->next < most ? m->count - g->next : most;
+    return (uint64_t)count > left ? (int32_t)left : count;
+}
+
+static double beta_after(const weight *w, uint64_t moves) {
+    return w->growth == 1 ? w->beta : w->beta * pow(w->growth, (double)moves);
+}
+
+static void advance_wholes(ensemble *e, int group, uint64_t moves) {
+    const lanes *l = (lanes *)e;
+    const spin_model *m = l->whole.model;
+    lane_group *g = &l->groups[group];
+    replica *replicas = &e->replicas[group * WHOLE_LANES];
+    int size = ensemble_group_size(e, group), gap = 1 - m->low;
+    whole_chances chances = {0};
+    bool ramps = false;
+    for (int lane = 0; lane < size; lane++) ramps |= replicas[lane].weight.growth != 1;
+    for (uint64_t done = 0; done < moves;) {
+        for (int lane = 0; (done == 0 || ramps) && lane < size; lane++)
+            whole_chances_set(&chances, &l->whole, lane, beta_after(&replicas[lane].weight, done));
+        int32_t count = next_batch(g, m, WHOLE_BATCH, moves - done);
+        whole_tally tally;
+        l->visit_wholes(&l->whole, g->wholes, g->next, count, &chances, &g->chance, &tally);
+        for (int lane = 0; lane < size; lane++) {
+            replicas[lane].energy += gap * tally.change[lane] * l->whole.unit;
+            replicas[lane].accepted += tally.accepted[lane];
+            g->magnetizations[lane] += gap * tally.steps[lane];
+        }
+        g->next = g->next + count < m->count ? g->next + count : 0;
+        done += (uint64_t)count;
+    }
+}
+
+static void advance_floats(ensemble *e, int group, uint64_t moves) {
     const lanes *l = (lanes *)e;
     const spin_model *m = l->model.model;
     lane_group *g = &l->groups[group];
@@ -110,14 +186,12 @@ static uint64_t advance(ensemble *e, int group, uint64_t moves) {
             ramps = false;
             for (int lane = 0; lane < size; lane++) {
                 const weight *w = &replicas[lane].weight;
-                double beta = w->growth == 1 ? w->beta : w->beta * pow(w->growth, (double)done);
-                beta *= l->model.unit;
+                double beta = beta_after(w, done) * l->model.unit;
                 betas[lane] = beta < 1e30 ? (float)beta : 1e30f;
                 ramps |= w->growth != 1;
             }
         }
-        int32_t count = m->count - g->next < LANE_BATCH ? m->count - g->next : LANE_BATCH;
-        if ((uint64_t)count > moves - done) count = (int32_t)(moves - done);
+        int32_t count = next_batch(g, m, LANE_BATCH, moves - done);
         _Alignas(64) float thresholds[LANE_BATCH * SPIN_LANES];
         lane_tally tally;
         l->draw(&g->chance, spin_rule_of(e->setup.kernel), thresholds, count * SPIN_LANES);
@@ -138,20 +212,21 @@ static uint64_t advance(ensemble *e, int group, uint64_t moves) {
         at->energy = exact ? at->energy + changes[lane] * l->model.unit : energies[lane];
         at->accepted += e->setup.kernel == KERNEL_GIBBS ? (double)moves : accepted[lane];
     }
+}
+
+static uint64_t advance(ensemble *e, int group, uint64_t moves) {
+    (((lanes *)e)->whole.model ? advance_wholes : advance_floats)(e, group, moves);
+    scouts_follow(e, group, moves);
     return moves;
 }
 
 static void read(ensemble *e, int index, state_choice which, double *state) {
     (void)which;
-    const lane_group *g = group_of(e, index);
-    const spin_model *m = spin_model_of(e->target);
-    for (int32_t i = 0; i < m->count; i++) {
-        state[i] = g->values[m->order.places[i]][index % SPIN_LANES];
-    }
+    spin_values_read(spin_model_of(e->target), values_of(e, index), state);
 }
 
 static void measure(ensemble *e, int index, double *values) {
-    double magnetization = group_of(e, index)->magnetizations[index % SPIN_LANES];
+    double magnetization = group_of(e, index)->magnetizations[index % e->lanes];
     spin_quantities(e->replicas[index].energy, magnetization, values);
 }
 
@@ -160,8 +235,8 @@ static void transfer(ensemble *e, archive *a) {
     const spin_model *m = spin_model_of(e->target);
     for (int index = 0; index < e->setup.replicas; index++) {
         lane_group *g = group_of(e, index);
-        int lane = index % SPIN_LANES;
-        for (int32_t i = 0; i < m->count; i++) g->scratch[i] = (int8_t)g->values[i][lane];
+        int lane = index % e->lanes;
+        values_of(e, index);
         spin_values_transfer(m, g->scratch, a);
         if (archive_is_restoring(a)) fill_lane(m, g, lane);
         if (lane > 0) continue;
@@ -177,6 +252,7 @@ const ensemble_type spin_lanes = {.create = create,
                                   .draw_base = draw_base,
                                   .advance = advance,
                                   .adapt = spin_mirror_chains,
+                                  .misses_modes = scouts_went_further,
                                   .read = read,
                                   .measure = measure,
                                   .transfer = transfer};

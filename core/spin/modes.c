@@ -25,16 +25,20 @@ kernel_kind spin_choose_kernel(const target *t, unsigned allowed, double beta, b
     return clusters ? KERNEL_CLUSTER : (kernel_kind)__builtin_ctz(allowed);
 }
 
+bool spin_suits_tempering(const ensemble *e) {
+    return spin_model_of(e->target)->count <= MOST_TO_TEMPER;
+}
+
 bool spin_is_multimodal(const ensemble *e) {
     const spin_model *m = spin_model_of(e->target);
-    if (m->quadratic_size == 0 || m->count > MOST_TO_TEMPER) return false;
+    if (m->quadratic_size == 0 || !spin_suits_tempering(e)) return false;
     if (spin_is_frustrated(m)) return e->setup.beta * e->hot > FROZEN;
     return e->setup.kernel != KERNEL_CLUSTER && e->setup.beta * couplings_of_a_spin(m) > ORDERED;
 }
 
 bool spin_may_hide_modes(const ensemble *e) {
     const spin_model *m = spin_model_of(e->target);
-    if (m->quadratic_size == 0 || m->count > MOST_TO_TEMPER) return false;
+    if (m->quadratic_size == 0) return false;
     if (e->setup.beta * spin_half_gap(m) * m->widest_field < 1) return false; /* Dobrushin */
     return e->setup.kernel != KERNEL_CLUSTER || !spin_is_symmetric(m) || spin_is_frustrated(m);
 }

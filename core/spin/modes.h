@@ -5,6 +5,8 @@
 
 /* As target_type has it. */
 kernel_kind spin_choose_kernel(const target *t, unsigned allowed, double beta, bool tempered);
+/* Whether the problem is small enough to be tempered on the mere suspicion of modes. */
+bool spin_suits_tempering(const ensemble *e);
 /* Whether chains are likely to freeze, and perhaps all in the same place, where R-hat would not
  * show it. */
 bool spin_is_multimodal(const ensemble *e);

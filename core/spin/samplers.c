@@ -13,11 +13,16 @@ typedef struct {
 typedef struct {
     spin_ensemble base;
     sampler *samplers;
+    double window;       /* for a table: see chain.h */
     proposal_odds *odds; /* by tuning, then by variable */
 } samplers;
 
 static sampler *sampler_at(ensemble *e, int index) {
     return &((samplers *)e)->samplers[index];
+}
+
+static const int8_t *values_of(ensemble *e, int index) {
+    return sampler_at(e, index)->chain.values;
 }
 
 static size_t odds_count(const ensemble *e) {
@@ -48,8 +53,10 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
     static const double COSTS[KERNEL_COUNT] = {
         [KERNEL_METROPOLIS] = 1, [KERNEL_BARKER] = 1,       [KERNEL_GIBBS] = 1,
         [KERNEL_LIFTED] = 12,    [KERNEL_INDEPENDENT] = 35, [KERNEL_CLUSTER] = 11};
-    double cost = COSTS[kernel] + (setup->tables ? 6 : 0) + (m->exact ? 0 : 2);
     e->fresh_at_zero = spin_rule_of(kernel) == ACCEPT_BARKER || kernel == KERNEL_CLUSTER;
+    scouts_init(e, values_of);
+    s->window = setup->tables ? chain_table_window(m) : 0;
+    double cost = COSTS[kernel] + (!setup->tables ? 0 : s->window > 0 ? 1 : 6) + (m->exact ? 0 : 2);
     s->samplers = ARENA_ARRAY(&e->memory, sampler, setup->replicas);
     s->odds = ARENA_ARRAY(&e->memory, proposal_odds, odds_count(e));
     for (int i = 0; i < setup->replicas && !e->memory.failed; i++) {
@@ -97,12 +104,15 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     } else if (e->setup.kernel == KERNEL_CLUSTER) {
         while (accepted < moves && cluster_move(&s->clusters, c, w.beta, e->run)) accepted++;
         moves = accepted;
+    } else if (w.table && ((samplers *)e)->window > 0) {
+        accepted = chain_sweep_table(c, &w, ((samplers *)e)->window, moves);
     } else {
         accepted = chain_sweep(c, &w, moves);
     }
     at->accepted += (double)(e->setup.kernel == KERNEL_GIBBS ? moves : accepted);
     if (!c->model->exact) chain_recount(c);
     at->energy = c->energy;
+    scouts_follow(e, index, moves);
     return moves;
 }
 
@@ -133,6 +143,7 @@ const ensemble_type spin_samplers = {.create = create,
                                      .draw_base = draw_base,
                                      .advance = advance,
                                      .adapt = spin_mirror_chains,
+                                     .misses_modes = scouts_went_further,
                                      .read = read,
                                      .measure = measure,
                                      .transfer = transfer};

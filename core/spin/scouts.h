@@ -1,22 +1,50 @@
-/* scouts.h: short chains from many random starts, run before sampling. If a variable stays high in
- * one and low in another, there are modes that the kernel does not cross. The few real chains may
- * all fall into the same one, where R-hat would not show it. */
+/* scouts.h: short chains from many starts, run before sampling. The few real chains may all fall
+ * into the same mode, or be started in it, where R-hat would not show it.
+ *
+ * If a variable stays high in one scout and low in another, there are modes that the kernel does
+ * not cross, and a caller that seeks modes is told so. Plain chains are also held to what the
+ * scouts saw: where one with weight kept a variable at some value, a chain must do so for a while
+ * too. */
 #pragma once
 
 #include "core/mcmc/ensemble.h"
 
+/* The values of a replica, in the model's order; valid until the next call for its group. */
+typedef const int8_t *spin_values_getter(ensemble *e, int index);
+
 typedef struct {
+    _Alignas(64) uint64_t moves; /* since it was last looked at */
+    int8_t *leanings; /* by variable: its late ones less its late others, within bounds */
+    uint8_t *kept;    /* by variable: bits for the values that it has stayed at */
+    bool has_seen_all;
+} followed_chain;
+
+enum { SCOUTS_AT_ONCE = 32 };
+
+typedef struct {
+    spin_values_getter *values_of; /* NULL if no scouts are sent */
     struct {
         int32_t finished, sweeps; /* scouts, and the sweeps of those that are out now */
+        bool done;
+        double best_log_weight;
+        struct {
+            double mean, squares;
+        } energies[SCOUTS_AT_ONCE];
     } at;
     /* Counts of the sweeps that a variable ended at 1. */
     uint8_t *ones;          /* by scout that is out, then by variable */
     uint8_t *fewest, *most; /* by variable, over the finished scouts */
-    double *state;          /* NULL if no scouts are sent */
+    /* By variable: the most log weight that a scout may have which kept it low, or high. */
+    double (*claims)[2];
+    followed_chain *chains;
 } scouts;
 
-/* Check the ensemble's `memory` afterwards. */
-void scouts_init(scouts *s, ensemble *e);
+/* For a spin_ensemble whose `lanes` are set. Check its `memory` afterwards. */
+void scouts_init(ensemble *e, spin_values_getter *values_of);
 /* A `prepare`, which borrows the first group of replicas and may set `multimodal`. */
 bool scouts_explore(ensemble *e, bool *ready, fault *f);
+/* For the end of `advance`. */
+void scouts_follow(ensemble *e, int group, uint64_t moves);
+/* A `misses_modes`. */
+bool scouts_went_further(const ensemble *e);
 void scouts_transfer(scouts *s, const ensemble *e, archive *a);

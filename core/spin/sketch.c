@@ -102,7 +102,8 @@ static bool count_lists(sketcher *k) {
     for (size_t at = 0; at < k->source->term_count;) {
         if (spin_is_canceled(k->source, at)) return false;
         for (size_t end = survey_piece(k, at); at < end; at++) {
-            __builtin_prefetch((const void *)((uintptr_t)&terms[at] + PIECE * sizeof *terms), 0, 2); // NOLINT
+            __builtin_prefetch((const void *)((uintptr_t)&terms[at] + PIECE * sizeof *terms), 0,
+                               2); // NOLINT
             if (terms[at].u == terms[at].v) continue;
             starts[terms[at].u]++;
             starts[terms[at].v]++;

@@ -36,8 +36,8 @@ SIMD_DECLARE(const sketch_calls, sketch_vectors);
 struct spin_sketch {
     spin_description source; /* for spin_model_build */
     const sketch_calls *calls;
-    double unit; /* of the rounded couplings */
-    double blur; /* an energy is seldom off by more; 0 if nothing was rounded */
+    double unit;     /* of the rounded couplings */
+    double blur;     /* an energy is seldom off by more; 0 if nothing was rounded */
     bool may_soften; /* its couplings look like the penalties of soften.h */
 
     /* Either full rows, of which `batch` can be added up in 16 bits, each times at most 2; */

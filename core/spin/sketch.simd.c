@@ -66,14 +66,16 @@ static inline void transpose(tile_row *rows) {
 /* Returns the bits that are set in any size. */
 static inline tile_row symmetrize_tile(int16_t *lower, int16_t *upper, size_t stride) {
     tile_row rows[TILE], sizes = {0};
-    _Pragma("GCC unroll 8") for (int k = 0; k < TILE; k++) rows[k] = *(tile_row *)&upper[k * stride];
+    _Pragma("GCC unroll 8") for (int k = 0; k < TILE; k++) rows[k] =
+        *(tile_row *)&upper[k * stride];
     transpose(rows);
     _Pragma("GCC unroll 8") for (int k = 0; k < TILE; k++) {
         rows[k] = *(tile_row *)&lower[k * stride] += rows[k];
         sizes |= (rows[k] ^ rows[k] >> 15) - (rows[k] >> 15);
     }
     transpose(rows);
-    _Pragma("GCC unroll 8") for (int k = 0; k < TILE; k++) *(tile_row *)&upper[k * stride] = rows[k];
+    _Pragma("GCC unroll 8") for (int k = 0; k < TILE; k++) * (tile_row *)&upper[k * stride] =
+        rows[k];
     return sizes;
 }
 

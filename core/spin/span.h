@@ -10,10 +10,20 @@
 
 enum { SPAN_LENGTH = 1024, SPAN_OVERRUN = 16 };
 
+typedef struct {
+    int32_t list[SPAN_LENGTH + SPAN_OVERRUN], listed; /* counting from the span's first variable */
+    int32_t accepted;                                 /* those, and visits that rest */
+    double change;
+} span_flips;
+
 struct span_calls {
     /* Makes the chain's next `count` visits, at most `span_length` of them, and returns how many
      * it accepted. The chain must keep fields. It reads up to SPAN_OVERRUN thresholds too many. */
     int32_t (*visit)(chain *c, int32_t count, double beta, const float *thresholds);
+    /* Its two halves, for visits within one class. Neither moves the sweep on. */
+    void (*propose)(const chain *c, int32_t count, double beta, const float *thresholds,
+                    span_flips *flips);
+    void (*flip)(chain *c, int32_t first, const int32_t *list, int32_t listed);
     /* Lists the variables in which the chain differs from `other`, and returns how many. The list
      * needs room for the model's `padded` and SPAN_OVERRUN more. */
     int32_t (*differences)(const chain *c, const int8_t *other, int32_t *list);

@@ -119,6 +119,18 @@ static int32_t visit(chain *c, int32_t count, double beta, const float *threshol
     return accepted;
 }
 
+static void propose(const chain *c, int32_t count, double beta, const float *thresholds,
+                    span_flips *flips) {
+    flips->accepted = 0;
+    flips->listed = find_flips(c, c->next, count, beta, thresholds, flips->list, &flips->accepted);
+    double change = 0;
+    for (int32_t k = 0; k < flips->listed; k++) {
+        int32_t i = c->next + flips->list[k];
+        change += spin_step(c->model, c->values[i]) * c->fields[i];
+    }
+    flips->change = change;
+}
+
 static int32_t differences(const chain *c, const int8_t *other, int32_t *list) {
     const int8_t *values = c->values;
     int32_t listed = 0;
@@ -129,4 +141,4 @@ static int32_t differences(const chain *c, const int8_t *other, int32_t *list) {
     return listed;
 }
 
-const span_calls SIMD_NAME(spin_spans) = {visit, differences};
+const span_calls SIMD_NAME(spin_spans) = {visit, propose, flip_apart, differences};

@@ -48,8 +48,6 @@ void *spin_ensemble_init(size_t size, const ensemble_type *type, const target *t
     e->hot = range.hot;
     e->cold = range.cold;
     e->multimodal = setup->seek_modes && spin_is_multimodal(e);
-    if (setup->seek_modes && !e->multimodal && spin_may_hide_modes(e))
-        scouts_init(&((spin_ensemble *)e)->scouts, e);
     return e;
 }
 
@@ -65,7 +63,7 @@ static const target_type spin_type = {.energy_of = energy_of,
                                       .known_means = spin_known_means,
                                       .state_at = spin_state_at,
                                       .list_block = spin_list_block,
-.slab_goes_below = spin_slab_goes_below,
+                                      .slab_goes_below = spin_slab_goes_below,
                                       .list_transitions = spin_list_transitions};
 static const ensemble_type spin_ensembles = {.create = create};
 

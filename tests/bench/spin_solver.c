@@ -25,7 +25,9 @@ static double next_number(FILE *file) {
 }
 
 static spin_description read_problem(FILE *file, const char *kind, arena *memory) {
-    spin_description d = {.values = strcmp(kind, "qubo") == 0 ? SPIN_ZERO_ONE : SPIN_PLUS_MINUS, .is_cut = strcmp(kind, "maxcut") == 0, .to_minimize = true};
+    spin_description d = {.values = strcmp(kind, "qubo") == 0 ? SPIN_ZERO_ONE : SPIN_PLUS_MINUS,
+                          .is_cut = strcmp(kind, "maxcut") == 0,
+                          .to_minimize = true};
     d.count = (int32_t)next_number(file);
     size_t lines = (size_t)next_number(file);
     double *linear = ARENA_ARRAY(memory, double, d.count);

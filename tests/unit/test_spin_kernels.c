@@ -92,7 +92,7 @@ static void assert_all_kernels(const spin_case *c, double beta, int batch_sweeps
         assert_law(c, spin_chains_new(c->target, kernel, 1, beta, NULL), exact, batch_sweeps);
         if (!has_lanes(kernel) || spin_is_ill_scaled(spin_model_of(c->target))) continue;
         ensemble *e = spin_chains_new(c->target, kernel, LANES, beta, NULL);
-        assert_int_equal(e->lanes, LANES);
+        assert_true(e->lanes >= LANES);
         for (int i = 0; i < LANES - 1; i++) e->replicas[i].weight.beta = beta * i / LANES;
         assert_law(c, e, exact, batch_sweeps);
     }

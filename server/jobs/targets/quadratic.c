@@ -82,10 +82,9 @@ static bool read_linear(reader *r) {
     job_request *job = r->request->job;
     term_list pairs = {"linear", "[label, bias]", .labels = 1, .fixed_by = r->fixed_by};
     number_table table;
-    bool ok =
-        request_take_table(job, linear, "/target/linear", &table, r->fault) &&
-        (table.flat ? read_linear_list(r, &table)
-                    : spins_add_terms(r->spins, &table, &pairs, job->watch, r->fault));
+    bool ok = request_take_table(job, linear, "/target/linear", &table, r->fault) &&
+              (table.flat ? read_linear_list(r, &table)
+                          : spins_add_terms(r->spins, &table, &pairs, job->watch, r->fault));
     number_table_free(&table);
     return ok;
 }

@@ -171,8 +171,7 @@ bool spins_add_terms(spins_target *s, const number_table *table, const term_list
     return true;
 }
 
-bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list,
-                      fault *f) {
+bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list, fault *f) {
     char pointer[JSON_PATH_SIZE];
     snprintf(pointer, sizeof pointer, "/target/%s", list->field);
     number_table table;

@@ -41,8 +41,7 @@ typedef struct {
 bool spins_add_terms(spins_target *s, const number_table *table, const term_list *list,
                      const run *watch, fault *f);
 /* The same for the field of the request, which may be absent. */
-bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list,
-                      fault *f);
+bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list, fault *f);
 /* Puts labels that are all numbers in rising order, and renumbers the terms to match. */
 bool spins_sort_labels(spins_target *s, fault *f);
 /* Refuses a model that is too large for its job, before it is built. */
