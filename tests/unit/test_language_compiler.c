@@ -71,6 +71,12 @@ static const struct {
     {"m[1] = y[1]; for (n in 2:N) m[n] = y[n] - a - b[1] * y[n - 1] - p * m[n - 1]; m ~ normal(0, "
      "s);",
      true},
+    {"m = s * x; for (n in 2:N) m[n] += p * m[n - 1]; y ~ normal(m, 1);"
+     "m = a * y; for (n in 2:N) m[n] -= (n < 30 ? 0.5 : 0.9) * m[n - 1]; x ~ normal(m, 2);",
+     true},
+    {"m = cumulative_sum(s * x + a); for (n in 3:N) m[n] += p / 2 * m[n - 1] - 0.2 * m[n - 2];"
+     "y ~ normal(m / N, 1);",
+     true},
     {"vector[3] now = b; for (n in 1:N) { vector[3] next;"
      "  for (k in 1:3) next[k] = log_sum_exp(now + b * k) + normal_lpdf(y[n] | k * a, s);"
      "  now = next; } target += log_sum_exp(now);",

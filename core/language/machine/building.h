@@ -48,6 +48,10 @@ void emit_pull(builder *b, int32_t from, int32_t to, int32_t partial);
 /* out = base + x * y as a step, with its reverse. */
 void emit_multiply_add(builder *b, int32_t out, int32_t base, int32_t x, int32_t y);
 
+/* recurrence.c. Takes the step out += factor * (the slot before out) into one instruction with the
+ * like steps that came just before it. False if there are too few of those. */
+bool join_recurrence(builder *b, int32_t out, int32_t factor);
+
 /* build.c. Computes a fusable product that has been put off. */
 int32_t slot_of(builder *b, scalar x);
 

@@ -127,6 +127,8 @@ void emit_pull(builder *b, int32_t from, int32_t to, int32_t partial) {
 }
 
 void emit_multiply_add(builder *b, int32_t out, int32_t base, int32_t x, int32_t y) {
+    bool follows = base == out && out > 0 && (x == out - 1 || y == out - 1);
+    if (follows && join_recurrence(b, out, x == out - 1 ? y : x)) return;
     emit_step(b, (step){STEP_SET, out, x, y, base});
     /* The pull toward the step before comes last in reverse, for the next to follow on from. */
     step made = b->m->steps.at[b->m->steps.count - 1];

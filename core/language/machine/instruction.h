@@ -64,13 +64,15 @@ typedef enum {
     DO_DOT,          /* out = in[0] + the sum of in[1] * in[2] */
     DO_MATRIX,       /* out = in[0] + matrix * the listed slots */
     DO_GATHER,       /* out = the listed slots */
+    DO_RECURRENCE,   /* each of out in turn += in[0] * the slot before it */
     DO_CALL,         /* out = the routine of in[0] */
     /* In reverse. `out` and in[0] are adjoints, and in[1] values. */
     UNDO_STEPS,
-    UNDO_EACH,   /* out += scale * in[0] * in[1] */
-    UNDO_TOTAL,  /* out += scale * the sum of in[0] * in[1] */
-    UNDO_MATRIX, /* the listed adjoints += transpose(matrix) * out */
-    UNDO_GATHER, /* the listed adjoints += out */
+    UNDO_EACH,       /* out += scale * in[0] * in[1] */
+    UNDO_TOTAL,      /* out += scale * the sum of in[0] * in[1] */
+    UNDO_MATRIX,     /* the listed adjoints += transpose(matrix) * out */
+    UNDO_GATHER,     /* the listed adjoints += out */
+    UNDO_RECURRENCE, /* from the last back; here in[0] is a value */
     UNDO_CALL,
 } instruction_kind;
 

@@ -110,6 +110,22 @@ static void run_steps(const machine *m, const instruction *i, double *v, bool fo
     }
 }
 
+/* Each of `count` numbers after x, or before it, gains a times its forerunner. Four at a time wait
+ * only on the last four. In reverse, a 0 cancels even a NAN. */
+static inline void recur(double *x, ptrdiff_t way, int32_t count, double a) {
+    double square = a * a, cube = square * a, fourth = square * square, last = *x;
+    for (; count >= 4 && isfinite(fourth); count -= 4, x += 4 * way) {
+        double first = x[way], second = x[2 * way] + a * first, third = x[3 * way] + a * second;
+        x[way] = first + a * last;
+        x[2 * way] = second + square * last;
+        x[3 * way] = third + cube * last;
+        x[4 * way] = last = (x[4 * way] + a * third) + fourth * last;
+    }
+    for (; count > 0; count--, x += way) {
+        if (way > 0 || *x != 0) x[way] += a * *x;
+    }
+}
+
 static void map_primitive(const instruction *i, double *v, bool for_reverse) {
     int arity = i->primitive->arity;
     unsigned wanted = 0;
@@ -164,6 +180,7 @@ void machine_run(const machine_state *s, bool for_reverse, double *outputs) {
             k->matrix_times(i->count, i->list.count, i->matrix, s->work, v[i->in[0].slot],
                             &v[i->out]);
             break;
+        case DO_RECURRENCE: recur(&v[i->out - 1], 1, i->count, v[i->in[0].slot]); break;
         case DO_GATHER: gather(&i->list, v, &v[i->out]); break;
         default: i->call->routine->forward(i->call->sizes, &v[i->in[0].slot], &v[i->out], s->work);
         }
@@ -218,6 +235,9 @@ void machine_reverse(const machine_state *s, const double *weights) {
         case UNDO_MATRIX:
             k->times_matrix(i->count, i->list.count, i->matrix, &a[i->out], s->work);
             scatter(&i->list, a, s->work);
+            break;
+        case UNDO_RECURRENCE:
+            recur(&a[i->out + i->count - 1], -1, i->count, v[i->in[0].slot]);
             break;
         case UNDO_GATHER: scatter(&i->list, a, &a[i->out]); break;
         default: undo_call(i, s);
