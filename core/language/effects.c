@@ -1,6 +1,6 @@
 #include "core/language/effects.h"
 
-enum { MANY_FACTORS = -1 };
+enum { MOST_CORRELATED = 8 };
 
 typedef struct {
     scalar location, scale, multiplier;
@@ -11,19 +11,31 @@ static bool is_real_input(int32_t id, int32_t dimension) {
     return id >= 1 && id <= dimension;
 }
 
-/* For each input, the one node that it is multiplied by, or 0, or MANY_FACTORS. */
-static const int32_t *find_factors(walker *w, int32_t dimension) {
+/* The first node that an input is multiplied by, and roughly how many there are. */
+typedef struct {
+    int32_t first, last, count;
+} factors;
+
+static const factors *find_factors(walker *w, int32_t dimension) {
     const graph *g = w->g;
-    int32_t *factors = SCRATCH_ZEROS(w->memory, int32_t, dimension);
+    factors *all = SCRATCH_ZEROS(w->memory, factors, dimension);
     for (int32_t id = 1; id < g->node_count; id++) {
         const scalar *x = graph_operands(g, id);
         for (int side = 0; g->nodes[id].op == OP_MULTIPLY && side < 2; side++) {
             if (!is_real_input(x[side].node, dimension)) continue;
-            int32_t *known = &factors[x[side].node - 1], other = x[!side].node;
-            *known = *known == 0 || *known == other ? other : MANY_FACTORS;
+            factors *own = &all[x[side].node - 1];
+            int32_t other = x[!side].node;
+            own->count += other != own->first && other != own->last;
+            own->first = own->first ? own->first : other;
+            own->last = other;
         }
     }
-    return factors;
+    return all;
+}
+
+/* For correlated effects, the first is on the diagonal of their Cholesky factor. */
+static bool is_scale(const graph *g, factors f) {
+    return f.first && g->nodes[f.first].range.low >= 0 && f.count <= MOST_CORRELATED;
 }
 
 static effect *find_candidates(walker *w, int32_t dimension, effect none) {
@@ -35,10 +47,10 @@ static effect *find_candidates(walker *w, int32_t dimension, effect none) {
         all[e->normal_input - 1] =
             (effect){e->location, e->scale, constant(!is_constant(e->scale))};
     }
-    const int32_t *factors = find_factors(w, dimension);
+    const factors *found = find_factors(w, dimension);
     for (int32_t k = 0; k < dimension; k++) {
-        bool is_scaled = factors[k] > 0 && w->g->nodes[factors[k]].range.low >= 0;
-        if (is_scaled && is_constant(all[k].scale)) all[k].multiplier = (scalar){1, factors[k]};
+        if (is_scale(w->g, found[k]) && is_constant(all[k].scale))
+            all[k].multiplier = (scalar){1, found[k].first};
     }
     return all;
 }

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { USUAL_LEAPFROGS = 8, USUAL_WARMUP = 150, VECTORS_A_REPLICA = 80 };
+enum { USUAL_LEAPFROGS = 8, USUAL_WARMUP = 150, VECTORS_A_REPLICA = 84, VECTORS_A_RESCALING = 8 };
 enum { MOST_RESTARTS = 16, RESTART_SWEEPS = 128 };
 static const double SECONDS_A_CALL = 40e-9, SECONDS_A_COORDINATE = 4e-9;
 static const double ANNEALING_SECONDS = 0.1, FEWEST_SWEEPS = 2, MOST_SWEEPS = 16384;
@@ -70,6 +70,7 @@ static void reckon_costs(model *m, target_purpose purpose) {
         fmin(MOST_SWEEPS, fmax(FEWEST_SWEEPS, floor(ANNEALING_SECONDS / t->sweep_seconds)));
     t->warmup_sweeps = USUAL_WARMUP;
     size_t vectors = VECTORS_A_REPLICA + (size_t)metric_most_rank(m->dimension);
+    if (facts->effect_seconds > 0) vectors += VECTORS_A_RESCALING + metric_most_rank(m->dimension);
     t->replica_bytes = facts->evaluator_bytes + vectors * (size_t)(m->length + 16) * sizeof(double);
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+    FEWEST_IN_VAIN = 2,
     FEWEST_STARTS = 5,
     USUAL_STARTS = 10,
     MOST_STARTS = 600,
@@ -226,8 +227,11 @@ static bool has_seen_enough(const survey *s, const law *l) {
     }
     double allowed = fmax(USUAL_EVALUATIONS, LEAST_SECONDS / l->model->gradient_seconds);
     double modes = sqrt(fmax(1, s->modes.count)); /* where there are some, there are more */
+    /* In a hierarchy every climb may end in a funnel, and each costs as much as a short warm-up. */
+    bool in_vain = s->modes.count == 0 && l->model->facts->effect_seconds > 0;
+    int fewest = in_vain ? FEWEST_IN_VAIN : FEWEST_STARTS;
     return s->at.starts >= MOST_STARTS * modes ||
-           (s->at.starts >= FEWEST_STARTS &&
+           (s->at.starts >= fewest &&
             s->at.evaluations >= allowed * modes * (s->at.starts < USUAL_STARTS ? 1.5 : 1));
 }
 

@@ -53,6 +53,9 @@ static bool split(splitter *s, scalar rest, scalar part, int depth) {
 
 int optimize_components(graph *g, scalar total, scalar *components, int most, scratch *memory) {
     splitter s = {g, memory, components, 0, most};
-    if (g->node_count <= MOST_NODES) split(&s, constant(0), total, 0);
+    int mixtures = 0;
+    for (int32_t k = 0; g->nodes[total.node].op == OP_SUM && k < g->nodes[total.node].count; k++)
+        mixtures += is_mixture(g, operand_of(g, total, k));
+    if (g->node_count <= MOST_NODES && 2 * mixtures <= most) split(&s, constant(0), total, 0);
     return s.count <= most ? s.count : 0;
 }
