@@ -1,4 +1,4 @@
-"""The posteriors that are measured: posteriordb's, and three of our own with generated data."""
+"""The posteriors that are measured: posteriordb's, and some of our own with generated data."""
 
 import json
 import math
@@ -48,7 +48,26 @@ def volatility(random: np.random.Generator, length: int = 300) -> Data:
     return {"T": length, "y": y.round(4).tolist()}
 
 
-GENERATORS: list[Callable[[np.random.Generator], Data]] = [logistic, counts, volatility]
+def items(random: np.random.Generator, questions: int = 12, people: int = 80) -> Data:
+    slope, difficulty = random.lognormal(0, 0.3, (questions, 1)), random.normal(size=(questions, 1))
+    y = random.binomial(1, 1 / (1 + np.exp(slope * (difficulty - random.normal(size=people)))))
+    return {"I": questions, "J": people, "y": y.tolist()}
+
+
+def slopes(random: np.random.Generator, rows: int = 400, groups: int = 20) -> Data:
+    group, x = random.integers(groups, size=rows), random.normal(size=rows).round(4)
+    own = random.multivariate_normal([1, 0.3], [[0.25, 0.06], [0.06, 0.09]], groups)[group]
+    y = random.poisson(np.exp(own[:, 0] + own[:, 1] * x))
+    return {"N": rows, "J": groups, "group": (group + 1).tolist(), "x": x.tolist(), "y": y.tolist()}
+
+
+GENERATORS: list[Callable[[np.random.Generator], Data]] = [
+    logistic,
+    counts,
+    volatility,
+    items,
+    slopes,
+]
 
 
 def own_posteriors(settings: Settings) -> list[Posterior]:

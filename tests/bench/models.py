@@ -31,7 +31,10 @@ from common import (
 from model_cases import Posterior, logistic, own_posteriors, published_posteriors
 
 RACED = "eight_schools_noncentered kidscore_momiq arK garch11 low_dim_gauss_mix nes2000 diamonds"
-HOPELESS = 5  # times as long as the dense metric took, after which the diagonal one is stopped
+WITHOUT_SHORTCUT = "logistic counts volatility"
+FURTHER = "arma11 hmm_example gp_pois_regr items slopes"
+HOPELESS = 4  # times as long as the first metric took, after which the other is stopped
+DIAGONAL_FIRST = {"volatility", "items"}  # where the dense metric is by far the slower
 CHAINS, DRAWS = 4, 1000
 MOST_ERRORS = 4  # standard errors by which a figure may differ from its reference
 TARGET = 1e-6
@@ -106,9 +109,10 @@ def best_peer(settings: Settings, posterior: Posterior) -> tuple[str, Rate]:
     """The metric that does best on the first seed, and its median over all seeds."""
 
     def compute() -> list[Any]:
-        dense, seconds = peer_run(settings, posterior, "dense_e", SEEDS[0])
-        diagonal, _ = peer_run(settings, posterior, "diag_e", SEEDS[0], HOPELESS * seconds)
-        first = {"dense_e": dense, "diag_e": diagonal}
+        one, other = sorted(["dense_e", "diag_e"], reverse=posterior.name in DIAGONAL_FIRST)
+        rate, seconds = peer_run(settings, posterior, one, SEEDS[0])
+        second, _ = peer_run(settings, posterior, other, SEEDS[0], HOPELESS * seconds)
+        first = {one: rate, other: second}
         best = max(first, key=lambda metric: first[metric].bulk)
         others = [peer_run(settings, posterior, best, seed)[0] for seed in SEEDS[1:]]
         return [best, astuple(median_rate([first[best], *others]))]
@@ -187,9 +191,11 @@ def loops(settings: Settings) -> None:
 
 def models(settings: Settings) -> None:
     """Effective draws a second beside CmdStan, the time to the first draw, and long loops."""
-    race(settings, "posteriordb", chosen(settings, published_posteriors(settings), RACED))
-    race(settings, "Models with no linear-normal part", chosen(settings, own_posteriors(settings)))
+    published, own = published_posteriors(settings), own_posteriors(settings)
+    race(settings, "posteriordb", chosen(settings, published, RACED))
+    race(settings, "Models with no linear-normal part", chosen(settings, own, WITHOUT_SHORTCUT))
     if not settings.instances:
+        race(settings, "Further kinds of model", chosen(settings, published + own, FURTHER))
         loops(settings)
 
 
