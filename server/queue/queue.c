@@ -120,6 +120,10 @@ bool queue_start(queue *q, fault *f) {
            fault_raise(f, FAULT_MEMORY, "out_of_memory", "the workers' threads cannot be started");
 }
 
+static void let_go(pthread_t thread, bool has_ended) {
+    has_ended ? pthread_join(thread, NULL) : pthread_detach(thread);
+}
+
 bool queue_stop(queue *q, double deadline) {
     run_end(q->shutdown, STOP_CANCELED);
     pthread_mutex_lock(&q->lock);
@@ -135,15 +139,14 @@ bool queue_stop(queue *q, double deadline) {
     while (q->live_threads > 0 && wait_until(&q->changed, &q->lock, deadline)) continue;
     bool stopped = q->live_threads == 0;
     pthread_mutex_unlock(&q->lock);
+    for (int i = 0; i < q->worker_count; i++) let_go(q->workers[i].thread, stopped);
+    if (q->has_keeper) let_go(q->keeper, stopped);
+    if (q->has_relay) let_go(q->relay, stopped);
     return stopped;
 }
 
 void queue_close(queue *q) {
     if (!q) return;
-    for (int i = 0; q->workers && i < q->worker_count; i++)
-        pthread_join(q->workers[i].thread, NULL);
-    if (q->has_keeper) pthread_join(q->keeper, NULL);
-    if (q->has_relay) pthread_join(q->relay, NULL);
     store_close(q->store);
     if (q->relay_bell >= 0) close(q->relay_bell);
     shelf_clear(&q->shelf);

@@ -57,7 +57,7 @@ static PGconn *dial(const char *url, fault *f) {
                           "fallback_application_name",
                           "dbname",
                           NULL};
-    const char *values[] = {"3", "5", "2", "3", "10000", "anneald", url, NULL};
+    const char *values[] = {"4", "5", "2", "3", "10000", "anneald", url, NULL};
     PGconn *link = pq()->PQconnectdbParams(keys, values, true);
     if (pq()->PQstatus(link) == CONNECTION_OK) {
         pq()->PQsetNoticeProcessor(link, ignore_notice, NULL);

@@ -57,7 +57,7 @@ class Cluster:
         try:
             (self.folder / "password").write_text(PASSWORD)
             (self.folder / "password").chmod(0o644)
-            flags = "-D data -U anneald --pwfile password -A scram-sha-256 -E UTF8 --no-locale -N"
+            flags = "-D data -U anneald --pwfile password -A md5 -E UTF8 --no-locale -N"
             command = [program("initdb"), *flags.split()]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **self.owner)
             self.start()

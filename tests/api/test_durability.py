@@ -119,11 +119,16 @@ def test_after_kill_9_a_job_keeps_its_last_checkpoint_even_if_canceled_at_once(s
     assert job["result"]["iterations"] >= stored["iterations"]
 
 
+def has_begun(trace):
+    return any(trace["iterations"])
+
+
 @pytest.mark.parametrize("end", [Daemon.stop, Daemon.kill])
 def test_a_job_goes_on_with_the_time_that_it_had_left(start_daemon, end):
     daemon = start_daemon("--checkpoint-interval", 0.01)
     job_id = daemon.submit(ENDLESS)
-    eventually(lambda: run_sql(daemon.database, "SELECT 1 FROM job_values WHERE kind = 'result'"))
+    traces = "SELECT bytes FROM job_values WHERE kind = 'trace'"
+    eventually(lambda: any(has_begun(json.loads(t)) for (t,) in run_sql(daemon.database, traces)))
     end(daemon)
     assert "without waiting" not in "".join(daemon.log), "SIGTERM's 2 seconds were not enough"
 
@@ -150,14 +155,19 @@ def of_another_version(checkpoint):
 def test_a_damaged_or_outdated_checkpoint_means_a_fresh_start(start_daemon, spoil):
     daemon = start_daemon()
     job_id = start_endless(daemon)
-    history = daemon.get(f"/v1/jobs/{job_id}/trace").json["elapsed"]
+
+    def first_report_time():
+        trace = daemon.get(f"/v1/jobs/{job_id}/trace").json
+        return has_begun(trace) and trace["elapsed"][0]
+
+    earlier = eventually(first_report_time)
     daemon.stop()
     where = "WHERE kind = 'checkpoint'"
     ((checkpoint,),) = run_sql(daemon.database, f"SELECT bytes FROM job_values {where}")
     run_sql(daemon.database, f"UPDATE job_values SET bytes = ? {where}", spoil(checkpoint))
 
     daemon = start_daemon()
-    eventually(lambda: daemon.get(f"/v1/jobs/{job_id}/trace").json["elapsed"][0] != history[0])
+    eventually(lambda: first_report_time() not in (False, earlier))
     assert daemon.cancel(job_id)["status"] == "canceled"
 
 

@@ -96,9 +96,10 @@ def test_a_killed_daemons_job_goes_on_elsewhere(start_daemon, cluster, database)
     eventually(lambda: cluster.sql(database, "SELECT 1 FROM job_values WHERE kind = 'result'"))
     second = start_daemon("--lease", 1)
     first.kill()
-    stored = second.job(job_id)["progress"]
+    text = "SELECT convert_from(bytes, 'UTF8') FROM job_values WHERE kind = 'result'"
+    stored = json.loads(cluster.sql(database, text)[0][0])
     eventually(lambda: second.job(job_id)["attempts"] > 1)
-    assert second.cancel(job_id)["result"]["length"] <= stored["best"] * (1 + 1e-9)
+    assert second.cancel(job_id)["result"]["length"] <= stored["length"] * (1 + 1e-9)
 
 
 def test_a_frozen_daemon_loses_its_job_and_cannot_finish_it(start_daemon):

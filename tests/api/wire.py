@@ -27,7 +27,7 @@ class Wire:
             each.close()
 
     def url(self, direct):
-        return direct.replace(f":{self.target}/", f":{self.port}/") + "?connect_timeout=2"
+        return direct.replace(f":{self.target}/", f":{self.port}/")
 
     def accept(self):
         with contextlib.suppress(OSError):
