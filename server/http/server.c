@@ -126,6 +126,7 @@ bool server_stop(server *s, double deadline) {
     if (!stopped || shared->deferred > 0) return false;
     if (s->daemon) mhd()->MHD_stop_daemon(s->daemon);
     pacer_free(shared->pacer);
+    pool_stop(shared->checkers);
     pool_free(shared->clerks);
     pool_free(shared->checkers);
     queue_close(shared->queue);

@@ -65,12 +65,17 @@ void pool_add(pool *p, errand *e) {
     pthread_cond_signal(&p->wake);
 }
 
-void pool_free(pool *p) {
+void pool_stop(pool *p) {
     if (!p) return;
     pthread_mutex_lock(&p->lock);
     p->stopping = true;
     pthread_cond_broadcast(&p->wake);
     pthread_mutex_unlock(&p->lock);
     for (int i = 0; i < p->thread_count; i++) pthread_join(p->threads[i], NULL);
+    p->thread_count = 0;
+}
+
+void pool_free(pool *p) {
+    pool_stop(p);
     free(p);
 }

@@ -13,5 +13,7 @@ typedef struct errand {
 /* `name` is for ps and top. NULL when out of memory. */
 pool *pool_new(const char *name, int max_threads);
 void pool_add(pool *p, errand *e);
-/* Finishes all errands first. Accepts NULL. */
-void pool_free(pool *p);
+/* Finishes all errands and ends the threads. Both accept NULL. Pools that hand errands to each
+ * other must all be stopped before any is freed. */
+void pool_stop(pool *p);
+void pool_free(pool *p); /* stops it, if that was not done */
