@@ -13,6 +13,7 @@ import breadth
 import chains
 import integrals
 import models
+import scaling
 import spins
 import stores
 import tsp_figures
@@ -73,6 +74,8 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         models.references,
         models.optimize,
         breadth.breadth,
+        scaling.cores,
+        scaling.paths,
         service,
         load,
         stores.stores,

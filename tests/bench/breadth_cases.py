@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from chains import grid
+
 Request = dict[str, Any]
 Sizes = tuple[int, int, int]
 
@@ -114,6 +116,11 @@ def ring(n: int, label: Callable[[int], object] = int) -> Request:
     steps = ((-1, 0.25), (0, 0.5), (1, 0.25))
     moves = [[label(i), label((i + step) % n), p] for i in range(n) for step, p in steps]
     return {"type": "chain", "transitions": moves}
+
+
+def swirl(side: int) -> Request:
+    """A walk on a square that drifts round its centre, so it is not reversible."""
+    return {"type": "chain", "transitions": list(grid(False, 0.2, side))}
 
 
 LOGISTIC = """data { int N; matrix[N, 10] x; array[N] int y; }

@@ -16,6 +16,7 @@ from service import Connection, serving
 
 ROUNDS = 5
 SPARSE_STATES = 200_000
+GRID_SIDE = math.isqrt(SPARSE_STATES) + 1
 SLOW = "conductance,mixing_time,eigenvalues,cover_time"
 
 # The fastest of several solves, and the law. It is a process of its own, to be held to one thread.
@@ -76,9 +77,8 @@ def path(absorbing: bool) -> Iterator[Move]:
             yield from ((i, max(i - 1, 0), 0.5), (i, min(i + 1, last), 0.5))
 
 
-def grid(absorbing: bool, swirl: float) -> Iterator[Move]:
+def grid(absorbing: bool, swirl: float, side: int = GRID_SIDE) -> Iterator[Move]:
     """With a swirl the walk drifts round the centre, so it is not reversible."""
-    side = math.isqrt(SPARSE_STATES) + 1
     for x in range(side):
         for y in range(side):
             here = x * side + y
