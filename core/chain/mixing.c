@@ -1,12 +1,14 @@
 /* The total variation distance from the worst start, and when it falls to epsilon. The laws from
  * all starts go a step at a time while that is cheap, and then by doubling and bisection. */
 #include "core/base/lapack.h"
+#include "core/base/linear_algebra.h"
 #include "core/chain/analysis.h"
 #include "core/chain/dense.h"
 
 #include <string.h>
 
 enum { MOST_STATES = MOST_DENSE_STATES / 2, MOST_SINGLE_STEPS = 100000, MOST_DOUBLINGS = 300 };
+enum { FEWEST_ROWS = 32, NUMBERS_A_PIECE = 1 << 14 };
 static const double MOST_BYTES = 0x1p30;
 /* Where it is cheap, the curve goes on until it is this low. */
 static const double CURVE_END = 0.01, EXTRA_SECONDS = 0.02;
@@ -23,19 +25,6 @@ typedef struct {
     double product_seconds;
 } mixing;
 
-static double worst_distance(const mixing *x, block laws) {
-    double worst = 0;
-    for (int i = 0; i < laws.rows; i++) {
-        double *row = block_row(laws, i), sum = 0;
-        for (int j = 0; j < laws.columns; j++) {
-            sum += fabs(row[j] - x->law[j]);
-            row[j] = row[j] < NEGLIGIBLE ? 0 : row[j];
-        }
-        worst = fmax(worst, sum / 2);
-    }
-    return fmin(worst, 1);
-}
-
 static void add_point(mixing *x, double time, double distance) {
     buffer_append(&x->curve, (double[]){time, distance}, 2 * sizeof(double));
 }
@@ -47,22 +36,74 @@ static void accept_spare(mixing *x, double steps, double distance) {
     add_point(x, x->time += steps, distance);
 }
 
-/* spare = P * laws */
-static bool step_sparsely(mixing *x) {
+/* One row of spare = P * laws. */
+static void step_sparsely(const mixing *x, int state, double *row) {
     const chain_matrix *m = x->analysis->matrix;
     int width = x->laws.columns;
-    for (int i = 0; i < m->count; i++) {
-        double *row = memset(block_row(x->spare, i), 0, (size_t)width * sizeof *row);
-        FOR_MOVES(k, m, i) {
-            if (x->time == 0) {
-                row[user_state(x->analysis, m->to[k])] += m->chance[k];
-            } else {
-                lapack()->cblas_daxpy(width, m->chance[k], block_row(x->laws, m->to[k]), 1, row, 1);
-            }
+    memset(row, 0, (size_t)width * sizeof *row);
+    FOR_MOVES(k, m, state) {
+        if (x->time == 0) {
+            row[user_state(x->analysis, m->to[k])] += m->chance[k];
+        } else {
+            lapack()->cblas_daxpy(width, m->chance[k], block_row(x->laws, m->to[k]), 1, row, 1);
         }
-        if (i % 64 == 0 && run_has_ended(x->analysis->run)) return false;
     }
-    return true;
+}
+
+/* Also clears what is negligible. */
+static double distance_of(double *row, const double *law, int width) {
+    typedef int64_t pair_bits __attribute__((vector_size(16)));
+    double_pair sums[2] = {{0}};
+    int j = 0;
+    for (; j + 4 <= width; j += 4) {
+        _Pragma("GCC unroll 2") for (int k = 0; k < 2; k++) {
+            double_pair *shares = (double_pair *)&row[j] + k;
+            sums[k] +=
+                (double_pair)((pair_bits)(*shares - ((const double_pair *)&law[j])[k]) & INT64_MAX);
+            *shares = (double_pair)((pair_bits)*shares & (pair_bits)(*shares >= NEGLIGIBLE));
+        }
+    }
+    double sum = (sums[0][0] + sums[1][0]) + (sums[0][1] + sums[1][1]);
+    for (; j < width; j++) {
+        sum += fabs(row[j] - law[j]);
+        row[j] = row[j] < NEGLIGIBLE ? 0 : row[j];
+    }
+    return sum / 2;
+}
+
+typedef struct {
+    const mixing *mixing;
+    bool steps;
+    int rows; /* of a piece */
+    double worst[MOST_STATES / FEWEST_ROWS];
+} measuring;
+
+static void measure_piece(void *context, int piece, int member) {
+    (void)member;
+    measuring *job = context;
+    const mixing *x = job->mixing;
+    double worst = run_has_ended(x->analysis->run) ? NAN : 0;
+    for (int i = piece * job->rows; worst >= 0 && i < (piece + 1) * job->rows && i < x->spare.rows;
+         i++) {
+        double *row = block_row(x->spare, i);
+        if (job->steps) step_sparsely(x, i, row);
+        worst = fmax(worst, distance_of(row, x->law, x->spare.columns));
+    }
+    job->worst[piece] = worst;
+}
+
+/* The distance of `spare`, which with `steps` is first made, a row at a time while that is in the
+ * cache. NAN if the run ended. */
+static double worst_distance(const mixing *x, bool steps) {
+    measuring job = {x, steps, FEWEST_ROWS + NUMBERS_A_PIECE / x->spare.columns};
+    int pieces = (x->spare.rows + job.rows - 1) / job.rows;
+    team_for(run_team(x->analysis->run), pieces, measure_piece, &job);
+    double worst = 0;
+    for (int piece = 0; piece < pieces; piece++) {
+        if (isnan(job.worst[piece])) return NAN;
+        worst = fmax(worst, job.worst[piece]);
+    }
+    return fmin(worst, 1);
 }
 
 /* OUTCOME_PENDING if the chain has not mixed by the time that single steps are too dear. */
@@ -86,10 +127,11 @@ static outcome step_singly(mixing *x, block matrix, double distance) {
         if (mixed && distance <= CURVE_END && time >= a->problem->steps) break;
         if (time == MOST_SINGLE_STEPS || (time > 0 && (left -= seconds) < 0)) break;
         if (time == 1) chain_matrix_spread(a->matrix, matrix.at);
-        bool ok = sparse || time == 0 ? step_sparsely(x)
-                                      : dense_multiply_laws(a->run, matrix, x->laws, x->spare);
-        if (!ok) return OUTCOME_STOPPED;
-        accept_spare(x, 1, distance = worst_distance(x, x->spare));
+        bool by_rows = sparse || time == 0;
+        if (!by_rows && !dense_multiply_laws(a->run, matrix, x->laws, x->spare))
+            return OUTCOME_STOPPED;
+        if (isnan(distance = worst_distance(x, by_rows))) return OUTCOME_STOPPED;
+        accept_spare(x, 1, distance);
     }
     return mixed ? OUTCOME_FOUND : can_double ? OUTCOME_PENDING : OUTCOME_TOO_COSTLY;
 }
@@ -97,7 +139,7 @@ static outcome step_singly(mixing *x, block matrix, double distance) {
 /* Sets `spare` to the laws so many steps on, and returns their distance; NAN if the run ended. */
 static double try_leap(mixing *x, block power) {
     if (!dense_multiply_laws(x->analysis->run, power, x->laws, x->spare)) return NAN;
-    return worst_distance(x, x->spare);
+    return worst_distance(x, false);
 }
 
 /* powers[k] is P^(2^k). Leaps that are no longer than the way so far keep the curve's points in
