@@ -45,14 +45,16 @@ static int match_words(const char *heading, const char *words) {
         }
         char word[LONGEST_WORD + 3] = " ";
         int size = 1;
+        bool has_digit = false; /* which no listed word has, and most cells of a matrix do */
         do {
+            has_digit |= *at >= '0' && *at <= '9';
             if (size <= LONGEST_WORD) word[size++] = (char)tolower((unsigned char)*at);
             at++;
         } while (is_letter(*at) &&
                  !(isupper((unsigned char)*at) && islower((unsigned char)at[-1])));
         word[size] = ' ';
         count += !bracketed;
-        *(bracketed ? &bracketed_matches : &matches) += strstr(words, word) != NULL;
+        *(bracketed ? &bracketed_matches : &matches) += !has_digit && strstr(words, word) != NULL;
     }
     if (matches && count == 1) return EXACTLY;
     return matches || bracketed_matches ? AMONG_WORDS : NO_CLAIM;

@@ -214,7 +214,7 @@ void csv_write_route(route_view route, buffer *out) {
         append_cell(out, stop);
         if (s->ids.count) {
             buffer_append_text(out, ",");
-            csv_append_text(out, id_list_name(&s->ids, stop));
+            csv_append_text(out, route_id(route, i));
         }
         if (s->problem.points) {
             tsp_point at = stops_position(s, stop);

@@ -62,7 +62,7 @@ static void write_stop(json_writer *w, route_view route, int32_t position) {
     write_object(w, "properties");
     write_integer(w, "order", position);
     write_integer(w, "index", stop);
-    if (s->ids.count) write_string(w, "id", id_list_name(&s->ids, stop));
+    if (s->ids.count) write_string(w, "id", route_id(route, position));
     write_number(w, "leg", position < route_leg_count(route) ? route_leg(route, position) : NAN);
     write_object_end(w);
     write_object(w, "geometry");

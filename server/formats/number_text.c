@@ -13,6 +13,8 @@ enum {
     EXPONENT_BIAS = 1023,
     MOST_DIGITS = 19,      /* that always fit in 64 bits */
     MOST_FIVES = 27,       /* 5^27 < 2^63 */
+    STEP_BITS = 72,        /* that can be multiplied by a mantissa and two bits more */
+    MOST_STEP_FIVES = 31,  /* 5^31 < 2^72 */
     MOST_EXACT_TENS = 22,  /* 10^22 is a double */
     MOST_LEADING_ZEROS = 5 /* 0.000001, but 1e-7 */
 };
@@ -112,20 +114,48 @@ size_t integer_print(int64_t value, char *text) {
     return (size_t)(at - text);
 }
 
-/* The fewest digits d with d / 10^places nearer to `size` than to any other double. `size` is at
- * least 1e-14 and not whole. The midpoints to its neighbours are scaled exactly to 17 or 18 digits,
- * and digits are dropped while some integer still lies between them. */
+/* 5^exponent, rounded down to STEP_BITS bits. *dropped says how many more it has. */
+static uint128 leading_power_of_five(int exponent, int *dropped) {
+    enum { STRIDE = 13, KEPT_BITS = 96 }; /* 5^13 < 2^31 */
+    *dropped = 0;
+    if (exponent <= MOST_STEP_FIVES)
+        return (uint128)power_of_five(exponent / 2) * power_of_five(exponent - exponent / 2);
+    uint128 power = 1;
+    for (int left = exponent; left > 0; left -= STRIDE) {
+        power *= power_of_five(left < STRIDE ? left : STRIDE);
+        int bits = 128 - __builtin_clzll((uint64_t)(power >> 64) | 1);
+        int excess = bits - (left > STRIDE ? KEPT_BITS : STEP_BITS);
+        if (excess <= 0) continue;
+        power >>= excess;
+        *dropped += excess;
+    }
+    return power;
+}
+
+/* Whether what that rounding lost could carry a scaled number over a multiple of one half. */
+static bool is_doubtful(uint128 scaled, int shift) {
+    return (scaled - 1) >> (shift - 1) !=
+           (scaled + ((uint128)1 << (FRACTION_BITS + 4))) >> (shift - 1);
+}
+
+/* The fewest digits d with d / 10^places nearer to `size` than to any other double; or 0, for a few
+ * tiny numbers. `size` is normal and not whole. The midpoints to its neighbours are scaled to 17 or
+ * 18 digits, and digits are dropped while some integer still lies between them. */
 static uint64_t shortest_digits(double size, int *places) {
     uint64_t bits;
     memcpy(&bits, &size, sizeof bits);
     uint64_t fraction = bits & ((1ULL << FRACTION_BITS) - 1);
     int exponent = (int)(bits >> FRACTION_BITS) - EXPONENT_BIAS;
     int tens = 16 - ((exponent * 78913) >> 18); /* 78913 / 2^18 is log10(2) */
-    int shift = FRACTION_BITS + 2 - exponent - tens;
-    uint128 quarter_step = (uint128)power_of_five(tens / 2) * power_of_five(tens - tens / 2);
+    int dropped;
+    uint128 quarter_step = leading_power_of_five(tens, &dropped);
+    int shift = FRACTION_BITS + 2 - exponent - tens - dropped;
     uint128 exact = quarter_step * (4 * (fraction | 1ULL << FRACTION_BITS));
-    uint64_t below = (uint64_t)((exact - quarter_step * (fraction ? 2 : 1)) >> shift);
-    uint64_t highest = (uint64_t)((exact + quarter_step * 2) >> shift);
+    uint128 low = exact - quarter_step * (fraction ? 2 : 1), high = exact + quarter_step * 2;
+    if (dropped &&
+        (is_doubtful(low, shift) || is_doubtful(exact, shift) || is_doubtful(high, shift)))
+        return 0;
+    uint64_t below = (uint64_t)(low >> shift), highest = (uint64_t)(high >> shift);
     uint64_t digits = (uint64_t)(exact >> shift), unit = 1;
     static const uint64_t STEPS[] = {100000000, 10000, 10};
     static const int STEP_DIGITS[] = {8, 4, 1};
@@ -155,12 +185,13 @@ size_t number_print(double value, char *text) {
     if (size <= 0x1p53 && value == (double)(int64_t)value) {
         return integer_print((int64_t)value, text);
     }
-    if (!(size >= 1e-14 && size <= 0x1p53)) return print_by_trial(value, text);
+    int places = 0;
+    uint64_t shortest = size > DBL_MIN && size <= 0x1p53 ? shortest_digits(size, &places) : 0;
+    if (shortest == 0) return print_by_trial(value, text);
 
     static const char ZEROS[BLOCK] = "0.00000";
     char digits[2 * BLOCK] = {0}, *at = text + (value < 0);
-    int places;
-    const char *first = spell(shortest_digits(size, &places), digits);
+    const char *first = spell(shortest, digits);
     int count = (int)(digits + BLOCK - first), whole = count - places;
     *text = '-';
     if (whole > 0) {

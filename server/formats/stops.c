@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Writers go along the route, which leaps about in memory, so they fetch this far ahead. */
+enum { LOOK_AHEAD = 8 };
+
 bool check_on_globe(tsp_point point, fault *f) {
     if (fabs(point.y) > 90) {
         bool swapped = fabs(point.y) <= 360 && fabs(point.x) <= 90;
@@ -96,7 +99,21 @@ int32_t route_stop(route_view route, int32_t position) {
     return route.order[position < route.stops->problem.count ? position : 0];
 }
 
+const char *route_id(route_view route, int32_t position) {
+    const id_list *ids = &route.stops->ids;
+    if (position + 2 * LOOK_AHEAD < ids->count) {
+        __builtin_prefetch((const size_t *)ids->offsets.data +
+                           route.order[position + 2 * LOOK_AHEAD]);
+        __builtin_prefetch(id_list_name(ids, route.order[position + LOOK_AHEAD]));
+    }
+    return id_list_name(ids, route.order[position]);
+}
+
 double route_leg(route_view route, int32_t position) {
-    return tsp_distance(&route.stops->problem, route.order[position],
-                        route_stop(route, position + 1));
+    const tsp_problem *p = &route.stops->problem;
+    if (p->points && position + LOOK_AHEAD < p->count) {
+        __builtin_prefetch(&p->points[route.order[position + LOOK_AHEAD]]);
+        __builtin_prefetch(&p->places[route.order[position + LOOK_AHEAD]]);
+    }
+    return tsp_distance(p, route.order[position], route_stop(route, position + 1));
 }

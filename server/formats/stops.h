@@ -49,3 +49,5 @@ int32_t route_leg_count(route_view route);
 int32_t route_stop(route_view route, int32_t position);
 /* The length of the leg that leaves a position. */
 double route_leg(route_view route, int32_t position);
+/* The id of the stop at this position, if the stops have ids. */
+const char *route_id(route_view route, int32_t position);

@@ -226,7 +226,7 @@ static void write_route(json_writer *w, route_view route) {
     } else {
         write_array(w, "ids");
         for (int32_t i = 0; i < s->problem.count; i++) {
-            write_string(w, NULL, id_list_name(&s->ids, route.order[i]));
+            write_string(w, NULL, route_id(route, i));
         }
         write_array_end(w);
     }

@@ -50,13 +50,14 @@ static void check_shortest(double value) {
 static void test_printing_is_shortest_and_reads_back(void **state) {
     (void)state;
     rng r = rng_new(1, 0);
-    for (int exponent = -80; exponent < 80; exponent++) {
+    for (int exponent = -1030; exponent < 80; exponent++) {
         check_shortest(ldexp(1, exponent));
         check_shortest(nextafter(ldexp(1, exponent), 0));
     }
     for (int i = 0; i < TRIALS; i++) {
         check_shortest(ldexp(1 + rng_uniform(&r), rng_below(&r, 130) - 65));
         check_shortest(-rng_below(&r, 1000000) / pow(10, rng_below(&r, 20)));
+        if (i % 8 == 0) check_shortest(ldexp(1 + rng_uniform(&r), -rng_below(&r, 1030)));
     }
 }
 
