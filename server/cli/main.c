@@ -1,3 +1,4 @@
+#include "core/base/long_call.h"
 #include "core/base/spelling.h"
 #include "core/base/version.h"
 #include "server/cli/commands.h"
@@ -36,6 +37,13 @@ static bool is_one_of(const char *word, const char *a, const char *b, const char
     return strcmp(word, a) == 0 || strcmp(word, b) == 0 || strcmp(word, c) == 0;
 }
 
+/* exit() would wait for a library call that a canceled job has left running. */
+static int leave(int status) {
+    if (!long_call_is_left_behind()) return status;
+    fflush(NULL);
+    _Exit(status);
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) {
         print_usage(stderr);
@@ -60,7 +68,7 @@ int main(int argc, char **argv) {
     jobs_init();
     spelling guess = {.typed = argv[1]};
     for (const struct command *c = commands; c->name; c++) {
-        if (strcmp(argv[1], c->name) == 0) return c->execute(argc - 1, argv + 1);
+        if (strcmp(argv[1], c->name) == 0) return leave(c->execute(argc - 1, argv + 1));
         spelling_offer(&guess, c->name);
     }
     fprintf(stderr, "anneald: unknown command \"%s\"; ", argv[1]);
