@@ -30,7 +30,7 @@ def tsplib(header):
     return {"type": "tsp", "tsplib": f"NAME: big\nDIMENSION: 9000000\n{header}\n1 0 0\nEOF\n"}
 
 
-ENDLESS_LOOP = stan("real a = 0; while (1) a = lgamma(2.5 + sin(a));")
+ENDLESS_LOOP = stan("real a = 0; while (1) a = gamma_p(500 + a, 500);")
 HUGE = [
     (cities(1e9), "/random/cities", "10000000"),
     (cities(1e7), "/random", "MAX_JOB_MEMORY"),
@@ -105,7 +105,7 @@ def test_a_time_limit_stops_the_building_which_holds_up_no_small_job(start_daemo
 
 
 def test_building_counts_as_running(daemon):
-    request = stan("real a = 0; for (i in 1:300000) a = lgamma(2.5 + sin(a));")
+    request = stan("real a = 0; for (i in 1:200000) a = gamma_p(500 + a, 500);")
     before = daemon.metrics()["process_cpu_seconds_total"]
     daemon.post("/v1/jobs", request, dry_run=True).expect(200)
     building = daemon.metrics()["process_cpu_seconds_total"] - before
