@@ -23,7 +23,7 @@ SIZES = 1_000, 1_000_000
 def filling(size: int, hexadecimal: str) -> str:
     """The oldest jobs are of a rare type and status. Then come ended ones, and 60% are queued."""
     ended = size * 4 // 10
-    spread = hexadecimal.format(f"n * {2**32 // (size + 1)}")
+    spread = hexadecimal.format(f"CAST(n AS bigint) * {2**32 // (size + 1)}")
     return f"""
         WITH RECURSIVE numbers (n) AS
             (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {size})
