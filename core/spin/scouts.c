@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { MOST_SCOUTS = 24, FEWEST_SCOUTS = 4, SETTLING_SWEEPS = 32, WATCHED_SWEEPS = 96 };
+enum { WEIGHINGS = 8 }; /* of each scout */
 /* A chain is looked at after so many sweeps, and stays at a value once it leans that far. */
 enum { SWEEPS_A_LOOK = 4, FULL_LEANING = 5 };
 /* Of the watched sweeps. Chance does not part two chains that mix well by so much. */
@@ -64,36 +65,38 @@ static void send_out(ensemble *e, int index, int number) {
     free(state);
 }
 
+/* A guess at the log weight of the mode that a state is in: its own, over the chance of each value
+ * given the others. A variable that has flipped by itself then counts for nothing. */
+static double log_weight_around(const ensemble *e, int scout, const int8_t *values) {
+    const spin_model *m = spin_model_of(e->target);
+    double beta = e->setup.beta, product = 1;
+    double sum = -beta * (e->replicas[scout].energy - e->target->energy_floor);
+    for (int32_t i = 0; i < m->count; i++) {
+        double rise = beta * spin_step(m, values[i]) * spin_field(m, values, i);
+        if (rise < 0) sum -= rise;
+        product *= 1 + expf(-(float)fmin(fabs(rise), 80));
+        if (product < 1e300) continue;
+        sum += log(product);
+        product = 1;
+    }
+    return sum + log(product);
+}
+
 static void watch(scouts *s, ensemble *e, int scout) {
     size_t count = e->target->state_length;
     uint8_t *ones = s->ones + (size_t)scout * count;
     const int8_t *values = s->values_of(e, scout);
     for (size_t i = 0; i < count; i++) ones[i] += values[i] == 1;
-    double *mean = &s->at.energies[scout].mean, energy = e->replicas[scout].energy;
-    double gap = energy - *mean;
-    *mean += gap / (s->at.sweeps - SETTLING_SWEEPS);
-    s->at.energies[scout].squares += gap * (energy - *mean);
-}
-
-/* Of the mode that a scout was in, as if its variables were independent; and how far off that may
- * be. */
-static double log_weight_of(const scouts *s, const ensemble *e, int scout, double *doubt) {
-    size_t count = e->target->state_length, tallies[WATCHED_SWEEPS + 1] = {0};
-    for (size_t i = 0; i < count; i++) tallies[s->ones[(size_t)scout * count + i]]++;
-    double entropy = 0, beta = e->setup.beta;
-    for (int ones = 1; ones < WATCHED_SWEEPS; ones++) {
-        double share = (double)ones / WATCHED_SWEEPS;
-        entropy -= (double)tallies[ones] * (share * log(share) + (1 - share) * log1p(-share));
-    }
-    *doubt = beta * sqrt(s->at.energies[scout].squares / WATCHED_SWEEPS) / 2;
-    return entropy - beta * (s->at.energies[scout].mean - e->target->energy_floor);
+    if ((s->at.sweeps - SETTLING_SWEEPS) % (WATCHED_SWEEPS / WEIGHINGS) == 0)
+        moments_add(&s->at.log_weights[scout], 0, log_weight_around(e, scout, values));
 }
 
 static void compare(scouts *s, ensemble *e, int scout) {
     size_t count = e->target->state_length;
     uint8_t *ones = s->ones + (size_t)scout * count;
-    double doubt, log_weight = log_weight_of(s, e, scout, &doubt);
-    s->at.best_log_weight = fmax(s->at.best_log_weight, log_weight);
+    double log_weight = s->at.log_weights[scout].mean;
+    double doubt = sqrt(moments_variance(&s->at.log_weights[scout]) / WEIGHINGS);
+    s->at.best_log_weight = fmax(s->at.best_log_weight, log_weight - doubt);
     bool are_apart = false;
     for (size_t i = 0; i < count; i++) {
         if (ones[i] < s->fewest[i]) s->fewest[i] = ones[i];
@@ -106,7 +109,7 @@ static void compare(scouts *s, ensemble *e, int scout) {
         ones[i] = 0;
     }
     e->multimodal |= are_apart && e->setup.seek_modes && spin_suits_tempering(e);
-    s->at.energies[scout].mean = s->at.energies[scout].squares = 0;
+    s->at.log_weights[scout] = (moments){0};
 }
 
 static void sweep(scouts *s, ensemble *e) {

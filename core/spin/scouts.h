@@ -27,9 +27,7 @@ typedef struct {
         int32_t finished, sweeps; /* scouts, and the sweeps of those that are out now */
         bool done;
         double best_log_weight;
-        struct {
-            double mean, squares;
-        } energies[SCOUTS_AT_ONCE];
+        moments log_weights[SCOUTS_AT_ONCE];
     } at;
     /* Counts of the sweeps that a variable ended at 1. */
     uint8_t *ones;          /* by scout that is out, then by variable */

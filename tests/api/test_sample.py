@@ -150,12 +150,18 @@ def test_auto_finds_the_modes_of_a_small_part_of_a_model(daemon, part):
     assert_mean(result, "magnetization", exact)
 
 
-@pytest.mark.parametrize("target", [lattice(6, 6), lattice(4, 4, field=0.01)])
+@pytest.mark.parametrize("target", [lattice(6, 6), lattice(4, 4, field=0.01), lattice(6, 6, field=0.01), lattice(70, 70, field=-0.01)])
 def test_plain_chains_that_all_miss_one_mode_have_not_converged(daemon, target):
     start = [1] * np.prod(target["size"]).item()
     options = {"method": "plain", "kernel": "metropolis", "temperature": 1.1, "draws": 1500}
     result = daemon.solve(sample(target, init=start, **options))
     assert not result["converged"] and warning_codes(result) == ["separate_modes"]
+
+
+def test_plain_chains_may_miss_a_mode_that_has_no_weight(daemon):
+    options = {"method": "plain", "kernel": "metropolis", "temperature": 1.8}
+    result = converged(daemon, sample(lattice(16, 16, field=0.1), init=[1] * 256, **options))
+    assert result["summary"]["magnetization"]["mean"] > 0.9 * 256
 
 
 def test_a_named_kernel_that_is_only_slow_shows_its_own_mixing(daemon):
