@@ -136,6 +136,23 @@ static void count_frequencies(recorder *r) {
     for (int64_t i = 0; i < states; i++) r->frequencies[i] /= (double)kept * r->options->chains;
 }
 
+/* From the means of a few long stretches. Trips along a ladder leave a faint, long correlation,
+ * which the effective sample size cuts off. */
+static double error_by_stretches(const draws *d, int column) {
+    enum { STRETCHES = 12 };
+    int chains = draws_chains(d), each = (STRETCHES + chains - 1) / chains;
+    int64_t length = draws_kept(d) / each;
+    moments means = {0};
+    for (int k = 0; length > 0 && k < chains * each; k++) {
+        const double *stretch = draws_column(d, k / each, column) + k % each * length;
+        double sum = 0;
+        for (int64_t i = 0; i < length; i++) sum += stretch[i];
+        moments_add(&means, 0, sum / (double)length);
+    }
+    /* With the variance of Student's t. */
+    return sqrt(moments_variance(&means) / (chains * each - 3));
+}
+
 bool recorder_summarize(recorder *r, double values, fault *f) {
     int first = r->at.summarized;
     if (first == r->summary_count) return true;
@@ -144,6 +161,10 @@ bool recorder_summarize(recorder *r, double values, fault *f) {
     int count = (int)fmin(r->summary_count - first, team_size(threads) * ceil(values / each));
     if (!summarize_columns(r->draws, first, count, threads, r->summaries + first))
         return fault_no_memory(f);
+    for (int i = first; r->walk->at.plan.method != WALK_PLAIN && i < first + count; i++) {
+        double *error = &r->summaries[i].mcse_mean;
+        if (*error > 0) *error = fmax(*error, error_by_stretches(r->draws, i));
+    }
     r->at.summarized += count;
     if (r->at.summarized == r->summary_count && r->frequencies) count_frequencies(r);
     return true;

@@ -91,7 +91,7 @@ static bool fill_matrix(sketcher *k) {
         return false;
     }
     int32_t largest = s->calls->symmetrize(s->matrix, s->stride, size);
-    s->batch = INT16_MAX / (2 * largest + !largest);
+    s->batch = INT16_MAX / ((1 - m->low) * largest + !largest);
     k->degree = m->count;
     return s->batch > 0;
 }

@@ -40,7 +40,7 @@ struct spin_sketch {
     double blur;     /* an energy is seldom off by more; 0 if nothing was rounded */
     bool may_soften; /* its couplings look like the penalties of soften.h */
 
-    /* Either full rows, of which `batch` can be added up in 16 bits, each times at most 2; */
+    /* Either full rows, of which `batch` can be added up in 16 bits, each times a step; */
     int16_t *matrix;
     size_t stride;
     int batch;

@@ -4,12 +4,13 @@
 #include "core/spin/sketch.h"
 
 enum { MIXED_LENGTH = 32 }; /* variables outside the classes that are tested at once */
+enum { LONGEST_BACKLOG = 12 };
 
 /* Lists, counting from `first`, the variables that are to flip, and returns how many. */
-static int32_t find_flips(const chain *c, int32_t first, int32_t count, double beta,
-                          const float *thresholds, int32_t *list, int32_t *accepted) {
+static inline int32_t find_flips(const chain *c, int32_t first, const double *fields, int32_t count,
+                                 double beta, const float *thresholds, int32_t *list,
+                                 int32_t *accepted) {
     const int8_t *values = c->values + first;
-    const double *fields = c->fields + first;
     const double middle = (c->model->low + 1) / 2.0; /* a flip adds 2 * (middle - value) */
     int32_t listed = 0, taken = 0;
     for (int32_t block = 0; block < count; block += BLOCK_FLOATS) {
@@ -70,47 +71,85 @@ static int32_t flip_with_care(chain *c, int32_t first, const int32_t *list, int3
     return refused;
 }
 
-/* The same on a sketch. Full rows are added afterwards, all at once. */
-static int32_t flip_on_sketch(chain *c, int32_t first, const int32_t *list, int32_t listed,
-                              double beta, const float *thresholds) {
+/* Flips on a sketch whose full rows have yet to be added to the fields. */
+typedef struct {
+    int32_t rows[2 * MIXED_LENGTH], count;
+    int16_t steps[2 * MIXED_LENGTH];
+} backlog;
+
+static void catch_up(chain *c, backlog *b) {
+    c->model->sketch->calls->add_rows(c->model, b->rows, b->steps, b->count, c->fields);
+    b->count = 0;
+}
+
+/* The fields of MIXED_LENGTH variables as they will be after that. */
+static void look_ahead(const chain *c, const backlog *b, int32_t first, double *fields) {
     const spin_sketch *s = c->model->sketch;
-    int32_t rows[MIXED_LENGTH], taken = 0, waiting = 0;
-    int16_t steps[MIXED_LENGTH];
+    i16v sums[VECTOR_PARTS] = {0};
+    for (int32_t k = 0; k < b->count; k++) {
+        const i16v *row = (const i16v *)&s->matrix[(size_t)b->rows[k] * s->stride + (size_t)first];
+        FOR_PARTS(part) sums[part] += b->steps[k] * row[part];
+    }
+    int16_t totals[MIXED_LENGTH];
+    FOR_PARTS(part)((i16v *)totals)[part] = sums[part];
+    _Pragma("GCC unroll 16") for (int k = 0; k < MIXED_LENGTH; k += VECTOR_DOUBLES) {
+        *(f64v *)&fields[k] =
+            *(const f64v *)&c->fields[first + k] + s->unit * vector_from_shorts(&totals[k]);
+    }
+}
+
+/* At most MIXED_LENGTH visits. Returns how many it accepted. */
+static int32_t visit_sketch(chain *c, backlog *b, int32_t first, int32_t count, double beta,
+                            const float *thresholds) {
+    const spin_sketch *s = c->model->sketch;
+    _Alignas(64) double ahead[MIXED_LENGTH];
+    const double *fields = b->count ? ahead : c->fields + first;
+    if (b->count) look_ahead(c, b, first, ahead);
+    int32_t list[MIXED_LENGTH + SPAN_OVERRUN], accepted = 0, earlier = b->count;
+    int32_t listed = find_flips(c, first, fields, count, beta, thresholds, list, &accepted);
     for (int32_t k = 0; k < listed; k++) {
-        int32_t i = first + list[k], pending = 0;
-        for (int32_t j = 0; j < waiting; j++)
-            pending += steps[j] * s->matrix[(size_t)i * s->stride + (size_t)rows[j]];
+        int32_t i = first + list[k], shift = 0;
+        for (int32_t j = earlier; j < b->count; j++)
+            shift += b->steps[j] * s->matrix[(size_t)b->rows[j] * s->stride + (size_t)i];
         int step = spin_step(c->model, c->values[i]);
-        double change = step * (c->fields[i] + s->unit * pending);
-        if (!(beta * change < thresholds[list[k]])) continue;
-        taken++;
+        double change = step * (fields[list[k]] + s->unit * shift);
+        if (!(beta * change < thresholds[list[k]])) {
+            accepted--;
+            continue;
+        }
         c->energy += change;
         c->values[i] = (int8_t)(c->values[i] + step);
         if (s->matrix) {
-            rows[waiting] = i;
-            steps[waiting++] = (int16_t)step;
+            b->rows[b->count] = i;
+            b->steps[b->count++] = (int16_t)step;
         } else {
             sketch_add_list(s, i, step, c->fields);
         }
     }
-    if (waiting) s->calls->add_rows(c->model, rows, steps, waiting, c->fields);
-    return listed - taken;
+    if (b->count > s->batch || b->count >= LONGEST_BACKLOG) catch_up(c, b);
+    return accepted;
 }
 
 static int32_t visit(chain *c, int32_t count, double beta, const float *thresholds) {
     const spin_order *order = &c->model->order;
     int32_t list[SPAN_LENGTH + SPAN_OVERRUN], accepted = 0, first = c->next, end = first + count;
     if (beta > 1e300) beta = 1e300;
+    backlog waiting;
+    waiting.count = 0;
+    for (; c->model->sketch && first < end; thresholds += count, first += count) {
+        count = end - first < MIXED_LENGTH ? end - first : MIXED_LENGTH;
+        accepted += visit_sketch(c, &waiting, first, count, beta, thresholds);
+    }
+    if (waiting.count) catch_up(c, &waiting);
     for (int class = 0; first < end; thresholds += count, first += count) {
         while (class < order->class_count && order->class_ends[class] <= first) class ++;
         bool apart = class < order->class_count;
         int32_t border = apart ? order->class_ends[class] : first + MIXED_LENGTH;
         count = (border < end ? border : end) - first;
-        int32_t listed = find_flips(c, first, count, beta, thresholds, list, &accepted);
+        int32_t listed =
+            find_flips(c, first, c->fields + first, count, beta, thresholds, list, &accepted);
         if (apart) {
             flip_apart(c, first, list, listed);
-        } else if (c->model->sketch) {
-            accepted -= flip_on_sketch(c, first, list, listed, beta, thresholds);
         } else {
             accepted -= flip_with_care(c, first, list, listed, beta, thresholds);
         }
@@ -122,7 +161,8 @@ static int32_t visit(chain *c, int32_t count, double beta, const float *threshol
 static void propose(const chain *c, int32_t count, double beta, const float *thresholds,
                     span_flips *flips) {
     flips->accepted = 0;
-    flips->listed = find_flips(c, c->next, count, beta, thresholds, flips->list, &flips->accepted);
+    flips->listed = find_flips(c, c->next, c->fields + c->next, count, beta, thresholds,
+                               flips->list, &flips->accepted);
     double change = 0;
     for (int32_t k = 0; k < flips->listed; k++) {
         int32_t i = c->next + flips->list[k];

@@ -150,7 +150,15 @@ def test_auto_finds_the_modes_of_a_small_part_of_a_model(daemon, part):
     assert_mean(result, "magnetization", exact)
 
 
-@pytest.mark.parametrize("target", [lattice(6, 6), lattice(4, 4, field=0.01), lattice(6, 6, field=0.01), lattice(70, 70, field=-0.01)])
+@pytest.mark.parametrize(
+    "target",
+    [
+        lattice(6, 6),
+        lattice(4, 4, field=0.01),
+        lattice(6, 6, field=0.01),
+        lattice(70, 70, field=-0.01),
+    ],
+)
 def test_plain_chains_that_all_miss_one_mode_have_not_converged(daemon, target):
     start = [1] * np.prod(target["size"]).item()
     options = {"method": "plain", "kernel": "metropolis", "temperature": 1.1, "draws": 1500}

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void spins_release(job_target *t) {
     spins_target *s = (spins_target *)t;
@@ -156,19 +157,38 @@ static bool read_term(term_reader *r, spin_term *term) {
     return fault_point_at(r->fault, "/target/%s/%zu", list->field, r->row);
 }
 
-bool spins_add_terms(spins_target *s, const number_table *table, const term_list *list,
-                     const run *watch, fault *f) {
-    buffer *terms = &s->terms;
+/* Makes the terms in `read` the target's, behind those that it has. */
+static bool take_terms(spins_target *s, buffer *read, size_t size) {
+    size_t earlier = s->terms.size;
+    char *all = realloc(read->data, earlier + size + 1);
+    if (!all) return false;
+    *read = (buffer){0};
+    if (earlier > 0) {
+        memmove(all + earlier, all, size);
+        memcpy(all, s->terms.data, earlier);
+    }
+    bool failed = s->terms.failed;
+    buffer_free(&s->terms);
+    s->terms = (buffer){.data = all, .size = earlier + size, .capacity = earlier + size + 1};
+    return !failed;
+}
+
+bool spins_add_terms(spins_target *s, number_table *table, const term_list *list, const run *watch,
+                     fault *f) {
+    enum { ROWS_A_LOOK = 1024 };
     label_list *labels = &s->labels;
     size_t rows = table->rows;
-    spin_term *room = (spin_term *)buffer_reserve(terms, rows * sizeof *room);
-    bool is_first = labels->count == 0 && !labels->by_small && rows > 0;
-    if (!room || (is_first && !labels_expect(labels, 2 * rows + 2))) return fault_no_memory(f);
+    if (rows == 0) return true;
+    bool is_first = labels->count == 0 && !labels->by_small;
+    if (is_first && !labels_expect(labels, 2 * rows + 2)) return fault_no_memory(f);
+    /* A row that can be read is no shorter than its term, which so takes its place. */
     for (term_reader r = {s, list, table, .fault = f}; r.row < rows; r.row++) {
-        if (!watch_allows(watch, f) || !read_term(&r, &room[r.row])) return false;
+        spin_term term;
+        if ((r.row % ROWS_A_LOOK == 0 && !watch_allows(watch, f)) || !read_term(&r, &term))
+            return false;
+        memcpy(table->values.data + r.row * sizeof term, &term, sizeof term);
     }
-    buffer_commit(terms, rows * sizeof *room);
-    return true;
+    return take_terms(s, &table->values, rows * sizeof(spin_term)) || fault_no_memory(f);
 }
 
 bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list, fault *f) {

@@ -37,9 +37,10 @@ typedef struct {
     const char *fixed_by;
 } term_list;
 
-/* Appends a spin_term to `terms` for each row. A row with one label has it at both ends. */
-bool spins_add_terms(spins_target *s, const number_table *table, const term_list *list,
-                     const run *watch, fault *f);
+/* Appends a spin_term to `terms` for each row. A row with one label has it at both ends. The table
+ * is then only fit to be freed. */
+bool spins_add_terms(spins_target *s, number_table *table, const term_list *list, const run *watch,
+                     fault *f);
 /* The same for the field of the request, which may be absent. */
 bool spins_read_terms(spins_target *s, const target_request *r, const term_list *list, fault *f);
 /* Puts labels that are all numbers in rising order, and renumbers the terms to match. */
