@@ -74,7 +74,7 @@ def python_reading(text: str, kind: object) -> float:
         return cpu_of(lambda: list(csv.reader(io.StringIO(text))))
     if '"data": "' in text:
         return cpu_of(lambda: json.loads(json.loads(text)["target"]["data"]))
-    return cpu_of(text.split if kind in ("tsplib", "gset") else lambda: json.loads(text))
+    return cpu_of(lambda: text.split() if kind in ("tsplib", "gset") else json.loads(text))
 
 
 def python_writing(text: str, kind: str) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from chains import grid
 
 Request = dict[str, Any]
+Array = np.ndarray[Any, Any]
 Sizes = tuple[int, int, int]
 
 
@@ -24,7 +25,7 @@ class Case:
     output: str = "json"
 
 
-def uniform(*shape: int) -> np.ndarray:
+def uniform(*shape: int) -> Array:
     return np.random.default_rng(shape).random(shape)
 
 
@@ -58,9 +59,9 @@ def tsplib_points(n: int) -> str:
     return f"DIMENSION: {n}\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n{lines(rows, ' ')}EOF\n"
 
 
-def roads(n: int) -> np.ndarray:
+def roads(n: int) -> Array:
     points = 1e4 * uniform(n, 2)
-    return np.hypot(*(points[:, None] - points).T) * (1 + uniform(n, n) / 3)
+    return np.asarray(np.hypot(*(points[:, None] - points).T) * (1 + uniform(n, n) / 3))
 
 
 def tsplib_matrix(n: int) -> str:
@@ -70,12 +71,12 @@ def tsplib_matrix(n: int) -> str:
     return f"{head}\nEDGE_WEIGHT_SECTION\n{lines(roads(n).astype(int).tolist(), ' ')}EOF\n"
 
 
-def named_square(square: np.ndarray) -> str:
+def named_square(square: Array) -> str:
     names = [f"n{i}" for i in range(len(square))]
     return lines([["", *names], *([name, *row] for name, row in zip(names, square.tolist()))])
 
 
-def stochastic(n: int) -> np.ndarray:
+def stochastic(n: int) -> Array:
     weights = uniform(n, n)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True)).round(9)
 
