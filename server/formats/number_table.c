@@ -148,7 +148,8 @@ static const char *scan_member(number_table *t, const char *at, object_shape *sh
     if (t->rows == 0) {
         shape->keys[shape->count] = key;
         shape->is_string[shape->count++] = *at == '"';
-    } else if (key.size != shape->keys[member].size || shape->is_string[member] != (*at == '"') ||
+    } else if (!shape->keys[member].data || key.size != shape->keys[member].size ||
+               shape->is_string[member] != (*at == '"') ||
                memcmp(key.data, shape->keys[member].data, key.size) != 0) {
         return NULL;
     }
