@@ -14,11 +14,13 @@ typedef struct {
     double lower_bound; /* on every route, if the search comes by one; else NAN */
     double last_length; /* where a single chain stands; else NAN */
     schedule schedule;  /* as resolved */
+    double seconds;     /* of its work so far, reckoned from counts; for the bound's share */
 } tsp_search_status;
 
 typedef struct {
     /* Seconds and bytes that its own plan takes on one thread, roughly. */
-    void (*estimate)(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes);
+    void (*estimate)(const tsp_problem *p, const tsp_options *o, const budget *b, double *seconds,
+                     size_t *bytes);
     /* Borrows a, o and r, and copies `route`. Slow preparation belongs in the steps. */
     void *(*create)(const tsp_atlas *a, const tsp_options *o, const int32_t *route, run *r,
                     fault *f);

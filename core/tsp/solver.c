@@ -37,11 +37,11 @@ static const tsp_search *method_for(const tsp_problem *p, const tsp_options *o) 
     return p->symmetric ? &tsp_symmetric_search : &tsp_directed_search;
 }
 
-tsp_estimate tsp_solver_estimate(const tsp_problem *p, const tsp_options *o) {
+tsp_estimate tsp_solver_estimate(const tsp_problem *p, const tsp_options *o, const budget *b) {
     tsp_estimate e = {.useful_threads = 1};
     const tsp_search *method = method_for(p, o);
     if (!method) return e;
-    method->estimate(p, o, &e.seconds, &e.bytes);
+    method->estimate(p, o, b, &e.seconds, &e.bytes);
     e.seconds += p->count * (p->matrix ? 2e-9 * p->count : 1.2e-6);
     e.bytes += (size_t)p->count * (p->matrix ? 500 : 200); /* the atlas and the bound */
     if (o->method != TSP_ANNEAL && o->method != TSP_DESCENT) {
@@ -168,8 +168,7 @@ static bool prepare(tsp_solver *s, fault *f) {
 
 static double searched_seconds(const tsp_solver *s) {
     if (run_budget(s->run)->time_limit > 0) return run_elapsed(s->run) - s->bound.seconds;
-    double per_iteration = s->options->method == TSP_AUTO ? 30e-6 : 15e-9;
-    return per_iteration * (double)run_iterations(s->run);
+    return s->method->status(s->search).seconds;
 }
 
 static bool search_or_bound(tsp_solver *s, fault *f) {

@@ -24,7 +24,7 @@ typedef struct {
     int useful_threads;
 } tsp_estimate;
 
-tsp_estimate tsp_solver_estimate(const tsp_problem *p, const tsp_options *o);
+tsp_estimate tsp_solver_estimate(const tsp_problem *p, const tsp_options *o, const budget *b);
 
 /* Returns at once: all the work is in the steps. */
 tsp_solver *tsp_solver_new(const tsp_problem *p, const tsp_options *o, run *r, fault *f);

@@ -164,7 +164,7 @@ static double expected_seconds(const route_problem *p, const budget *b, double p
 static job_estimate estimate(const void *problem, const budget *b) {
     const route_problem *p = problem;
     const size_t result_bytes_a_stop = 60;
-    tsp_estimate e = tsp_solver_estimate(&p->stops.problem, &p->options);
+    tsp_estimate e = tsp_solver_estimate(&p->stops.problem, &p->options, b);
     return (job_estimate){expected_seconds(p, b, e.seconds), stops_bytes(&p->stops),
                           e.bytes + result_bytes_a_stop * (size_t)p->stops.problem.count,
                           e.useful_threads, "/schedule"};

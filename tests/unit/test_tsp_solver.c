@@ -2,6 +2,8 @@
 #include "core/tsp/lightest_tree.h"
 #include "core/tsp/nearest.h"
 #include "core/tsp/solver.h"
+#include "core/tsp/start.h"
+#include "core/tsp/symmetric/population.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -146,12 +148,17 @@ static void a_resumed_run_equals_an_unbroken_one(void **state) {
     const struct {
         shape kind;
         int32_t count, ends, threads;
-    } cases[] = {{CLUSTERS, 300, 0, 1}, {GLOBE, 1500, 2, 2}, {TABLE, 80, 4, 3}};
+    } cases[] = {{CLUSTERS, 300, 0, 1},
+                 {GLOBE, 1500, 2, 2},
+                 {TABLE, 80, 4, 3},
+                 {EVEN, 150, 1, 2},
+                 {EVEN, 100, 0, 1}};
     tsp_options o = defaults();
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         static int32_t unbroken[1500], resumed[1500];
         tsp_problem p = problem_of(cases[i].kind, cases[i].count, cases[i].ends, 1);
-        budget b = {.max_iterations = 1500, .threads = cases[i].threads};
+        budget b = {.max_iterations = i < 3 ? 1500 : 0, .threads = cases[i].threads};
+        o.acceptance = i == 4 ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
         double bound = solve(&p, &o, b, false, unbroken).lower_bound;
         assert_true(solve(&p, &o, b, true, resumed).lower_bound == bound);
         assert_memory_equal(unbroken, resumed, (size_t)p.count * sizeof *resumed);
@@ -172,6 +179,61 @@ static void stretches_on_threads_make_a_good_route(void **state) {
         assert_true(length < 1.03 * 0.7124 * sqrt(6000 * 1e6) * (1 + 0.33 / sqrt(6000)));
         tsp_problem_free(&p);
     }
+}
+
+static void assert_sound(const member *m, const tsp_problem *p) {
+    const ring *g = &m->ring;
+    double cost = 0;
+    int pinned = 0;
+    for (int32_t at = 0; at < g->size; at++) {
+        int32_t node = g->order[at], before = ring_node(g, at - 1), next = ring_node(g, at + 1);
+        assert_int_equal(g->position[node], at);
+        assert_int_equal(g->ties[node].to[0], before < next ? before : next);
+        assert_int_equal(g->ties[node].to[1], before < next ? next : before);
+        float leg = ring_leg_after(g, at);
+        assert_true(leg == PINNED || leg == cost_of(g->costs, node, next));
+        pinned += leg == PINNED;
+        cost += leg == PINNED ? 0 : leg;
+    }
+    assert_int_equal(pinned, (p->start != TSP_ANY_STOP) + (p->end != TSP_ANY_STOP));
+    assert_true(fabs(cost - m->cost) <= 1e-9 * fabs(cost));
+}
+
+/* A member's cost is only ever changed by the gains that crossovers and repairs claim. */
+static void members_stay_rings_and_know_their_cost(void **state) {
+    (void)state;
+    enum { STOPS = 400, MEMBERS = 6 };
+    int gained = 0;
+    for (shape kind = EVEN; kind < ONE_WAY; kind++) {
+        tsp_problem p = problem_of(kind, STOPS, (int)kind % END_KINDS, 3);
+        run *r = run_new();
+        fault f;
+        tsp_atlas atlas;
+        arena memory = {0};
+        int32_t order[STOPS + 1] = {[STOPS] = STOPS};
+        assert_true(run_set_budget(r, (budget){.threads = 2}));
+        assert_true(tsp_atlas_build(&atlas, &p, false, r, &f));
+        costs c = costs_new(&atlas, &memory);
+        crew workers = crew_new(&c, r, &memory);
+        population all = {0};
+        assert_true(costs_refine(&c, 9, true, r) && tsp_start_greedy(&atlas, NULL, r, order, &f));
+        assert_true(ring_population_begin(&all, &workers, 1, MEMBERS, order));
+        while (all.state.size < MEMBERS) assert_true(ring_population_found(&all));
+        double founded = all.members[0].cost;
+        while (all.state.generation < 6) ring_population_breed(&all, 0.005);
+        gained += all.members[0].cost < founded;
+        assert_sound(&all.champion, &p);
+        for (int i = 0; i < MEMBERS; i++) {
+            assert_sound(&all.members[i], &p);
+            assert_true(all.champion.cost <= all.members[i].cost);
+        }
+        ring_population_free(&all);
+        arena_free(&memory);
+        tsp_atlas_free(&atlas);
+        run_free(r);
+        tsp_problem_free(&p);
+    }
+    assert_true(gained >= 6);
 }
 
 /* Each of these could hide the neighbours that matter, or swamp the scale of the penalties. */
@@ -278,6 +340,7 @@ int main(void) {
         cmocka_unit_test(finds_the_optimum_and_a_bound_below_it),
         cmocka_unit_test(a_resumed_run_equals_an_unbroken_one),
         cmocka_unit_test(stretches_on_threads_make_a_good_route),
+        cmocka_unit_test(members_stay_rings_and_know_their_cost),
         cmocka_unit_test(heaps_and_far_clusters_leave_a_small_gap),
         cmocka_unit_test(every_start_is_a_route_even_with_no_time),
         cmocka_unit_test(the_tree_search_misses_no_edge),

@@ -265,7 +265,9 @@ static void *create(const tsp_atlas *a, const tsp_options *o, const int32_t *rou
     return s;
 }
 
-static void estimate(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes) {
+static void estimate(const tsp_problem *p, const tsp_options *o, const budget *b, double *seconds,
+                     size_t *bytes) {
+    (void)b;
     double n = p->count;
     *seconds = 1.8e-4 * n + 3e-7 * n * n;
     if (o->schedule.factor != 0) {

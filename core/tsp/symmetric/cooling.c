@@ -5,7 +5,7 @@
 static const double GROWTH = 3, COLD_END = 0.1;
 
 cooling cooling_new(int32_t stops) {
-    return (cooling){.length = 50 + (uint64_t)(0.15 * stops)};
+    return (cooling){.length = 30 + (uint64_t)(0.1 * stops)};
 }
 
 bool cooling_advance(cooling *c, int32_t stops, uint64_t kicks, double fraction) {

@@ -10,7 +10,7 @@
 enum {
     MOST_ISLAND_ROUNDS = 20,
     MOST_RANKED = 32,
-    ALWAYS_CHOSEN = 3,
+    ALWAYS_CHOSEN = 4,
     CHOSEN_IN_MATRIX = 6,
     STOPS_BETWEEN_CHECKS = 4096
 };
@@ -20,6 +20,7 @@ costs costs_new(const tsp_atlas *a, arena *memory) {
     costs c = {*a, p->count + !p->round_trip, p->round_trip ? NO_GAP : p->count};
     c.penalty = ARENA_ARRAY(memory, double, c.nodes);
     c.unit = ARENA_ARRAY(memory, float, c.nodes);
+    c.cheapest = ARENA_ARRAY(memory, float, c.nodes);
     c.candidates = arena_take(memory, (size_t)c.nodes, sizeof *c.candidates);
     return c;
 }
@@ -34,14 +35,14 @@ static int rounds_for_islands(const ascent *climb) {
 
 /* So few rounds need a step that shrinks by plan, and faster whenever it overshoots at first. */
 static void learn_penalties(ascent *climb, const tsp_atlas *a, int rounds, bool fresh, run *r) {
-    double step = fresh ? 0.2 : 0.1, decay = pow(0.15, 1 / fmax(rounds, 1)), highest = -INFINITY,
-           first = NAN;
+    double step = fresh ? 0.25 : 0.2, decay = pow(fresh ? 0.15 : 0.08, 1 / fmax(rounds, 1));
+    double highest = -INFINITY, first = NAN;
     for (int round = 0; round < rounds && !run_has_ended(r); round++) {
         double value = ascent_span(climb, a->edges, a->edge_count, -1);
         if (round == 0) first = value;
         if (fresh && value < highest) step *= 0.85;
         highest = fmax(highest, value);
-        ascent_climb(climb, (float)step, fresh && round == 0 ? 0 : 0.5F);
+        ascent_climb(climb, (float)step, !fresh ? 0.7F : round > 0 ? 0.5F : 0);
         step *= decay;
     }
     /* On a plain lattice none at all are best. */
@@ -115,6 +116,7 @@ static void choose_for(costs *c, int32_t stop, const ranking *k, int32_t begin, 
             keep_cheapest(chosen, count, CANDIDATES, (candidate){other, cost_of(c, stop, other)});
     }
     while (count < CANDIDATES) chosen[count++] = (candidate){stop, INFINITY};
+    c->cheapest[stop] = chosen[0].cost;
 }
 
 bool costs_refine(costs *c, int rounds, bool fresh, run *r) {
@@ -140,6 +142,11 @@ bool costs_refine(costs *c, int rounds, bool fresh, run *r) {
         c->penalty[c->gap] = 1.7 * c->typical_unit + penalties / stops;
         c->unit[c->gap] = (float)c->typical_unit;
         choose_for(c, c->gap, &k, 0, 0);
+        for (int32_t stop = 0; stop < stops; stop++) {
+            float cost = cost_of(c, stop, c->gap);
+            c->cheapest[stop] = fminf(c->cheapest[stop], cost);
+            c->cheapest[c->gap] = fminf(c->cheapest[c->gap], cost);
+        }
     }
     arena_free(&memory);
     return true;

@@ -20,6 +20,7 @@ typedef struct {
     double typical_unit;
     double *penalty;
     float *unit;                         /* the scaled length of a typical edge at each node */
+    float *cheapest;                     /* about the least that an edge at each node costs */
     candidate (*candidates)[CANDIDATES]; /* cheapest first, padded with a cost of INFINITY */
 } costs;
 
@@ -38,7 +39,7 @@ static inline float cost_at_distance(const costs *c, int32_t a, int32_t b, doubl
     return (float)(distance + (c->penalty[a] + c->penalty[b]));
 }
 
-static inline float cost_of(const costs *c, int32_t a, int32_t b) {
+static ALWAYS_INLINE float cost_of(const costs *c, int32_t a, int32_t b) {
     return cost_at_distance(c, a, b, scaled_distance(c, a, b));
 }
 

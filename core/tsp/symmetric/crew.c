@@ -11,10 +11,12 @@ typedef struct {
 crew crew_new(const costs *c, run *r, arena *memory) {
     crew made = {c, r, run_budget(r)->threads};
     made.repairers = ARENA_ARRAY(memory, repairer, made.threads);
+    made.journals = ARENA_ARRAY(memory, journal *, made.threads);
     made.records = ARENA_ARRAY(memory, int32_t *, made.threads);
     made.stints = ARENA_ARRAY(memory, stint, crew_stretches(&made, 0) + made.threads);
     for (int i = 0; i < made.threads && !memory->failed; i++) {
         made.repairers[i] = repairer_new(c, memory);
+        made.journals[i] = journal_new(c, memory);
         if (c->nodes <= LONGEST_STRETCH) made.records[i] = ARENA_ARRAY(memory, int32_t, c->nodes);
     }
     return made;
@@ -35,12 +37,22 @@ static void work_stint(void *context, int index, int member) {
     crew *c = now->crew;
     if (index > 0 && run_has_ended(c->run)) return;
     /* Copies of both keep threads off each other's cache lines. */
-    repairer *home = &c->repairers[now->on_copies ? index : member], r = *home;
+    int desk = now->on_copies ? index : member;
+    repairer r = c->repairers[desk];
     stint s = c->stints[index];
-    (now->anneals ? stint_anneal : stint_descend)(&s, &r, now->order, c->run);
+    if (now->anneals) {
+        stint_anneal(&s, &r, c->journals[desk], now->order, c->run);
+    } else {
+        stint_descend(&s, &r, now->order, c->run);
+    }
     if (!now->on_copies) ring_store(&r.ring, now->order, s.begin);
     c->stints[index] = s;
-    *home = r;
+    c->repairers[desk] = r;
+}
+
+static void mark_out(stint *s, int64_t nodes, int64_t offset, int64_t index, int64_t count) {
+    s->begin = (int32_t)((offset + nodes * index / count) % nodes);
+    s->size = (int32_t)(nodes * (index + 1) / count - nodes * index / count);
 }
 
 static void share_out(crew *c, int count, bool on_copies, stint whole) {
@@ -53,8 +65,7 @@ static void share_out(crew *c, int count, bool on_copies, stint whole) {
         s->kicks = (whole.kicks + (uint64_t)(count - 1 - i)) / (uint64_t)count;
         s->best = on_copies ? c->records[i] : NULL;
         if (on_copies) continue;
-        s->begin = (int32_t)((offset + nodes * i / count) % nodes);
-        s->size = (int32_t)(nodes * (i + 1) / count - nodes * i / count);
+        mark_out(s, nodes, offset, i, count);
         s->enough = whole.enough / count;
     }
 }
@@ -77,4 +88,17 @@ round_outcome crew_work(crew *c, int32_t *order, int stretches, stint whole) {
     if (now.on_copies) ring_store(&c->repairers[best].ring, order, 0);
     if (c->stints[record].broke_record) outcome.record = c->stints[record].best;
     return outcome;
+}
+
+void crew_descend_alone(crew *c, int thread, int32_t *order, reach depth, rng *random) {
+    int64_t nodes = c->costs->nodes, count = (nodes - 1) / LONGEST_STRETCH + 1;
+    int64_t offset = rng_below(random, (int32_t)nodes);
+    repairer r = c->repairers[thread];
+    for (int i = 0; i < count; i++) {
+        stint s = {.enough = -INFINITY, .end_node = (int32_t)nodes, .reach = depth};
+        mark_out(&s, nodes, offset, i, count);
+        stint_descend(&s, &r, order, c->run);
+        ring_store(&r.ring, order, s.begin);
+    }
+    c->repairers[thread] = r;
 }

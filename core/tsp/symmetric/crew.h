@@ -12,7 +12,8 @@ typedef struct {
     run *run;
     int threads;
     repairer *repairers; /* one for each thread */
-    int32_t **records;   /* likewise, for routes short enough to be copied */
+    journal **journals;
+    int32_t **records; /* likewise, for routes short enough to be copied */
     stint *stints;
 } crew;
 
@@ -25,6 +26,8 @@ typedef struct {
 crew crew_new(const costs *c, run *r, arena *memory);
 /* How many stretches at a level of coarseness from 0; at some level it is 1. */
 int crew_stretches(const crew *c, int level);
+/* A descent on one thread, for when the others have routes of their own. */
+void crew_descend_alone(crew *c, int thread, int32_t *order, reach depth, rng *random);
 /* Shares out `whole`, a stint on all of the order, and writes the outcome to the order. It anneals
  * if there are kicks to make, and otherwise descends. */
 round_outcome crew_work(crew *c, int32_t *order, int stretches, stint whole);

@@ -12,35 +12,38 @@ enum {
 };
 
 typedef struct {
-    int32_t slots[BRIDGE]; /* in order */
+    int32_t places[BRIDGE]; /* in order */
     int count;
 } cuts;
 
+static bool is_pinned(const ring *g, int32_t at) {
+    return ring_leg_after(g, at) == PINNED;
+}
+
 static void add_cut(const ring *g, cuts *c, int32_t at) {
-    if (c->count == BRIDGE || at == OUTSIDE || is_pinned(g->slots[at])) return;
+    if (c->count == BRIDGE || at == OUTSIDE || is_pinned(g, at)) return;
     for (int i = 0; i < c->count; i++) {
-        if (c->slots[i] == at) return;
+        if (c->places[i] == at) return;
     }
     int i = c->count++;
-    for (; i > 0 && c->slots[i - 1] > at; i--) c->slots[i] = c->slots[i - 1];
-    c->slots[i] = at;
+    for (; i > 0 && c->places[i - 1] > at; i--) c->places[i] = c->places[i - 1];
+    c->places[i] = at;
 }
 
-/* The edge from a slot, without its penalties. */
+/* The edge from a place, without its penalties. */
 static double length_at(const ring *g, int32_t at) {
     const double *penalty = g->costs->penalty;
-    slot here = g->slots[at];
-    return here.leg - penalty[here.node] - penalty[g->slots[ring_wrap(g, at + 1)].node];
+    return ring_leg_after(g, at) - penalty[g->order[at]] - penalty[ring_node(g, at + 1)];
 }
 
-/* How much dearer the edge from a slot is than its node's cheapest. */
+/* How much dearer the edge from a place is than its node's cheapest. */
 static float waste_at(const ring *g, int32_t at) {
-    float cheapest = g->costs->candidates[g->slots[at].node][0].cost;
-    return cheapest < INFINITY ? g->slots[at].leg - cheapest : 0;
+    float cheapest = g->costs->candidates[g->order[at]][0].cost;
+    return cheapest < INFINITY ? ring_leg_after(g, at) - cheapest : 0;
 }
 
-/* The worst of 1, 2, 4 or more slots drawn at random. */
-static int32_t wasteful_slot(const ring *g, rng *random) {
+/* The worst of 1, 2, 4 or more places drawn at random. */
+static int32_t wasteful_place(const ring *g, rng *random) {
     int32_t at = rng_below(random, g->size);
     int rivals = (1 << rng_below(random, RIVALRIES)) - 1;
     for (float waste = waste_at(g, at); rivals > 0; rivals--) {
@@ -64,8 +67,8 @@ static void wander(const ring *g, int32_t nodes[BRIDGE - 1], int steps, rng *ran
 }
 
 static int32_t cut_nearby(const ring *g, rng *random, cuts *c) {
-    int32_t at = wasteful_slot(g, random), from = g->slots[at].node;
-    int32_t nodes[BRIDGE - 1] = {from, from, g->slots[ring_wrap(g, at + 1)].node};
+    int32_t at = wasteful_place(g, random), from = g->order[at];
+    int32_t nodes[BRIDGE - 1] = {from, from, ring_node(g, at + 1)};
     add_cut(g, c, at);
     int steps = LONGEST_WALK >> rng_below(random, 3);
     for (int tries = 0; tries < TRIES && c->count < BRIDGE; tries++, steps = 4) {
@@ -81,7 +84,7 @@ static int32_t cut_nearby(const ring *g, rng *random, cuts *c) {
 }
 
 void find_long_edges(const ring *g, rng *random, long_edges *found) {
-    /* The longest of each few slots will do, and makes the sort short. */
+    /* The longest of each few places will do, and makes the sort short. */
     enum { MOST_SAMPLED = 2 * MOST_LONG_EDGES };
     uint64_t keys[2 * MOST_SAMPLED];
     int32_t stride = (g->size - 1) / MOST_SAMPLED + 1, count = 0;
@@ -99,13 +102,13 @@ void find_long_edges(const ring *g, rng *random, long_edges *found) {
     if (gap != NO_GAP && g->position[gap] != OUTSIDE) found->nodes[found->count++] = gap;
     for (int32_t i = 0; i < count && found->count < wanted; i++) {
         int32_t at = ring_wrap(g, edge_index(sorted[i]) + rng_below(random, 2));
-        found->nodes[found->count++] = g->slots[at].node;
+        found->nodes[found->count++] = g->order[at];
     }
 }
 
 static int32_t longer_edge_at(const ring *g, int32_t node, rng *random) {
     int32_t after = g->position[node], before = ring_wrap(g, after - 1);
-    bool tie = node == g->costs->gap && !is_pinned(g->slots[after]) && !is_pinned(g->slots[before]);
+    bool tie = node == g->costs->gap && !is_pinned(g, after) && !is_pinned(g, before);
     return (tie ? rng_below(random, 2) : length_at(g, after) > length_at(g, before)) ? after
                                                                                      : before;
 }
@@ -115,7 +118,7 @@ static int32_t cut_long_edges(const ring *g, const long_edges *longest, rng *ran
     double u = rng_uniform(random);
     int32_t rank = (int32_t)(u * u * longest->count / 2), pool = 2 * rank + SMALLEST_POOL;
     int32_t at = longer_edge_at(g, longest->nodes[rank], random);
-    int32_t from = g->slots[ring_wrap(g, at + rng_below(random, 2))].node;
+    int32_t from = ring_node(g, at + rng_below(random, 2));
     candidate near[NEAR_LONG_EDGES];
     int found = 0;
     for (int32_t i = 0; i < pool && i < longest->count; i++) {
@@ -138,18 +141,18 @@ kicked kick(repairer *r, const long_edges *longest, rng *random) {
     int32_t before[BRIDGE], after[BRIDGE];
     piece pieces[BRIDGE];
     for (int i = 0; i < BRIDGE; i++) {
-        int32_t at = c.slots[i], next = ring_wrap(g, at + 1);
-        int32_t end = i + 1 < BRIDGE ? c.slots[i + 1] : c.slots[0] + g->size;
+        int32_t at = c.places[i], next = ring_wrap(g, at + 1);
+        int32_t end = i + 1 < BRIDGE ? c.places[i + 1] : c.places[0] + g->size;
         pieces[BRIDGE - 1 - i] = (piece){next, end - at, false};
-        before[i] = g->slots[at].node;
-        after[i] = g->slots[next].node;
-        done.rise -= g->slots[at].leg;
+        before[i] = g->order[at];
+        after[i] = g->order[next];
+        done.rise -= ring_leg_after(g, at);
     }
     for (int i = 0; i < BRIDGE; i++) {
         done.rise += cost_of(g->costs, before[i], after[(i + 2) % BRIDGE]);
         repair_later(r, before[i]);
         repair_later(r, after[i]);
     }
-    ring_rearrange(g, pieces, BRIDGE);
+    ring_rearrange(g, pieces, BRIDGE, r->spare);
     return done;
 }

@@ -1,47 +1,35 @@
-/* Removing the first edge leaves a path, whose places count from its loose end. A step ties the
- * loose end to a candidate and removes an edge there, which makes a new loose end. Steps are never
- * carried out: each adds reversals to a list, through which a node's place can be followed. Only an
- * exchange that gains is written to the ring. */
+/* The leaps from a loose end form a tree, which is grown a level at a time without a branch that
+ * depends on the data. Whether a leap leaves a path is asked only of the few that matter. */
 #include "core/tsp/symmetric/repair.h"
 
-/* An exchange has to close at the anchor in the end, so steps towards it are preferred. Without
+#include "core/tsp/edge_order.h"
+#include "core/tsp/symmetric/path.h"
+
+enum { WIDEST_LEVEL = 96, FORKS = 2 * CANDIDATES, NO_TWIG = -1 };
+/* An exchange has to close at the anchor in the end, so leaps towards it are preferred. Without
  * this, the loose end of a long edge wanders and the edge stays. */
-static const double HOMESICKNESS = 0.3;
+static const double HOMESICKNESS = 0.1;
 
 typedef struct {
-    int32_t first, span; /* places first .. first + span */
-} reversal;
+    double gain; /* with the loose end still open */
+    step step;
+    int32_t parent;
+} twig;
 
 typedef struct {
     repairer *owner;
-    const costs *costs;
-    slot *slots;
-    const int32_t *position;
-    int32_t size;
-    int32_t anchor;            /* the node at the end that stays put */
-    int32_t origin, backwards; /* the slot at place 0, and -1 if places count down the array */
-    reversal reversals[MOST_CUTS];
-    struct {
-        int32_t slot;
-        float leg;
-    } cuts[MOST_CUTS]; /* while an edge is removed, its slot says PINNED */
-    int reversal_count, cut_count;
-    double best_gain;
-    int best_reversals, best_cuts;
-    reach reach;
+    path path;
+    double least_gain;
+    int count;
+    twig twigs[1 + MOST_STEPS * (WIDEST_LEVEL + FORKS)];
+    uint64_t demerit[WIDEST_LEVEL + FORKS]; /* of the last level's twigs, as keys */
 } exchange;
-
-/* A candidate, and the edge there that would be removed. */
-typedef struct {
-    double gain, way_back; /* the scaled distance from the new loose end to the anchor */
-    int32_t place, cut, loose;
-    bool after; /* the edge on the candidate's far side from the loose end */
-} option;
 
 repairer repairer_new(const costs *c, arena *memory) {
     return (repairer){.ring = ring_new(c, memory),
                       .waiting = ARENA_ARRAY(memory, int32_t, c->nodes),
-                      .is_waiting = ARENA_ARRAY(memory, bool, c->nodes)};
+                      .is_waiting = ARENA_ARRAY(memory, bool, c->nodes),
+                      .spare = ARENA_ARRAY(memory, int32_t, c->nodes)};
 }
 
 void repair_later(repairer *r, int32_t node) {
@@ -64,201 +52,130 @@ void repair_nothing(repairer *r) {
     while (r->waiting_count > 0) next_in_line(r);
 }
 
-/* The place of a slot after the first `count` reversals, and whether places now count down the
- * array there. */
-static inline int32_t place_of(const exchange *x, int32_t at, int count, bool *backwards) {
-    int32_t place = ((at - x->origin) ^ x->backwards) - x->backwards, turned = x->backwards;
-    place += x->size & (place >> 31);
-    for (int i = 0; i < count; i++) {
-        reversal r = x->reversals[i];
-        int32_t offset = place - r.first, inside = -(int32_t)((uint32_t)offset <= (uint32_t)r.span);
-        place += (r.span - 2 * offset) & inside;
-        turned ^= inside;
+/* The same from either end, and hardly ever that of another edge nearby. */
+static inline uint32_t edge_name(int32_t a, int32_t b) {
+    return (uint32_t)(a + 1) * (uint32_t)(b + 1);
+}
+
+/* Adds the steps after the twigs from `first` on, as far as they could go on or close with a gain.
+ */
+static inline void grow(exchange *x, int first) {
+    const ring *g = &x->owner->ring;
+    const costs *c = g->costs;
+    uint32_t joins[(WIDEST_LEVEL + FORKS) * CANDIDATES + 1], join_count = 0;
+    for (int at = first; at < x->count; at++) {
+        const twig *t = &x->twigs[at];
+        const candidate *list = c->candidates[t->step.loose];
+        int32_t a = g->ties[t->step.loose].to[0], b = g->ties[t->step.loose].to[1];
+        float gain = (float)t->gain;
+#pragma GCC unroll 8
+        for (int i = 0; i < CANDIDATES; i++) {
+            joins[join_count] = (uint32_t)(at * CANDIDATES + i);
+            join_count += (gain > list[i].cost) & (list[i].node != a) & (list[i].node != b);
+        }
     }
-    *backwards = turned;
-    return place;
-}
-
-/* Removing the edge from a slot to the next in the array, or to the one before. */
-static inline option remove_edge(const exchange *x, double gain, int32_t at, bool forwards) {
-    int32_t other = at + (forwards ? 1 : -1);
-    other += (x->size & (other >> 31)) - (other == x->size ? x->size : 0);
-    int32_t cut = forwards ? at : other;
-    return (option){gain + x->slots[cut].leg, .cut = cut, .loose = x->slots[other].node};
-}
-
-static inline void cut_edge(exchange *x, int32_t at) {
-    x->cuts[x->cut_count].slot = at;
-    x->cuts[x->cut_count++].leg = x->slots[at].leg;
-    x->slots[at].leg = PINNED;
-}
-
-static inline void mend_edge(exchange *x) {
-    x->cut_count--;
-    x->slots[x->cuts[x->cut_count].slot].leg = x->cuts[x->cut_count].leg;
-}
-
-static inline void reverse(exchange *x, int32_t first, int32_t last) {
-    x->reversals[x->reversal_count++] = (reversal){first, last - first};
-}
-
-static inline double merit(const option *o) {
-    return o->gain - HOMESICKNESS * o->way_back;
-}
-
-static inline void measure_ways_back(const exchange *x, option *options, int count) {
-    for (int i = 0; i < count; i++) {
-        options[i].way_back = scaled_distance(x->costs, options[i].loose, x->anchor);
+    x->owner->steps += (uint64_t)(x->count - first);
+    twig *out = &x->twigs[x->count], *end = out + WIDEST_LEVEL;
+    for (uint32_t i = 0; i < join_count && out < end; i++) {
+        int32_t parent = (int32_t)(joins[i] / CANDIDATES);
+        const twig *t = &x->twigs[parent];
+        candidate joined = c->candidates[t->step.loose][joins[i] % CANDIDATES];
+        const ties *there = &g->ties[joined.node];
+        const step *earlier = &x->twigs[t->parent].step;
+        uint32_t removed = edge_name(earlier->joined, earlier->loose);
+        double open = t->gain - joined.cost;
+#pragma GCC unroll 2
+        for (int side = 0; side < 2; side++) {
+            int32_t loose = there->to[side];
+            double gain = open + there->leg[side];
+            *out = (twig){gain, {joined.node, loose, NOT_LOCATED}, parent};
+            out += (gain > c->cheapest[loose]) & (edge_name(joined.node, loose) != removed);
+        }
     }
+    x->count = (int)(out - x->twigs);
 }
 
-static inline bool take_best(option *options, int *count, option *best) {
-    if (*count == 0) return false;
-    int top = 0;
-    double top_merit = merit(options);
-    for (int i = 1; i < *count; i++) {
-        double other = merit(&options[i]);
-        top = other > top_merit ? i : top;
-        top_merit = other > top_merit ? other : top_merit;
-    }
-    *best = options[top];
-    options[top] = options[--*count];
+static inline void list_steps(exchange *x, int at, int count, step **steps) {
+    for (; count > 0; at = x->twigs[at].parent) steps[--count] = &x->twigs[at].step;
+}
+
+static inline bool take_if_allowed(exchange *x, int at, int count) {
+    step *steps[MOST_STEPS];
+    list_steps(x, at, count, steps);
+    if (!path_allows(&x->path, steps, count)) return false;
+    path_follow(&x->path, steps, count);
     return true;
 }
 
-static bool extend(exchange *x, int level, int32_t loose, double gain);
-
-/* Removes the option's edge and goes on from there. Once anything has gained, leaves all as it is.
- */
-static inline bool follow(exchange *x, int level, option o) {
-    cut_edge(x, o.cut);
-    double closed = o.gain - cost_at_distance(x->costs, o.loose, x->anchor, o.way_back);
-    if (closed > x->best_gain) {
-        x->best_gain = closed;
-        x->best_reversals = x->reversal_count;
-        x->best_cuts = x->cut_count;
+/* Returns the gain if one of the twigs from `first` on closes with one, and then takes it. */
+static inline double try_closing(exchange *x, int first, int level) {
+    const costs *c = x->owner->ring.costs;
+    int32_t anchor = x->path.anchor;
+    for (int at = first; at < x->count; at++) {
+        const twig *t = &x->twigs[at];
+        double way_back = scaled_distance(c, t->step.loose, anchor);
+        double closed = t->gain - cost_at_distance(c, t->step.loose, anchor, way_back);
+        if (closed > x->least_gain && take_if_allowed(x, at, level)) return closed;
+        x->demerit[at - first] = edge_key((float)(HOMESICKNESS * way_back - t->gain), at);
     }
-    if (level + 1 < x->reach.depth) extend(x, level + 1, o.loose, o.gain);
-    if (x->best_cuts) return true;
-    mend_edge(x);
-    return false;
+    return 0;
 }
 
-/* Removing the edge after the candidate leaves a loop over the places up to it. A second new edge
- * opens the loop again: together an Or-opt move, which no pair of plain steps can make. */
-static bool open_loop(exchange *x, int level, option loop) {
-    option options[2 * CANDIDATES], o;
-    int count = 0, reversals = x->reversal_count;
-    cut_edge(x, loop.cut);
-    x->owner->steps++;
-    const candidate *c = x->costs->candidates[loop.loose];
-    for (const candidate *end = c + CANDIDATES; c < end && loop.gain - c->cost > 0; c++) {
-        int32_t at = x->position[c->node];
-        if (at == OUTSIDE) continue;
-        bool backwards = false;
-        int32_t place = place_of(x, at, reversals, &backwards);
-        if (place >= loop.place) continue;
-        for (int after = 0; after < 2; after++) {
-            option *added = &options[count];
-            *added = remove_edge(x, loop.gain - c->cost, at, after != backwards);
-            added->place = place;
-            added->after = after;
-            count += added->gain > PINNED / 2;
+static inline int take_best(exchange *x, int first, int level) {
+    for (int left = x->count - first; left > 0; left--) {
+        uint64_t least = UINT64_MAX;
+        for (int i = 0; i < x->count - first; i++) {
+            least = x->demerit[i] < least ? x->demerit[i] : least;
         }
+        int best = edge_index(least);
+        if (take_if_allowed(x, best, level)) return best;
+        x->demerit[best - first] = UINT64_MAX;
     }
-    measure_ways_back(x, options, count);
-    for (int tries = x->reach.breadth[1]; tries > 0 && take_best(options, &count, &o); tries--) {
-        reverse(x, 0, o.place - !o.after);
-        reverse(x, o.place + o.after, loop.place);
-        if (o.after) reverse(x, 0, loop.place);
-        if (follow(x, level + 1, o)) return true;
-        x->reversal_count = reversals;
-    }
-    mend_edge(x);
-    return false;
+    return NO_TWIG;
 }
 
-static bool extend(exchange *x, int level, int32_t loose, double gain) {
-    option options[CANDIDATES], loops[CANDIDATES], o;
-    int count = 0, loop_count = 0, reversals = x->reversal_count;
-    bool with_loops = level == 0;
-    x->owner->steps++;
-    const candidate *c = x->costs->candidates[loose];
-    for (const candidate *end = c + CANDIDATES; c < end && gain - c->cost > x->best_gain; c++) {
-        int32_t at = x->position[c->node];
-        if (at == OUTSIDE) continue;
-        bool backwards = false;
-        int32_t place = place_of(x, at, reversals, &backwards);
-        bool free_to_join = (uint32_t)(place - 2) < (uint32_t)(x->size - 3);
-        options[count] = remove_edge(x, gain - c->cost, at, backwards);
-        options[count].place = place;
-        count += free_to_join & (options[count].gain > PINNED / 2);
-        if (!with_loops) continue;
-        loops[loop_count] = remove_edge(x, gain - c->cost, at, !backwards);
-        loops[loop_count].place = place;
-        loop_count += free_to_join & (loops[loop_count].gain > PINNED / 2) & (place < x->size - 2);
-    }
-    measure_ways_back(x, options, count);
-    int breadth = level < 2 ? x->reach.breadth[level] : 1;
-    for (int tries = breadth; tries > 0 && take_best(options, &count, &o); tries--) {
-        reverse(x, 0, o.place - 1);
-        if (follow(x, level, o)) return true;
-        x->reversal_count = reversals;
-    }
-    measure_ways_back(x, loops, loop_count);
-    for (int tries = breadth; tries > 0 && take_best(loops, &loop_count, &o); tries--) {
-        if (open_loop(x, level, o)) return true;
-    }
-    return false;
-}
-
-/* The best cuts part the ring into pieces, and the reversals say where each of them goes. */
-static void carry_out(exchange *x) {
-    repairer *r = x->owner;
-    int32_t cuts[MOST_CUTS], places[MOST_CUTS];
-    piece pieces[MOST_CUTS];
-    int count = x->best_cuts;
-    for (int i = 0; i < count; i++) {
-        int32_t at = x->cuts[i].slot;
-        repair_later(r, x->slots[at].node);
-        repair_later(r, x->slots[ring_wrap(&r->ring, at + 1)].node);
-        int j = i;
-        for (; j > 0 && cuts[j - 1] > at; j--) cuts[j] = cuts[j - 1];
-        cuts[j] = at;
-    }
-    for (int i = 0; i < count; i++) {
-        int32_t end = i + 1 < count ? cuts[i + 1] : cuts[0] + x->size;
-        piece p = {ring_wrap(&r->ring, cuts[i] + 1), end - cuts[i]};
-        int32_t place = place_of(x, p.begin, x->best_reversals, &p.reversed);
-        int j = i;
-        for (; j > 0 && places[j - 1] > place; j--) {
-            places[j] = places[j - 1];
-            pieces[j] = pieces[j - 1];
+/* Leaps on from the root until the exchange closes with a gain, which it returns, or peters out. */
+static double extend(exchange *x) {
+    reach limits = x->owner->reach;
+    for (;;) {
+        int first = 0;
+        x->count = 1;
+        for (int level = 1; level <= limits.leap; level++) {
+            int next = x->count;
+            grow(x, first);
+            first = next;
+            if (first == x->count) return 0;
+            double gain = try_closing(x, first, level);
+            if (gain > 0) return gain;
         }
-        places[j] = place;
-        pieces[j] = p;
+        if (x->path.count + limits.leap > limits.depth) return 0;
+        int best = take_best(x, first, limits.leap);
+        if (best == NO_TWIG) return 0;
+        x->twigs[0] = x->twigs[best];
+        x->twigs[0].parent = 0;
     }
-    while (x->cut_count > 0) mend_edge(x);
-    ring_rearrange(&r->ring, pieces, count);
 }
 
 static double improve_at(exchange *x, int32_t node) {
-    int32_t at = x->position[node];
-    for (int forwards = 0; forwards < 2; forwards++) {
-        option first = remove_edge(x, 0, at, forwards);
-        if (is_pinned(x->slots[first.cut])) continue;
-        x->anchor = node;
-        x->origin = x->position[first.loose];
-        x->backwards = forwards ? 0 : -1;
-        x->reversal_count = x->best_cuts = 0;
+    repairer *r = x->owner;
+    ties own = r->ring.ties[node];
+    for (int i = 0, side = own.leg[1] > own.leg[0]; i < 2; i++, side = !side) {
+        if (!(own.leg[side] > r->ring.costs->cheapest[own.to[side]])) continue;
+        path_open(&x->path, &r->ring, node, own.to[side]);
+        x->twigs[0] = (twig){own.leg[side], {node, own.to[side]}, 0};
         /* Above the rounding that sums of very unequal costs can bring. */
-        x->best_gain = 0x1p-40 * fabs(first.gain);
-        cut_edge(x, first.cut);
-        if (extend(x, 0, first.loose, first.gain)) {
-            carry_out(x);
-            return x->best_gain;
+        x->least_gain = 0x1p-40 * fabsf(own.leg[side]);
+        double gain = extend(x);
+        if (gain == 0) {
+            path_abandon(&x->path);
+            continue;
         }
-        mend_edge(x);
+        for (int cut = 0; cut < x->path.count; cut++) {
+            repair_later(r, x->path.removed[cut].from);
+            repair_later(r, x->path.removed[cut].to);
+        }
+        path_close(&x->path, r->spare);
+        return gain;
     }
     return 0;
 }
@@ -266,16 +183,18 @@ static double improve_at(exchange *x, int32_t node) {
 double repair(repairer *r, uint64_t steps, double rise) {
     exchange x;
     x.owner = r;
-    x.costs = r->ring.costs;
-    x.slots = r->ring.slots;
-    x.position = r->ring.position;
-    x.size = r->ring.size;
-    x.cut_count = 0;
-    x.reach = r->reach;
     double gain = 0;
     for (uint64_t until = r->steps + steps; r->waiting_count > 0 && r->steps < until;) {
         gain += improve_at(&x, next_in_line(r));
         if (gain == rise && gain != 0) break;
     }
+    return gain;
+}
+
+double repair_all(repairer *r, run *watch) {
+    double gain = 0;
+    do gain += repair(r, STEPS_BETWEEN_CHECKS, NAN);
+    while (r->waiting_count > 0 && !run_has_ended(watch));
+    repair_nothing(r);
     return gain;
 }

@@ -1,9 +1,14 @@
-/* Annealing in large steps: a proposal is a kick and the Lin-Kernighan repair that follows it. */
+/* search.c: method `auto` on a symmetric problem.
+ *
+ * Penalties, a greedy route and a descent come first, and then a few kicks, each with the repair
+ * that follows it. Better penalties and a deeper descent lead on to populations that recombine.
+ * If the user gave a schedule, or the problem is too large for that, it anneals by kicks instead.
+ */
 #include "core/tsp/search.h"
 
 #include "core/tsp/start.h"
 #include "core/tsp/symmetric/cooling.h"
-#include "core/tsp/symmetric/crew.h"
+#include "core/tsp/symmetric/evolution.h"
 
 #include <string.h>
 
@@ -11,13 +16,16 @@ enum {
     LARGE_LATTICE = 5000,
     USUAL_REPAIR_STEPS = 600,
     LARGEST_REFINED = 300000, /* beyond, the memory matters more than the gain */
+    LARGEST_EVOLVED = 60000,  /* beyond, kicks gain as fast, in less memory */
     FIRST_ROUNDS = 9,
+    ROUNDS_BEFORE_EVOLVING = 30,
     ROUNDS_PER_KICK = 50 /* at each stop */,
     MOST_ROUNDS = 300,
     NODES_PER_DESCENT = 1 << 16,
     DESCENDED = -1
 };
 static const double SECONDS_PER_KICK = 30e-6, SECONDS_TO_DESCEND = 3e-6 /* for each stop */;
+static const reach FIRST_DESCENT = {2, 50}, SECOND_DESCENT = {3, 50};
 
 typedef struct {
     arena memory;
@@ -28,19 +36,30 @@ typedef struct {
     costs costs;
     bool has_candidates;
     crew crew;
+    evolution evolution;
     int32_t *order; /* the ring of all nodes */
     int32_t *best;  /* a route */
     struct {
         double length, best_length, temperature, acceptance_rate;
-        bool has_penalties;
+        bool has_penalties, is_evolving;
         int penalty_rounds, rounds_due;
         int descent_level; /* or DESCENDED */
         int32_t descent_node;
-        uint64_t round, repair_steps;
+        uint64_t round, kicks, repair_steps;
         cooling cooling;
         schedule schedule;
     } state;
 } search;
+
+static bool steers_itself(const tsp_options *o) {
+    const schedule *given = &o->schedule;
+    return given->kind == SCHEDULE_AUTO && isnan(given->initial) && isnan(given->final) &&
+           given->factor == 0;
+}
+
+static bool evolves(const tsp_problem *p, const tsp_options *o) {
+    return steers_itself(o) && o->acceptance == ACCEPT_METROPOLIS && p->count <= LARGEST_EVOLVED;
+}
 
 /* Small problems answer at once, and large ones get fewer kicks for each stop. */
 static uint64_t planned_kicks(const tsp_problem *p) {
@@ -48,12 +67,17 @@ static uint64_t planned_kicks(const tsp_problem *p) {
     return (uint64_t)fmin(fmax(100 + 4 * stops, 0.4 * pow(stops, 1.45)), 115 * pow(stops, 0.63));
 }
 
-static void estimate(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes) {
+static void estimate(const tsp_problem *p, const tsp_options *o, const budget *b, double *seconds,
+                     size_t *bytes) {
     uint64_t scheduled =
         isnan(o->schedule.initial + o->schedule.final) ? 0 : schedule_length(&o->schedule);
-    *seconds = SECONDS_PER_KICK * (double)(scheduled ? scheduled : planned_kicks(p)) +
-               SECONDS_TO_DESCEND * p->count;
-    *bytes = 130 * (size_t)p->count;
+    *seconds = SECONDS_PER_KICK * (double)(scheduled ? scheduled : planned_kicks(p));
+    *bytes = (100 + 40 * (size_t)fmax(b->threads, 1)) * (size_t)p->count;
+    if (evolves(p, o)) {
+        *seconds = ring_evolution_seconds(p->count);
+        *bytes += ring_evolution_bytes(p->count, b);
+    }
+    *seconds += SECONDS_TO_DESCEND * p->count;
 }
 
 static void load_route(search *s, const int32_t *route) {
@@ -80,6 +104,7 @@ static void *create(const tsp_atlas *atlas, const tsp_options *o, const int32_t 
         fault_no_memory(f);
         return NULL;
     }
+    s->evolution = (evolution){.crew = &s->crew, .seed = o->seed};
     load_route(s, route);
     memcpy(s->best, route, (size_t)p->count * sizeof *route);
     s->state.best_length = s->state.length;
@@ -121,20 +146,14 @@ static double consider(search *s, const int32_t *order) {
     return length;
 }
 
-static bool steers_itself(const search *s) {
-    const schedule *given = &s->options->schedule;
-    return given->kind == SCHEDULE_AUTO && isnan(given->initial) && isnan(given->final) &&
-           given->factor == 0;
-}
-
 /* Whether most points have two neighbours at exactly the same distance. */
 static bool is_lattice(const tsp_atlas *a) {
-    int32_t ties = 0;
+    int32_t equal = 0;
     for (int32_t i = 1; i < a->edge_count; i++) {
-        ties += a->edges[i].from == a->edges[i - 1].from &&
+        equal += a->edges[i].from == a->edges[i - 1].from &&
                 a->edges[i].length == a->edges[i - 1].length;
     }
-    return !a->problem.matrix && ties > a->problem.count / 2;
+    return !a->problem.matrix && equal > a->problem.count / 2;
 }
 
 /* Under penalties the greedy construction leaves the search much less to do. */
@@ -165,7 +184,7 @@ static bool refine_costs(search *s, fault *f) {
     s->state.rounds_due = 0;
     if (!fresh || run_has_ended(s->run)) return true;
     double unit = s->costs.typical_unit / s->atlas->scale;
-    if (!steers_itself(s))
+    if (!steers_itself(s->options))
         s->state.schedule = schedule_resolve(s->state.schedule, unit / 2, unit / 100);
     return s->options->initial_tour != START_GREEDY || start_again(s, f);
 }
@@ -185,6 +204,7 @@ static void descend(search *s) {
     if (stretches == 1 && whole.size - s->state.descent_node > 2 * NODES_PER_DESCENT) {
         whole.end_node = s->state.descent_node + NODES_PER_DESCENT;
     }
+    whole.reach = s->state.is_evolving ? SECOND_DESCENT : FIRST_DESCENT;
     whole.first_node = s->state.descent_node;
     crew_work(&s->crew, s->order, stretches, whole);
     s->state.length = consider(s, s->order);
@@ -194,6 +214,7 @@ static void descend(search *s) {
 }
 
 static double fraction_done(const search *s) {
+    if (evolves(s->problem, s->options)) return ring_evolution_fraction(&s->evolution);
     uint64_t scheduled = s->state.has_penalties ? schedule_length(&s->state.schedule) : 0;
     if (!scheduled) {
         /* Where kicks take unusually long to repair, as along a coast, the plan has fewer. */
@@ -229,48 +250,78 @@ static void anneal(search *s) {
     whole.kicks = run_allowance(s->run, (uint64_t)wanted);
     whole.rule = s->options->acceptance;
     whole.large_share = stretches < finest ? 0.9 : finest > 1 ? 0.25 : 0.5;
-    whole.local_temperature = steers_itself(s);
+    whole.local_temperature = steers_itself(s->options);
     whole.temperature = s->state.temperature =
-        steers_itself(s) ? cooling_temperature(&s->state.cooling, stops, kicks, fraction) *
-                               s->costs.typical_unit / s->atlas->scale
-                         : schedule_temperature(&s->state.schedule, kicks, fraction);
+        steers_itself(s->options) ? cooling_temperature(&s->state.cooling, stops, kicks, fraction) *
+                                        s->costs.typical_unit / s->atlas->scale
+                                  : schedule_temperature(&s->state.schedule, kicks, fraction);
     round_outcome outcome = crew_work(&s->crew, s->order, stretches, whole);
     run_count(s->run, outcome.kicks_made);
+    s->state.kicks += outcome.kicks_made;
     s->state.repair_steps += outcome.repair_steps;
     if (outcome.record) consider(s, outcome.record);
     s->state.length = consider(s, s->order);
     s->state.acceptance_rate = (double)outcome.kicks_accepted / (double)outcome.kicks_made;
 }
 
-static bool step(void *state, fault *f) {
+static void begin_evolving(search *s) {
+    load_route(s, s->best);
+    s->state.is_evolving = true;
+    s->state.rounds_due = ROUNDS_BEFORE_EVOLVING;
+    s->state.descent_level = s->state.descent_node = 0;
+}
+
+static bool evolve(search *s) {
+    evolution *e = &s->evolution;
+    if (!ring_evolution_step(e, s->order)) return false;
+    const member *champion = &e->population.champion;
+    size_t size = (size_t)s->costs.nodes * sizeof *s->order;
+    if (memcmp(s->order, champion->ring.order, size) != 0) {
+        memcpy(s->order, champion->ring.order, size);
+        s->state.length = consider(s, s->order);
+    }
+    s->state.temperature = e->state.temperature * s->costs.typical_unit / s->atlas->scale;
+    s->state.acceptance_rate = e->population.state.acceptance_rate;
+    return true;
+}
+
+static bool take_step(void *state, fault *f) {
     search *s = state;
     if (!s->has_candidates || s->state.rounds_due > 0) return refine_costs(s, f);
     if (s->state.descent_level != DESCENDED) {
         descend(s);
         return true;
     }
-    anneal(s);
+    if (!s->state.is_evolving) {
+        anneal(s);
+    } else if (!evolve(s)) {
+        return fault_no_memory(f);
+    }
     double fraction = fraction_done(s);
     if (fraction >= 1 && !run_has_ended(s->run)) run_end(s->run, STOP_COMPLETED);
-    if (fraction < 1 && steers_itself(s) &&
-        cooling_advance(&s->state.cooling, s->problem->count, run_iterations(s->run), fraction)) {
-        begin_cycle(s);
+    if (fraction >= 1 || s->state.is_evolving || !steers_itself(s->options)) return true;
+    if (cooling_advance(&s->state.cooling, s->problem->count, s->state.kicks, fraction)) {
+        (evolves(s->problem, s->options) ? begin_evolving : begin_cycle)(s);
     }
     return true;
 }
 
+static const char *phase_of(const search *s) {
+    if (!s->has_candidates) return "preparing";
+    if (s->state.descent_level != DESCENDED) return "descending";
+    return s->state.is_evolving ? "recombining" : "annealing";
+}
+
 static tsp_search_status status(const void *state) {
     const search *s = state;
-    bool annealing = s->state.descent_level == DESCENDED;
-    progress now = progress_in(annealing           ? "annealing"
-                               : s->has_candidates ? "descending"
-                                                   : "preparing");
+    progress now = progress_in(phase_of(s));
     now.fraction = fraction_done(s);
     now.best = s->state.best_length;
     now.current = s->state.length;
-    now.temperature = annealing ? s->state.temperature : NAN;
+    now.temperature = s->state.kicks > 0 ? s->state.temperature : NAN;
     now.acceptance_rate = s->state.acceptance_rate;
-    return (tsp_search_status){now, NAN, NAN, s->state.schedule};
+    double seconds = SECONDS_PER_KICK * (double)s->state.kicks + s->evolution.state.seconds;
+    return (tsp_search_status){now, NAN, NAN, s->state.schedule, seconds};
 }
 
 static void best_route(void *state, int32_t *route) {
@@ -284,11 +335,14 @@ static void transfer(void *state, archive *a) {
     ARCHIVE_ARRAY(a, s->order, s->costs.nodes);
     ARCHIVE_ARRAY(a, s->best, s->problem->count);
     ARCHIVE_ARRAY(a, s->costs.penalty, s->costs.nodes);
+    ring_evolution_transfer(&s->evolution, s->order, a);
 }
 
 static void destroy(void *state) {
-    arena_free(&((search *)state)->memory);
+    search *s = state;
+    ring_population_free(&s->evolution.population);
+    arena_free(&s->memory);
 }
 
-const tsp_search tsp_symmetric_search = {estimate,   create,   step,   status,
+const tsp_search tsp_symmetric_search = {estimate,   create,   take_step, status,
                                          best_route, transfer, destroy};

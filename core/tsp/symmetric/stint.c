@@ -2,16 +2,17 @@
 
 #include "core/tsp/symmetric/kick.h"
 
-/* Repair steps take about 50 ns each. */
-enum { STEPS_BETWEEN_CHECKS = 2000, MOST_STEPS_FOR_A_KICK = 50000 };
+#include <string.h>
+
+enum { MOST_STEPS_FOR_A_KICK = 50000, DEEPER_AFTER_LARGE_KICK = 30 };
 
 /* Many shallow repairs gain more than few deep ones, but long edges need depth to settle. */
-static const reach DESCENT = {20, {5, 3}}, AFTER_KICK = {8, {3, 2}};
+static const reach AFTER_KICK = {2, 10};
 
 void stint_descend(stint *s, repairer *r, const int32_t *order, run *watch) {
     ring *g = &r->ring;
     ring_load(g, order, s->begin, s->size);
-    r->reach = DESCENT;
+    r->reach = s->reach;
     /* By number is by place, which is kind to the cache. */
     for (int32_t node = s->first_node; node < s->end_node; node++) {
         if (g->position[node] != OUTSIDE) repair_later(r, node);
@@ -30,7 +31,7 @@ static bool accepts(stint *s, const costs *c, double rise, int32_t node) {
 }
 
 static void keep_record(stint *s, const ring *g) {
-    for (int32_t at = 0; at < g->size; at++) s->best[at] = g->accepted[at].node;
+    memcpy(s->best, g->journal->order, (size_t)g->size * sizeof *s->best);
     s->record = s->change;
     s->broke_record = true;
 }
@@ -39,23 +40,24 @@ static void propose(stint *s, repairer *r, const long_edges *longest) {
     ring *g = &r->ring;
     bool large = rng_uniform(&s->random) < s->large_share;
     r->reach = AFTER_KICK;
-    if (large) r->reach.depth += rng_below(&s->random, DESCENT.depth - AFTER_KICK.depth);
+    if (large) r->reach.depth += rng_below(&s->random, DEEPER_AFTER_LARGE_KICK);
     kicked blow = kick(r, large ? longest : NULL, &s->random);
     if (isnan(blow.rise)) return;
     double rise = (blow.rise - repair(r, MOST_STEPS_FOR_A_KICK, blow.rise)) / g->costs->atlas.scale;
     repair_nothing(r);
     if (!accepts(s, g->costs, rise, blow.node)) {
-        ring_undo(g);
+        journal_undo(g);
         return;
     }
     if (rise > 0 && s->best && s->change < s->record) keep_record(s, g);
-    ring_accept(g);
+    journal_accept(g);
     s->change += rise;
     s->kicks_accepted += rise != 0;
 }
 
-void stint_anneal(stint *s, repairer *r, const int32_t *order, run *watch) {
+void stint_anneal(stint *s, repairer *r, journal *j, const int32_t *order, run *watch) {
     ring_load(&r->ring, order, s->begin, s->size);
+    journal_begin(j, &r->ring);
     uint64_t steps_before = r->steps;
     long_edges longest;
     find_long_edges(&r->ring, &s->random, &longest);
@@ -63,5 +65,6 @@ void stint_anneal(stint *s, repairer *r, const int32_t *order, run *watch) {
         if (s->kicks_made % 4 == 0 && run_has_ended(watch)) break;
         propose(s, r, &longest);
     }
+    r->ring.journal = NULL;
     s->repair_steps = r->steps - steps_before;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/mcmc/acceptance.h"
+#include "core/tsp/symmetric/journal.h"
 #include "core/tsp/symmetric/repair.h"
 
 /* Lengths here are changes from where the stint began, in the user's unit. */
@@ -12,6 +13,7 @@ typedef struct {
 
     /* A descent repairs at every node from `first_node` to before `end_node`. */
     int32_t first_node, end_node;
+    reach reach;
 
     /* Annealing makes kicks, each followed by a repair and then accepted or undone. */
     uint64_t kicks;
@@ -30,4 +32,4 @@ typedef struct {
 
 /* Both leave the outcome in the repairer's ring, for ring_store. */
 void stint_descend(stint *s, repairer *r, const int32_t *order, run *watch);
-void stint_anneal(stint *s, repairer *r, const int32_t *order, run *watch);
+void stint_anneal(stint *s, repairer *r, journal *j, const int32_t *order, run *watch);

@@ -6,7 +6,10 @@
 
 #include <stdlib.h>
 
+static const double SECONDS_PER_MOVE = 15e-9;
+
 typedef struct {
+    run *run;
     target *tours;
     minimize_options options;
     minimize_solver *solver;
@@ -28,7 +31,9 @@ static minimize_options options_for(const tsp_problem *p, const tsp_options *o) 
                               .silent = true};
 }
 
-static void estimate(const tsp_problem *p, const tsp_options *o, double *seconds, size_t *bytes) {
+static void estimate(const tsp_problem *p, const tsp_options *o, const budget *b, double *seconds,
+                     size_t *bytes) {
+    (void)b;
     target outline = tours_target_outline(p);
     minimize_options options = options_for(p, o);
     /* A descent goes a few times through all pairs of places. */
@@ -58,6 +63,7 @@ static void *create(const tsp_atlas *a, const tsp_options *o, const int32_t *rou
     for (int32_t i = 0; i < p->count; i++) s->first_route[i] = route[i];
     s->options = options_for(p, o);
     s->options.init = s->first_route;
+    s->run = r;
     s->tours = tours_target_new(p, o->moves, 0, f);
     if (s->tours && minimize_check(s->tours, &s->options, f)) {
         s->first_length = s->tours->type->energy_of(s->tours, s->first_route);
@@ -74,7 +80,8 @@ static bool step(void *search, fault *f) {
 
 static tsp_search_status status(const void *search) {
     const textbook_search *s = search;
-    tsp_search_status now = {.lower_bound = NAN};
+    tsp_search_status now = {.lower_bound = NAN,
+                             .seconds = SECONDS_PER_MOVE * (double)run_iterations(s->run)};
     minimize_answer answer = minimize_solver_status(s->solver, &now.progress);
     now.progress.best = fmin(now.progress.best, s->first_length);
     now.last_length = answer.last_energy;

@@ -1,0 +1,148 @@
+#include "core/tsp/symmetric/evolution.h"
+
+enum {
+    FEWEST_MEMBERS = 4,
+    FIRST_MEMBERS = 16,
+    FIRST_GENERATIONS = 30,
+    MOST_NODES = 8000000, /* of all members together */
+    LARGEST_WITH_TWO_POPULATIONS = 15000
+};
+static const double GROWTH = 2.5, HOTTEST = 0.03;
+/* For each node of a member: its founding, and one generation. */
+static const double SECONDS_TO_FOUND = 1.3e-6, SECONDS_TO_BREED = 5e-8;
+/* Of what is left of the budget, and of the generations. */
+static const double FOUNDING_SHARE = 0.4, COLD_SHARE = 0.1;
+
+static int32_t even(double members) {
+    return 2 * (int32_t)(members / 2 + 0.5);
+}
+
+static int planned_populations(int32_t nodes) {
+    return nodes <= LARGEST_WITH_TWO_POPULATIONS ? 2 : 1;
+}
+
+static int32_t planned_members(int populations_before) {
+    return even(FIRST_MEMBERS * pow(GROWTH, fmin(populations_before, 10)));
+}
+
+static int32_t generations_for(int32_t members) {
+    return (int32_t)(FIRST_GENERATIONS * pow((double)members / FIRST_MEMBERS, 0.6));
+}
+
+/* For each node. */
+static double seconds_for(int32_t members) {
+    return members * (SECONDS_TO_FOUND + SECONDS_TO_BREED * generations_for(members));
+}
+
+static double seconds_for_first(int populations) {
+    double seconds = 0;
+    for (int i = 0; i < populations; i++) seconds += seconds_for(planned_members(i));
+    return seconds;
+}
+
+double ring_evolution_seconds(int32_t nodes) {
+    return nodes * seconds_for_first(planned_populations(nodes));
+}
+
+static int32_t most_members(int32_t nodes, const budget *b) {
+    double most =
+        budget_is_limited(b) ? MOST_MEMBERS : planned_members(planned_populations(nodes) - 1);
+    return even(fmin(most, (double)MOST_NODES / nodes));
+}
+
+size_t ring_evolution_bytes(int32_t nodes, const budget *b) {
+    int32_t members = most_members(nodes, b);
+    /* Even many threads found only so many within a time limit. */
+    double founded = FEWEST_MEMBERS + 8 * b->time_limit / (SECONDS_TO_FOUND * nodes);
+    if (b->time_limit > 0 && founded < members) members = (int32_t)founded;
+    return ring_population_bytes(members, (int)fmax(b->threads, 1)) * (size_t)nodes;
+}
+
+/* `used` is the share of the budget that is gone. */
+static void plan_next(evolution *e, double used) {
+    int32_t most = most_members(e->crew->costs->nodes, run_budget(e->crew->run));
+    int32_t members = (int32_t)fmin(most, planned_members(e->state.finished));
+    e->state.is_last = false;
+    if (e->state.finished > 0 && used > e->state.began) {
+        double left = seconds_for(e->state.members) * (1 - used) / (used - e->state.began);
+        int32_t next = (int32_t)fmin(most, planned_members(e->state.finished + 1));
+        e->state.is_last = seconds_for(members) + seconds_for(next) > left;
+        if (e->state.is_last) members = most;
+        while (members > FEWEST_MEMBERS && seconds_for(members) > left) members -= 2;
+    }
+    e->state.members = members;
+    e->state.began = used;
+    e->state.is_alive = true;
+    e->state.is_founded = false;
+}
+
+static bool begin(evolution *e, const int32_t *best) {
+    rng random = rng_new(e->seed, UINT64_MAX - 1 - (uint64_t)e->state.finished);
+    return ring_population_begin(&e->population, e->crew, rng_bits(&random), e->state.members,
+                                 best);
+}
+
+static bool found(evolution *e) {
+    population *p = &e->population;
+    int32_t before = p->state.size;
+    if (!ring_population_found(p)) return false;
+    int32_t size = p->state.size;
+    e->state.seconds += SECONDS_TO_FOUND * (size - before) * e->crew->costs->nodes;
+    e->state.founded = run_fraction(e->crew->run, 0);
+    bool is_late = e->state.founded - e->state.began > FOUNDING_SHARE * (1 - e->state.began);
+    e->state.is_founded =
+        size == p->capacity || (is_late && size >= FEWEST_MEMBERS && size % 2 == 0);
+    return true;
+}
+
+/* From 0 to 1 over the generations, or sooner if the budget runs out. */
+static double age(const evolution *e) {
+    const population *p = &e->population;
+    double by_budget =
+        (run_fraction(e->crew->run, 0) - e->state.founded) / fmax(1 - e->state.founded, 1e-9);
+    double generations = p->state.generation + (double)p->state.bred / p->state.size;
+    return e->state.is_last ? by_budget
+                            : fmax(by_budget, generations / generations_for(p->state.size));
+}
+
+static void breed(evolution *e) {
+    population *p = &e->population;
+    double warmth = fmax(0, 1 - age(e) / (1 - COLD_SHARE));
+    e->state.temperature = HOTTEST * warmth;
+    ring_population_breed(p, e->state.temperature);
+    if (p->state.bred > 0) return;
+    e->state.seconds += SECONDS_TO_BREED * p->state.size * e->crew->costs->nodes;
+    bool is_uniform = isnan(p->state.acceptance_rate);
+    bool has_frozen = warmth == 0 && 4 * p->state.taken_before < (uint64_t)p->state.size;
+    e->state.is_alive = !is_uniform && !has_frozen;
+    e->state.finished += !e->state.is_alive;
+}
+
+bool ring_evolution_step(evolution *e, const int32_t *best) {
+    if (!e->state.is_alive) {
+        plan_next(e, run_fraction(e->crew->run, 0));
+        if (!begin(e, best)) return false;
+    }
+    if (!e->state.is_founded) return found(e);
+    breed(e);
+    return true;
+}
+
+double ring_evolution_fraction(const evolution *e) {
+    if (budget_is_limited(run_budget(e->crew->run))) return run_fraction(e->crew->run, 0);
+    double done = seconds_for_first(e->state.finished);
+    if (e->state.is_alive) {
+        double life = FOUNDING_SHARE * e->population.state.size / e->state.members;
+        if (e->state.is_founded) life += (1 - FOUNDING_SHARE) * fmin(age(e), 0.99);
+        done += life * seconds_for(planned_members(e->state.finished));
+    }
+    return fmin(1, done / seconds_for_first(planned_populations(e->crew->costs->nodes)));
+}
+
+void ring_evolution_transfer(evolution *e, const int32_t *best, archive *a) {
+    ARCHIVE_VALUE(a, e->state);
+    if (!e->state.is_alive || a->failed) return;
+    bool sound = e->state.members >= FEWEST_MEMBERS && e->state.members <= MOST_MEMBERS;
+    if (archive_is_restoring(a) && !archive_require(a, sound && begin(e, best))) return;
+    ring_population_transfer(&e->population, a);
+}

@@ -1,0 +1,32 @@
+/* evolution.h: the sizes and temperatures of populations when the user gives no schedule.
+ *
+ * Each population is larger and cools more slowly than the last, so the search needs no budget
+ * ahead. Under a limit, the last one is sized and cooled to end with the budget. */
+#pragma once
+
+#include "core/tsp/symmetric/population.h"
+
+typedef struct {
+    crew *crew;
+    uint64_t seed;
+    population population;
+    struct {
+        int finished; /* populations */
+        int32_t members, generations;
+        bool is_alive, is_founded, is_last;
+        double began, founded; /* as shares of the budget */
+        double seconds;        /* reckoned from counts */
+        double temperature;    /* in typical edges */
+    } state;
+} evolution;
+
+/* Roughly, the seconds of its own plan on one thread, and the most that it will hold. */
+double ring_evolution_seconds(int32_t nodes);
+size_t ring_evolution_bytes(int32_t nodes, const budget *b);
+
+/* `best` is an order, which becomes the champion of a new population. False when out of memory. */
+bool ring_evolution_step(evolution *e, const int32_t *best);
+/* The share that is done of the budget, or with no limit, of its own plan. */
+double ring_evolution_fraction(const evolution *e);
+/* Restoring needs the penalties as they were. */
+void ring_evolution_transfer(evolution *e, const int32_t *best, archive *a);
