@@ -23,6 +23,7 @@ from common import Settings
 PEERS = {
     "linkern": "Concorde's linkern",
     "lkh": "LKH 3",
+    "eax": "GA-EAX",
     "dwave": "a program around dwave-samplers, as spins.py describes",
     "cmdstan": "the folder of CmdStan, with its makefile",
     "posteriordb": "a checkout of posteriordb, for its programs",
@@ -58,6 +59,8 @@ SUITES: dict[str, Callable[[Settings], None]] = {
     suite.__name__: suite
     for suite in (
         tsp_race.symmetric,
+        tsp_race.close,
+        tsp_race.minute,
         tsp_race.directed,
         tsp_figures.defaults,
         tsp_figures.million,

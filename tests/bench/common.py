@@ -138,18 +138,6 @@ def milliseconds(seconds: float) -> str:
     return significant(1000 * seconds)
 
 
-def ratio_summary(name: str, ratios: dict[str, float]) -> str:
-    """The geometric mean and the largest of some ratios of times, where less is better."""
-    known = {key: ratio for key, ratio in ratios.items() if 0 < ratio < math.inf}
-    text = []
-    if known:
-        mean, worst = statistics.geometric_mean(known.values()), max(known, key=known.__getitem__)
-        text.append(f"{name}: geometric mean {mean:.2f}, worst {known[worst]:.2f} ({worst}).")
-    if missed := [key for key in ratios if key not in known]:
-        text.append(f"No ratio, as a target was missed: {', '.join(missed)}.")
-    return " ".join(text)
-
-
 def print_table(
     title: str, method: str, header: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> None:

@@ -20,9 +20,9 @@ Integers = NDArray[np.int64]
 
 SIDE = 1_000_000
 POINT_SETS = [
-    *(f"uniform{size}" for size in (1000, 5000, 20000)),
-    *(f"clustered{size}" for size in (1000, 3000, 10000)),
-    *(f"drilling{size}" for size in (1000, 3000, 10000)),
+    *(f"uniform{size}-7" for size in (1000, 5000, 20000)),
+    *(f"clustered{size}-7" for size in (1000, 3000, 10000)),
+    *(f"drilling{size}-7" for size in (1000, 3000, 10000)),
 ]
 ROAD_MATRICES = [f"roads{size}" for size in (100, 200, 500, 1000, 2000)]
 

@@ -1,4 +1,4 @@
-"""Concorde's linkern and LKH 3, each at the settings that suit some kind of instance best."""
+"""Concorde's linkern, LKH 3 and GA-EAX, each at the settings that suit some kind of instance best."""
 
 import math
 import re
@@ -14,6 +14,7 @@ ENDLESS = 1_000_000_000
 REPORT = {
     "linkern": re.compile(rb"(?:Best:|Final Cycle:) (\d+)\s"),
     "lkh": re.compile(rb"\* \d+: Cost = (\d+),"),
+    "eax": re.compile(rb"\d+: (\d+) "),
 }
 
 
@@ -48,6 +49,15 @@ ASCENT = lkh("ascent", initial_period=50, move_type=3, patching_c=3, patching_a=
 SPECIAL = lkh(
     "special", subgradient="NO", move_type="5 SPECIAL", gain23="NO", kick_type=4, max_swaps=0
 )
+# Members, and children of each pair.
+EAX = [Peer(f"GA-EAX {size}", "eax", [str(size), "30"]) for size in (30, 100)]
+# The settings that get furthest in a minute.
+PATIENT = (DELAUNAY, POPMUSIC)
+
+
+def unfit(gap: float) -> list[Peer]:
+    """Those that are never the first to come this close."""
+    return [GEOMETRIC, QUADRANT] if gap < 0.25 else EAX
 
 
 def peers_for(settings: Settings, instance: Instance) -> list[Peer]:
@@ -55,7 +65,7 @@ def peers_for(settings: Settings, instance: Instance) -> list[Peer]:
     if instance.directed:
         peers = [PATCHING, SPECIAL, ASCENT]
     elif instance.has_points:
-        peers = [GEOMETRIC, LINKERN, QUADRANT, DELAUNAY, POPMUSIC]
+        peers = [GEOMETRIC, QUADRANT, DELAUNAY, LINKERN, POPMUSIC, *EAX]
     else:
         peers = [LINKERN, POPMUSIC, PATCHING, SPECIAL, ASCENT]
     return [peer for peer in peers if peer.program in settings.peers]
@@ -83,6 +93,10 @@ def run_peer(
         goal = ["-h", target] if target else []
         command = [program, "-s", seed, "-R", ENDLESS, *goal, *peer.options, instance.path]
         process = measure(command, watch)
+    elif peer.program == "eax":
+        with tempfile.TemporaryDirectory() as folder:
+            command = ["stdbuf", "-oL", program, 1, f"{folder}/eax", *peer.options, instance.path]
+            process = measure(command, watch)
     else:
         lines = [f"PROBLEM_FILE = {instance.path}", f"SEED = {seed}", f"MAX_TRIALS = {ENDLESS}"]
         lines += ["RUNS = 1", "INITIAL_TOUR_ALGORITHM = GREEDY", *peer.options]
@@ -93,23 +107,22 @@ def run_peer(
     return best, process.cpu
 
 
-def fastest_peer(settings: Settings, instance: Instance, target: int) -> tuple[float, str]:
+def fastest_peer(
+    settings: Settings, instance: Instance, peers: list[Peer], target: int, cut_off: float
+) -> tuple[float, str]:
     """The least median CPU time to the target, and whose it is.
 
-    A run is cut off once it is slower than the best median so far. Until there is one, all get the
-    same allowance, which grows, so that a setting that stalls cannot hold up the rest.
+    A run is also cut off once it is slower than the best median so far.
     """
     best, winner = math.inf, "–"
-    allowance = 0.0
-    while best == math.inf and allowance < settings.limit:
-        allowance = min(max(4 * allowance, 0.1, 3e-5 * instance.size), settings.limit)
-        for peer in peers_for(settings, instance):
+    for peer in peers:
 
-            def seconds(seed: int) -> float:
-                length, cpu = run_peer(settings, peer, instance, seed, min(best, allowance), target)
-                return cpu if length <= target and cpu <= allowance else math.inf
+        def seconds(seed: int) -> float:
+            length, cpu = run_peer(settings, peer, instance, seed, min(best, cut_off), target)
+            return cpu if length <= target and cpu <= min(best, cut_off) else math.inf
 
-            median = median_over_seeds(seconds)
-            if median < best:
-                best, winner = median, peer.name
+        # GA-EAX takes no seed.
+        median = seconds(0) if peer.program == "eax" else median_over_seeds(seconds)
+        if median < best:
+            best, winner = median, peer.name
     return best, winner

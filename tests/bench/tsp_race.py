@@ -1,7 +1,9 @@
 """Time until a tour is within a gap of the best known, against the fastest peer."""
 
 import math
+import statistics
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -13,16 +15,16 @@ from common import (
     milliseconds,
     note,
     print_table,
-    ratio_summary,
     remembered,
     run_job,
-    significant,
 )
 from tsp_generators import POINT_SETS, ROAD_MATRICES
 from tsp_instances import Instance
-from tsp_peers import THOROUGH, Peer, fastest_peer, peers_for, run_peer
+from tsp_peers import PATIENT, THOROUGH, Peer, fastest_peer, peers_for, run_peer, unfit
 
 SYMMETRIC = "pr1002 pcb3038 fl3795 fnl4461 rl5915 usa13509 d18512 pla85900".split()
+HELD_OUT = "u1060 nrw1379 fl1577 u1817 pr2392 rl5934 pla7397 rl11849 d15112 pla33810".split()
+GIVEN_A_MINUTE = "rl5934 d15112 pla85900".split()
 # Below this the time of any solver is that of starting a process.
 SMALLEST_RACED = 100
 
@@ -71,56 +73,121 @@ def time_to(
     return median_over_seeds(seconds)
 
 
-def peer_time(settings: Settings, instance: Instance, target: int) -> tuple[float, str]:
-    key = f"{instance.key} time to {target} within {settings.limit:g} {' '.join(settings.peers)}"
-    race = partial(fastest_peer, settings, instance, target)
+def peer_time(
+    settings: Settings, instance: Instance, target: int, gap: float, cut_off: float
+) -> tuple[float, str]:
+    key = f"{instance.key} time to {target} within {cut_off:.1g} {' '.join(settings.peers)}"
+    peers = [p for p in peers_for(settings, instance) if p not in unfit(gap)]
+    race = partial(fastest_peer, settings, instance, peers, target, cut_off)
     seconds, name = remembered(settings, key, race, settings.reuse_peers)
     return seconds, name
 
 
-def race(settings: Settings, title: str, instances: list[Instance]) -> None:
+def race(
+    settings: Settings, title: str, instances: list[Instance], gaps: list[float], patience: float
+) -> None:
+    """A peer is cut off once it has had `patience` times our time."""
     if not instances:
         return
-    targets = [target_length(settings, instance, settings.gap) for instance in instances]
-    ratios: dict[str, float] = {}
+    references = [reference(settings, instance) for instance in instances]
+    ratios: dict[float, dict[str, float]] = {gap: {} for gap in gaps}
+
+    def cells(instance: Instance, gap: float) -> list[str]:
+        target = target_length(settings, instance, gap)
+        ours = time_to(settings, instance.path, target)
+        if not settings.peers:
+            return [milliseconds(ours)]
+        cut_off = min(patience * ours, settings.limit)
+        theirs, name = peer_time(settings, instance, target, gap, cut_off)
+        ratios[gap][instance.name] = ratio = min(theirs, cut_off) / ours
+        if theirs == math.inf:
+            return [milliseconds(ours), "–", f"> {ratio:.1f}"]
+        return [milliseconds(ours), f"{milliseconds(theirs)}, {name}", f"{ratio:.1f}"]
 
     def rows() -> Iterator[list[str]]:
-        for instance, target in zip(instances, targets):
-            ours = time_to(settings, instance.path, target)
-            row = [instance.name, f"{reference(settings, instance):,}", milliseconds(ours)]
-            if settings.peers:
-                theirs, name = peer_time(settings, instance, target)
-                ratios[instance.name] = ours / theirs
-                row += [milliseconds(theirs), name, significant(ours / theirs or math.nan, 2)]
-            yield row
+        for instance, length in zip(instances, references):
+            yield [instance.name, f"{length:,}", *(c for g in gaps for c in cells(instance, g))]
 
-    header = ["instance", "reference", "anneald, ms"]
+    columns = ["ms to {:g}%", "fastest peer", "times sooner"][: 3 if settings.peers else 1]
     print_table(
-        f"Time to within {settings.gap:g}%: {title}",
+        title,
         f"CPU time of the whole process on one thread, median of {len(SEEDS)} seeds. The reference "
-        "is the optimum where it is known, else the best of longer runs. "
-        f"A dash is not within {settings.limit:g} s.",
-        header + (["fastest peer, ms", "peer", "ratio"] if settings.peers else []),
+        f"is the optimum where it is known, else the best of longer runs. A peer is cut off at "
+        f"{patience:g} times our time, and then counts as that.",
+        ["instance", "reference", *(column.format(gap) for gap in gaps for column in columns)],
         rows(),
     )
-    if ratios:
-        print(ratio_summary("anneald's time over the fastest peer's", ratios), end="\n\n")
+    for gap, of_gap in ratios.items():
+        if of_gap:
+            print(summary(gap, of_gap), end="\n\n")
+
+
+def summary(gap: float, ratios: dict[str, float]) -> str:
+    least = min(ratios, key=ratios.__getitem__)
+    if ratios[least] == 0:
+        return f"To {gap:g}%: anneald missed it on {least}."
+    return (
+        f"To {gap:g}%: {statistics.geometric_mean(ratios.values()):.1f}x sooner as a geometric "
+        f"mean, and {ratios[least]:.1f}x at least ({least})."
+    )
+
+
+def groups(settings: Settings, largest: int) -> Iterator[tuple[str, list[Instance]]]:
+    if settings.instances:
+        yield "Chosen instances", tsp_instances.named(settings)
+        return
+    at_hand = [i for i in tsp_instances.published(settings) if i.size <= largest]
+    yield "Published, and used in tuning", [i for i in at_hand if i.name in SYMMETRIC]
+    yield "Published, and held out", [i for i in at_hand if i.name in HELD_OUT]
+    yield "Generated afresh", [
+        i for i in tsp_instances.generated(settings, POINT_SETS) if i.size <= largest
+    ]
 
 
 def symmetric(settings: Settings) -> None:
-    """Time to a gap on symmetric instances, or on the instances that are named."""
-    if settings.instances:
-        race(settings, "chosen instances", tsp_instances.named(settings))
-        return
-    at_hand = [instance for instance in tsp_instances.published(settings) if not instance.directed]
-    usual = [instance for instance in at_hand if instance.name in SYMMETRIC]
-    race(settings, "published instances", usual or at_hand)
-    race(settings, "generated point sets", tsp_instances.generated(settings, POINT_SETS))
+    """Time to the gap and to half of it, on symmetric instances or on those that are named."""
+    for title, instances in groups(settings, 100_000):
+        race(settings, title, instances, [settings.gap, settings.gap / 2], 10)
+
+
+def close(settings: Settings) -> None:
+    """Time to a tenth of the gap, up to 20,000 cities."""
+    for title, instances in groups(settings, 20_000):
+        # So close, only an optimum will do as the reference.
+        known = [i for i in instances if i.optimum or settings.instances]
+        race(settings, title, known, [settings.gap / 10], 4)
+
+
+def minute(settings: Settings) -> None:
+    """What a minute gives."""
+    instances = tsp_instances.named(settings) or [
+        i for i in tsp_instances.published(settings) if i.name in GIVEN_A_MINUTE
+    ]
+    peers = [peer for peer in PATIENT if peer.program in settings.peers]
+
+    def percent(instance: Instance, solver: Peer | int) -> str:
+        if isinstance(solver, Peer):
+            length = run_peer(settings, solver, instance, 1, 60)[0]
+        else:
+            length = run_job(settings, instance.path, threads=1, time_limit=solver)[0]["length"]
+        above = 100 * (length / reference(settings, instance) - 1)
+        return f"{above:.3f}" if above < math.inf else "–"
+
+    solvers: list[Peer | int] = [6, 60, *peers]
+    with ThreadPoolExecutor(2) as pool:
+        runs = {i.name: [pool.submit(percent, i, solver) for solver in solvers] for i in instances}
+    print_table(
+        "Given a minute",
+        "Percent above the optimum. One run each on one thread, two runs at a time.",
+        ["instance", "anneald, 6 s", "anneald, 60 s", *(f"{peer.name}, 60 s" for peer in peers)],
+        ([name, *(run.result() for run in row)] for name, row in runs.items()),
+    )
 
 
 def directed(settings: Settings) -> None:
-    """Time to a gap on asymmetric instances."""
+    """Time to the gap and to half of it, on asymmetric instances."""
     at_hand = tsp_instances.published(settings)
     large = [i for i in at_hand if i.directed and i.size >= SMALLEST_RACED]
-    race(settings, "published asymmetric instances", large)
-    race(settings, "generated road matrices", tsp_instances.generated(settings, ROAD_MATRICES))
+    roads = tsp_instances.generated(settings, ROAD_MATRICES)
+    for title, instances in ("Published asymmetric instances", large), ("Road matrices", roads):
+        race(settings, title, instances, [settings.gap, settings.gap / 2], 10)
