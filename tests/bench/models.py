@@ -32,7 +32,7 @@ from model_cases import Posterior, logistic, own_posteriors, published_posterior
 
 RACED = "eight_schools_noncentered kidscore_momiq arK garch11 low_dim_gauss_mix nes2000 diamonds"
 WITHOUT_SHORTCUT = "logistic counts volatility"
-FURTHER = "hmm_example gp_pois_regr items slopes"
+FURTHER = "hmm_example gp_pois_regr-gp_pois_regr items slopes"
 HOPELESS = 4  # times as long as the first metric took, after which the other is stopped
 DIAGONAL_FIRST = {"volatility", "items"}  # where the dense metric is by far the slower
 CHAINS, DRAWS = 4, 1000

@@ -209,13 +209,17 @@ static void restored_chains_on_threads_make_the_same_draws(void **state) {
 static void a_restored_run_gives_the_same_evidence(void **state) {
     (void)state;
     compiled_model c = compile(TWO_MODES, PURPOSE_NORMALIZE);
-    normalize_options o = normalize_defaults(1, 11);
-    o.max_standard_error = 0.1;
-    solved whole = solve_normalize(c.target, &o, WHOLE), cut = solve_normalize(c.target, &o, CUT);
-    assert_true(whole.normalize.log_z == cut.normalize.log_z);
-    assert_true(fabs(whole.normalize.log_z) < 5 * whole.normalize.log_z_se);
-    solved_free(&whole);
-    solved_free(&cut);
+    for (int flat = 0; flat < 2; flat++) {
+        normalize_options o = normalize_defaults(1, 11);
+        o.method = flat ? NORMALIZE_MULTICANONICAL : NORMALIZE_AUTO;
+        o.max_standard_error = 0.1;
+        solved whole = solve_normalize(c.target, &o, WHOLE),
+               cut = solve_normalize(c.target, &o, CUT);
+        assert_true(whole.normalize.log_z == cut.normalize.log_z);
+        assert_true(fabs(whole.normalize.log_z) < 5 * whole.normalize.log_z_se);
+        solved_free(&whole);
+        solved_free(&cut);
+    }
     release(&c);
 }
 
