@@ -284,18 +284,18 @@ static void every_start_is_a_route_even_with_no_time(void **state) {
 
 static double tree_by_prim(const tsp_atlas *a, const double *penalty) {
     enum { MOST = 400 };
-    double reach[MOST], total = 0;
+    double nearest[MOST], total = 0;
     bool joined[MOST] = {true, true}; /* stop 0 is skipped */
-    for (int32_t i = 0; i < MOST; i++) reach[i] = INFINITY;
+    for (int32_t i = 0; i < MOST; i++) nearest[i] = INFINITY;
     for (int32_t size = 2, newest = 1; size < a->problem.count; size++) {
         int32_t next = -1;
         for (int32_t to = 0; to < a->problem.count; to++) {
             if (joined[to]) continue;
             double length = tsp_scaled_length(a, newest, to);
-            reach[to] = fmin(reach[to], length + penalty[newest] + penalty[to]);
-            if (next < 0 || reach[to] < reach[next]) next = to;
+            nearest[to] = fmin(nearest[to], length + penalty[newest] + penalty[to]);
+            if (next < 0 || nearest[to] < nearest[next]) next = to;
         }
-        total += reach[next];
+        total += nearest[next];
         joined[newest = next] = true;
     }
     return total;

@@ -151,7 +151,7 @@ static bool is_lattice(const tsp_atlas *a) {
     int32_t equal = 0;
     for (int32_t i = 1; i < a->edge_count; i++) {
         equal += a->edges[i].from == a->edges[i - 1].from &&
-                a->edges[i].length == a->edges[i - 1].length;
+                 a->edges[i].length == a->edges[i - 1].length;
     }
     return !a->problem.matrix && equal > a->problem.count / 2;
 }
