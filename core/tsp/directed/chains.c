@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum { KICKS_PER_STEP = 128, SCHEDULED_KICKS_PER_NODE = 30 };
-enum { OPENING_KICKS_PER_NODE = 1 };
 /* Temperatures, in units of the usual reduced cost of a tour's arc. */
 static const double HOT = 5, COLD = 0.2;
 enum { LUKEWARM = 3 };
@@ -47,10 +46,15 @@ void kick_chains_start(kick_chains *c, const int32_t *next) {
     c->state.schedule = schedule_resolve(c->options->schedule, HOT * unit, COLD * unit);
 }
 
+/* One for each node, and more on small problems, where kicks beat a population's founding. */
+static uint64_t opening_kicks(uint64_t nodes) {
+    return (uint64_t)fmin(3 * (double)nodes, fmax((double)nodes, 400));
+}
+
 /* For each chain; 0 if a limit of the run decides. */
 static uint64_t planned_kicks(const kick_chains *c) {
     uint64_t nodes = (uint64_t)c->graph->count;
-    if (!kick_chains_are_scheduled(c->options)) return OPENING_KICKS_PER_NODE * nodes;
+    if (!kick_chains_are_scheduled(c->options)) return opening_kicks(nodes);
     uint64_t length = schedule_length(&c->state.schedule);
     const budget *limits = run_budget(c->run);
     bool limited = limits->time_limit > 0 || limits->max_iterations > 0;
