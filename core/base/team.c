@@ -24,6 +24,8 @@ struct team {
     team_task *task;
     void *context;
     int count;
+    void (*errand)(void *context); /* or NULL */
+    void *errand_context;
     atomic_int unclaimed, unfinished;
     atomic_bool closing;
     member members[];
@@ -52,11 +54,25 @@ static void announce(team *t) {
     pthread_mutex_unlock(&t->lock);
 }
 
+void team_give_errand(team *t, void (*errand)(void *context), void *context) {
+    t->errand = errand;
+    t->errand_context = context;
+}
+
+void team_end_errand(team *t) {
+    if (t->errand) t->errand(t->errand_context);
+    t->errand = NULL;
+}
+
 /* A claimed piece keeps its round open, so the task cannot change under its owner. */
 static void take_pieces(team *t, int member_index) {
     for (int left = atomic_load(&t->unclaimed); left > 0;) {
         if (!atomic_compare_exchange_weak(&t->unclaimed, &left, left - 1)) continue;
-        t->task(t->context, t->count - left, member_index);
+        if (left > t->count) {
+            team_end_errand(t);
+        } else {
+            t->task(t->context, t->count - left, member_index);
+        }
         if (atomic_fetch_sub(&t->unfinished, 1) == 1) announce(t);
         left = atomic_load(&t->unclaimed);
     }
@@ -87,21 +103,22 @@ int team_size(const team *t) {
 }
 
 void team_for(team *t, int count, team_task *task, void *context) {
-    while (t->started < t->size && t->started < count) {
+    int pieces = count + (t->errand != NULL);
+    while (t->started < t->size && t->started < pieces) {
         member *joining = &t->members[t->started];
         joining->team = t;
         if (pthread_create(&joining->thread, NULL, serve, joining) != 0) break;
         t->started++;
     }
-    if (t->started == 1 || count <= 1) {
+    if (t->started == 1 || pieces <= 1) {
         for (int piece = 0; piece < count; piece++) task(context, piece, 0);
         return;
     }
     t->task = task;
     t->context = context;
     t->count = count;
-    atomic_store(&t->unfinished, count);
-    atomic_store(&t->unclaimed, count);
+    atomic_store(&t->unfinished, pieces);
+    atomic_store(&t->unclaimed, pieces);
     announce(t);
     take_pieces(t, 0);
     wait_until(t, is_finished);

@@ -12,4 +12,9 @@ team *team_new(int size); /* NULL when out of memory */
 int team_size(const team *t);
 /* Runs pieces 0 .. count - 1 and returns when all are done. A task must not call it again. */
 void team_for(team *t, int count, team_task *task, void *context);
+/* An errand is other work, which one member does beside the next team_for. It must not call that.
+ */
+void team_give_errand(team *t, void (*errand)(void *context), void *context);
+/* Does the errand now, unless it has been done. */
+void team_end_errand(team *t);
 void team_free(team *t); /* accepts NULL */

@@ -13,6 +13,7 @@
 static const uint64_t START_STREAM = UINT64_MAX;
 /* Lengths this close are equal but for rounding in their sums. */
 static const double ROUNDING = 1e-12;
+static const double BOUND_TURN_SECONDS = 0.6e-6; /* for each stop */
 enum { SMALLEST_SEARCH = 4, SLOW_TO_WRITE = 100000, STOPS_PER_THREAD = 400, MOST_THREADS = 16 };
 
 struct tsp_solver {
@@ -171,10 +172,34 @@ static double searched_seconds(const tsp_solver *s) {
     return s->method->status(s->search).seconds;
 }
 
+/* A turn of the bound beside one of the search, and about as long. */
+typedef struct {
+    tsp_solver *solver;
+    double searched, length;
+    fault fault;
+    bool failed;
+} bound_turn;
+
+static void raise_bound(void *context) {
+    bound_turn *turn = context;
+    tsp_solver *s = turn->solver;
+    double until = s->bound.seconds + BOUND_TURN_SECONDS * s->problem->count;
+    do turn->failed = !tsp_bound_step(&s->bound, s->route, turn->length, &turn->fault);
+    while (!turn->failed && s->bound.seconds < until && !run_has_ended(s->run) &&
+           tsp_bound_is_due(&s->bound, turn->searched));
+}
+
 static bool search_or_bound(tsp_solver *s, fault *f) {
-    if (!tsp_bound_is_due(&s->bound, searched_seconds(s))) return s->method->step(s->search, f);
+    bound_turn turn = {s, searched_seconds(s), s->method->status(s->search).progress.best};
+    if (!tsp_bound_is_due(&s->bound, turn.searched)) return s->method->step(s->search, f);
     if (s->bound.seconds == 0) s->method->best_route(s->search, s->route);
-    return tsp_bound_step(&s->bound, s->route, s->method->status(s->search).progress.best, f);
+    team *threads = run_team(s->run);
+    if (team_size(threads) == 1) return tsp_bound_step(&s->bound, s->route, turn.length, f);
+    team_give_errand(threads, raise_bound, &turn);
+    bool stepped = s->method->step(s->search, f);
+    team_end_errand(threads);
+    if (turn.failed) *f = turn.fault;
+    return stepped && !turn.failed;
 }
 
 static bool proves_no_route(const tsp_solver *s) {

@@ -19,21 +19,15 @@ static rng stream(const evolution *e, int piece) {
     return rng_new(e->seed, FIRST_STREAM + e->state.streams + (uint64_t)piece);
 }
 
-/* The members of one step, and the task that runs beside them. */
+/* The members of one step. */
 typedef struct {
     evolution *evolution;
-    side_task *beside;
-    void *context;
     int children;
 } batch;
 
 static void work_on_member(void *context, int piece, int thread) {
     const batch *b = context;
     evolution *e = b->evolution;
-    if (b->beside && piece-- == 0) {
-        b->beside(b->context);
-        return;
-    }
     population *p = &e->population;
     workshop *w = &e->workshops[thread];
     rng random = stream(e, piece);
@@ -56,7 +50,7 @@ static void run_batch(batch b, int32_t *done, int32_t nodes) {
     if (allowed == 0) return;
     if (allowed < b.children) b.children = allowed;
     count = allowed / b.children;
-    team_for(threads, count + (b.beside != NULL), work_on_member, &b);
+    team_for(threads, count, work_on_member, &b);
     e->state.streams += (uint64_t)count;
     *done += count;
 }
@@ -84,10 +78,10 @@ static void judge_generation(evolution *e) {
     e->state.generation++;
 }
 
-bool evolution_step(evolution *e, side_task *beside, void *context) {
+bool evolution_step(evolution *e) {
     population *p = &e->population;
     if (e->state.founded < p->size) {
-        run_batch((batch){e, beside, context, 1}, &e->state.founded, NODES_FOUNDED);
+        run_batch((batch){e, 1}, &e->state.founded, NODES_FOUNDED);
         return true;
     }
     if (e->state.bred == 0) {
@@ -95,7 +89,7 @@ bool evolution_step(evolution *e, side_task *beside, void *context) {
         e->state.streams++;
         population_begin_generation(p, &random);
     }
-    run_batch((batch){e, beside, context, CHILDREN}, &e->state.bred, NODES_BRED);
+    run_batch((batch){e, CHILDREN}, &e->state.bred, NODES_BRED);
     if (e->state.bred < p->size) return true;
     e->state.bred = 0;
     judge_generation(e);

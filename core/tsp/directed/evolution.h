@@ -18,13 +18,10 @@ typedef struct {
     } state;
 } evolution;
 
-typedef void side_task(void *context);
-
 /* Starts again with a new population. False when out of memory. */
 bool evolution_begin(evolution *e, int32_t size);
-/* Counts each founder and each child as an iteration. Returns false once it has stalled.
- * `beside`, unless it is NULL, is called once by one of the threads. */
-bool evolution_step(evolution *e, side_task *beside, void *context);
+/* Counts each founder and each child as an iteration. Returns false once it has stalled. */
+bool evolution_step(evolution *e);
 /* NULL while there is no member. */
 const int32_t *evolution_best(const evolution *e);
 /* Puts a tour in place of the longest member of a stalled population, which then goes on. */

@@ -130,8 +130,11 @@ static bool begin_population(search *s, fault *f) {
 
 static void evolve(search *s) {
     evolution *e = &s->evolution;
-    bool bound_beside = team_size(run_team(s->run)) > 1 && !s->state.bound_is_final;
-    bool alive = evolution_step(e, bound_beside ? raise_bound : NULL, s);
+    team *threads = run_team(s->run);
+    if (team_size(threads) > 1 && !s->state.bound_is_final)
+        team_give_errand(threads, raise_bound, s);
+    bool alive = evolution_step(e);
+    team_end_errand(threads);
     const int32_t *fittest = evolution_best(e);
     if (fittest) offer(s, fittest);
     if (alive) return;
