@@ -221,6 +221,7 @@ static void members_stay_rings_and_know_their_cost(void **state) {
         while (all.state.size < MEMBERS) assert_true(ring_population_found(&all));
         double founded = all.members[0].cost;
         while (all.state.generation < 6) ring_population_breed(&all, 0.005);
+        ring_population_crown(&all);
         gained += all.members[0].cost < founded;
         assert_sound(&all.champion, &p);
         for (int i = 0; i < MEMBERS; i++) {

@@ -116,6 +116,7 @@ static void breed(evolution *e) {
     bool has_frozen = warmth == 0 && 4 * p->state.taken_before < (uint64_t)p->state.size;
     e->state.is_alive = !is_uniform && !has_frozen;
     e->state.finished += !e->state.is_alive;
+    if (warmth == 0 || is_uniform) ring_population_crown(p);
 }
 
 bool ring_evolution_step(evolution *e, const int32_t *best) {

@@ -19,11 +19,13 @@ struct bench {
     bool failed;
 };
 
-typedef struct {
+typedef struct batch {
     population *population;
+    void (*work)(const struct batch *b, int task, int thread);
+    const member *rivals; /* for the champion; none of them changes meanwhile */
+    int rival_count;
     double temperature;
     uint64_t children; /* the most for each mating */
-    int count;
 } batch;
 
 size_t ring_population_bytes(int32_t members, int threads) {
@@ -84,18 +86,36 @@ static void improve(population *p, member *own, mating *m, reach depth, int thre
     journal_accept(&r.ring);
 }
 
-static void challenge(population *p, const member *rival) {
+static void challenge(population *p, const member *rival, uint64_t children, int thread) {
     member *champion = &p->champion;
-    mating m = {&rival->ring, .random = stream(p, 0),
-                .most_children = run_allowance(p->crew->run, UINT64_MAX)};
-    p->state.streams++;
-    improve(p, champion, &m, FOR_CHAMPION, 0);
+    mating m = {&rival->ring, .random = stream(p, 0), .most_children = children};
+    improve(p, champion, &m, FOR_CHAMPION, thread);
     if (rival->cost < champion->cost) load(champion, rival->ring.order);
 }
 
+/* The champion's work is the first task of a batch, and a member's each of the others. */
+static void work(void *context, int task, int thread) {
+    const batch *b = context;
+    population *p = b->population;
+    if (task > 0) b->work(b, task, thread);
+    for (int i = 0; task == 0 && i < b->rival_count && !run_has_ended(p->crew->run); i++) {
+        challenge(p, &b->rivals[i], b->children, thread);
+    }
+}
+
+/* Shares what max_iterations allows among the matings. */
+static void run_batch(batch b, int tasks, uint64_t founders) {
+    population *p = b.population;
+    run_count(p->crew->run, founders);
+    uint64_t matings = (uint64_t)(b.rival_count + tasks) - founders;
+    b.children = run_allowance(p->crew->run, UINT64_MAX) / (matings + !matings);
+    team_for(run_team(p->crew->run), 1 + tasks, work, &b);
+    p->state.streams += 1 + (uint64_t)tasks;
+}
+
 /* Greedy under shaken penalties, and a descent. */
-static void found(void *context, int task, int thread) {
-    population *p = context;
+static void found(const batch *founders, int task, int thread) {
+    population *p = founders->population;
     const costs *c = p->crew->costs;
     struct bench *b = &p->benches[thread];
     rng random = stream(p, task);
@@ -109,7 +129,7 @@ static void found(void *context, int task, int thread) {
     }
     if (c->gap != NO_GAP) b->order[c->gap] = c->gap;
     crew_descend_alone(p->crew, thread, b->order, FOR_MEMBER, &random);
-    load(&p->members[p->state.size + task], b->order);
+    load(&p->members[p->state.size + task - 1], b->order);
 }
 
 static bool make_room(population *p, int32_t size) {
@@ -122,32 +142,36 @@ static bool make_room(population *p, int32_t size) {
 
 bool ring_population_found(population *p) {
     crew *c = p->crew;
-    int32_t first = p->state.size, count = (NODES_FOUNDED / c->costs->nodes + 1) * c->threads;
-    count = (int32_t)run_allowance(c->run, (uint64_t)fmin(count, p->capacity - first));
-    if (!make_room(p, first + count)) return false;
-    team_for(run_team(c->run), count, found, p);
+    batch b = {p, found, p->members + p->state.challenged, p->state.size - p->state.challenged};
+    int32_t count = (NODES_FOUNDED / c->costs->nodes + 1) * (c->threads > 1 ? 2 * c->threads : 1);
+    /* On one thread, the champion should not wait for the next founder. */
+    if (c->threads == 1 && b.rival_count > 0) count = 0;
+    count = (int32_t)run_allowance(c->run, (uint64_t)fmin(count, p->capacity - p->state.size));
+    if (!make_room(p, p->state.size + count)) return false;
+    run_batch(b, count, (uint64_t)count);
     for (int i = 0; i < c->threads; i++) {
         if (p->benches[i].failed) return false;
     }
+    p->state.challenged = p->state.size;
     p->state.size += count;
-    p->state.streams += (uint64_t)count;
-    run_count(c->run, (uint64_t)count);
-    for (int32_t i = first; i < p->state.size && !run_has_ended(c->run); i++) {
-        challenge(p, &p->members[i]);
-    }
     return true;
 }
 
 /* Those at even places in the line breed first and then the others, so no mate changes meanwhile.
  */
-static void breed(void *context, int task, int thread) {
-    const batch *b = context;
+static member *in_line(const population *p, int32_t turn, int ahead) {
+    int32_t size = p->state.size;
+    return &p->members[p->line[(2 * turn + 2 * turn / size + ahead) % size]];
+}
+
+static void breed(const batch *b, int task, int thread) {
     population *p = b->population;
     if (run_has_ended(p->crew->run)) return;
-    int32_t size = p->state.size, turn = 2 * (p->state.bred + task), at = turn % size + turn / size;
-    mating m = {&p->members[p->line[(at + 1) % size]].ring, &p->census, b->temperature,
-                stream(p, task), b->children};
-    improve(p, &p->members[p->line[at]], &m, FOR_MEMBER, thread);
+    int32_t turn = p->state.bred + task - 1;
+    /* The last few iterations that are allowed go to one mating. */
+    uint64_t children = b->children + (b->children == 0 && task == 1);
+    mating m = {&in_line(p, turn, 1)->ring, &p->census, b->temperature, stream(p, task), children};
+    improve(p, in_line(p, turn, 0), &m, FOR_MEMBER, thread);
     p->benches[thread].taken += m.taken;
     p->benches[thread].children += m.children;
 }
@@ -156,13 +180,16 @@ static void take_census(population *p) {
     for (int32_t i = 0; i < p->state.size; i++) census_add(&p->census, &p->members[i].ring);
 }
 
-static void end_generation(population *p) {
-    const member *fittest = p->members;
-    for (const member *m = p->members; m < p->members + p->state.size; m++) {
-        if (m->cost < fittest->cost) fittest = m;
+static const member *fittest_mate(const population *p) {
+    const member *fittest = in_line(p, p->state.bred, 1);
+    for (int32_t i = 1; i < p->state.size / 2; i++) {
+        const member *mate = in_line(p, p->state.bred, 2 * i + 1);
+        if (mate->cost < fittest->cost) fittest = mate;
     }
-    challenge(p, fittest);
-    challenge(p, &p->members[p->line[0]]);
+    return fittest;
+}
+
+static void end_generation(population *p) {
     rng random = stream(p, 0);
     p->state.streams++;
     rng_shuffle(&random, p->line, p->state.size);
@@ -182,19 +209,22 @@ void ring_population_breed(population *p, double temperature) {
     if (!is_breeding(p)) take_census(p);
     census_publish(&p->census);
     int32_t half = p->state.size / 2, wanted = (NODES_BRED / c->costs->nodes + 1) * c->threads;
-    uint64_t allowed = run_allowance(c->run, UINT64_MAX);
-    int32_t count = (int32_t)fmin(fmin(wanted, half - p->state.bred % half), (double)allowed);
-    if (count == 0) return;
-    batch b = {p, temperature, allowed / (uint64_t)count};
-    team_for(run_team(c->run), count, breed, &b);
+    int32_t count = (int32_t)fmin(wanted, half - p->state.bred % half);
+    run_batch((batch){p, breed, fittest_mate(p), p->state.bred % half == 0, temperature}, count, 0);
     for (int i = 0; i < c->threads; i++) {
         p->state.taken += p->benches[i].taken;
         p->state.children += p->benches[i].children;
         p->benches[i].taken = p->benches[i].children = 0;
     }
-    p->state.streams += (uint64_t)count;
     p->state.bred += count;
     if (p->state.bred == p->state.size) end_generation(p);
+}
+
+void ring_population_crown(population *p) {
+    for (int32_t i = 0; i < p->state.size; i++) {
+        if (p->members[i].cost >= p->champion.cost) continue;
+        run_batch((batch){p, NULL, &p->members[i], 1}, 0, 0);
+    }
 }
 
 static void transfer_member(population *p, member *m, archive *a) {

@@ -24,7 +24,7 @@ typedef struct {
     census census;
     struct bench *benches; /* one for each thread */
     struct {
-        int32_t size; /* founded so far */
+        int32_t size, challenged; /* founded so far, and those of them that the champion has met */
         int32_t bred, generation;
         uint64_t streams;
         uint64_t children, taken; /* in this generation */
@@ -46,6 +46,8 @@ void ring_population_free(population *p);
  * founding. A founder and a child each count as an iteration. */
 bool ring_population_found(population *p);
 void ring_population_breed(population *p, double temperature);
+/* The champion meets any member that has become better than it. */
+void ring_population_crown(population *p);
 
 /* Restores into a population just begun with the same capacity. */
 void ring_population_transfer(population *p, archive *a);
