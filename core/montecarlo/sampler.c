@@ -25,6 +25,16 @@ static double *take_rows(arena *memory, int count) {
     return ARENA_ARRAY(memory, double, count *DRAW_LANES);
 }
 
+/* Whether the variables are the uniforms themselves, so that these can be drawn in their place. */
+static bool is_plain_cube(const integral *p) {
+    bool is_cube = !integral_is_weighted(p) && !p->antithetic;
+    for (int k = 0; k < p->variable_count; k++) {
+        is_cube &= p->variables[k].coordinate == k &&
+                   p->variables[k].law.shortcut == SHORTCUT_UNIT_UNIFORM;
+    }
+    return is_cube;
+}
+
 void sampler_init(sampler *s, const integral *p, const sampler_tuning *tuning, run *r,
                   arena *memory) {
     *s = (sampler){
@@ -45,6 +55,7 @@ void sampler_init(sampler *s, const integral *p, const sampler_tuning *tuning, r
         .uncovered = ARENA_ARRAY(memory, int, DRAW_LANES),
     };
     for (int k = 0; k < SERIES_CONTROLS; k++) s->series[k] = take_rows(memory, 1);
+    if (is_plain_cube(p)) s->uniforms = s->space.values;
 }
 
 void sampler_free(sampler *s) {

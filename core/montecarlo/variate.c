@@ -83,7 +83,7 @@ bool variate_compile(variate *v, const variate_source *source, unsigned extras, 
 void variate_quantile(const variate *v, stage_space *space, const double *uniforms,
                       const int *lanes, double *out) {
     if (v->shortcut == SHORTCUT_UNIT_UNIFORM) {
-        memcpy(out, uniforms, DRAW_LANES * sizeof *out);
+        if (out != uniforms) memcpy(out, uniforms, DRAW_LANES * sizeof *out);
     } else if (v->shortcut == SHORTCUT_EXPONENTIAL) {
         space->kernels->waiting_times(DRAW_LANES, uniforms, v->mean, out);
     } else if (v->grid) {
