@@ -41,7 +41,7 @@ static void list_neighbours(void *context, int piece, int member) {
     int32_t begin = piece * s->stops_per_piece;
     for (int32_t stop = begin; stop < p->count && stop < begin + s->stops_per_piece; stop++) {
         int32_t *list = &s->lists[(size_t)stop * (size_t)s->width];
-        int found = tsp_nearest(s->atlas, NULL, stop, p->matrix ? s->width : NEAREST_POINTS, list);
+        int found = tsp_nearest(s->atlas, NULL, stop, s->width - (p->matrix ? 0 : QUADRANTS), list);
         if (!p->matrix) found = tsp_cover_quadrants(s->atlas, stop, list, found);
         while (found < s->width) list[found++] = -1;
     }
@@ -62,13 +62,14 @@ static double least_entry(const survey *s) {
     return least;
 }
 
-static bool collect_edges(tsp_atlas *a, const survey *s) {
+static bool collect_edges(tsp_atlas *a, const survey *s, arena *memory) {
     const tsp_problem *p = &a->problem;
     if (p->matrix) a->offset = least_entry(s);
     /* The pages that are not needed are never touched. */
     a->edge_capacity = p->count * (s->width + SPARE_EDGES);
-    a->edges = ARENA_ARRAY(&a->memory, tsp_edge, a->edge_capacity);
-    if (a->memory.failed) return false;
+    a->edges = ARENA_ARRAY(memory, tsp_edge, a->edge_capacity);
+    a->edge_count = 0;
+    if (memory->failed) return false;
     for (int32_t stop = 0; stop < p->count; stop++) {
         if (stop % POINTS_PER_PIECE == POINTS_PER_PIECE - 1 && run_has_ended(s->run)) break;
         const int32_t *list = &s->lists[(size_t)stop * (size_t)s->width];
@@ -81,17 +82,17 @@ static bool collect_edges(tsp_atlas *a, const survey *s) {
     return true;
 }
 
-static bool find_edges(tsp_atlas *a, run *r) {
+bool tsp_atlas_widen(tsp_atlas *a, int more, run *r, arena *memory) {
     const tsp_problem *p = &a->problem;
-    survey s = {a, r, NULL, NEAREST_POINTS + QUADRANTS, POINTS_PER_PIECE};
+    survey s = {a, r, NULL, NEAREST_POINTS + more + QUADRANTS, POINTS_PER_PIECE};
     if (p->matrix) {
-        s.width = NEAREST_IN_MATRIX;
+        s.width = NEAREST_IN_MATRIX + more;
         s.stops_per_piece = DISTANCES_PER_PIECE / p->count + 1;
     }
     s.lists = malloc((size_t)p->count * (size_t)s.width * sizeof *s.lists);
     if (!s.lists) return false;
     team_for(run_team(r), (p->count - 1) / s.stops_per_piece + 1, list_neighbours, &s);
-    bool done = run_has_ended(r) || collect_edges(a, &s);
+    bool done = run_has_ended(r) || collect_edges(a, &s, memory);
     free(s.lists);
     if (!done || !p->symmetric || run_has_ended(r)) return done;
     edge_list found = {a->edges, a->edge_count, a->edge_capacity};
@@ -113,7 +114,7 @@ bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, bool merge_twins, run *
     if (a->next_twin) a->problem.count = find_twins(p, a->original, a->next_twin);
     if (a->problem.count == 0) return fault_no_memory(f);
     if (!p->matrix && !renumber(a, p, r)) return fault_no_memory(f);
-    return run_has_ended(r) || find_edges(a, r) || fault_no_memory(f);
+    return run_has_ended(r) || tsp_atlas_widen(a, 0, r, &a->memory) || fault_no_memory(f);
 }
 
 void tsp_atlas_free(tsp_atlas *a) {

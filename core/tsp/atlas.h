@@ -29,6 +29,9 @@ typedef struct {
 /* Borrows p. If the run ends meanwhile, only `problem` and `original` are of use. With
  * `merge_twins`, stops at one place become one stop where that loses nothing: see twins.h. */
 bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, bool merge_twins, run *r, fault *f);
+/* Gives a copy of an atlas edges of its own, to `more` neighbours than usual; at most 4. The old
+ * ones stay where they are. False when out of memory. */
+bool tsp_atlas_widen(tsp_atlas *a, int more, run *r, arena *memory);
 void tsp_atlas_free(tsp_atlas *a);
 
 static ALWAYS_INLINE double tsp_scaled_length(const tsp_atlas *a, int32_t from, int32_t to) {

@@ -25,6 +25,11 @@ costs costs_new(const tsp_atlas *a, arena *memory) {
     return c;
 }
 
+bool costs_widen(costs *c, run *r, arena *memory) {
+    c->is_wide = true;
+    return tsp_atlas_widen(&c->atlas, 4, r, memory);
+}
+
 /* Even points need few rounds. The more water there is between islands, the more rounds pay. */
 static int rounds_for_islands(const ascent *climb) {
     double moats = 0, units = 0;
@@ -106,11 +111,11 @@ static void choose_for(costs *c, int32_t stop, const ranking *k, int32_t begin, 
         ranked_count = keep_cheapest(ranked, ranked_count, MOST_RANKED, other);
     }
     unsigned covered = 0;
+    int always = (a->problem.matrix ? CHOSEN_IN_MATRIX : ALWAYS_CHOSEN) + 2 * c->is_wide;
     for (int i = 0; i < ranked_count && count < CANDIDATES; i++) {
         int32_t other = ranked[i].node;
-        unsigned quadrant = a->problem.matrix ? 1U << (i < CHOSEN_IN_MATRIX ? i : 0)
-                                              : 1U << tsp_quadrant(a, stop, other);
-        if (i >= ALWAYS_CHOSEN && (covered & quadrant)) continue;
+        unsigned quadrant = 1U << (a->problem.matrix ? 0 : tsp_quadrant(a, stop, other));
+        if (i >= always && (covered & quadrant)) continue;
         covered |= quadrant;
         count =
             keep_cheapest(chosen, count, CANDIDATES, (candidate){other, cost_of(c, stop, other)});

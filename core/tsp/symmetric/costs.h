@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     tsp_atlas atlas; /* a copy, to save the hot loops a pointer */
     int32_t nodes, gap;
+    bool is_wide;
     double typical_unit;
     double *penalty;
     float *unit;                         /* the scaled length of a typical edge at each node */
@@ -29,6 +30,9 @@ costs costs_new(const tsp_atlas *a, arena *memory);
 /* Improves the penalties for so many rounds, from scratch if `fresh`, and chooses the candidates
  * that go with them. False when out of memory. If the run ends meanwhile, they are not usable. */
 bool costs_refine(costs *c, int rounds, bool fresh, run *r);
+/* From the next refining on, chooses more candidates from more edges. That is slower, and finds the
+ * last gains where points lie in rows. False when out of memory. */
+bool costs_widen(costs *c, run *r, arena *memory);
 
 static ALWAYS_INLINE double scaled_distance(const costs *c, int32_t a, int32_t b) {
     if (a == c->gap || b == c->gap) return 0;

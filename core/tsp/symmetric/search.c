@@ -17,6 +17,7 @@ enum {
     USUAL_REPAIR_STEPS = 600,
     LARGEST_REFINED = 300000, /* beyond, the memory matters more than the gain */
     LARGEST_EVOLVED = 60000,  /* beyond, kicks gain as fast, in less memory */
+    WIDE_BYTES = 250,         /* for each stop: the wider edges, and the ascent on them */
     FIRST_ROUNDS = 9,
     ROUNDS_BEFORE_EVOLVING = 30,
     ROUNDS_PER_KICK = 50 /* at each stop */,
@@ -41,7 +42,7 @@ typedef struct {
     int32_t *best;  /* a route */
     struct {
         double length, best_length, temperature, acceptance_rate;
-        bool has_penalties, is_evolving;
+        bool has_penalties, is_evolving, is_wide;
         int penalty_rounds, rounds_due;
         int descent_level; /* or DESCENDED */
         int32_t descent_node;
@@ -75,7 +76,7 @@ static void estimate(const tsp_problem *p, const tsp_options *o, const budget *b
     *bytes = (100 + 40 * (size_t)fmax(b->threads, 1)) * (size_t)p->count;
     if (evolves(p, o)) {
         *seconds = ring_evolution_seconds(p->count);
-        *bytes += ring_evolution_bytes(p->count, b);
+        *bytes += ring_evolution_bytes(p->count, b) + WIDE_BYTES * (size_t)p->count;
     }
     *seconds += SECONDS_TO_DESCEND * p->count;
 }
@@ -178,6 +179,9 @@ static bool is_short_of_time(const search *s) {
 static bool refine_costs(search *s, fault *f) {
     bool fresh = !s->state.has_penalties;
     int rounds = fresh && is_short_of_time(s) ? 0 : s->state.rounds_due;
+    if (s->state.is_wide && !s->costs.is_wide && !costs_widen(&s->costs, s->run, &s->memory))
+        return fault_no_memory(f);
+    if (run_has_ended(s->run)) return true;
     if (!costs_refine(&s->costs, rounds, fresh, s->run)) return fault_no_memory(f);
     s->has_candidates = s->state.has_penalties = true;
     s->state.penalty_rounds += rounds;
@@ -282,6 +286,10 @@ static bool evolve(search *s) {
     }
     s->state.temperature = e->state.temperature * s->costs.typical_unit / s->atlas->scale;
     s->state.acceptance_rate = e->population.state.acceptance_rate;
+    if (e->state.finished > 0 && !s->state.is_wide) {
+        s->state.is_wide = true;
+        s->state.rounds_due = ROUNDS_BEFORE_EVOLVING;
+    }
     return true;
 }
 
