@@ -8,6 +8,10 @@ cooling cooling_new(int32_t stops) {
     return (cooling){.length = 30 + (uint64_t)(0.1 * stops)};
 }
 
+cooling cooling_single(uint64_t kicks, uint64_t length) {
+    return (cooling){.cycle = 1, .began = kicks, .length = length};
+}
+
 bool cooling_advance(cooling *c, int32_t stops, uint64_t kicks, double fraction) {
     if (c->is_last || kicks < c->began + c->length) return false;
     /* Beyond this a slower cooling gains less than another try. */

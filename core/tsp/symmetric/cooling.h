@@ -16,6 +16,8 @@ typedef struct {
 } cooling;
 
 cooling cooling_new(int32_t stops);
+/* One warm cycle of this length, that begins after so many kicks. */
+cooling cooling_single(uint64_t kicks, uint64_t length);
 /* Moves on to the next cycle if this one is over, and says whether it did. */
 bool cooling_advance(cooling *c, int32_t stops, uint64_t kicks, double fraction);
 /* In typical edges. */

@@ -1,8 +1,9 @@
 /* search.c: method `auto` on a symmetric problem.
  *
  * Penalties, a greedy route and a descent come first, and then a few kicks, each with the repair
- * that follows it. Better penalties and a deeper descent lead on to populations that recombine.
- * If the user gave a schedule, or the problem is too large for that, it anneals by kicks instead.
+ * that follows it. Better penalties and a deeper descent lead on to a population that recombines,
+ * and so on in turn. If the user gave a schedule, or the problem is too large for that, it anneals
+ * by kicks instead.
  */
 #include "core/tsp/search.h"
 
@@ -26,6 +27,7 @@ enum {
     DESCENDED = -1
 };
 static const double SECONDS_PER_KICK = 30e-6, SECONDS_TO_DESCEND = 3e-6 /* for each stop */;
+static const double KICKS_PER_MEMBER = 0.012; /* for each stop, after a population */
 static const reach FIRST_DESCENT = {2, 50}, SECOND_DESCENT = {3, 50};
 
 typedef struct {
@@ -243,7 +245,7 @@ static void begin_cycle(search *s) {
 /* Every fourth round is coarser, every sixteenth coarser again, and so on. Those are for the large
  * kicks, and have fewer, since a kick costs more on a longer ring. */
 static void anneal(search *s) {
-    uint64_t kicks = run_iterations(s->run), scheduled = schedule_length(&s->state.schedule);
+    uint64_t kicks = s->state.kicks, scheduled = schedule_length(&s->state.schedule);
     int32_t stops = s->problem->count;
     double fraction = fraction_done(s);
     int level = __builtin_ctzll(s->state.round) / 2, stretches = crew_stretches(&s->crew, level);
@@ -271,7 +273,8 @@ static void anneal(search *s) {
 static void begin_evolving(search *s) {
     load_route(s, s->best);
     s->state.is_evolving = true;
-    s->state.rounds_due = ROUNDS_BEFORE_EVOLVING;
+    s->state.is_wide = s->evolution.state.finished > 0;
+    s->state.rounds_due = s->evolution.state.finished < 2 ? ROUNDS_BEFORE_EVOLVING : 0;
     s->state.descent_level = s->state.descent_node = 0;
 }
 
@@ -286,10 +289,11 @@ static bool evolve(search *s) {
     }
     s->state.temperature = e->state.temperature * s->costs.typical_unit / s->atlas->scale;
     s->state.acceptance_rate = e->population.state.acceptance_rate;
-    if (e->state.finished > 0 && !s->state.is_wide) {
-        s->state.is_wide = true;
-        s->state.rounds_due = ROUNDS_BEFORE_EVOLVING;
-    }
+    if (e->state.is_alive) return true;
+    /* Kicks among long edges make changes that no crossover has the edges for. */
+    double kicks = 30 + KICKS_PER_MEMBER * e->state.members * s->problem->count;
+    s->state.cooling = cooling_single(s->state.kicks, (uint64_t)kicks);
+    s->state.is_evolving = false;
     return true;
 }
 
