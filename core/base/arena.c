@@ -1,5 +1,7 @@
 #include "core/base/arena.h"
 
+#include "core/base/shortage.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -15,6 +17,7 @@ void *arena_take(arena *a, size_t count, size_t size) {
     /* calloc rather than aligned_alloc: large blocks then cost nothing until they are touched. */
     if (!a->failed && !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2) {
         block = calloc(1, bytes + PADDING);
+        if (!block) shortage_note();
     }
     if (!block) {
         a->failed = true;

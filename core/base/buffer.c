@@ -1,5 +1,7 @@
 #include "core/base/buffer.h"
 
+#include "core/base/shortage.h"
+
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -13,6 +15,7 @@ char *buffer_grow(buffer *b, size_t size) {
     char *data = size < PTRDIFF_MAX / 4 ? realloc(b->data, capacity) : NULL;
     if (!data) {
         b->failed = true;
+        shortage_note();
         return NULL;
     }
     b->data = data;

@@ -1,6 +1,7 @@
 #include "core/base/team.h"
 
 #include "core/base/clock.h"
+#include "core/base/shortage.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -27,7 +28,7 @@ struct team {
     void (*errand)(void *context); /* or NULL */
     void *errand_context;
     atomic_int unclaimed, unfinished;
-    atomic_bool closing;
+    atomic_bool closing, is_short;
     member members[];
 };
 
@@ -73,6 +74,7 @@ static void take_pieces(team *t, int member_index) {
         } else {
             t->task(t->context, t->count - left, member_index);
         }
+        if (shortage_take()) atomic_store(&t->is_short, true);
         if (atomic_fetch_sub(&t->unfinished, 1) == 1) announce(t);
         left = atomic_load(&t->unclaimed);
     }
@@ -122,6 +124,7 @@ void team_for(team *t, int count, team_task *task, void *context) {
     announce(t);
     take_pieces(t, 0);
     wait_until(t, is_finished);
+    if (atomic_exchange(&t->is_short, false)) shortage_note();
 }
 
 void team_free(team *t) {

@@ -1,5 +1,7 @@
 #include "core/tsp/problem.h"
 
+#include "core/base/shortage.h"
+
 #include <stdlib.h>
 
 static const double EARTH_RADIUS_METRES = 6371008.8;
@@ -159,6 +161,7 @@ double tsp_route_cost(const tsp_problem *p, const int32_t *route) {
 bool tsp_route_is_valid(const tsp_problem *p, const int32_t *route) {
     bool *seen = calloc((size_t)p->count, sizeof *seen);
     bool valid = seen != NULL;
+    if (!seen) shortage_note();
     for (int32_t i = 0; valid && i < p->count; i++) {
         valid = route[i] >= 0 && route[i] < p->count && !seen[route[i]];
         if (valid) seen[route[i]] = true;

@@ -3,6 +3,7 @@
 #include "server/formats/json_memory.h"
 
 #include "core/base/buffer.h"
+#include "core/base/shortage.h"
 
 #include <malloc.h>
 #include <setjmp.h>
@@ -25,6 +26,7 @@ static void *take(size_t size) {
     bool can_note =
         !parse.escape || buffer_reserve(&parse.journal, (parse.live + 2) * sizeof(void *));
     void *block = can_note ? malloc(size) : NULL;
+    if (!block) shortage_note();
     used += (int64_t)malloc_usable_size(block);
     if (!parse.escape) return block;
     if (!block) longjmp(*parse.escape, 1);

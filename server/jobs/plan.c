@@ -1,6 +1,7 @@
 /* From the bytes of a request to a checked problem. */
 #include "server/jobs/plan.h"
 
+#include "core/base/shortage.h"
 #include "server/jobs/cost.h"
 #include "server/jobs/job_types.h"
 
@@ -167,6 +168,7 @@ static bool build(job_plan *plan, job_request *request, fault *f) {
 }
 
 job_plan *job_plan_new(const job_source *source, run *watch, fault *f) {
+    shortage_take();
     job_plan *plan = calloc(1, sizeof *plan);
     job_request request = {.source = source, .watch = plan ? run_new_watch(watch) : NULL};
     if (!request.watch) {
@@ -180,6 +182,7 @@ job_plan *job_plan_new(const job_source *source, run *watch, fault *f) {
     plan->type = open_request(&request, &decoded, f);
     bool ok = plan->type && build(plan, &request, f);
     if (!ok) cost_explain(&request, watch, f);
+    ok = shortage_was_none(f) && ok;
     plan->building_seconds = run_worked(request.watch);
     plan->most_seconds = source->limits.seconds;
     run_free(request.watch);

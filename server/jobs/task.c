@@ -1,5 +1,7 @@
 /* A plan under way: its steps, its results and its checkpoints. */
 #include "server/jobs/cost.h"
+
+#include "core/base/shortage.h"
 #include "server/jobs/plan.h"
 
 #include <stdlib.h>
@@ -56,6 +58,7 @@ static bool restore(job_task *task, const buffer *checkpoint, const checkpoint_h
 }
 
 job_task *job_task_new(const job_plan *plan, run *r, const buffer *checkpoint, fault *f) {
+    shortage_take();
     job_task *task = malloc(sizeof *task);
     if (!task || !run_set_budget(r, plan->budget)) {
         free(task);
@@ -71,7 +74,8 @@ job_task *job_task_new(const job_plan *plan, run *r, const buffer *checkpoint, f
         type->destroy(task->solver);
         task->solver = type->create(plan->problem, r, f);
     }
-    if (task->solver) return task;
+    if (shortage_was_none(f) && task->solver) return task;
+    if (task->solver) type->destroy(task->solver);
     free(task);
     return NULL;
 }
@@ -88,7 +92,9 @@ bool job_task_step(job_task *task, fault *f) {
     if (meets_most_seconds(plan) && run_elapsed(task->run) >= plan->most_seconds) {
         run_end(task->run, STOP_TIME_LIMIT);
     }
-    return plan->type->step(task->solver, f);
+    shortage_take();
+    bool stepped = plan->type->step(task->solver, f);
+    return shortage_was_none(f) && stepped;
 }
 
 static void write_common_fields(const job_result *result, stop_reason reason, const run *r) {
@@ -112,13 +118,10 @@ bool job_task_write_result(job_task *task, buffer *out, fault *f) {
     const job_plan *plan = task->plan;
     stop_reason reason = run_stop_reason(task->run);
     json_writer w = {.out = out};
+    shortage_take();
     job_result result = {&w, reason != STOP_NONE, json_copy(plan->settings), plan->warnings,
                          plan->problem};
-    /* json_copy leaves out whatever it has no memory for. */
-    if (json_object_size(result.settings) != json_object_size(plan->settings)) {
-        json_decref(result.settings);
-        return fault_no_memory(f);
-    }
+    if (!result.settings) return fault_no_memory(f);
     if (reason == STOP_TIME_LIMIT && meets_most_seconds(plan)) {
         warn_user(&result.warnings, "max_job_time",
                   "the job was stopped after the %s that ANNEALD_MAX_JOB_TIME allows",
@@ -133,7 +136,7 @@ bool job_task_write_result(job_task *task, buffer *out, fault *f) {
         fault_raise(f, FAULT_CONFLICT, "not_ready", "there is no answer yet: %s", f->message);
     }
     json_decref(result.settings);
-    return ok && (!out->failed || fault_no_memory(f));
+    return shortage_was_none(f) && ok && (!out->failed || fault_no_memory(f));
 }
 
 bool job_task_pack_draws(job_task *task, buffer *out, fault *f) {
@@ -143,13 +146,14 @@ bool job_task_pack_draws(job_task *task, buffer *out, fault *f) {
 
 bool job_task_save(job_task *task, buffer *out, fault *f) {
     size_t start = out->size;
+    shortage_take();
     checkpoint_header header = {.version = CHECKPOINT_VERSION, .identity = identity_of(task->plan)};
     archive a = archive_saving(out);
     ARCHIVE_VALUE(&a, header);
     task->plan->type->transfer(task->solver, &a);
     header.solver_size = out->size - start - sizeof header;
     run_transfer(task->run, &a);
-    if (a.failed) return fault_no_memory(f);
+    if (shortage_take() || a.failed) return fault_no_memory(f);
     char *checkpoint = out->data + start;
     memcpy(checkpoint, &header, sizeof header);
     header.checksum = checkpoint_checksum(checkpoint, out->size - start);

@@ -1,5 +1,7 @@
 /* The job type `tsp`: the shortest route through a list of stops. */
 #include "core/mcmc/minimize.h"
+
+#include "core/base/shortage.h"
 #include "core/tsp/search.h"
 #include "core/tsp/solver.h"
 #include "core/tsp/textbook/tours.h"
@@ -11,7 +13,6 @@
 #include "server/jobs/annealing.h"
 #include "server/jobs/tsp_stops.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -275,11 +276,11 @@ static bool write_file(const route_problem *p, const char *result,
                        void (*write)(route_view route, buffer *out), buffer *out, fault *f) {
     int32_t *order = malloc((size_t)p->stops.problem.count * sizeof *order);
     if (!order) return fault_no_memory(f);
-    errno = 0;
-    bool valid = read_tour(result, &p->stops.problem, order), lacked_memory = errno == ENOMEM;
+    shortage_take();
+    bool valid = read_tour(result, &p->stops.problem, order);
     if (valid) write((route_view){&p->stops, order}, out);
     free(order);
-    if (!valid && lacked_memory) return fault_no_memory(f);
+    if (!shortage_was_none(f)) return false;
     return valid ||
            fault_raise(f, FAULT_STORE, "damaged_result", "the result does not fit its job");
 }

@@ -4,7 +4,6 @@
 #include "server/jobs/targets/kind.h"
 #include "server/jobs/tsp_stops.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -54,9 +53,7 @@ static bool read_route(const stop_list *s, const json_t *value, const char *poin
         if (names_stop) fault_unknown_stop(f, s, "init", item);
         return fault_point_at(f, "%s/%d", pointer, i);
     }
-    errno = 0;
     if (!tsp_route_is_valid(&s->problem, route)) {
-        if (errno == ENOMEM) return fault_no_memory(f);
         return fault_invalid(f, pointer,
                              "a route must list every stop once, and a path must keep to its start "
                              "and end");
