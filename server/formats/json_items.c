@@ -50,6 +50,7 @@ static const char *add_slots(json_items *list, json_t *value, slot place, const 
 static const char *read_afresh(json_items *list, const char *at) {
     const char *end = json_skip_value(at);
     list->slots.size = list->copy.size = 0;
+    if (list->copy.data) *list->copy.data = '\0'; /* appending nothing would leave the last item */
     buffer_append(&list->copy, at, (size_t)(end - at));
     json_document document = {0};
     bool ok = list->copy.failed ? fault_no_memory(&list->fault)

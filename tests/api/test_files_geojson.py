@@ -71,3 +71,9 @@ def test_refusal_names_the_feature(daemon, second, pointer, cause):
 
 def test_geojson_sent_as_a_job_gets_a_hint(daemon):
     assert "format=geojson" in daemon.refusal(collection(feature(WEST)))["detail"]
+
+
+def test_a_missing_feature_after_a_huge_integer_is_not_json(daemon):
+    feature = '{"id": 199999999999999999993, "type": "Point", "coordinates": [1, 2]}'
+    body = f'{{"type": "FeatureCollection", "features": [{feature}, ]}}'
+    assert daemon.refusal(body, 400, format="geojson")["line"] == 1
