@@ -23,18 +23,19 @@ TINY = {"type": "tsp", "points": [[0, 0], [3, 0], [3, 4]]}
 # With no time_limit, a restart must not change a result. Each takes some tens of milliseconds.
 LONGER = [
     {"type": "tsp", "random": {"cities": 200}, "max_iterations": 600},
-    {"type": "tsp", "random": {"cities": 100}, "method": "anneal", "max_iterations": 2e6},
-    {"type": "minimize", "target": LATTICE, "method": "parallel_tempering", "max_iterations": 3e6},
+    {"type": "tsp", "random": {"cities": 100}, "method": "anneal", "max_iterations": 1e6},
+    {"type": "minimize", "target": LATTICE, "method": "parallel_tempering", "max_iterations": 2e7},
     {"type": "sample", "target": LATTICE, "temperature": 3, "draws": 1000},
     {"type": "sample", "target": BELL, "draws": 2000},
     {"type": "normalize", "target": LATTICE, "temperature": 3, "max_standard_error": 0.05},
     {"type": "integrate", "integrand": "u", "variables": {"u": "normal(0, 1)"}, "draws": 4e6},
-    {"type": "chain", "target": {"kind": "lattice", "size": [4]}, "kernel": "gibbs"},
+    {"type": "chain", "target": {"kind": "lattice", "size": [6]}, "exclude": ["cover_time"]},
 ]
 REQUESTS = [json.dumps(job | {"seed": 1, "threads": 1}) for job in (TINY, *LONGER)]
 REQUESTS.append(REQUESTS[0].ljust(600_000))  # is stored in chunks
 WEIGHTS = [60] + [1] * (len(REQUESTS) - 1)
 CLIENTS, MOST_UNFINISHED = 3, 30
+MOST_KILLS = 50  # with no checkpoint in between, after which a job is meant to fail
 
 ENDS = "new.status NOT IN ('queued', 'running')"
 SQLITE_AUDIT = f"""
@@ -150,16 +151,19 @@ class Load:
         for client in self.clients:
             client.join()
         assert not self.troubles
-        resumed, chance = 0, random.Random(self.seed)
+        figures, chance = Counter(jobs=len(self.accepted)), random.Random(self.seed)
         for job_id, request in self.accepted.items():
             path = f"/v1/jobs/{job_id}?wait=1"
             job = eventually(
                 lambda: "result" in (job := self.insist(chance, "GET", path).expect(200)) and job
             )
-            assert job["status"] == "succeeded", job
-            assert timeless(job["result"]) == self.expected[request], request
             self.note_end(job)
-            resumed += job["attempts"] > 1
+            if job["status"] == "succeeded":
+                assert timeless(job["result"]) == self.expected[request], request
+                figures["resumed"] += job["attempts"] > 1
+            else:
+                assert job["error"]["code"] == "interrupted" and job["attempts"] >= MOST_KILLS, job
+                figures["failed as interrupted"] += 1
         for node in self.nodes:
             node.stop()
         assert {row[0] for row in self.rows("SELECT id FROM jobs")} == {
@@ -169,4 +173,4 @@ class Load:
         endings = Counter(row[0] for row in self.rows("SELECT id FROM endings"))
         assert endings == Counter(self.accepted.keys())
         assert not self.is_sqlite or self.rows("PRAGMA integrity_check") == [("ok",)]
-        return len(self.accepted), resumed
+        return figures

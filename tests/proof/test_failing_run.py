@@ -35,7 +35,7 @@ def run(plan, arguments, body, **options):
         [FAILING_BINARY, "run", "-", "seed=1", "threads=1", *arguments],
         input=body,
         env=clean_environment(**plan.environment),
-        timeout=PATIENCE,
+        timeout=PATIENCE / 6,
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
     )
 
@@ -55,7 +55,10 @@ def test_allocations(tmp_path, size, seed, report):
     tried, outcomes, wrong = sample(calls, size(150, 8000), seed), Counter(), []
     for failure in tried:
         plan.watch(ALLOCATION, failure)
-        done = run(plan, *failure.job)
+        try:
+            done = run(plan, *failure.job)
+        except subprocess.TimeoutExpired:
+            done = subprocess.CompletedProcess([], None, b"", b"it did not end")
         if outcome_of(done) == expected[failure.job]:
             outcomes["right" if plan.has_struck else "not reached"] += 1
         elif (done.returncode, done.stdout) == (1, b"") and b"not enough memory" in done.stderr:

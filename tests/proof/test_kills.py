@@ -20,9 +20,9 @@ def test_kills(tmp_path, new_database, engine, size, seed, report):
             victim = chance.randrange(len(load.nodes))
             load.nodes[victim].kill()
             load.nodes[victim] = load.start_node()
-        jobs, resumed = load.audit()
-    report(f"{kills} kills, {jobs} jobs, {resumed} of them resumed")
-    assert resumed > 0
+        figures = load.audit()
+    report(f"{kills} kills, {dict(figures)}")
+    assert figures["resumed"] > 0
 
 
 def test_postgresql_restarts_and_crashes(tmp_path, cluster, size, seed, report):
@@ -33,8 +33,8 @@ def test_postgresql_restarts_and_crashes(tmp_path, cluster, size, seed, report):
             cluster.stop(["immediate", "fast"][turn % 2])
             cluster.start()
         load.wait_for_more_jobs(30)
-        jobs, resumed = load.audit()
-    report(f"{restarts} restarts, {jobs} jobs, {resumed} of them resumed")
+        figures = load.audit()
+    report(f"{restarts} restarts, {dict(figures)}")
 
 
 def test_a_node_frozen_past_its_lease(tmp_path, cluster, size, seed, report):
@@ -51,5 +51,5 @@ def test_a_node_frozen_past_its_lease(tmp_path, cluster, size, seed, report):
             taken_over += any([other.wait(j["id"])["attempts"] > j["attempts"] for j in held])
             frozen.process.send_signal(signal.SIGCONT)
             freezes += 1
-        jobs, resumed = load.audit()
-    report(f"{freezes} freezes, {taken_over} past the lease, {jobs} jobs, {resumed} resumed")
+        figures = load.audit()
+    report(f"{freezes} freezes, {taken_over} past the lease, {dict(figures)}")
