@@ -21,8 +21,10 @@ static int planned_populations(int32_t nodes) {
     return nodes <= LARGEST_WITH_TWO_POPULATIONS ? 2 : 1;
 }
 
-static int32_t planned_members(int populations_before) {
-    return even(FIRST_MEMBERS * pow(GROWTH, fmin(populations_before, 10)));
+/* Small problems are solved by fewer, and should answer at once. */
+static int32_t planned_members(int32_t nodes, int populations_before) {
+    return even(FIRST_MEMBERS * fmin(1, fmax(0.6, nodes / 500.0)) *
+                pow(GROWTH, fmin(populations_before, 10)));
 }
 
 static int32_t generations_for(int32_t members) {
@@ -34,19 +36,19 @@ static double seconds_for(int32_t members) {
     return members * (SECONDS_TO_FOUND + SECONDS_TO_BREED * generations_for(members));
 }
 
-static double seconds_for_first(int populations) {
+static double seconds_for_first(int32_t nodes, int populations) {
     double seconds = 0;
-    for (int i = 0; i < populations; i++) seconds += seconds_for(planned_members(i));
+    for (int i = 0; i < populations; i++) seconds += seconds_for(planned_members(nodes, i));
     return seconds;
 }
 
 double ring_evolution_seconds(int32_t nodes) {
-    return nodes * seconds_for_first(planned_populations(nodes));
+    return nodes * seconds_for_first(nodes, planned_populations(nodes));
 }
 
 static int32_t most_members(int32_t nodes, const budget *b) {
-    double most =
-        budget_is_limited(b) ? MOST_MEMBERS : planned_members(planned_populations(nodes) - 1);
+    double most = budget_is_limited(b) ? MOST_MEMBERS
+                                       : planned_members(nodes, planned_populations(nodes) - 1);
     return even(fmin(most, (double)MOST_NODES / nodes));
 }
 
@@ -60,12 +62,12 @@ size_t ring_evolution_bytes(int32_t nodes, const budget *b) {
 
 /* `used` is the share of the budget that is gone. */
 static void plan_next(evolution *e, double used) {
-    int32_t most = most_members(e->crew->costs->nodes, run_budget(e->crew->run));
-    int32_t members = (int32_t)fmin(most, planned_members(e->state.finished));
+    int32_t nodes = e->crew->costs->nodes, most = most_members(nodes, run_budget(e->crew->run));
+    int32_t members = (int32_t)fmin(most, planned_members(nodes, e->state.finished));
     e->state.is_last = false;
     if (e->state.finished > 0 && used > e->state.began) {
         double left = seconds_for(e->state.members) * (1 - used) / (used - e->state.began);
-        int32_t next = (int32_t)fmin(most, planned_members(e->state.finished + 1));
+        int32_t next = (int32_t)fmin(most, planned_members(nodes, e->state.finished + 1));
         e->state.is_last = seconds_for(members) + seconds_for(next) > left;
         if (e->state.is_last) members = most;
         while (members > FEWEST_MEMBERS && seconds_for(members) > left) members -= 2;
@@ -131,13 +133,14 @@ bool ring_evolution_step(evolution *e, const int32_t *best) {
 
 double ring_evolution_fraction(const evolution *e) {
     if (budget_is_limited(run_budget(e->crew->run))) return run_fraction(e->crew->run, 0);
-    double done = seconds_for_first(e->state.finished);
+    int32_t nodes = e->crew->costs->nodes;
+    double done = seconds_for_first(nodes, e->state.finished);
     if (e->state.is_alive) {
         double life = FOUNDING_SHARE * e->population.state.size / e->state.members;
         if (e->state.is_founded) life += (1 - FOUNDING_SHARE) * fmin(age(e), 0.99);
-        done += life * seconds_for(planned_members(e->state.finished));
+        done += life * seconds_for(planned_members(nodes, e->state.finished));
     }
-    return fmin(1, done / seconds_for_first(planned_populations(e->crew->costs->nodes)));
+    return fmin(1, done / seconds_for_first(nodes, planned_populations(nodes)));
 }
 
 void ring_evolution_transfer(evolution *e, const int32_t *best, archive *a) {
