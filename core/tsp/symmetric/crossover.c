@@ -22,7 +22,7 @@ static inline void list_unshared(const ties *ours, const ties *theirs, int32_t t
         shared[i] = (ours->to[i] == theirs->to[0]) | (ours->to[i] == theirs->to[1]);
     }
     to[0] = ours->to[shared[0]];
-    to[1] = shared[0] | shared[1] ? NONE : ours->to[1];
+    to[1] = (shared[0] | shared[1]) ? NONE : ours->to[1];
 }
 
 /* Lists the nodes at which the rings differ, and returns how many. */

@@ -39,7 +39,7 @@ static inline void locate(const path *p, step *s) {
  * the new path enters them, and returns how many it reaches: none if an edge is cut twice. */
 static ALWAYS_INLINE int thread_parts(step *const *steps, int count, int *entries,
                                       int32_t *bounds) {
-    int mate[2 * MOST_STEPS + 2], loose = 0, ranks = 0, reached = 0;
+    int mate[2 * MOST_STEPS + 2] = {0}, loose = 0, ranks = 0, reached = 0;
     for (int i = 0; i < count; i++) {
         int32_t place = steps[i]->location / 2, after = steps[i]->location % 2;
         int rank = 0;
@@ -89,7 +89,7 @@ static inline int32_t place_of_piece(const path *p, int at) {
 
 void path_follow(path *p, step *const *steps, int count) {
     int entries[MOST_STEPS + 1] = {0};
-    int32_t bounds[MOST_STEPS + 2] = {0}, shift[MOST_STEPS + 1], turn[MOST_STEPS + 1];
+    int32_t bounds[MOST_STEPS + 2] = {0}, shift[MOST_STEPS + 1] = {0}, turn[MOST_STEPS + 1] = {0};
     thread_parts(steps, count, entries, bounds);
     for (int i = count + 1; i < MOST_STEPS + 2; i++) bounds[i] = p->ring->size;
     for (int i = 0, place = 0; i <= count; i++) {
