@@ -105,10 +105,7 @@ static bool create(minimize_solver *s, fault *f) {
     int replicas = wanted_replicas(s);
     s->at.placed = 0;
     s->at.phase = PLACING;
-    if (s->ensemble && s->ensemble->setup.replicas == replicas) {
-        s->ensemble->setup.sweeps = s->at.pass.sweeps;
-        return true;
-    }
+    if (s->ensemble && s->ensemble->setup.replicas == replicas) return true;
     bool tempered = s->method == MINIMIZE_PARALLEL_TEMPERING && replicas > 1;
     ensemble_setup setup = {
         .purpose = PURPOSE_MINIMIZE,
@@ -134,7 +131,8 @@ static bool create(minimize_solver *s, fault *f) {
 }
 
 static void start_annealing(minimize_solver *s) {
-    const ensemble *e = s->ensemble;
+    ensemble *e = s->ensemble;
+    e->setup.sweeps = s->at.pass.sweeps;
     const budget *limits = run_budget(s->run);
     cooling *c = &s->at.cooling;
     *c = (cooling){.schedule = schedule_resolve(s->options->schedule, e->hot, e->cold)};

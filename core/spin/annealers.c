@@ -28,6 +28,7 @@ typedef struct {
     annealer *annealers;
     const spin_model *base; /* on which chains descend; a sketch only in the opening */
     spin_model rows, softened;
+    double gain;        /* as spin_soften gave it */
     int8_t *recombined; /* what the last recombination made, if `has_recombined` */
     chain record;       /* the same, in the opening */
     struct {
@@ -43,6 +44,8 @@ static annealer *annealer_at(ensemble *e, int index) {
 }
 
 static void set_range(ensemble *e, temperature_range range) {
+    const annealers *s = (annealers *)e;
+    if (s->gain > 0) range = spin_range_softened(s->base, s->gain);
     e->hot = range.hot;
     e->cold = range.cold;
 }
@@ -59,8 +62,8 @@ static bool take_rows(annealers *s, const run *watch, fault *f) {
         }
         m = &s->rows;
     }
-    bool softens = s->ensemble.setup.in_passes && spin_soften(m, &s->softened, &s->rows.memory);
-    s->base = softens ? &s->softened : m;
+    if (s->ensemble.setup.in_passes) s->gain = spin_soften(m, &s->softened, &s->rows.memory);
+    s->base = s->gain > 0 ? &s->softened : m;
     return true;
 }
 
@@ -77,7 +80,9 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
     if (!s) return NULL;
     ensemble *e = &s->ensemble;
     s->base = m;
-    if (!(m->sketch && setup->in_passes) && !take_rows(s, NULL, f)) {
+    /* A first pass of no sweeps polishes the user's own state, which rounding must not spoil. */
+    bool opens = m->sketch && setup->in_passes && setup->sweeps > 0;
+    if (!opens && !take_rows(s, NULL, f)) {
         ensemble_free(e);
         return NULL;
     }

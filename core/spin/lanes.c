@@ -34,7 +34,7 @@ static whole_model plan_wholes(const spin_model *m, const ensemble_setup *setup)
 
 /* For a variable of all lanes of a group. */
 static double visit_seconds(const spin_model *m, const whole_model *w) {
-    if (w->model) return 3.5e-9 + 0.4e-9 * (spin_mean_degree(m) + w->levels);
+    if (w->model) return 4.5e-9 + 0.4e-9 * (spin_mean_degree(m) + w->levels);
     return (5e-9 + 0.5e-9 * spin_mean_degree(m)) * (floats_are_exact(m) ? 1 : 1.7);
 }
 

@@ -7,6 +7,7 @@ enum { SAMPLED = 48, LOOKED_AT = 1024, NARROWEST_RANGE = 5 };
 /* The hot end goes by a typical size and the cold end by a small one. Found by trial. */
 static const double HOT_PER_FIELD = 0.9, COLD_PER_FIELD = 0.15;
 static const double HOT_PER_COST = 0.5, COLD_PER_COST = 0.1;
+static const double HOT_PER_GAIN = 0.42, COLD_PER_GAIN = 0.045, COLD_PER_BIAS = 0.3;
 
 typedef struct {
     int count;
@@ -85,4 +86,9 @@ temperature_range spin_range_near_minimum(const chain *c) {
     range.hot = fmin(range.hot, HOT_PER_COST * m->largest * sqrt(squares / count));
     range.cold = fmin(fmin(range.cold, COLD_PER_COST * small), range.hot / NARROWEST_RANGE);
     return range;
+}
+
+temperature_range spin_range_softened(const spin_model *m, double gain) {
+    return (temperature_range){HOT_PER_GAIN * gain,
+                               fmin(COLD_PER_GAIN * gain, COLD_PER_BIAS * m->small)};
 }

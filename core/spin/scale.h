@@ -13,3 +13,6 @@ temperature_range spin_range_by_couplings(const spin_model *m);
 /* That, lowered to suit what flips cost near a local minimum: penalty terms make a random state's
  * fields far larger than any that a good state has. */
 temperature_range spin_range_near_minimum(const chain *c);
+/* In place of both, for what spin_soften made. Its flips are dear for breaking several constraints
+ * at once, or cheap by design, and it freezes at neither scale. */
+temperature_range spin_range_softened(const spin_model *m, double gain);

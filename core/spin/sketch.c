@@ -218,7 +218,7 @@ void sketch_fields(const spin_model *m, const int8_t *values, double *fields) {
         int16_t steps[SPIN_PADDING];
         for (int32_t i = first; i < first + SPIN_PADDING; i++) {
             rows[count] = i;
-            steps[count] = values[i];
+            steps[count] = (int16_t)values[i];
             count += values[i] != 0;
         }
         if (s->matrix) s->calls->add_rows(m, rows, steps, count, fields);

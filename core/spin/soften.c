@@ -46,19 +46,20 @@ static void lower_terms(const spin_model *m, spin_model *soft, const double *pen
     }
 }
 
-bool spin_soften(const spin_model *m, spin_model *soft, arena *memory) {
-    if (m->count < SAMPLED || spin_is_symmetric(m) || spin_is_ill_scaled(m)) return false;
+double spin_soften(const spin_model *m, spin_model *soft, arena *memory) {
+    if (m->count < SAMPLED || spin_is_symmetric(m) || spin_is_ill_scaled(m)) return 0;
     int lows = count_excesses(m, m->low), highs = count_excesses(m, 1);
     int unset = lows >= highs ? m->low : 1;
-    if (2 * (lows >= highs ? lows : highs) < SAMPLED) return false;
+    if (2 * (lows >= highs ? lows : highs) < SAMPLED) return 0;
     *soft = *m;
     soft->memory = (arena){0};
     soft->exact = false;
     soft->biases = ARENA_ARRAY(memory, double, m->entries);
     soft->linear = ARENA_ARRAY(memory, double, m->padded);
     double *penalties = ARENA_ARRAY(memory, double, m->count);
-    if (memory->failed) return false;
-    for (int32_t i = 0; i < m->count; i++) penalties[i] = least_penalty(m, i, unset);
+    if (memory->failed) return 0;
+    double sum = 0, gap = 1 - m->low;
+    for (int32_t i = 0; i < m->count; i++) sum += penalties[i] = least_penalty(m, i, unset);
     lower_terms(m, soft, penalties, unset);
-    return true;
+    return gap * gap * sum / m->count;
 }

@@ -8,6 +8,6 @@
 
 #include "core/spin/model.h"
 
-/* Makes *soft, which shares all but its biases with *m, and has those in `memory`. False if it
- * would differ little, or memory ran out. */
-bool spin_soften(const spin_model *m, spin_model *soft, arena *memory);
+/* Makes *soft, which shares all but its biases with *m, and has those in `memory`. Returns what a
+ * variable typically gains by being set; 0 if it would differ little, or memory ran out. */
+double spin_soften(const spin_model *m, spin_model *soft, arena *memory);

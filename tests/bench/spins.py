@@ -33,7 +33,7 @@ from common import (
 
 SHARES = (0.99, 0.995)
 OUR_SEEDS = range(1, 10)
-PEER_SECONDS_A_SETTING = 0.15
+PEER_SECONDS_A_SETTING = 0.3
 FEWEST_READS, MOST_READS = 3, 60
 REFERENCE_SECONDS = 3
 CRITICAL_TEMPERATURE, CRITICAL_LOG_Z = 2.269185, 952.648169  # 32 x 32, by Kaufman's formula
@@ -162,20 +162,26 @@ def peer_seconds(
     """For each share, the median time of reading until it is reached, at the best sweep count; and
     the count that suits the first share, or the last that was tried."""
     best, goals = [math.inf] * len(SHARES), [share * instance.best for share in SHARES]
-    sweeps, suited, set_up, seconds, is_near = 2, 0, 0.0, 0.0, False
+    sweeps, suited, set_up, seconds, spread = 1, 0, 0.0, 0.0, math.inf
+    energies = [math.inf]
     while set_up + 1.5 * seconds < min(max(best), settings.limit):
-        # Many reads only where some may succeed.
+        sweeps *= 2
+        if 2 * FEWEST_READS * seconds > PEER_SECONDS_A_SETTING:  # one read shows if more may help
+            _, seconds, energies = peer_reads(settings, instance, betas, sweeps, 1)
+            open_goals = [goal for goal, time in zip(goals, best) if time > seconds]
+            if energies[0] - 2 * spread > max(open_goals, default=-math.inf):
+                continue
+        is_near = min(energies) <= (SHARES[0] - 0.03) * instance.best
         affordable = int(PEER_SECONDS_A_SETTING / (2 * seconds)) if is_near else 0
         reads = min(MOST_READS, max(FEWEST_READS, affordable))
         set_up, seconds, energies = peer_reads(settings, instance, betas, sweeps, reads)
+        spread = max(statistics.stdev(energies), -5e-4 * instance.best)
         for k, goal in enumerate(goals):
             if chance := sum(energy <= goal for energy in energies) / reads:
                 needed = 1 if chance >= 0.5 else math.ceil(math.log(0.5) / math.log(1 - chance))
                 if k == 0 and set_up + needed * seconds < best[0]:
                     suited = sweeps
                 best[k] = min(best[k], set_up + needed * seconds)
-        is_near = min(energies) <= (2 * SHARES[0] - 1.02) * instance.best
-        sweeps *= 2
     return best, suited or sweeps
 
 

@@ -112,6 +112,11 @@ static void test_an_objective_that_a_sketch_rounds_away_still_counts(void **unus
     budget limits = {.max_iterations = 3000000, .threads = 1};
     outcome out = minimized(t, options_for(MINIMIZE_AUTO), limits, false);
     for (int i = 0; i < COUNT; i++) assert_true(out.state[i] == (i < CHOSEN));
+
+    minimize_options warm = options_for(MINIMIZE_AUTO);
+    warm.init = out.state;
+    limits.max_iterations = 200 * COUNT;
+    assert_true(minimized(t, warm, limits, true).energy == out.energy);
     spin_target_free(t);
 }
 
@@ -136,7 +141,7 @@ static void test_softening_raises_no_state_and_keeps_every_local_minimum(void **
         const spin_model *m = spin_model_of(t);
         spin_model soft;
         arena memory = {0};
-        assert_true(spin_soften(m, &soft, &memory));
+        assert_true(spin_soften(m, &soft, &memory) > 0);
         int minima = 0, lowered = 0;
         for (int64_t index = 0; index < t->state_count; index++) {
             int8_t values[SPIN_PADDING] = {0};

@@ -183,7 +183,7 @@ bool spins_add_terms(spins_target *s, number_table *table, const term_list *list
     if (is_first && !labels_expect(labels, 2 * rows + 2)) return fault_no_memory(f);
     /* A row that can be read is no shorter than its term, which so takes its place. */
     for (term_reader r = {s, list, table, .fault = f}; r.row < rows; r.row++) {
-        spin_term term;
+        spin_term term = {0};
         if ((r.row % ROWS_A_LOOK == 0 && !watch_allows(watch, f)) || !read_term(&r, &term))
             return false;
         memcpy(table->values.data + r.row * sizeof term, &term, sizeof term);
