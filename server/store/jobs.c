@@ -71,6 +71,16 @@ static const void *begin_search(job_search *search) {
     return search->input;
 }
 
+void jobs_probe_tables(session *s) {
+    SQL_SEND(s,
+             "SELECT " RECORD ", idempotency_key, fingerprint FROM jobs, "
+             "(SELECT count FROM job_counts) AS counts, "
+             "(SELECT job, kind, size, long_value, bytes FROM job_values) AS short_ones, "
+             "(SELECT expires_at FROM long_values) AS long_ones, "
+             "(SELECT value, start, bytes FROM chunks) AS pieces LIMIT $1",
+             sql_integer(0));
+}
+
 void jobs_get(session *s, void *search) {
     const char *id = begin_search(search);
     SQL_ASK(s, "SELECT " RECORD " FROM jobs WHERE id = $1", read_found, search, sql_text(id));

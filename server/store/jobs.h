@@ -15,6 +15,9 @@
 
 void jobs_read_record(job_record *job, const sql_value *v);
 
+/* Fails if a table or a column is missing. */
+void jobs_probe_tables(session *s);
+
 typedef struct {
     const claim_terms *terms;
     int64_t lease_milliseconds;

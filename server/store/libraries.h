@@ -28,6 +28,7 @@
     X(sqlite3_column_text)          \
     X(sqlite3_column_type)          \
     X(sqlite3_create_function)      \
+    X(sqlite3_errcode)              \
     X(sqlite3_errmsg)               \
     X(sqlite3_exec)                 \
     X(sqlite3_finalize)             \
@@ -38,6 +39,8 @@
     X(sqlite3_result_int64)         \
     X(sqlite3_sql)                  \
     X(sqlite3_step)                 \
+    X(sqlite3_system_errno)         \
+    X(sqlite3_wal_autocheckpoint)   \
     X(sqlite3_wal_checkpoint_v2)
 
 #define LIBPQ_FUNCTIONS(X)  \

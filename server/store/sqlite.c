@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,13 +18,15 @@ enum {
     APPLICATION_ID = 0x616e6c64, /* "anld" */
     BUSY_MILLISECONDS = 1000,
     RESERVE_BYTES = 16 << 20, /* enough to move the log into the database and go on deleting */
-    SPARE_PAGES = 1024,       /* kept for reuse */
+    RESERVE_PIECES = 16,
+    PAGE_BYTES = 4096,
 };
 
 struct database {
     int lock;
     char path[PATH_MAX];
     char reserve_path[PATH_MAX + 16];
+    off_t reserve_bytes;
 };
 
 struct connection {
@@ -39,8 +42,11 @@ struct connection {
 };
 
 static bool fail(connection *c, fault *f) {
+    /* SQLite calls a full disk an I/O error when it meets it in opening the log. */
+    bool is_full = sqlite()->sqlite3_system_errno(c->db) == ENOSPC &&
+                   sqlite()->sqlite3_errcode(c->db) == SQLITE_IOERR;
     return fault_raise(f, FAULT_STORE, "store_unavailable", "the database cannot be used: %s",
-                       sqlite()->sqlite3_errmsg(c->db));
+                       is_full ? "the disk is full" : sqlite()->sqlite3_errmsg(c->db));
 }
 
 static bool run_script(connection *c, const char *script, fault *f) {
@@ -167,6 +173,11 @@ static void disconnect(connection *c) {
     free(c);
 }
 
+/* So many pages of log, or of free space, are small beside the reserve. */
+static int small_pages(const database *d) {
+    return (int)(d->reserve_bytes / 4 / PAGE_BYTES);
+}
+
 static connection *connect_to(database *d, bool for_writer, fault *f) {
     (void)for_writer;
     connection *c = calloc(1, sizeof *c);
@@ -184,6 +195,7 @@ static connection *connect_to(database *d, bool for_writer, fault *f) {
         sqlite()->sqlite3_busy_timeout(c->db, BUSY_MILLISECONDS) == SQLITE_OK &&
         sqlite()->sqlite3_create_function(c->db, "now_ms", 0, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
                                           NULL, now_ms, NULL, NULL) == SQLITE_OK &&
+        sqlite()->sqlite3_wal_autocheckpoint(c->db, small_pages(d)) == SQLITE_OK &&
         run_script(c, settings, f)) {
         return c;
     }
@@ -225,14 +237,25 @@ static bool migrate(connection *c, fault *f) {
     return true;
 }
 
-/* A full disk would stop deletions too, so a file holds some room back for them. */
+/* A full disk would stop deletions too, so a file holds some room back for them. Returns whether
+ * there is all of that and a piece more. If not, it keeps what it got, or another program that is
+ * filling the disk would take that too. */
 static bool hold_reserve(const database *d) {
     int file = open(d->reserve_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (file < 0) return false;
-    bool held = posix_fallocate(file, 0, RESERVE_BYTES) == 0;
+    off_t piece = d->reserve_bytes / RESERVE_PIECES;
+    int held = 0;
+    while (held <= RESERVE_PIECES && posix_fallocate(file, held * piece, piece) == 0) held++;
+    bool has_room = held > RESERVE_PIECES && ftruncate(file, d->reserve_bytes) == 0;
     close(file);
-    if (!held) unlink(d->reserve_path);
-    return held;
+    return has_room;
+}
+
+/* On a small disk the usual size would leave no room for jobs. */
+static off_t reserve_bytes_for(int file) {
+    struct statvfs disk;
+    off_t quarter = fstatvfs(file, &disk) == 0 ? (off_t)(disk.f_blocks * disk.f_frsize / 4) : 0;
+    return quarter > 0 && quarter < RESERVE_BYTES ? quarter : RESERVE_BYTES;
 }
 
 static void close_database(database *d) {
@@ -250,6 +273,8 @@ static bool lock_file(database *d, const char *address, fault *f) {
     d->lock = open(address, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (d->lock >= 0 && realpath(address, d->path) && flock(d->lock, LOCK_EX | LOCK_NB) == 0) {
         snprintf(d->reserve_path, sizeof d->reserve_path, "%s-reserve", d->path);
+        d->reserve_bytes = reserve_bytes_for(d->lock);
+        unlink(d->reserve_path); /* that of a daemon that was killed may be the only room left */
         return true;
     }
     if (errno != EWOULDBLOCK) {
@@ -276,15 +301,15 @@ static database *open_database(const char *address, fault *f) {
         close_database(d);
         return NULL;
     }
-    hold_reserve(d);
+    if (!hold_reserve(d)) unlink(d->reserve_path); /* what little there is goes to jobs */
     return d;
 }
 
 static void shrink(connection *c, bool *more) {
     fault *f = &c->trouble;
     int before, after; /* a file that was made without auto_vacuum never shrinks */
-    if (!f->kind && read_number(c, "PRAGMA freelist_count", &before, f) && before > SPARE_PAGES &&
-        run_script(c, "PRAGMA incremental_vacuum(256)", f) &&
+    if (!f->kind && read_number(c, "PRAGMA freelist_count", &before, f) &&
+        before > small_pages(c->database) && run_script(c, "PRAGMA incremental_vacuum(256)", f) &&
         read_number(c, "PRAGMA freelist_count", &after, f)) {
         *more |= after < before;
     }

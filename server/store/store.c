@@ -31,14 +31,28 @@ static const store_engine *engine_for(const char *address, fault *f) {
     if (begins_with(address, "postgresql://") || begins_with(address, "postgres://")) {
         return &postgresql_engine;
     }
+    /* Faults show a path, so a mistyped URL must not pass for one. */
+    const char *colon = strchr(address, ':');
+    bool is_like_url = strstr(address, "://") || begins_with(address, "postgresql:") ||
+                       (colon && strchr(colon, '@'));
     bool has_settings = strstr(address, "host=") || strstr(address, "password=");
-    if (!strstr(address, "://") && !begins_with(address, "postgresql:") && !has_settings &&
-        strcmp(address, ":memory:") != 0) {
-        return &sqlite_engine;
-    }
+    if (!is_like_url && !has_settings && strcmp(address, ":memory:") != 0) return &sqlite_engine;
     fault_raise(f, FAULT_STORE, "store_unknown",
                 "the database must be the path of a SQLite file, or a postgresql:// URL");
     return NULL;
+}
+
+/* A version is only a number. Without this the daemon would start, and then fail every request. */
+static bool check_tables(const store *s, fault *f) {
+    session probe = {s->engine, s->engine->connect(s->database, false, f)};
+    if (!probe.connection) return false;
+    jobs_probe_tables(&probe);
+    bool fits = sql_collect(&probe, f);
+    s->engine->disconnect(probe.connection);
+    return fits || fault_raise(f, FAULT_STORE, "store_damaged",
+                               "%s; if its tables are not those of its schema version, restore a "
+                               "backup or give --db a new database",
+                               f->message);
 }
 
 store *store_open(const store_options *options, fault *f) {
@@ -49,7 +63,8 @@ store *store_open(const store_options *options, fault *f) {
     }
     *s = (store){.options = *options, .engine = engine_for(options->address, f)};
     if (s->engine) s->database = s->engine->open(options->address, f);
-    if (s->database) s->writer = writer_start(s->engine, s->database, &s->options, f);
+    if (s->database && check_tables(s, f))
+        s->writer = writer_start(s->engine, s->database, &s->options, f);
     readers_init(&s->readers, s->engine, s->database, s->writer);
     if (s->writer) return s;
     store_close(s);

@@ -127,7 +127,9 @@ static bool sweep(writer *w, void *more, fault *f) {
 static void sweep_if_due(writer *w) {
     if (!w->in_reach || clock_seconds() < w->sweep_due) return;
     bool more = false;
-    w->sweep_due = attempt(w, sweep, &more) && more ? 0 : clock_seconds() + sweep_interval;
+    bool swept = attempt(w, sweep, &more);
+    if (!swept && w->in_reach) swept = attempt(w, sweep, &more); /* as in settle */
+    w->sweep_due = swept && more ? 0 : clock_seconds() + sweep_interval;
 }
 
 static bool read_news(writer *w, void *unused, fault *f) {

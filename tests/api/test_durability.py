@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 from client import Daemon, eventually
 from cluster import Cluster, program
+from confinement import confined_daemon
 from jobs_for_service import BRIEF, ENDLESS, SMALL, TINY, padded, refusal_to_start, start_endless
 
 
@@ -215,27 +216,55 @@ def test_a_full_disk_refuses_new_jobs_keeps_results_and_heals(start_daemon):
     assert daemon.solve(TINY)["length"] == 12
 
 
-def test_on_a_disk_that_is_really_full_deleting_makes_room(binary, tmp_path):
-    confined = ["unshare", "--map-root-user", "--mount"]
-    if subprocess.run([*confined, "mount", "-t", "tmpfs", "disk", tmp_path]).returncode:
-        pytest.skip("this system lets no one mount a small disk")
-    mounted = f"mount -t tmpfs -o size=40m disk disk && exec {binary} $*"
-    (tmp_path / "disk").mkdir()
-    (tmp_path / "serve").write_text(f"#!/bin/sh\nexec {' '.join(confined)} sh -c '{mounted}' - $*")
-    (tmp_path / "serve").chmod(0o755)
-    daemon = Daemon(tmp_path, "--db", "disk/jobs.db", "--workers", 0, binary=tmp_path / "serve")
-    try:
-        ids = []
-        while (reply := daemon.post("/v1/jobs", padded(2 << 20))).status == 202:
-            ids.append(reply.json["id"])
-        reply.problem(503, "store_unavailable")
-        assert daemon.get(f"/v1/jobs/{ids[-1]}/request").body == padded(2 << 20)
-        for job_id in ids:
-            daemon.delete(f"/v1/jobs/{job_id}").expect(204)
-        eventually(lambda: daemon.post("/v1/jobs", padded(8 << 20)).status == 202)
-        daemon.get("/readyz").expect(200)
-    finally:
-        daemon.stop()
+@pytest.fixture(params=[8, 80])
+def on_small_disk(request, binary, tmp_path):
+    """A daemon whose database is on a disk of so many MiB."""
+    daemon = confined_daemon(
+        binary,
+        tmp_path,
+        f"mkdir disk; mount -t tmpfs -o size={request.param}m disk disk",
+        "--db",
+        "disk/jobs.db",
+        "--workers",
+        0,
+    )
+    daemon.job_bytes = (request.param << 20) // 20
+    yield daemon
+    daemon.stop()
+
+
+def test_on_a_disk_that_is_really_full_deleting_makes_room(on_small_disk):
+    daemon, body, ids = on_small_disk, padded(on_small_disk.job_bytes), []
+    while (reply := daemon.post("/v1/jobs", body)).status == 202:
+        ids.append(reply.json["id"])
+    reply.problem(503, "store_unavailable")
+    assert daemon.get(f"/v1/jobs/{ids[-1]}/request").body == body
+    for job_id in ids:
+        daemon.delete(f"/v1/jobs/{job_id}").expect(204)
+    eventually(lambda: daemon.post("/v1/jobs", padded(4 * len(body))).status == 202)
+    daemon.get("/readyz").expect(200)
+
+
+def test_deleting_works_though_another_program_keeps_filling_the_disk(on_small_disk):
+    daemon, disk = on_small_disk, Path(f"/proc/{on_small_disk.process.pid}/cwd/disk")
+    ids = [daemon.submit(padded(daemon.job_bytes)) for _ in range(4)]
+
+    def fill():
+        with contextlib.suppress(OSError), open(disk / "log", "ab", buffering=0) as log:
+            while True:
+                log.write(bytes(1 << 20))
+
+    def has_reserve():
+        with contextlib.suppress(FileNotFoundError):
+            return (disk / "jobs.db-reserve").stat().st_size >= daemon.job_bytes
+
+    fill()
+    eventually(lambda: daemon.post("/v1/jobs", padded(daemon.job_bytes)).status == 503)
+    eventually(has_reserve)
+    fill()
+    for job_id in ids:
+        daemon.delete(f"/v1/jobs/{job_id}").expect(204)
+    eventually(lambda: daemon.post("/v1/jobs", TINY).status == 202)
 
 
 def megabytes(database):
@@ -311,6 +340,14 @@ def test_a_second_daemon_and_a_newer_database_are_refused(binary, start_daemon, 
     daemon.stop()
     run_sql(daemon.database, "PRAGMA user_version = 99")
     assert "newer anneald" in refusal_to_start(binary, daemon.database)
+
+
+@on_both_engines
+def test_tables_that_are_not_those_of_their_version_are_refused(binary, start_daemon, database):
+    start_daemon().stop()
+    run_sql(database, "ALTER TABLE jobs DROP COLUMN tiny")
+    refusal = refusal_to_start(binary, database)
+    assert "tiny" in refusal and "restore a backup" in refusal
 
 
 @pytest.mark.parametrize("words", ["another program", "not a database"])
