@@ -40,7 +40,7 @@ bool show_draws(exchange *x, fault *f) {
     }
     if (coming) return exchange_wait(x, show_draws, ON_VALUE, x->asked_at + patience);
     if (x->reply.failed) return fault_no_memory(f);
-    if (x->reply.size >= LARGE_BYTES) return exchange_go_on(x, convert_draws, ON_CHECKER);
+    if (x->reply.size >= LARGE_BYTES) return exchange_go_on(x, convert_draws, ON_CONVERTER);
     if (x->reply.size > 0) return convert_draws(x, f);
     if (job_has_ended(&job)) {
         return fault_raise(f, FAULT_CONFLICT, "no_result", "the job ended with no draws kept");

@@ -54,6 +54,7 @@ bool reply_with(exchange *x, int status, const char *media_type) {
 }
 
 json_writer reply_json(exchange *x, int status) {
+    buffer_free(&x->reply);
     reply_with(x, status, "application/json");
     return (json_writer){.out = &x->reply};
 }
@@ -120,11 +121,12 @@ static void take_step(exchange *x) {
 
 /* After this the exchange is another thread's. */
 static void hand_over(exchange *x) {
-    if (x->next_place == ON_JOB_END || x->next_place == ON_VALUE) {
-        watcher_park(&x->watcher, &x->errand, x->deadline, x->next_place == ON_VALUE);
-    } else {
-        pool_add(x->next_place == ON_CHECKER ? x->service->checkers : x->service->clerks,
-                 &x->errand);
+    switch (x->next_place) {
+    case ON_JOB_END: watcher_park(&x->watcher, &x->errand, x->deadline, false); break;
+    case ON_VALUE: watcher_park(&x->watcher, &x->errand, x->deadline, true); break;
+    case ON_CHECKER: pool_add(x->service->checkers, &x->errand); break;
+    case ON_CONVERTER: pool_add(x->service->converters, &x->errand); break;
+    default: pool_add(x->service->clerks, &x->errand);
     }
 }
 

@@ -22,10 +22,11 @@ typedef bool step(exchange *x, fault *f);
 
 typedef enum {
     ON_HTTP_THREAD,
-    ON_CLERK,   /* many threads, for short waits: commits, reads and small requests */
-    ON_CHECKER, /* few threads, for work that takes much time and memory */
-    ON_JOB_END, /* a clerk, once the job has ended or `deadline` has passed */
-    ON_VALUE,   /* the same, or once its worker has made a value */
+    ON_CLERK,     /* many threads, for short waits: commits, reads and small requests */
+    ON_CHECKER,   /* few threads, for requests that take much time and memory to check */
+    ON_CONVERTER, /* few threads, for large replies, which must not wait for such checks */
+    ON_JOB_END,   /* a clerk, once the job has ended or `deadline` has passed */
+    ON_VALUE,     /* the same, or once its worker has made a value */
 } place;
 
 /* What all exchanges share. */
@@ -34,7 +35,7 @@ typedef struct {
     queue *queue;
     hub *hub;
     pacer *pacer;
-    pool *clerks, *checkers;
+    pool *clerks, *checkers, *converters;
     buffer openapi;
     double started_at; /* seconds since 1970 */
     http_counts counts;
@@ -85,7 +86,7 @@ void exchange_drop_body(exchange *x);
 
 /* The body is what has been or will be written to x->reply. */
 bool reply_with(exchange *x, int status, const char *media_type);
-json_writer reply_json(exchange *x, int status);
+json_writer reply_json(exchange *x, int status); /* starts the body afresh */
 PRINTF_LIKE(3) void reply_header(exchange *x, const char *name, const char *format, ...);
 /* The same for a value of any length. */
 void reply_header_text(exchange *x, const char *name, const char *value);

@@ -61,16 +61,21 @@ static bool reply_job_and_result(exchange *x, const job_record *job, fault *f) {
     return read && end_json(x);
 }
 
+/* A submission comes here with its 202 written. That stands if the store can no longer be read, or
+ * the client would never learn the id, and would submit the job again. */
 static bool answer_when_ended(exchange *x, fault *f) {
+    bool is_submission = x->route->handle == submit_job;
     job_record job;
     watcher_prepare(&x->watcher);
-    if (!queue_get(x->service->queue, x->id, &job, f)) return false;
-    if (job_has_ended(&job)) return reply_job_and_result(x, &job, f);
-    double wait = x->query.number[QUERY_WAIT];
-    if (wait > 0 && !x->watcher.expired) {
-        return exchange_wait(x, answer_when_ended, ON_JOB_END, x->asked_at + wait);
+    bool read = queue_get(x->service->queue, x->id, &job, f);
+    if (read && job_has_ended(&job)) {
+        read = reply_job_and_result(x, &job, f);
+    } else if (read && x->query.number[QUERY_WAIT] > 0 && !x->watcher.expired) {
+        exchange_wait(x, answer_when_ended, ON_JOB_END, x->asked_at + x->query.number[QUERY_WAIT]);
+    } else if (read) {
+        is_submission ? reply_job(x, 202, &job) : reply_polled_job(x, &job);
     }
-    return x->route->handle == submit_job ? reply_job(x, 202, &job) : reply_polled_job(x, &job);
+    return read || (is_submission && f->kind == FAULT_STORE);
 }
 
 static bool answer_dry_run(exchange *x, const submission *in, fault *f) {
@@ -102,7 +107,7 @@ static bool take_job(exchange *x, bool lightly, fault *f) {
     exchange_drop_body(x);
     memcpy(x->id, job.id, sizeof x->id);
     reply_header(x, "Location", "/v1/jobs/%s", job.id);
-    return x->query.text[QUERY_WAIT] ? answer_when_ended(x, f) : reply_job(x, 202, &job);
+    return reply_job(x, 202, &job) && (!x->query.text[QUERY_WAIT] || answer_when_ended(x, f));
 }
 
 static bool take_heavy_job(exchange *x, fault *f) {
@@ -270,7 +275,8 @@ bool show_result(exchange *x, fault *f) {
     double deadline = x->asked_at + (is_early ? early_patience : later_patience);
     if (coming) return exchange_wait(x, show_result, ON_VALUE, deadline);
     if (x->reply.size == 0 && !x->reply.failed) return refuse_result(&job, f);
-    if (format && strcmp(format, "json") != 0) return exchange_go_on(x, convert_result, ON_CHECKER);
+    if (format && strcmp(format, "json") != 0)
+        return exchange_go_on(x, convert_result, ON_CONVERTER);
     return reply_with(x, 200, "application/json") && end_json(x);
 }
 

@@ -47,7 +47,7 @@ const route routes[] = {
      .name = "deleteJob", .summary = "Cancel a job and remove it.",
      .answers = {{204, "It is gone."}},
      .problems = {404, 503}},
-    {"GET", "/v1/jobs/{id}/request", show_request, ON_CHECKER,
+    {"GET", "/v1/jobs/{id}/request", show_request, ON_CONVERTER,
      .name = "getRequest", .summary = "Read the request as it was submitted.",
      .answers = {{200, "The same bytes. `Job-Query` has the options that were in the query.",
                   BODY_JSON_OR_FILE, {"JobRequest"}, "Job-Query"}},

@@ -14,6 +14,7 @@
 enum {
     CLERKS = 32, /* and so the most submissions in one commit */
     CHECKERS = 2,
+    CONVERTERS = 2,
     CPUS_PER_HTTP_THREAD = 4,
     HTTP_THREADS_MAX = 4,
     OWN_DESCRIPTORS = 128, /* kept back from clients, mostly for the database */
@@ -51,11 +52,12 @@ static bool open_service(service *s, fault *f) {
     o->max_connections = connections_that_fit(o->max_connections);
     s->clerks = pool_new("clerk", CLERKS);
     s->checkers = pool_new("checker", CHECKERS);
+    s->converters = pool_new("converter", CONVERTERS);
     /* Clients that wait leave some connections for probes and polls. */
     s->hub = hub_new(s->clerks, o->max_connections - o->max_connections / 8);
     s->pacer = pacer_new(o->client_timeout);
     s->started_at = clock_read(CLOCK_REALTIME);
-    if (!s->clerks || !s->checkers || !s->hub || !s->pacer ||
+    if (!s->clerks || !s->checkers || !s->converters || !s->hub || !s->pacer ||
         !write_openapi(&s->openapi, o->access.token)) {
         return fault_no_memory(f);
     }
@@ -127,8 +129,10 @@ bool server_stop(server *s, double deadline) {
     if (s->daemon) mhd()->MHD_stop_daemon(s->daemon);
     pacer_free(shared->pacer);
     pool_stop(shared->checkers);
+    pool_stop(shared->converters);
     pool_free(shared->clerks);
     pool_free(shared->checkers);
+    pool_free(shared->converters);
     queue_close(shared->queue);
     hub_free(shared->hub);
     buffer_free(&shared->openapi);

@@ -238,3 +238,20 @@ def test_a_newer_schema_is_refused(binary, start_daemon, cluster, database):
 def test_a_refusal_never_shows_the_password(binary, cluster, url, words):
     said = refusal_to_start(binary, url.format(port=cluster.port, closed=free_port()))
     assert words in said and "hunter2" not in said
+
+
+def test_a_submission_that_waits_keeps_its_202_when_the_database_goes(start_daemon, cluster):
+    daemon = start_daemon("--workers", 0)
+    waiting = daemon.send("POST", "/v1/jobs", TINY, wait=600)
+    (job,) = eventually(lambda: daemon.get("/v1/jobs").json["jobs"])
+    cluster.stop("immediate")
+    eventually(lambda: daemon.get("/readyz").status == 503)
+    daemon.stop()  # which ends the wait
+    reply = daemon.receive(waiting)
+    assert reply.expect(202) == job and reply.headers["Location"] == f"/v1/jobs/{job['id']}"
+
+
+@pytest.mark.parametrize("start", ["postgres:/", ""])
+def test_a_mistyped_url_is_not_shown_as_a_path(binary, start):
+    refusal = refusal_to_start(binary, f"{start}anneald:{PASSWORD}@127.0.0.1/jobs")
+    assert PASSWORD not in refusal and "postgresql://" in refusal
