@@ -92,24 +92,36 @@ static double recording_bytes(const target *t, const sample_options *o) {
            columns * bytes_a_column;
 }
 
+static double replicas_of(const target *t, const sample_options *o, bool tempers) {
+    return o->chains * (tempers ? warmup_likely_rungs(t, o->chains) : 1);
+}
+
+static double bytes_of(const target *t, const sample_options *o, bool tempers) {
+    return replicas_of(t, o, tempers) * (double)t->replica_bytes +
+           o->chains * (double)t->state_length * sizeof(double) + recording_bytes(t, o);
+}
+
+static bool may_turn_to_tempering(const target *t, const sample_options *o) {
+    return o->method == SAMPLE_AUTO && !t->fixed_law &&
+           (o->most_bytes == 0 || bytes_of(t, o, true) <= (double)o->most_bytes);
+}
+
+/* The time is that of the likely case, and the memory that of the hard one. */
 solver_estimate sample_estimate(const target *t, const sample_options *o) {
     bool tempers = o->method != SAMPLE_PLAIN && o->method != SAMPLE_AUTO;
-    double replicas = o->chains * (tempers ? warmup_likely_rungs(t, o->chains) : 1);
+    double replicas = replicas_of(t, o, tempers);
     double count = o->draws >= 0 ? (double)o->draws : 10 * fmax(o->min_ess, 400);
     double warmup = (double)(o->warmup >= 0 ? o->warmup : t->warmup_sweeps);
     double seconds = replicas * (warmup + count * (double)o->thin) * t->sweep_seconds;
-    double state_bytes = (double)t->state_length * sizeof(double);
     return (solver_estimate){
         .seconds = seconds,
-        .bytes = (size_t)(replicas * (double)t->replica_bytes + o->chains * state_bytes +
-                          recording_bytes(t, o)),
+        .bytes = (size_t)bytes_of(t, o, tempers || may_turn_to_tempering(t, o)),
         .useful_threads = seconds < 2e-3 ? 1 : o->chains,
     };
 }
 
 static bool can_temper(const sample_solver *s) {
-    return s->options->method == SAMPLE_AUTO && s->at.method == SAMPLE_PLAIN &&
-           !s->target->fixed_law;
+    return s->at.method == SAMPLE_PLAIN && may_turn_to_tempering(s->target, s->options);
 }
 
 static bool follow(sample_solver *s, sample_method method, int caution, fault *f) {

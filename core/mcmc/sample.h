@@ -48,6 +48,7 @@ typedef struct {
     int init_count;     /* 0 for random starts */
     observables observables;
     bool save_states;
+    size_t most_bytes; /* SAMPLE_AUTO stays plain if tempering would take more; 0 for no limit */
     uint64_t seed;
 } sample_options;
 

@@ -173,7 +173,8 @@ static bool read_command_line(int argc, char **argv, serve_settings *s, bool giv
             return fault_raise(f, f->kind, f->code, "--%s: %s", g->name, f->message);
         }
     }
-    return optind == argc || refuse(argv[optind], "serve takes only flags", f);
+    /* The word is not shown, as it may be a token or a URL with its password. */
+    return optind == argc || refuse("serve", "it takes only flags, as in --db FILE", f);
 }
 
 static bool read_variable(serve_settings *s, const flag *g, fault *f) {
@@ -181,7 +182,10 @@ static bool read_variable(serve_settings *s, const flag *g, fault *f) {
     snprintf(name, sizeof name, "ANNEALD_%s", g->name);
     for (char *c = name; *c; c++) *c = *c == '-' ? '_' : (char)toupper(*c);
     const char *text = getenv(name);
-    if (!text || !*text) text = g->fallback;
+    /* Kubernetes sets ANNEALD_PORT=tcp://... in every pod beside a service that is named anneald.
+     */
+    bool is_service_link = text && g->offset == AT(port) && strstr(text, "tcp://") == text;
+    if (!text || !*text || is_service_link) text = g->fallback;
     return !text || set_flag(s, g, text, f) || refuse(name, f->message, f);
 }
 
@@ -204,6 +208,7 @@ static void settle_memory(server_options *o) {
     if (!o->max_body_bytes) o->max_body_bytes = for_requests / 2;
     if (!o->queue.max_memory) o->queue.max_memory = usable / 4 * 3;
     if (!o->queue.limits.bytes) o->queue.limits.bytes = o->queue.max_memory;
+    o->queue.build_room = usable / 8;
 }
 
 bool serve_flags_read_job_limits(job_limits *out, fault *f) {

@@ -44,12 +44,20 @@ static double tighter(double a, double b) {
     return a > 0 && b > 0 ? fmin(a, b) : a + b;
 }
 
+/* For building, apart from the limits; 0 for any amount. */
+static double room_of(const job_source *source) {
+    return source->lightly ? (double)LIGHT.bytes : (double)source->room;
+}
+
+static bool room_is_below(const job_source *source, double limit) {
+    return room_of(source) > 0 && (limit == 0 || room_of(source) < limit);
+}
+
 ration cost_ration(const job_source *source, double time_limit) {
     const job_limits *limits = &source->limits;
     /* No limits at all are for a job that has already run. */
     double seconds = limits->seconds > 0 ? tighter(limits->seconds, time_limit) + GRACE_SECONDS : 0;
-    size_t bytes =
-        (size_t)tighter((double)limits->bytes, source->lightly ? (double)LIGHT.bytes : 0);
+    size_t bytes = (size_t)tighter((double)limits->bytes, room_of(source));
     return (ration){.seconds = source->lightly ? LIGHT.seconds : seconds,
                     .bytes = bytes,
                     .parsed_bytes = (size_t)tighter((double)limits->parsed_bytes, (double)bytes)};
@@ -66,9 +74,14 @@ bool job_fault_is_heavy(const fault *f) {
 void cost_explain(const job_request *request, const run *parent, fault *f) {
     bool out_of_time =
         f->kind == FAULT_STOPPED && !(parent && run_stop_reason(parent) == STOP_CANCELED);
-    bool out_of_room = f->kind == FAULT_TOO_LARGE || !strcmp(f->code, ESCAPE_RATION_CODE);
-    double own = request->budget.time_limit, most = request->source->limits.seconds;
-    if (request->source->lightly && (out_of_time || out_of_room)) {
+    const job_source *source = request->source;
+    double bytes = (double)source->limits.bytes;
+    bool out_of_room =
+        f->kind == FAULT_TOO_LARGE
+            ? room_is_below(source, tighter(bytes, (double)source->limits.parsed_bytes))
+            : !strcmp(f->code, ESCAPE_RATION_CODE) && room_is_below(source, bytes);
+    double own = request->budget.time_limit, most = source->limits.seconds;
+    if (out_of_room || (out_of_time && source->lightly)) {
         fault_heavy(f);
     } else if (out_of_time && own > 0 && own <= most) {
         fault_raise(f, FAULT_INVALID, COSTLY_CODE,
@@ -95,7 +108,7 @@ static bool check_memory(const job_limits *limits, double bytes, const char *poi
 bool request_afford(const job_request *request, double bytes, const char *pointer, fault *f) {
     const job_source *source = request->source;
     return check_memory(&source->limits, bytes, pointer, f) &&
-           (!source->lightly || bytes <= (double)LIGHT.bytes || fault_heavy(f));
+           (bytes == 0 || !room_is_below(source, bytes) || fault_heavy(f));
 }
 
 static bool check_time(double most, const budget *b, const job_estimate *e, fault *f) {

@@ -36,6 +36,7 @@ typedef struct {
     int cpus;            /* the most threads that a job gets by default */
     job_limits limits;
     bool lightly; /* give up if it takes more than a moment or a few megabytes to build */
+    size_t room;  /* give up if it takes more bytes than this to build, unless that is 0 */
 } job_source;
 
 typedef struct {
@@ -53,7 +54,7 @@ typedef struct job_plan job_plan;
 /* Checks the whole request, also against its limits, and builds its problem. Keeps nothing of the
  * source. Fails with FAULT_STOPPED soon after `watch`, which may be NULL, is canceled. */
 job_plan *job_plan_new(const job_source *source, run *watch, fault *f);
-/* Whether that failed only because it was to be done lightly. */
+/* Whether that failed only because it was to be done lightly, or in too little room. */
 bool job_fault_is_heavy(const fault *f);
 const job_facts *job_plan_facts(const job_plan *plan);
 /* About the request itself. Every result repeats them. */

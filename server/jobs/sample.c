@@ -141,6 +141,8 @@ static bool read_problem(job_request *request, sample_problem *p, fault *f) {
     const target *t = p->target->target;
     /* The states of these are among their quantities. */
     if (t->has_frequencies || t->continuous) o->save_states = false;
+    size_t limit = request->source->limits.bytes;
+    o->most_bytes = limit > p->target->bytes ? limit - p->target->bytes : limit;
     return sample_check(t, o, f);
 }
 

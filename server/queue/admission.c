@@ -47,28 +47,50 @@ static void take_fingerprint(const buffer *parameters, const buffer *body,
     sodium_bin2hex(text, FINGERPRINT_SIZE, digest, sizeof digest);
 }
 
-static job_plan *build_plan(const submission *in, uint64_t seed, int cpus, job_limits limits,
-                            run *watch, fault *f) {
-    job_source source = {.body = in->body->data ? in->body->data : "",
-                         .size = in->body->size,
-                         .parameters = in->parameters,
-                         .parameter_count = in->parameter_count,
-                         .drawn_seed = seed,
-                         .cpus = cpus,
-                         .limits = limits,
-                         .lightly = in->lightly};
-    return job_plan_new(&source, watch, f);
+static job_source source_of(const submission *in, uint64_t seed, int cpus, job_limits limits) {
+    return (job_source){.body = in->body->data ? in->body->data : "",
+                        .size = in->body->size,
+                        .parameters = in->parameters,
+                        .parameter_count = in->parameter_count,
+                        .drawn_seed = seed,
+                        .cpus = cpus,
+                        .limits = limits,
+                        .lightly = in->lightly};
+}
+
+/* Meanwhile no long job starts. To wait for more would hold the client for as long as a job runs.
+ */
+static job_plan *build_on_loan(queue *q, job_source *source, fault *f) {
+    pthread_mutex_lock(&q->borrower);
+    bool is_all;
+    int64_t loan = turns_lend(q, &is_all);
+    source->room = is_all ? 0 : source->room + (size_t)loan;
+    job_plan *plan = job_plan_new(source, q->shutdown, f);
+    turns_repay(q, loan);
+    pthread_mutex_unlock(&q->borrower);
+    if (!plan && job_fault_is_heavy(f)) {
+        fault_raise(f, FAULT_BUSY, "too_many_bytes",
+                    "running jobs have the memory that is needed to check this request; try again "
+                    "when some have ended");
+    }
+    return plan;
 }
 
 job_plan *queue_check(queue *q, const submission *in, fault *f) {
     uint64_t bits;
     randombytes_buf(&bits, sizeof bits);
-    return build_plan(in, bits >> 11, q->options.cpus, q->options.limits, q->shutdown, f);
+    job_source source = source_of(in, bits >> 11, q->options.cpus, q->options.limits);
+    source.room = q->options.build_room;
+    job_plan *plan = job_plan_new(&source, q->shutdown, f);
+    return plan || in->lightly || !job_fault_is_heavy(f) ? plan : build_on_loan(q, &source, f);
 }
 
 static void describe(const queue *q, job_record *job, const job_facts *facts) {
     /* The cap, far past any machine, keeps sums of these from overflowing. */
     int64_t memory = (int64_t)fmin((double)facts->plan_bytes + (double)facts->solver_bytes, 0x1p50);
+    /* The plan's own few bytes may pass the limit, and then no daemon would claim the job. */
+    int64_t limit = (int64_t)q->options.limits.bytes;
+    if (limit > 0 && memory > limit) memory = limit;
     bool is_small = facts->seconds <= express_seconds && memory <= turns_express_memory(q);
     *job = (job_record){.seed = (int64_t)facts->seed,
                         .priority = facts->priority,
@@ -135,8 +157,8 @@ job_plan *queue_rebuild_plan(queue *q, const job_record *job, run *watch, fault 
         } else {
             /* A result stays readable whatever the limits have become. */
             job_limits limits = job_has_ended(job) ? (job_limits){0} : q->options.limits;
-            plan = build_plan(&in, (uint64_t)job->seed, job->cpus, limits,
-                              watch ? watch : q->shutdown, f);
+            job_source source = source_of(&in, (uint64_t)job->seed, job->cpus, limits);
+            plan = job_plan_new(&source, watch ? watch : q->shutdown, f);
         }
     }
     buffer_free(&body);

@@ -88,6 +88,7 @@ queue *queue_open(const queue_options *options, fault *f) {
     q->options = *options;
     pthread_mutex_init(&q->lock, NULL);
     pthread_mutex_init(&q->spare_cpu, NULL);
+    pthread_mutex_init(&q->borrower, NULL);
     timed_condition_init(&q->changed);
     timed_condition_init(&q->delivered);
     shelf_init(&q->shelf, options->workers > 0 ? (size_t)turns_express_memory(q) : 0);

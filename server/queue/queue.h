@@ -23,6 +23,7 @@ typedef struct {
     int workers; /* unless it is 0, the express worker comes on top */
     int max_queued;
     size_t max_memory; /* for the plans and solvers of all running jobs together */
+    size_t build_room; /* what checking a request may take without a share of that; 0 for any */
     job_limits limits; /* on each job */
     double checkpoint_seconds, lease_seconds;
     double retention_seconds; /* from a job's end until it is deleted; 0 for never */
@@ -47,7 +48,8 @@ typedef struct {
     bool lightly;                /* as in job_source */
 } submission;
 
-/* Checks a request, and stores nothing. */
+/* Checks a request, and stores nothing. FAULT_BUSY if running jobs have the memory that it needs.
+ */
 job_plan *queue_check(queue *q, const submission *in, fault *f);
 /* Checks a request and stores it durably, or finds the job that has its key. */
 bool queue_submit(queue *q, const submission *in, job_record *job, fault *f);

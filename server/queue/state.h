@@ -70,6 +70,7 @@ struct queue {
     int relay_bell; /* an eventfd */
     worker *workers;
     pthread_mutex_t spare_cpu;
+    pthread_mutex_t borrower;              /* one build at a time borrows the jobs' memory */
     _Atomic double polled_at, streamed_at; /* when a client last looked at others' progress */
     _Atomic double watched_until;          /* others' clients look at this daemon's */
 
@@ -112,6 +113,9 @@ worker *queue_worker_at(queue *q, const job_record *job);
 bool turns_take(worker *w, job_record *job);
 /* The most that an express job may need. */
 int64_t turns_express_memory(const queue *q);
+/* Reserves what the ordinary workers have left, until it is repaid. Returns how much. */
+int64_t turns_lend(queue *q, bool *is_all);
+void turns_repay(queue *q, int64_t bytes);
 /* These two are called under the lock. */
 void turns_hear_news(queue *q, const job_record *job, bool is_claimable);
 void turns_wake_all(queue *q);

@@ -154,3 +154,22 @@ bool turns_take(worker *w, job_record *job) {
     pthread_mutex_unlock(&q->lock);
     return outcome == CLAIMED;
 }
+
+int64_t turns_lend(queue *q, bool *is_all) {
+    pthread_mutex_lock(&q->lock);
+    int64_t express = turns_express_memory(q), bytes = budget_of(q) - express - q->reserved;
+    if (bytes < 0) bytes = 0;
+    *is_all = q->reserved <= express;
+    q->reserved += bytes;
+    q->reserved_by_ordinary += bytes;
+    pthread_mutex_unlock(&q->lock);
+    return bytes;
+}
+
+void turns_repay(queue *q, int64_t bytes) {
+    pthread_mutex_lock(&q->lock);
+    q->reserved -= bytes;
+    q->reserved_by_ordinary -= bytes;
+    turns_wake_all(q);
+    pthread_mutex_unlock(&q->lock);
+}

@@ -10,9 +10,10 @@
 
 /* Checkpoints are at least this many times as far apart as the last one took. */
 static const double checkpoint_spacing = 50;
-/* For a guess at what the first one will take. */
-static const double saved_bytes_per_second = 2e8;
-/* At a shutdown, a larger checkpoint leaves no time to write the best so far beside it. */
+/* The first one is put off by a guess at what it will take, but only by so many intervals: the
+ * estimate of memory is for the hard case, and for a job's end. */
+static const double saved_bytes_per_second = 2e8, most_first_intervals = 5;
+/* At a shutdown, a larger checkpoint leaves no time to write the best so far or the draws. */
 enum { LARGE_CHECKPOINT_BYTES = 8 << 20 };
 static const double first_retry_seconds = 0.1, longest_retry_seconds = 2;
 
@@ -131,7 +132,7 @@ static bool gather_checkpoint(attempt *a, value_set *set) {
     if (!hurried && !job_task_write_result(a->task, &a->values[VALUE_RESULT], &f)) {
         buffer_free(&a->values[VALUE_RESULT]);
     }
-    job_task_pack_draws(a->task, &a->values[VALUE_DRAWS], &f);
+    if (!hurried) job_task_pack_draws(a->task, &a->values[VALUE_DRAWS], &f);
     write_trace_of(a->run, &a->values[VALUE_TRACE]);
     if (run_stop_reason(a->run) != STOP_NONE) buffer_free(&a->values[VALUE_RESULT]);
     for (value_kind kind = 0; kind < VALUE_KINDS; kind++) {
@@ -158,7 +159,8 @@ static void save_checkpoint(attempt *a) {
 static bool step_on(attempt *a, fault *f) {
     double interval = a->queue->options.checkpoint_seconds;
     double guess = (double)job_plan_facts(a->plan)->solver_bytes / saved_bytes_per_second;
-    double checkpoint_due = clock_seconds() + fmax(interval, checkpoint_spacing * guess);
+    double checkpoint_due = clock_seconds() + fmax(interval, fmin(checkpoint_spacing * guess,
+                                                                  most_first_intervals * interval));
     while (job_task_step(a->task, f)) {
         if (run_has_ended(a->run) || a->queue->stopping) return true;
         offers_serve(a->worker, a->task);

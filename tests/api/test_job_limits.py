@@ -2,10 +2,12 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
-from client import BINARY, PATIENCE, Daemon, clean_environment
-from jobs_for_service import TINY
+from client import BINARY, PATIENCE, Daemon, clean_environment, eventually
+from confinement import confined_daemon
+from jobs_for_service import BRIEF, TINY
 
 LIMITS = {"ANNEALD_MAX_JOB_MEMORY": "64M"}
 INTEGRAL = {"type": "integrate", "integrand": "exp(u)", "variables": {"u": "uniform(0, 1)"}}
@@ -31,6 +33,9 @@ def tsplib(header):
 
 
 ENDLESS_LOOP = stan("real a = 0; while (1) a = gamma_p(500 + a, 500);")
+HOG = cities(440000, time_limit=600, threads=1)
+WITH_256_MIB = """mount -t tmpfs x /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory
+    echo 268435456 | tee /sys/fs/cgroup/memory.max >/sys/fs/cgroup/memory/memory.limit_in_bytes"""
 HUGE = [
     (cities(1e9), "/random/cities", "10000000"),
     (cities(1e7), "/random", "MAX_JOB_MEMORY"),
@@ -102,6 +107,46 @@ def test_a_time_limit_stops_the_building_which_holds_up_no_small_job(start_daemo
     slow = daemon.send("POST", "/v1/jobs", ENDLESS_LOOP | {"time_limit": 0.01})
     assert daemon.solve(TINY)["length"] == 12
     assert daemon.receive(slow).problem(422, "too_costly")["pointer"] == "/time_limit"
+
+
+def test_slow_builds_hold_up_no_download(start_daemon):
+    daemon = start_daemon()
+    path = f"/v1/jobs/{daemon.run(TINY)['id']}"
+    slow = [daemon.send("POST", "/v1/jobs", ENDLESS_LOOP) for _ in range(2)]
+    threads = Path(f"/proc/{daemon.process.pid}/task")
+    eventually(lambda: [c.read_text() for c in threads.glob("*/comm")].count("checker\n") == 2)
+    assert daemon.get(f"{path}/result", format="svg").status == 200
+    assert daemon.get(f"{path}/request").json == TINY
+    daemon.stop()
+    for connection in slow:
+        daemon.receive(connection).problem(503, "shutting_down")
+
+
+def test_a_large_build_borrows_only_memory_that_no_job_has(binary, tmp_path):
+    daemon = confined_daemon(binary, tmp_path, WITH_256_MIB)
+    try:
+        assert daemon.metrics()["anneald_memory_limit_bytes"] == 192 << 20
+        modest, large = stan("matrix[1100, 1100] m;"), cities(470000)
+        hog = daemon.submit(HOG)
+        eventually(lambda: daemon.metrics()["anneald_memory_reserved_bytes"] > 160 << 20)
+        daemon.post("/v1/jobs", modest, dry_run=True).expect(200)
+        daemon.post("/v1/jobs", large).problem(429, "too_many_bytes")
+        daemon.cancel(hog)
+        eventually(lambda: daemon.post("/v1/jobs", large, dry_run=True).status != 429)
+        daemon.post("/v1/jobs", large, dry_run=True).expect(200)
+        assert "192 MiB" in daemon.refusal(stan("matrix[4000, 4000] m;"))["detail"]
+        assert daemon.solve(BRIEF)["stop_reason"] == "stop_at"
+    finally:
+        daemon.stop()
+
+
+def test_the_memory_of_auto_covers_tempering_unless_that_is_past_the_limit(daemon, limited):
+    def bytes_of(node, method):
+        request = lattice("sample", 100, 100, draws=100, method=method)
+        return node.post("/v1/jobs", request, dry_run=True).expect(200)["estimated_bytes"]
+
+    assert bytes_of(daemon, "auto") == bytes_of(daemon, "parallel_tempering") > 64 << 20
+    assert bytes_of(limited, "auto") == bytes_of(limited, "plain")
 
 
 def test_building_counts_as_running(daemon):

@@ -94,7 +94,7 @@ def test_workers_follow_the_cpus_that_the_process_may_use(start_daemon):
         (["--max-body", "lots"], {}, "256M"),
         (["--wrokers", "2"], {}, "--wrokers: unknown flag; did you mean --workers?"),
         (["--db"], {}, "needs a value"),
-        (["jobs.db"], {}, "only flags"),
+        (["postgresql://me:s3cret@127.0.0.1/jobs"], {}, "only flags"),
         (["--cors-origin", "example.org"], {}, "https://example.org"),
         (["--cors-origin", "*"], {}, "needs a token"),
         (["--token-file", "absent"], {}, "cannot read absent"),
@@ -111,8 +111,15 @@ def test_a_bad_flag_is_explained(binary, tmp_path, flags, env, words):
         timeout=PATIENCE,
     )
     assert (ended.returncode, ended.stdout) == (2, "") and words in ended.stderr
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.iterdir()) and "s3cret" not in ended.stderr
 
 
 def test_a_flag_wins_over_its_variable(start_daemon):
     start_daemon(env={"ANNEALD_PORT": "not even a number"}).get("/healthz").expect(200)
+
+
+def test_the_port_variable_that_kubernetes_makes_is_ignored(binary, tmp_path):
+    """The port is read first, so a complaint of the next variable shows that it passed."""
+    env = clean_environment(ANNEALD_PORT="tcp://127.0.0.1:80", ANNEALD_WORKERS="many")
+    ended = subprocess.run([binary, "serve"], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert "ANNEALD_WORKERS" in ended.stderr
