@@ -9,6 +9,9 @@ x-anneald: &anneald
   depends_on:
     postgresql:
       condition: service_healthy
+  # The same for all: the API settles each job's threads, and refuses what no worker could run.
+  cpus: 2
+  mem_limit: 4G
 
 x-environment: &environment
   ANNEALD_DB: postgresql://anneald@postgresql/anneald
@@ -37,8 +40,6 @@ services:
     environment:
       <<: *environment
       ANNEALD_WORKERS: 0
-      # No more than a worker has, so that a job that none can run is refused.
-      ANNEALD_MAX_JOB_MEMORY: 3G
     ports:
       - 127.0.0.1:8080:8080
 
@@ -47,10 +48,6 @@ services:
     environment: *environment
     deploy:
       replicas: 2
-      resources:
-        limits:
-          cpus: "2"
-          memory: 4G
 
 volumes:
   database:
