@@ -46,6 +46,7 @@ def test_metrics_follow_jobs_and_requests(start_daemon):
 
 
 def test_prometheus_reads_every_metric_and_the_manual_names_it(daemon):
+    daemon.get("/healthz").expect(200)  # or the first scrape would add the count of 200s
     reply = daemon.get("/metrics")
     assert reply.headers["Content-Type"].startswith("text/plain; version=0.0.4")
     families = list(text_string_to_metric_families(reply.text))
