@@ -217,7 +217,10 @@ static int rungs_for(const walk *w, const double *refusals) {
     int chains = w->at.plan.chains, now = w->at.ladder.count, most = most_rungs(w->target, chains);
     int count = ladder_wanted_rungs(&w->at.ladder, refusals);
     count = (int)fmin(most, fmax(FEWEST_RUNGS, count));
-    while (count < most && count * chains % w->ensemble->lanes != 0) count++; /* lanes are free */
+    /* Lanes are free; and if half of the chains fill whole groups, two threads need not meet. */
+    int lanes = w->ensemble->lanes;
+    bool halves = run_budget(w->run)->threads > 1 && chains % 2 == 0 && count * chains > lanes;
+    while (count < most && count * (halves ? chains / 2 : chains) % lanes != 0) count++;
     return count <= now && count > 0.8 * now ? now : count;
 }
 

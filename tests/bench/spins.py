@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from common import (
+    SEEDS,
     Settings,
     measure,
     milliseconds,
@@ -33,7 +34,7 @@ from common import (
 
 SHARES = (0.99, 0.995)
 OUR_SEEDS = range(1, 10)
-PEER_SECONDS_A_SETTING = 0.3
+PEER_SECONDS_A_SETTING = 0.2
 FEWEST_READS, MOST_READS = 3, 60
 REFERENCE_SECONDS = 3
 CRITICAL_TEMPERATURE, CRITICAL_LOG_Z = 2.269185, 952.648169  # 32 x 32, by Kaufman's formula
@@ -164,7 +165,7 @@ def peer_seconds(
     best, goals = [math.inf] * len(SHARES), [share * instance.best for share in SHARES]
     sweeps, suited, set_up, seconds, spread = 1, 0, 0.0, 0.0, math.inf
     energies = [math.inf]
-    while set_up + 1.5 * seconds < min(max(best), settings.limit):
+    while set_up + 2 * seconds < min(max(best), settings.limit):
         sweeps *= 2
         if 2 * FEWEST_READS * seconds > PEER_SECONDS_A_SETTING:  # one read shows if more may help
             _, seconds, energies = peer_reads(settings, instance, betas, sweeps, 1)
@@ -212,7 +213,8 @@ def peer_times(settings: Settings, instance: Instance) -> list[float]:
     def race_peer() -> list[float]:
         default, sweeps = peer_seconds(settings, instance, (0, 0))
         betas = tuned_betas(settings, instance, min(128, max(4, sweeps // 2)))
-        return default + list(map(min, default, peer_seconds(settings, instance, betas)[0]))
+        tuned = peer_seconds(settings, instance, betas)[0]
+        return default + [min(pair) for pair in zip(default, tuned)]
 
     if "dwave" not in settings.peers:
         return [math.nan] * 2 * len(SHARES)
@@ -286,6 +288,11 @@ def peak_mebibytes(settings: Settings, job: Path) -> float:
     return max(peaks) / 1024
 
 
+def gain_of_two_threads(settings: Settings, job: Path, seed: int) -> float:
+    one, two = (run_job(settings, job, None, time_limit=1, threads=n, seed=seed)[0] for n in (1, 2))
+    return float((two["iterations"] / two["elapsed"]) / (one["iterations"] / one["elapsed"]))
+
+
 def spin_rows(settings: Settings) -> Iterator[list[str]]:
     lattice = {"type": "normalize", "target": {"kind": "lattice", "size": [32, 32]}}
     job = write_job(settings, "critical", lattice)
@@ -305,8 +312,7 @@ def spin_rows(settings: Settings) -> Iterator[list[str]]:
         yield [f"`{kind}` on a million spins of degree 6", f"{peak:.0f} MiB at the peak"]
     for kind, side in (("minimize", 128), ("sample", 128), ("normalize", 64)):
         job = write_job(settings, "glass", {"type": kind, "target": glass(side, side)})
-        one, two = (run_job(settings, job, None, time_limit=1, threads=n)[0] for n in (1, 2))
-        gain = (two["iterations"] / two["elapsed"]) / (one["iterations"] / one["elapsed"])
+        gain = statistics.median(gain_of_two_threads(settings, job, seed) for seed in SEEDS)
         yield [f"`{kind}` on a {side} × {side} glass, two threads", f"{gain:.2f}x the moves of one"]
 
 
