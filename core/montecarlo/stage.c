@@ -80,7 +80,9 @@ const stage *stage_compile(stage_set *set, const formula_input *own, const sourc
                              .watch = set->watch};
     s->formula = compile_over(set, search.named, own, source, s, f);
     /* Once more with every name, so that the fault can suggest one. */
-    if (!s->formula) s->formula = compile_over(set, NULL, own, source, s, f);
+    if (!s->formula && f->kind != FAULT_MEMORY) {
+        s->formula = compile_over(set, NULL, own, source, s, f);
+    }
     if (!s->formula) return NULL;
     set->count++;
     set->seconds += formula_seconds(s->formula);

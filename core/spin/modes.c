@@ -1,5 +1,6 @@
 #include "core/spin/modes.h"
 
+#include "core/base/shortage.h"
 #include "core/spin/frustration.h"
 #include "core/spin/problem.h"
 
@@ -54,7 +55,9 @@ void spin_mirror_chains(ensemble *e, bool last) {
         ensemble_calls(e)->measure(e, i, quantities);
         balance += quantities[SPIN_MAGNETIZATION] > 0 ? 1 : -1;
     }
-    double *state = abs(balance) == e->setup.replicas ? malloc(m->count * sizeof *state) : NULL;
+    if (abs(balance) != e->setup.replicas) return;
+    double *state = malloc(m->count * sizeof *state);
+    if (!state) shortage_note();
     for (int i = 1; state && i < e->setup.replicas; i += 2) {
         ensemble_calls(e)->read(e, i, STATE_CURRENT, state);
         for (int32_t k = 0; k < m->count; k++) state[k] = -state[k];

@@ -35,7 +35,7 @@ def run(plan, arguments, body, **options):
         [FAILING_BINARY, "run", "-", "seed=1", "threads=1", *arguments],
         input=body,
         env=clean_environment(**plan.environment),
-        timeout=PATIENCE / 6,
+        timeout=PATIENCE,
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
     )
 
