@@ -178,6 +178,9 @@ json_t *document_schemas(void) {
     json_object_set_new(all, "JobType",
                         json_pack("{s:s, s:o}", "type", "string", "enum", job_type_names()));
     json_object_set_new(all, "ResultOrNull", value_schema(&(field){NULL, "JobResult", OR_NULL}));
+    json_object_set_new(all, "PartialRequest",
+                        json_pack("{s:s, s:s}", "type", "object", "description",
+                                  "A body that options in the query completed or overrode."));
     json_object_set_new(all, "Job", object_schema(job_fields, false));
     json_object_set_new(all, "JobList", object_schema(list_fields, false));
     json_object_set_new(all, "Progress", object_schema(progress_fields, false));

@@ -50,7 +50,7 @@ const route routes[] = {
     {"GET", "/v1/jobs/{id}/request", show_request, ON_CONVERTER,
      .name = "getRequest", .summary = "Read the request as it was submitted.",
      .answers = {{200, "The same bytes. `Job-Query` has the options that were in the query.",
-                  BODY_JSON_OR_FILE, {"JobRequest"}, "Job-Query"}},
+                  BODY_JSON_OR_FILE, {"JobRequest", "PartialRequest"}, "Job-Query"}},
      .problems = {404, 429, 503}},
     {"GET", "/v1/jobs/{id}/result", show_result, ON_CLERK, TAKES(QUERY_FORMAT),
      .name = "getResult", .summary = "Read the result, or the best so far.",
