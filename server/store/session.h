@@ -29,11 +29,6 @@ static inline sql_value sql_blob(const char *bytes, size_t size) {
     return (sql_value){.type = SQL_BLOB, .bytes = bytes, .size = size};
 }
 
-/* A row_reader for one integer column, into an int64_t. */
-static inline void sql_read_integer(void *context, const sql_value *columns) {
-    *(int64_t *)context = columns[0].integer;
-}
-
 /* Ends a SELECT whose rows no one else may change until the commit. A database that is not shared
  * has only one writer. */
 static inline const char *sql_locking(const session *s, bool skip_locked) {
