@@ -60,12 +60,13 @@ typedef struct {
     /* In a transaction: gives a little unused space back. By the next `collect`, *more is set if
      * there is more to give. */
     void (*shrink)(connection *c, bool *more);
-    /* After a failed write: makes what room it can, so that jobs can still be deleted. Returns
-     * whether the database is within reach. */
-    bool (*make_room)(connection *c);
+    /* Optional. Makes what room it can, until the next `recover`, so that jobs can be deleted. */
+    void (*make_room)(connection *c);
     /* Whether writes are worth trying again. */
     bool (*recover)(connection *c);
 
+    /* Only if shared: whether the last failure was the database's own answer. */
+    bool (*has_refused)(connection *c);
     /* Only if shared: a descriptor to wait on, or -1; and whether there may be news to read. */
     int (*news_descriptor)(connection *c);
     bool (*has_news)(connection *c);

@@ -232,7 +232,7 @@ static void shrink(connection *c, bool *more) {
     send_query(c, &(sql_query){"SELECT tidy()", .read = read_more, .context = more});
 }
 
-static bool make_room(connection *c) {
+static bool has_refused(connection *c) {
     return c->refused;
 }
 
@@ -271,8 +271,8 @@ const store_engine postgresql_engine = {
     .collect = collect,
     .begin = begin,
     .shrink = shrink,
-    .make_room = make_room,
     .recover = recover,
+    .has_refused = has_refused,
     .news_descriptor = news_descriptor,
     .has_news = has_news,
 };

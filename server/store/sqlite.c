@@ -319,10 +319,9 @@ static void empty_log(connection *c) {
     sqlite()->sqlite3_wal_checkpoint_v2(c->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 }
 
-static bool make_room(connection *c) {
+static void make_room(connection *c) {
     unlink(c->database->reserve_path);
     empty_log(c);
-    return true;
 }
 
 static bool recover(connection *c) {

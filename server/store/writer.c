@@ -47,7 +47,8 @@ static void set_health(writer *w, const fault *trouble) {
         w->trouble = *trouble;
         pthread_mutex_unlock(&w->lock);
     }
-    w->in_reach = !trouble || w->session.engine->make_room(w->session.connection);
+    const session *s = &w->session;
+    w->in_reach = !trouble || !s->engine->is_shared || s->engine->has_refused(s->connection);
     w->recovery_due = clock_seconds() + recovery_interval;
     bool was_healthy = atomic_exchange(&w->healthy, !trouble);
     if (was_healthy != !trouble && w->options->on_health) {
@@ -74,6 +75,22 @@ static bool attempt(writer *w, bool (*work)(writer *w, void *context, fault *f),
     return false;
 }
 
+/* After a failure, for work that frees space. The room is taken back at once, before another
+ * program can fill it. */
+static bool attempt_with_room(writer *w, bool (*work)(writer *w, void *context, fault *f),
+                              void *context) {
+    if (!w->in_reach) return false;
+    if (w->session.engine->make_room) w->session.engine->make_room(w->session.connection);
+    bool worked = attempt(w, work, context);
+    w->recovery_due = 0;
+    return worked;
+}
+
+static bool frees_space(const ticket *batch) {
+    while (batch && !batch->changes->frees_space) batch = batch->next;
+    return batch != NULL;
+}
+
 static bool commit_batch(writer *w, void *batch, fault *f) {
     session *s = &w->session;
     bool durable = false, any = false;
@@ -98,9 +115,8 @@ static bool commit_batch(writer *w, void *batch, fault *f) {
 }
 
 static void settle(writer *w, ticket *batch) {
-    bool committed = attempt(w, commit_batch, batch);
-    /* The first failure has made room for the changes that free space. */
-    if (!committed) committed = attempt(w, commit_batch, batch);
+    bool committed = attempt(w, commit_batch, batch) ||
+                     (frees_space(batch) && attempt_with_room(w, commit_batch, batch));
     for (ticket *t = batch, *next; t; t = next) {
         next = t->next;
         t->applied &= committed;
@@ -127,8 +143,7 @@ static bool sweep(writer *w, void *more, fault *f) {
 static void sweep_if_due(writer *w) {
     if (!w->in_reach || clock_seconds() < w->sweep_due) return;
     bool more = false;
-    bool swept = attempt(w, sweep, &more);
-    if (!swept && w->in_reach) swept = attempt(w, sweep, &more); /* as in settle */
+    bool swept = attempt(w, sweep, &more) || attempt_with_room(w, sweep, &more);
     w->sweep_due = swept && more ? 0 : clock_seconds() + sweep_interval;
 }
 

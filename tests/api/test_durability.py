@@ -263,13 +263,8 @@ def test_deleting_works_though_another_program_keeps_filling_the_disk(on_small_d
             while True:
                 log.write(bytes(1 << 20))
 
-    def has_reserve():
-        with contextlib.suppress(FileNotFoundError):
-            return (disk / "jobs.db-reserve").stat().st_size >= daemon.job_bytes
-
-    fill()
-    eventually(lambda: daemon.post("/v1/jobs", padded(daemon.job_bytes)).status == 503)
-    eventually(has_reserve)
+    for _ in range(10):
+        eventually(lambda: fill() or daemon.post("/v1/jobs", padded(100000)).status == 503)
     fill()
     for job_id in ids:
         daemon.delete(f"/v1/jobs/{job_id}").expect(204)

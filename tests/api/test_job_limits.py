@@ -33,7 +33,6 @@ def tsplib(header):
 
 
 ENDLESS_LOOP = stan("real a = 0; while (1) a = gamma_p(500 + a, 500);")
-HOG = cities(440000, time_limit=600, threads=1)
 WITH_256_MIB = """mount -t tmpfs x /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory
     echo 268435456 | tee /sys/fs/cgroup/memory.max >/sys/fs/cgroup/memory/memory.limit_in_bytes"""
 HUGE = [
@@ -126,8 +125,10 @@ def test_a_large_build_borrows_only_memory_that_no_job_has(binary, tmp_path):
     daemon = confined_daemon(binary, tmp_path, WITH_256_MIB)
     try:
         assert daemon.metrics()["anneald_memory_limit_bytes"] == 192 << 20
-        modest, large = stan("matrix[1100, 1100] m;"), cities(470000)
-        hog = daemon.submit(HOG)
+        modest, large = stan("matrix[1100, 1100] m;"), lattice("minimize", 800, 800)
+        options = {"time_limit": 600, "threads": 1}
+        known = daemon.post("/v1/jobs", cities(100000, **options), dry_run=True).expect(200)
+        hog = daemon.submit(cities(100000 * (178 << 20) // known["estimated_bytes"], **options))
         eventually(lambda: daemon.metrics()["anneald_memory_reserved_bytes"] > 160 << 20)
         daemon.post("/v1/jobs", modest, dry_run=True).expect(200)
         daemon.post("/v1/jobs", large).problem(429, "too_many_bytes")
