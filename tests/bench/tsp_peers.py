@@ -1,4 +1,4 @@
-"""Concorde's linkern, LKH 3 and GA-EAX, each at the settings that suit some kind of instance best."""
+"""Concorde's linkern, LKH 3 and GA-EAX, each at the settings that suit some instances best."""
 
 import math
 import re
