@@ -199,7 +199,7 @@ BRIEFLY = {"warmup": 0, "draws": 4, "method": "plain"}
 @pytest.mark.parametrize(
     "job",
     [
-        cities(60000, max_iterations=100),
+        cities(70000, max_iterations=100),
         lattice("minimize", 400, 400, max_iterations=1e7),
         lattice("sample", 400, 400, **BRIEFLY),
         lattice("sample", 2, draws=60000),
