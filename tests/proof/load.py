@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import json
 import random
+import signal
 import sqlite3
 import threading
 import time
@@ -96,7 +97,8 @@ class Load:
         for node in self.nodes:
             if not node.was_ended:
                 node.process.kill()
-                node.end()
+                if node.end() != -signal.SIGKILL:
+                    print("a node died:", node.process.returncode, "".join(node.log[-60:]))
         for client in self.clients:
             client.join()
 
@@ -162,7 +164,8 @@ class Load:
                 assert timeless(job["result"]) == self.expected[request], request
                 figures["resumed"] += job["attempts"] > 1
             else:
-                assert job["error"]["code"] == "interrupted" and job["attempts"] >= MOST_KILLS, job
+                assert job["status"] == "failed" and job["attempts"] >= MOST_KILLS, job
+                assert job["error"]["code"] == "interrupted", job
                 figures["failed as interrupted"] += 1
         for node in self.nodes:
             node.stop()

@@ -23,7 +23,8 @@ static void cancel_runs(int signal_number) {
 
 /* A job that uses more CPU time than this is canceled; one that goes on anyway is a finding. */
 static void cancel_after(long microseconds) {
-    signal(SIGVTALRM, cancel_runs);
+    sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = cancel_runs, .sa_flags = SA_RESTART},
+              NULL);
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = microseconds}, NULL);
 }
 
