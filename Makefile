@@ -83,7 +83,7 @@ simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,
 all: $(BUILD)/anneald ## Build build/anneald
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s%s\n", $$1, $$2 }' Makefile
 
 deps: ## Install missing system packages for the goals beside it, as in `make deps run`
 	@.ci/install-packages $(sort $(BUILD_PACKAGES) \
