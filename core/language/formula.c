@@ -15,7 +15,6 @@ enum { MOST_REPEATED = 4000 };
 struct formula {
     checked_source source;
     int32_t input_length, result_count;
-    bool *uses;
     const machine *machine; /* NULL if the tree must be walked */
     graph graph;            /* tidy, and kept to be repeated for blocks */
     scalar *roots;
@@ -28,30 +27,16 @@ typedef struct {
     workshop shop;
 } compilation;
 
-static void note_uses(compilation *c) {
-    const formula *m = c->m;
-    bool *used = SCRATCH_ZEROS(&c->shop.memory, bool, m->graph.node_count);
-    for (int32_t k = 0; k < m->graph.operand_count; k++) used[m->graph.operands[k].node] = true;
-    for (int32_t k = 0; k < m->result_count; k++) used[m->roots[k].node] = true;
-    for (int input = 0, id = 1; input < c->source->input_count; input++) {
-        int32_t size = c->source->inputs[input].size;
-        m->uses[input] = false;
-        for (int32_t k = 0; k < (size > 0 ? size : 1); k++) m->uses[input] |= used[id++];
-    }
-}
-
 static void compile(void *context) {
     compilation *c = context;
     const formula_source *source = c->source;
     formula *m = c->m;
     tree *t = &m->source.tree;
     workshop_begin(&c->shop, &m->source);
-    m->uses = SCRATCH_ARRAY(t->memory, bool, source->input_count);
     for (int k = 0; k < source->input_count; k++) {
         const formula_input *input = &source->inputs[k];
         tree_declare(t, BLOCK_INPUTS, input->name, input->integer, input->size);
         m->input_length += input->size > 0 ? input->size : 1;
-        m->uses[k] = true;
     }
     m->result_count = source->expression_count;
     for (int k = 0; k < m->result_count; k++) {
@@ -79,7 +64,6 @@ static void compile(void *context) {
     m->machine = workshop_build(&c->shop, &m->source, m->roots, m->result_count, 0, 1);
     m->graph = c->shop.tidy;
     c->shop.tidy = (graph){0};
-    note_uses(c);
 }
 
 formula *formula_compile(const formula_source *source, fault *f) {
@@ -96,10 +80,6 @@ formula *formula_compile(const formula_source *source, fault *f) {
     *f = c.shop.escape.fault;
     formula_free(c.m);
     return NULL;
-}
-
-bool formula_uses(const formula *m, int input) {
-    return m->uses[input];
 }
 
 size_t formula_bytes(const formula *m) {

@@ -34,8 +34,6 @@ typedef struct {
 typedef struct formula formula;
 
 formula *formula_compile(const formula_source *source, fault *f);
-/* Whether a result may depend on input number `input`. */
-bool formula_uses(const formula *m, int input);
 /* The rough cost of a point, from counts and never from a clock. */
 double formula_seconds(const formula *m);
 size_t formula_bytes(const formula *m); /* roughly, with what compiling took */

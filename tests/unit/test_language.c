@@ -235,12 +235,13 @@ static void formulas_agree_point_by_point_and_in_blocks(void **state) {
         block[0][k] = rng_uniform(&r);
         for (int i = 1; i < LENGTH; i++) block[i][k] = 2 * rng_below(&r, 2) - 1;
     }
+    double compiled_seconds = 0;
     for (int count = RESULTS - 1; count <= RESULTS; count++) { /* the last one cannot be compiled */
         fault f;
         formula *m = formula_compile(&(formula_source){inputs, 3, .expressions = texts, count}, &f);
         assert_non_null(m);
-        assert_true(formula_uses(m, 0) && formula_uses(m, 1) &&
-                    formula_uses(m, 2) == (count == RESULTS));
+        assert_true(formula_seconds(m) > 2 * compiled_seconds); /* the walk is far dearer */
+        compiled_seconds = formula_seconds(m);
         calculator *c = calculator_new(m);
         assert_true(calculator_run_block(c, block[0], results[0]));
         double point[LENGTH], single[RESULTS];
