@@ -164,7 +164,7 @@ static int32_t hastings_move(const finite_ensemble *self, chain *c, const weight
     double rise = setup->purpose == PURPOSE_MINIMIZE
                       ? finite_rise(s, NULL, beta, from, to)
                       : finite_hastings_rise(s, w->table, beta, from, to);
-    acceptance_rule rule = setup->kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+    acceptance_rule rule = kernel_rule(setup->kernel);
     return acceptance_test(rule, rise, random) ? to : REFUSED;
 }
 

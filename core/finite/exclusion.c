@@ -33,10 +33,6 @@ static double step_rise(const int32_t *at, int32_t k, bool down) {
     return (down ? at[k - 1] == at[k] - 1 : at[k + 1] == at[k] + 1) ? INFINITY : 0;
 }
 
-static acceptance_rule rule_of(kernel_kind kernel) {
-    return kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
-}
-
 /* Exact while the result is at most MOST_LISTED_STATES. */
 static double binomial(int32_t n, int32_t k) {
     if (k > n) return 0;
@@ -83,7 +79,7 @@ static void list_moves_of(const exclusion *x, const int32_t *at, int32_t k, kern
         return;
     }
     for (int down = 0; down < 2; down++) {
-        double chance = acceptance_probability(rule_of(kernel), step_rise(at, k, down));
+        double chance = acceptance_probability(kernel_rule(kernel), step_rise(at, k, down));
         int64_t to = others + rank_of_particle(at[k] + (down ? -1 : 1), k);
         if (kernel != KERNEL_LIFTED) {
             if (chance > 0) sink(context, to, chosen / 2 * chance);
@@ -194,7 +190,7 @@ static bool move(const exclusion *x, kernel_kind kernel, arrangement *a) {
         return true;
     }
     bool down = kernel == KERNEL_LIFTED ? a->down : rng_below(&a->random, 2);
-    bool taken = acceptance_test(rule_of(kernel), step_rise(a->at, k, down), &a->random);
+    bool taken = acceptance_test(kernel_rule(kernel), step_rise(a->at, k, down), &a->random);
     if (taken) a->at[k] += down ? -1 : 1;
     if (kernel == KERNEL_LIFTED) a->down = lifting_turn(down, taken, x->sites, &a->random);
     return taken;

@@ -73,7 +73,7 @@ static bool list_transitions(const target *t, kernel_kind kernel, double beta, i
         return true;
     }
     if (kernel != KERNEL_METROPOLIS && kernel != KERNEL_BARKER) return false;
-    acceptance_rule rule = kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+    acceptance_rule rule = kernel_rule(kernel);
     double staying = 0;
     for (int32_t offer = 0; offer < finite_offer_count(s); offer++) {
         double offered = finite_offer_chance(s, (int32_t)from, offer);

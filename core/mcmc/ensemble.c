@@ -4,9 +4,8 @@ enum { MOST_REPLICAS = 1 << 20 };
 
 static const double STEP_SECONDS = 2e-3, WORTH_THREADS_SECONDS = 50e-6;
 
-const char *const kernel_names[KERNEL_COUNT + 1] = {
-    "auto", "metropolis", "barker", "gibbs", "lifted", "independent", "cluster", "nuts", NULL,
-};
+#define KERNEL_NAME(kind, name) name,
+const char *const kernel_names[KERNEL_COUNT + 1] = {KERNELS(KERNEL_NAME)};
 
 void *ensemble_init(size_t size, const target *t, const ensemble_setup *setup, uint64_t sweep_moves,
                     run *r, fault *f) {

@@ -12,29 +12,13 @@
  * each spin, the stops in order, the constrained parameters. Equal states have equal numbers. */
 #pragma once
 
+#include "core/mcmc/kernel.h"
 #include "core/mcmc/moments.h"
 
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-typedef enum {
-    KERNEL_AUTO,
-    KERNEL_METROPOLIS,
-    KERNEL_BARKER,
-    KERNEL_GIBBS,
-    KERNEL_LIFTED,
-    KERNEL_INDEPENDENT,
-    KERNEL_CLUSTER,
-    KERNEL_NUTS,
-    KERNEL_COUNT,
-} kernel_kind;
-
-#define KERNEL_BIT(kind) (1u << (kind))
-
-/* "auto", "metropolis" and so on, then NULL. */
-extern const char *const kernel_names[KERNEL_COUNT + 1];
 
 typedef enum {
     PURPOSE_MINIMIZE,  /* only low energies count: a kernel may bend its law for speed */

@@ -169,7 +169,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     const model *m = s->model;
     annealer *w = &s->annealers[index];
     replica *at = &e->replicas[index];
-    acceptance_rule rule = e->setup.kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+    acceptance_rule rule = kernel_rule(e->setup.kernel);
     double *steps = s->steps + (size_t)ensemble_tuning(e, index) * step_row(m);
     double beta = at->weight.beta;
     w->at.polishing = at->settled = false;

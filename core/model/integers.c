@@ -105,10 +105,6 @@ static bool proposes(kernel_kind kernel) {
     return kernel == KERNEL_METROPOLIS || kernel == KERNEL_BARKER;
 }
 
-static acceptance_rule rule_of(kernel_kind kernel) {
-    return kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
-}
-
 static bool propose(series *s, int which, integer_range range, acceptance_rule rule, rng *r) {
     int64_t size = integer_range_size(range), now = (int64_t)s->integers[which];
     int64_t distance = random_distance(size - 1, r),
@@ -127,7 +123,7 @@ double integers_move(law *l, kernel_kind kernel, int first, int end, double grow
     double accepted = 0;
     for (int which = first; which < end; which++) {
         integer_range range = l->model->facts->integer_ranges[which];
-        accepted += proposes(kernel) ? propose(&s, which, range, rule_of(kernel), r)
+        accepted += proposes(kernel) ? propose(&s, which, range, kernel_rule(kernel), r)
                                      : draw_given_others(&s, which, range, r);
         l->beta *= growth;
     }
@@ -150,7 +146,7 @@ void integer_chances(kernel_kind kernel, int size, int now, double *heights) {
         /* No sample is ever at a forbidden state. Here it is left by any proposal. */
         double rise = here == -INFINITY ? -INFINITY : here - heights[k];
         moving += heights[k] = distance_chance(size - 1, abs(k - now)) / 2 *
-                               acceptance_probability(rule_of(kernel), rise);
+                               acceptance_probability(kernel_rule(kernel), rise);
     }
     heights[now] = 1 - moving;
 }

@@ -45,9 +45,8 @@ static double move_by_value(mover *w, const move_plan *plan, const metric *frame
     case KERNEL_GIBBS: return move_coordinate(l, frame, w->at.site, r, &w->here, &w->trial);
     case KERNEL_INDEPENDENT: return move_independently(l, plan->proposal, r, &w->here, &w->trial);
     default:
-        return move_randomly(l, frame, plan->step->step,
-                             plan->kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS, r,
-                             &w->here, &w->trial);
+        return move_randomly(l, frame, plan->step->step, kernel_rule(plan->kernel), r, &w->here,
+                             &w->trial);
     }
 }
 

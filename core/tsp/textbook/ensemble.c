@@ -212,7 +212,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     walker *w = &self->walkers[index];
     replica *at = &e->replicas[index];
     kernel_kind kernel = e->setup.kernel;
-    acceptance_rule rule = kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+    acceptance_rule rule = kernel_rule(kernel);
     double beta = at->weight.beta;
     uint64_t made = 0, work = 0, next_look = WORK_BETWEEN_LOOKS;
     at->settled = false;

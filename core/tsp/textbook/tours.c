@@ -68,7 +68,7 @@ static bool list_transitions(const target *base, kernel_kind kernel, double beta
     const tours_target *t = (const tours_target *)base;
     const ring_space *s = &t->space;
     if (kernel != KERNEL_METROPOLIS && kernel != KERNEL_BARKER) return false;
-    acceptance_rule rule = kernel == KERNEL_BARKER ? ACCEPT_BARKER : ACCEPT_METROPOLIS;
+    acceptance_rule rule = kernel_rule(kernel);
     int32_t stops[MOST_LISTED_STOPS + 2];
     ring r = {.stops = stops};
     int names = base->single_state ? 0 : t->variant_count * s->movable * s->movable;
