@@ -3,18 +3,8 @@ import { ApiError, call, get } from "./api.js";
 import { h, paced, passFocus, setChildren, setText } from "./dom.js";
 import { follow } from "./events.js";
 import { compact, duration, placeOf, words } from "./format.js";
-import { cancel, hasEnded, progressText, remove, runAgain, titleOf } from "./jobs.js";
+import { VIEWS, cancel, hasEnded, progressText, remove, runAgain, titleOf } from "./jobs.js";
 import { button, card, notice, showFigures, stack } from "./widgets.js";
-
-/** @type {Record<string, () => Promise<{makeView: ViewMaker}>>} */
-const VIEWS = {
-  tsp: () => import("./tsp-view.js"),
-  minimize: () => import("./minimize-view.js"),
-  sample: () => import("./sample-view.js"),
-  normalize: () => import("./normalize-view.js"),
-  integrate: () => import("./integrate-view.js"),
-  chain: () => import("./chain-view.js"),
-};
 
 /** @type {Record<string, string>} */
 const STOP_REASONS = {

@@ -3,7 +3,16 @@ import { call, draftOf, submit } from "./api.js";
 import { duration, parsed, words } from "./format.js";
 import { ask } from "./widgets.js";
 
-export const TYPES = ["tsp", "minimize", "sample", "normalize", "integrate", "chain"];
+/** @type {Record<string, () => Promise<{makeView: ViewMaker}>>} */
+export const VIEWS = {
+  tsp: () => import("./tsp-view.js"),
+  minimize: () => import("./minimize-view.js"),
+  sample: () => import("./sample-view.js"),
+  normalize: () => import("./normalize-view.js"),
+  integrate: () => import("./integrate-view.js"),
+  chain: () => import("./chain-view.js"),
+};
+export const TYPES = Object.keys(VIEWS);
 
 /**
  * The request that a text holds, or null.
