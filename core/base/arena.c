@@ -2,7 +2,9 @@
 
 #include "core/base/shortage.h"
 
+#include <stdarg.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { CACHE_LINE = 64, PADDING = 3 * CACHE_LINE };
@@ -28,6 +30,18 @@ void *arena_take(arena *a, size_t count, size_t size) {
     a->bytes += bytes;
     char *start = (char *)(block + 1);
     return start + (CACHE_LINE - (uintptr_t)start % CACHE_LINE) % CACHE_LINE;
+}
+
+const char *arena_printf(arena *a, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    va_end(args);
+    char *text = ARENA_ARRAY(a, char, size);
+    va_start(args, format);
+    if (text) vsnprintf(text, size, format, args);
+    va_end(args);
+    return text;
 }
 
 void arena_free(arena *a) {

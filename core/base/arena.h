@@ -2,6 +2,8 @@
  * `failed` once before touching any of them. Use an arena from one thread at a time. */
 #pragma once
 
+#include "core/base/fault.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -13,6 +15,8 @@ typedef struct {
 
 /* Zeroed memory on cache lines of its own, or NULL with `failed` set. A count of 0 is fine. */
 void *arena_take(arena *a, size_t count, size_t size);
+/* Likewise, a text. */
+PRINTF_LIKE(2) const char *arena_printf(arena *a, const char *format, ...);
 /* Frees everything and leaves the arena as new. */
 void arena_free(arena *a);
 

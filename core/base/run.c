@@ -196,14 +196,12 @@ void run_copy_trace(run *r, trace *out) {
     pthread_mutex_unlock(&r->lock);
 }
 
-const char *stop_reason_name(stop_reason reason) {
-    static const char *const names[] = {
-        [STOP_COMPLETED] = "completed",
-        [STOP_TIME_LIMIT] = "time_limit",
-        [STOP_MAX_ITERATIONS] = "max_iterations",
-        [STOP_AT] = "stop_at",
-        [STOP_OPTIMAL] = "optimal",
-        [STOP_CANCELED] = "canceled",
-    };
-    return names[reason];
-}
+const char *const stop_reason_names[] = {
+    [STOP_COMPLETED] = "completed",
+    [STOP_TIME_LIMIT] = "time_limit",
+    [STOP_MAX_ITERATIONS] = "max_iterations",
+    [STOP_AT] = "stop_at",
+    [STOP_OPTIMAL] = "optimal",
+    [STOP_CANCELED] = "canceled",
+    NULL,
+};

@@ -85,5 +85,5 @@ uint64_t run_iterations(const run *r);
 progress run_progress(run *r);
 void run_copy_trace(run *r, trace *out);
 
-/* "time_limit" and so on; NULL for STOP_NONE. */
-const char *stop_reason_name(stop_reason reason);
+/* "time_limit" and so on; NULL for STOP_NONE, and after the last. */
+extern const char *const stop_reason_names[];

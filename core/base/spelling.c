@@ -1,6 +1,7 @@
 #include "core/base/spelling.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { LONGEST = 48, FAR = 2 * LONGEST };
@@ -41,4 +42,11 @@ void spelling_offer(spelling *s, const char *name) {
     int cost = (edits + (slip ? 0 : part ? FAR : 2 * FAR)) * FAR + foreign;
     if (s->nearest && cost >= s->cost) return;
     *s = (spelling){s->typed, name, slip || part, cost};
+}
+
+hint_text spelling_hint(const spelling *s) {
+    hint_text h;
+    snprintf(h.text, sizeof h.text, s->close ? "did you mean %s?" : "the nearest valid name is %s",
+             s->nearest);
+    return h;
 }

@@ -13,3 +13,10 @@ typedef struct {
 
 /* Borrows the name. Case does not count, and the first of equally near names wins. */
 void spelling_offer(spelling *s, const char *name);
+
+typedef struct {
+    char text[160];
+} hint_text;
+
+/* "did you mean NAME?" or "the nearest valid name is NAME", once a name has been offered. */
+hint_text spelling_hint(const spelling *s);

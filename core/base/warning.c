@@ -16,3 +16,8 @@ void warn_user(warnings *w, const char *code, const char *format, ...) {
     va_end(args);
     w->count++;
 }
+
+void warn_of_all(warnings *w, const warnings *more) {
+    for (int i = 0; i < more->count; i++)
+        warn_user(w, more->items[i].code, "%s", more->items[i].message);
+}

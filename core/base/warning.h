@@ -15,3 +15,4 @@ typedef struct {
 
 /* Keeps the first warning of each code. */
 PRINTF_LIKE(3) void warn_user(warnings *w, const char *code, const char *format, ...);
+void warn_of_all(warnings *w, const warnings *more);

@@ -10,12 +10,6 @@
 /* A law, its importance law or proposal, and the forms of each. */
 enum { MOST_STAGES_OF_A_VARIABLE = 5 };
 
-static const char *keep_text(arena *memory, const char *text) {
-    size_t size = strlen(text) + 1;
-    char *copy = ARENA_ARRAY(memory, char, size);
-    return copy ? memcpy(copy, text, size) : NULL;
-}
-
 int find_variable(const variable_source *variables, int count, const char *name,
                   const char *pointer, fault *f) {
     spelling s = {.typed = name};
@@ -23,9 +17,7 @@ int find_variable(const variable_source *variables, int count, const char *name,
         if (strcmp(variables[v].name, name) == 0) return v;
         spelling_offer(&s, variables[v].name);
     }
-    fault_invalid(f, pointer, "unknown variable '%.100s'; %s %s%s", name,
-                  s.close ? "did you mean" : "the nearest valid name is", s.nearest,
-                  s.close ? "?" : "");
+    fault_invalid(f, pointer, "unknown variable '%.100s'; %s", name, spelling_hint(&s).text);
     return -1;
 }
 
@@ -55,7 +47,7 @@ static bool read_variables(integral *p, const integral_source *source, fault *f)
     for (int k = 0; k < p->variable_count; k++) {
         const variable_source *given = &source->variables[k];
         random_variable *v = &p->variables[k];
-        v->name = keep_text(memory, given->name);
+        v->name = arena_printf(memory, "%s", given->name);
         if (!v->name) return fault_no_memory(f);
         v->bound = given->bound;
         v->coordinate = given->density.text ? -1 : p->coordinate_count++;
@@ -144,7 +136,7 @@ static bool compile_terms(integral *p, const integral_source *source, fault *f) 
         texts[p->integrand_term] = source->integrand;
     }
     for (int k = 0; k < p->term_count; k++) {
-        p->term_pointers[k] = keep_text(&p->stages.memory, texts[k].pointer);
+        p->term_pointers[k] = arena_printf(&p->stages.memory, "%s", texts[k].pointer);
     }
     if (p->stages.memory.failed) return fault_no_memory(f);
     p->is_constant = !stage_names_a_variable(&p->stages, texts[0].text);

@@ -31,9 +31,8 @@ static const distribution *find_distribution(lexer *l) {
             if (d->quantile) spelling_offer(&s, d->name);
         }
     }
-    escape_invalid(l->escape, l->token.at, "unknown distribution '%s'; %s %s%s", name,
-                   s.close ? "did you mean" : "the nearest valid name is", s.nearest,
-                   s.close ? "?" : "");
+    escape_invalid(l->escape, l->token.at, "unknown distribution '%s'; %s", name,
+                   spelling_hint(&s).text);
 }
 
 static void require_arguments(escape *e, place at, const distribution *d, int given) {

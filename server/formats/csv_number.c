@@ -171,14 +171,20 @@ static bool parse_degrees(const char *at, const char *hemispheres, double *value
     return *at == '\0';
 }
 
+/* For numbers that are never grouped. False if the cell is too long to be one. */
+static bool copy_with_point(const char *cell, char text[LONGEST_NUMBER]) {
+    if (snprintf(text, LONGEST_NUMBER, "%s", cell) >= LONGEST_NUMBER) return false;
+    char *comma = strchr(text, ',');
+    if (comma) *comma = '.';
+    return true;
+}
+
 bool csv_read_degrees(const csv_row *row, size_t column, const char *hemispheres, double *value,
                       fault *f) {
     const char *cell = csv_cell(row, column);
     if (number_parse(cell, value)) return true;
     char text[LONGEST_NUMBER];
-    if (snprintf(text, sizeof text, "%s", cell) >= LONGEST_NUMBER) return refuse(row, column, f);
-    char *comma = strchr(text, ',');
-    if (comma) *comma = '.';
+    if (!copy_with_point(cell, text)) return refuse(row, column, f);
     return parse_degrees(text, hemispheres, value) || refuse(row, column, f);
 }
 
@@ -197,9 +203,7 @@ bool csv_parse_duration(const char *cell, double *seconds) {
 bool csv_parse_share(const char *cell, double *value) {
     if (number_parse(cell, value)) return true;
     char text[LONGEST_NUMBER];
-    if (snprintf(text, sizeof text, "%s", cell) >= LONGEST_NUMBER) return false;
-    char *comma = strchr(text, ',');
-    if (comma) *comma = '.';
+    if (!copy_with_point(cell, text)) return false;
     const char *end = number_scan(text, value);
     if (!end) return false;
     end = skip_prefix(skip_prefix(skip_spaces(end), "\u00A0"), "\u202F");

@@ -1,25 +1,9 @@
-#include "server/formats/draws_file.h"
+#include "server/formats/draws_layout.h"
 
-#include "core/base/arena.h"
-#include "server/formats/json_writer.h"
-#include "server/formats/number_text.h"
-
-#include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MOST_AXES = 8 };
-
-/* Then come the values, as [column][chain][draw], and each column's name with its NUL. The
- * statistics are first, and the first of them is lp__. */
-typedef struct {
-    int64_t chains, kept, columns, statistics;
-    int64_t thin, warmup;
-    uint64_t seed;
-    double elapsed;
-} header;
 
 static const char LOG_DENSITY[] = "lp__";
 
@@ -88,25 +72,6 @@ void draws_pack(const draws_description *d, buffer *out) {
     buffer_free(&names);
 }
 
-/* Neighbouring columns that fill an array; or one column, with no axes. */
-typedef struct {
-    int64_t first, count;
-    int axes;
-    int64_t shape[MOST_AXES];
-} variable;
-
-typedef struct {
-    arena memory;
-    header h;
-    int64_t first_chain, last_chain; /* that were asked for */
-    const double *values;
-    const char **names;
-    variable *variables;
-    int64_t variable_count;
-    /* The columns, with those of each variable in order: the last index, or the first, fastest. */
-    int64_t *by_rows, *by_columns;
-} unpacked;
-
 /* The indices of `name[2,1]`; 0 for any other name. */
 static int indices_of(const char *name, int64_t indices[MOST_AXES]) {
     char *at = strchr(name, '[');
@@ -170,8 +135,7 @@ static bool fault_damaged(fault *f) {
     return fault_raise(f, FAULT_STORE, "damaged_result", "the stored draws are damaged");
 }
 
-/* Free the arena whether or not this succeeds. */
-static bool unpack(text_span packed, int chain, unpacked *u, fault *f) {
+bool draws_unpack(text_span packed, int chain, unpacked *u, fault *f) {
     header *h = &u->h;
     if (packed.size < sizeof *h) return fault_damaged(f);
     memcpy(h, packed.data, sizeof *h);
@@ -199,158 +163,4 @@ static bool unpack(text_span packed, int chain, unpacked *u, fault *f) {
     }
     find_variables(u);
     return true;
-}
-
-static double value_at(const unpacked *u, int64_t column, int64_t chain, int64_t draw) {
-    return u->values[(column * u->h.chains + chain) * u->h.kept + draw];
-}
-
-static const char *arviz_name(const char *statistic) {
-    static const char *const names[][2] = {
-        {"lp__", "lp"},
-        {"accept_stat__", "acceptance_rate"},
-        {"stepsize__", "step_size"},
-        {"treedepth__", "tree_depth"},
-        {"n_leapfrog__", "n_steps"},
-        {"divergent__", "diverging"},
-        {"energy__", "energy"},
-    };
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (strcmp(statistic, names[i][0]) == 0) return names[i][1];
-    }
-    return statistic;
-}
-
-typedef struct {
-    json_writer *writer;
-    const unpacked *from;
-    const variable *variable;
-    bool is_flag;
-    int64_t chain, draw, next;
-} draw_writer;
-
-static void write_axis(draw_writer *d, int axis) {
-    if (axis == d->variable->axes) {
-        double value = value_at(d->from, d->from->by_rows[d->next++], d->chain, d->draw);
-        if (d->is_flag) {
-            write_bool(d->writer, NULL, value != 0);
-        } else {
-            write_number(d->writer, NULL, value);
-        }
-        return;
-    }
-    write_array(d->writer, NULL);
-    for (int64_t i = 0; i < d->variable->shape[axis]; i++) write_axis(d, axis + 1);
-    write_array_end(d->writer);
-}
-
-static void write_variable(json_writer *w, const unpacked *u, const variable *v) {
-    const char *name = u->names[v->first];
-    bool is_statistic = v->first < u->h.statistics;
-    draw_writer d = {w, u, v, is_statistic && strcmp(name, "divergent__") == 0};
-    char *stem = strndup(name, v->axes ? strcspn(name, "[") : strlen(name));
-    w->out->failed |= !stem;
-    write_array(w, is_statistic ? arviz_name(name) : stem);
-    free(stem);
-    for (d.chain = u->first_chain; d.chain <= u->last_chain; d.chain++) {
-        write_array(w, NULL);
-        for (d.draw = 0; d.draw < u->h.kept; d.draw++) {
-            d.next = v->first;
-            write_axis(&d, 0);
-        }
-        write_array_end(w);
-    }
-    write_array_end(w);
-}
-
-static void write_group(json_writer *w, const char *key, const unpacked *u, bool statistics) {
-    write_object(w, key);
-    for (const variable *v = u->variables; v < u->variables + u->variable_count; v++) {
-        if ((v->first < u->h.statistics) == statistics) write_variable(w, u, v);
-    }
-    write_object_end(w);
-}
-
-bool draws_write_json(text_span packed, int chain, buffer *out, fault *f) {
-    unpacked u = {0};
-    bool ok = unpack(packed, chain, &u, f);
-    if (ok) {
-        json_writer w = {.out = out};
-        write_object(&w, NULL);
-        write_integer(&w, "thin", u.h.thin);
-        write_group(&w, "draws", &u, false);
-        write_group(&w, "sample_stats", &u, true);
-        write_object_end(&w);
-        buffer_append_text(out, "\n");
-    }
-    arena_free(&u.memory);
-    return ok && (!out->failed || fault_no_memory(f));
-}
-
-/* `L[2,1]` is L.2.1. A user's name cannot break the row, or become a formula in a spreadsheet. */
-static void append_dotted_name(buffer *out, const char *name, bool indexed) {
-    for (const char *c = name; *c; c++) {
-        bool plain = isalnum((unsigned char)*c) || (unsigned char)*c >= 0x80;
-        if (*c == ']' && !c[1]) break;
-        buffer_append(out, plain ? c : indexed && (*c == '[' || *c == ',') ? "." : "_", 1);
-    }
-}
-
-static int64_t statistic_named(const unpacked *u, const char *name) {
-    for (int64_t column = 0; column < u->h.statistics; column++) {
-        if (strcmp(u->names[column], name) == 0) return column;
-    }
-    return -1;
-}
-
-/* Readers pick their parser by Stan's version, and expect num_samples / thin rows. */
-static void append_configuration(buffer *out, const unpacked *u, int chain, bool is_nuts) {
-    const header *h = &u->h;
-    buffer_printf(out,
-                  "# stan_version_major = 2\n# stan_version_minor = 32\n# stan_version_patch = 0\n"
-                  "# model = anneald_model\n# method = sample (Default)\n#   sample\n"
-                  "#     num_samples = %" PRId64 "\n#     num_warmup = %" PRId64 "\n"
-                  "#     save_warmup = 0 (Default)\n#     thin = %" PRId64 "\n"
-                  "#     adapt\n#       engaged = %d\n#     algorithm = %s\n"
-                  "# id = %d\n# random\n#   seed = %" PRIu64 "\n",
-                  h->kept * h->thin, h->warmup, h->thin, is_nuts,
-                  is_nuts ? "hmc\n#       hmc\n#         engine = nuts" : "fixed_param", chain + 1,
-                  h->seed);
-}
-
-static void append_csv(buffer *out, const unpacked *u, int chain) {
-    assert(u->names);
-    int64_t step_size = statistic_named(u, "stepsize__");
-    append_configuration(out, u, chain, step_size >= 0);
-    for (const variable *v = u->variables; v < u->variables + u->variable_count; v++) {
-        for (int64_t i = v->first; i < v->first + v->count; i++) {
-            append_dotted_name(out, u->names[u->by_columns[i]], v->axes > 0);
-            buffer_append(out, i + 1 < u->h.columns ? "," : "\n", 1);
-        }
-    }
-    if (step_size >= 0) {
-        buffer_printf(out, "# Adaptation terminated\n# Step size = %g\n",
-                      value_at(u, step_size, chain, 0));
-    }
-    for (int64_t draw = 0; draw < u->h.kept; draw++) {
-        for (int64_t i = 0; i < u->h.columns; i++) {
-            buffer_append_number(out, value_at(u, u->by_columns[i], chain, draw));
-            buffer_append(out, i + 1 < u->h.columns ? "," : "\n", 1);
-        }
-    }
-    /* The two phases are not timed apart, so the time is shared out by their sweeps. */
-    double sampling = (double)(u->h.kept * u->h.thin), warmup = (double)u->h.warmup;
-    double per_sweep = u->h.elapsed / (sampling + warmup);
-    buffer_printf(out,
-                  "# \n#  Elapsed Time: %.3f seconds (Warm-up)\n#                %.3f seconds "
-                  "(Sampling)\n#                %.3f seconds (Total)\n# \n",
-                  warmup * per_sweep, sampling * per_sweep, u->h.elapsed);
-}
-
-bool draws_write_csv(text_span packed, int chain, buffer *out, fault *f) {
-    unpacked u = {0};
-    bool ok = unpack(packed, chain, &u, f);
-    if (ok) append_csv(out, &u, chain);
-    arena_free(&u.memory);
-    return ok && (!out->failed || fault_no_memory(f));
 }

@@ -9,11 +9,7 @@ static tsp_point position_of(const stop_list *s, int32_t stop) {
 }
 
 static void write_position(json_writer *w, const char *key, const stop_list *s, tsp_point at) {
-    write_array(w, key);
-    write_number(w, NULL, at.x);
-    write_number(w, NULL, at.y);
-    if (s->has_height) write_number(w, NULL, at.z);
-    write_array_end(w);
+    write_numbers(w, key, (double[]){at.x, at.y, at.z}, s->has_height ? 3 : 2);
 }
 
 static bool crosses_antimeridian(route_view route, int32_t leg) {

@@ -23,6 +23,7 @@ void write_bool(json_writer *w, const char *key, bool value);
 void write_integer(json_writer *w, const char *key, int64_t value);
 /* The shortest text that reads back as `value`; null for NaN and the infinities. */
 void write_number(json_writer *w, const char *key, double value);
+void write_numbers(json_writer *w, const char *key, const double *values, size_t count);
 /* null for NULL. Bytes that are not UTF-8 become U+FFFD. */
 void write_string(json_writer *w, const char *key, const char *text);
 void write_tree(json_writer *w, const char *key, const json_t *value);

@@ -4,6 +4,9 @@
 
 #include "server/formats/id_list.h"
 #include "server/formats/json_writer.h"
+#include "server/formats/number_table.h"
+
+#include <math.h>
 
 enum { LABEL_TEXT_SIZE = 64 };
 
@@ -23,6 +26,12 @@ typedef struct {
     double number;
     const char *json; /* NULL for a number */
 } label;
+
+/* A cell of a loose table. */
+static inline label label_in_table(const number_table *t, size_t row, size_t column) {
+    double cell = number_table_row(t, row)[column];
+    return (label){cell, isnan(cell) ? number_table_text(t, cell) : NULL};
+}
 
 /* Labels `count` variables with the integers from `start`. Call it first. */
 void labels_count_from(label_list *l, int32_t start, int32_t count);

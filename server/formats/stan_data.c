@@ -1,6 +1,7 @@
 #include "server/formats/stan_data.h"
 
 #include "server/formats/json_memory.h"
+#include "server/formats/json_text.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -118,10 +119,7 @@ static void quote_specials(const char *at, buffer *out) {
         if ((size = scan_special(at, &ignored))) {
             buffer_printf(out, "\"%.*s\"", (int)size, at);
         } else {
-            size = *at != '\0';
-            while (*at == '"' && at[size] && at[size] != '"')
-                size += 1 + (at[size] == '\\' && at[size + 1]);
-            size += *at == '"' && at[size];
+            size = *at == '"' ? (size_t)(json_skip_string(at) - at) : *at != '\0';
             buffer_append(out, at, size);
         }
         at += size;

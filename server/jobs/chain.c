@@ -1,13 +1,6 @@
 /* The job type `chain`: the exact analysis of a finite Markov chain. */
 #include "server/jobs/chain_result.h"
 
-#include <stdlib.h>
-
-typedef struct {
-    const chain_request *request;
-    chain_solver *solver;
-} chain_task;
-
 static const option options[] = {
     {.include = chain_source_options},
     {"initial", TAKES_INTEGER | TAKES_TEXT | TAKES_LIST | TAKES_OBJECT,
@@ -60,10 +53,10 @@ static bool check_steps(const json_t *fields, const chain_problem *p, fault *f) 
 
 static void release(void *problem) {
     chain_request_free(problem);
-    free(problem);
 }
 
-static bool read_problem(job_request *request, chain_request *c, fault *f) {
+static bool read_problem(job_request *request, void *problem, fault *f) {
+    chain_request *c = problem;
     const json_t *fields = request->fields;
     c->core.steps = option_integer(fields, "steps", 0);
     c->core.epsilon = option_number(fields, "epsilon", 0);
@@ -71,13 +64,6 @@ static bool read_problem(job_request *request, chain_request *c, fault *f) {
     if (!chain_request_read(request, c, f)) return false;
     if (c->count <= CHAIN_MOST_LISTED_STATES) c->core.effort[PART_MATRIX] = EFFORT_USUAL;
     return read_efforts(fields, &c->core, f) && check_steps(fields, &c->core, f);
-}
-
-static void *prepare(job_request *request, fault *f) {
-    chain_request *c = calloc(1, sizeof *c);
-    if (c ? read_problem(request, c, f) : fault_no_memory(f)) return c;
-    if (c) release(c);
-    return NULL;
 }
 
 static job_estimate estimate(const void *problem, const budget *b) {
@@ -89,50 +75,22 @@ static job_estimate estimate(const void *problem, const budget *b) {
 }
 
 static void *create(const void *problem, run *r, fault *f) {
-    const chain_request *c = problem;
-    chain_task *task = malloc(sizeof *task);
-    if (!task) {
-        fault_no_memory(f);
-        return NULL;
-    }
-    *task = (chain_task){c, chain_solver_new(&c->core, r, f)};
-    if (task->solver) return task;
-    free(task);
-    return NULL;
+    return chain_solver_new(&((const chain_request *)problem)->core, r, f);
 }
 
-static bool step(void *task, fault *f) {
-    return chain_solver_step(((chain_task *)task)->solver, f);
-}
+DEFINE_SOLVER_CALLS(chain_solver)
 
 static bool write_result(void *solver, job_result *result, fault *f) {
     (void)f;
-    const chain_task *task = solver;
-    chain_write_result(task->request, chain_solver_answer(task->solver), result);
+    chain_write_result(result->problem, chain_solver_answer(solver), result);
     return true;
-}
-
-static void transfer(void *task, archive *a) {
-    chain_solver_transfer(((chain_task *)task)->solver, a);
-}
-
-static void destroy(void *task) {
-    chain_solver_free(((chain_task *)task)->solver);
-    free(task);
 }
 
 const job_type chain_job = {
     .name = "chain",
-    .schema_name = "Chain",
     .options = options,
     .result_fields = chain_result_fields,
     .inputs = chain_inputs,
-    .prepare = prepare,
-    .estimate = estimate,
-    .release = release,
-    .create = create,
-    .step = step,
-    .write_result = write_result,
-    .transfer = transfer,
-    .destroy = destroy,
+    .problem_size = sizeof(chain_request),
+    JOB_FUNCTIONS,
 };

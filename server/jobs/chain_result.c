@@ -115,13 +115,6 @@ static const figure *found(report *r, const char *key, figure_name name) {
     return NULL;
 }
 
-static void write_numbers(json_writer *w, const char *key, const double *values, size_t count,
-                          size_t stride) {
-    write_array(w, key);
-    for (size_t i = 0; i < count; i += stride) write_number(w, NULL, values[i]);
-    write_array_end(w);
-}
-
 static void write_scalar(report *r, const char *key, figure_name name) {
     const figure *g = found(r, key, name);
     if (g) write_number(r->writer, key, *g->values);
@@ -129,7 +122,7 @@ static void write_scalar(report *r, const char *key, figure_name name) {
 
 static void write_list(report *r, const char *key, figure_name name) {
     const figure *g = found(r, key, name);
-    if (g) write_numbers(r->writer, key, g->values, g->count, 1);
+    if (g) write_numbers(r->writer, key, g->values, g->count);
 }
 
 static void write_rows(report *r, const char *key, figure_name name, int32_t width) {
@@ -137,7 +130,7 @@ static void write_rows(report *r, const char *key, figure_name name, int32_t wid
     if (!g) return;
     write_array(r->writer, key);
     for (size_t i = 0; i < g->count; i += (size_t)width)
-        write_numbers(r->writer, NULL, g->values + i, (size_t)width, 1);
+        write_numbers(r->writer, NULL, g->values + i, (size_t)width);
     write_array_end(r->writer);
 }
 
@@ -250,8 +243,12 @@ static void write_curve(report *r) {
         write_null(r->writer, "tv_steps");
         return;
     }
-    write_numbers(r->writer, "tv_distance", g->values + 1, g->count - 1, 2);
-    write_numbers(r->writer, "tv_steps", g->values, g->count, 2);
+    for (int column = 1; column >= 0; column--) {
+        write_array(r->writer, column ? "tv_distance" : "tv_steps");
+        for (size_t i = (size_t)column; i < g->count; i += 2)
+            write_number(r->writer, NULL, g->values[i]);
+        write_array_end(r->writer);
+    }
 }
 
 static void write_conductance(report *r) {
@@ -305,7 +302,7 @@ static void write_transitions(report *r) {
     for (int32_t from = 0; from < count; from++) {
         for (int32_t to = 0; to < count; to++) {
             if (merged[from][to] == 0) continue;
-            write_numbers(r->writer, NULL, (double[]){from, to, merged[from][to]}, 3, 1);
+            write_numbers(r->writer, NULL, (double[]){from, to, merged[from][to]}, 3);
         }
     }
     write_array_end(r->writer);

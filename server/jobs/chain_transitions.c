@@ -52,11 +52,6 @@ int32_t chain_rescale_rows(chain_request *c, fault *f) {
     return -1;
 }
 
-static label cell_at(const number_table *t, size_t row, size_t column) {
-    double cell = number_table_row(t, row)[column];
-    return (label){cell, isnan(cell) ? number_table_text(t, cell) : NULL};
-}
-
 static bool blame_cell(fault *f, size_t row, size_t column) {
     return fault_point_at(f, "/transitions/%zu/%zu", row, column);
 }
@@ -68,7 +63,7 @@ static bool check_shapes(const number_table *t, fault *f) {
             fault_invalid(f, "", "transitions[%zu] must be [from, to, probability]", i);
             return fault_point_at(f, "/transitions/%zu", i);
         }
-        double chance = cell_at(t, i, 2).number;
+        double chance = label_in_table(t, i, 2).number;
         if (chance >= 0) continue;
         fault_invalid(f, "", "the probability in transitions[%zu] %s", i,
                       chance < 0 ? "cannot be negative" : "must be a number");
@@ -80,9 +75,9 @@ static bool check_shapes(const number_table *t, fault *f) {
 /* Without `states`, they are all indices, or all names in the order of their first mention. */
 static bool discover_states(const number_table *t, chain_request *c, fault *f) {
     double highest = 0;
-    c->has_names = cell_at(t, 0, 0).json != NULL;
+    c->has_names = label_in_table(t, 0, 0).json != NULL;
     for (size_t i = 0; i < 2 * t->rows; i++) {
-        label name = cell_at(t, i / 2, i % 2);
+        label name = label_in_table(t, i / 2, i % 2);
         bool is_index = name.number >= 0 && name.number == floor(name.number);
         if (c->has_names ? !name.json : !is_index) {
             fault_invalid(f, "",
@@ -110,12 +105,12 @@ static bool read_moves(const number_table *t, const run *watch, chain_request *c
         int32_t ends[2];
         for (size_t end = 0; end < 2; end++) {
             char text[LABEL_TEXT_SIZE];
-            if ((ends[end] = chain_find_state(c, cell_at(t, i, end))) >= 0) continue;
+            if ((ends[end] = chain_find_state(c, label_in_table(t, i, end))) >= 0) continue;
             fault_invalid(f, "", "transitions[%zu] has the state %s, which is not in states", i,
-                          label_text(cell_at(t, i, end), text));
+                          label_text(label_in_table(t, i, end), text));
             return blame_cell(f, i, end);
         }
-        moves[i] = (chain_move){ends[0], ends[1], cell_at(t, i, 2).number};
+        moves[i] = (chain_move){ends[0], ends[1], label_in_table(t, i, 2).number};
         if (!watch_allows(watch, f)) return false;
     }
     if (!chain_matrix_from_moves(moves, t->rows, c->count, &c->core.matrix)) {

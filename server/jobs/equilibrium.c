@@ -17,7 +17,5 @@ void equilibrium_finish_result(job_result *result, const char *method, kernel_ki
                                const warnings *found) {
     write_string(result->writer, "method", method);
     write_string(result->writer, "kernel", kernel_names[kernel]);
-    for (int i = 0; i < found->count; i++) {
-        warn_user(&result->warnings, found->items[i].code, "%s", found->items[i].message);
-    }
+    warn_of_all(&result->warnings, found);
 }

@@ -83,9 +83,7 @@ typedef struct {
 
 /* Empty when out of memory, which the arena remembers. */
 static const char *pointer_to(reading *r, const char *parent, const char *key) {
-    size_t size = strlen(parent) + strlen(key) + 2;
-    char *pointer = ARENA_ARRAY(&r->memory, char, size);
-    if (pointer) snprintf(pointer, size, "%s/%s", parent, key);
+    const char *pointer = arena_printf(&r->memory, "%s/%s", parent, key);
     return pointer ? pointer : "";
 }
 

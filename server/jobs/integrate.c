@@ -4,7 +4,6 @@
 #include "server/jobs/integral_fields.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { DEFAULT_DRAWS = 1000000 };
@@ -13,12 +12,6 @@ typedef struct {
     integral *integral;
     integrate_options options;
 } integrate_problem;
-
-typedef struct {
-    const integrate_problem *problem;
-    integrator *integrator;
-    const run *run;
-} integrate_task;
 
 static const option options[] = {
     {.include = integral_options},
@@ -58,7 +51,8 @@ static bool require_enough(const integral *p, int64_t count, const char *pointer
                          p->strata.count > 1 ? ", which is 2 for each stratum" : "");
 }
 
-static bool read_problem(job_request *request, integrate_problem *p, fault *f) {
+static bool read_problem(job_request *request, void *problem, fault *f) {
+    integrate_problem *p = problem;
     json_t *fields = request->fields;
     integrate_options *o = &p->options;
     *o = (integrate_options){
@@ -91,14 +85,6 @@ static bool read_problem(job_request *request, integrate_problem *p, fault *f) {
 
 static void release(void *problem) {
     integral_free(((integrate_problem *)problem)->integral);
-    free(problem);
-}
-
-static void *prepare(job_request *request, fault *f) {
-    integrate_problem *p = calloc(1, sizeof *p);
-    if (p ? read_problem(request, p, f) : fault_no_memory(f)) return p;
-    if (p) release(p);
-    return NULL;
 }
 
 static job_estimate estimate(const void *problem, const budget *b) {
@@ -113,35 +99,14 @@ static job_estimate estimate(const void *problem, const budget *b) {
 
 static void *create(const void *problem, run *r, fault *f) {
     const integrate_problem *p = problem;
-    integrate_task *task = malloc(sizeof *task);
-    if (!task) {
-        fault_no_memory(f);
-        return NULL;
-    }
-    *task = (integrate_task){p, integrator_new(p->integral, &p->options, r, f), r};
-    if (task->integrator) return task;
-    free(task);
-    return NULL;
+    return integrator_new(p->integral, &p->options, r, f);
 }
 
-static bool step(void *solver, fault *f) {
-    return integrator_step(((integrate_task *)solver)->integrator, f);
-}
-
-static void transfer(void *solver, archive *a) {
-    integrator_transfer(((integrate_task *)solver)->integrator, a);
-}
-
-static void destroy(void *solver) {
-    integrator_free(((integrate_task *)solver)->integrator);
-    free(solver);
-}
+DEFINE_SOLVER_CALLS(integrator)
 
 static void write_means(json_writer *w, const integral *p, const integrate_answer *a) {
     if (p->control_count > 0) {
-        write_array(w, "control_coefficients");
-        for (int k = 0; k < p->control_count; k++) write_number(w, NULL, a->coefficients[k]);
-        write_array_end(w);
+        write_numbers(w, "control_coefficients", a->coefficients, (size_t)p->control_count);
     }
     if (p->strata.count > 1) {
         write_array(w, "stratum_draws");
@@ -151,35 +116,30 @@ static void write_means(json_writer *w, const integral *p, const integrate_answe
 }
 
 static bool write_result(void *solver, job_result *result, fault *f) {
-    const integrate_task *task = solver;
-    integrate_answer a = integrator_answer(task->integrator);
+    integrate_answer a = integrator_answer(solver);
     if (a.draws == 0) {
         return fault_raise(f, FAULT_FAILED, "no_draws", "no draws have been made");
     }
     json_writer *w = result->writer;
     write_number(w, "estimate", a.estimate);
     write_number(w, "standard_error", a.standard_error);
-    write_array(w, "interval");
-    write_number(w, NULL, a.estimate - a.half_width);
-    write_number(w, NULL, a.estimate + a.half_width);
-    write_array_end(w);
+    write_numbers(w, "interval", (double[]){a.estimate - a.half_width, a.estimate + a.half_width},
+                  2);
     write_integer(w, "draws", a.draws);
     write_number(w, "variance", (double)a.draws * a.standard_error * a.standard_error);
     write_number(w, "variance_reduction", a.variance_reduction);
     write_number(w, "trials_per_draw", a.trials_per_draw);
-    write_means(w, task->problem->integral, &a);
+    write_means(w, ((const integrate_problem *)result->problem)->integral, &a);
     write_bool(w, "converged", a.converged);
-    for (int k = 0; k < a.warnings.count; k++) {
-        warn_user(&result->warnings, a.warnings.items[k].code, "%s", a.warnings.items[k].message);
-    }
+    warn_of_all(&result->warnings, &a.warnings);
     return true;
 }
 
-static void pack_draws(void *solver, buffer *out) {
-    const integrate_task *task = solver;
-    const integral *p = task->problem->integral;
+static void pack_draws(const void *problem, void *solver, double elapsed, buffer *out) {
+    const integrate_problem *asked = problem;
+    const integral *p = asked->integral;
     int64_t count;
-    const double *rows = integrator_saved_draws(task->integrator, &count);
+    const double *rows = integrator_saved_draws(solver, &count);
     if (count == 0) return;
     const char *names[MOST_VARIABLES + 1];
     names[p->variable_count] = "integrand";
@@ -197,8 +157,8 @@ static void pack_draws(void *solver, buffer *out) {
                                         .statistic_names = (const char *[]){"weight__"},
                                         .energy_column = -1,
                                         .thin = 1,
-                                        .seed = task->problem->options.seed,
-                                        .elapsed = run_elapsed(task->run)},
+                                        .seed = asked->options.seed,
+                                        .elapsed = elapsed},
                    out);
     } else {
         out->failed = true;
@@ -208,16 +168,9 @@ static void pack_draws(void *solver, buffer *out) {
 
 const job_type integrate_job = {
     .name = "integrate",
-    .schema_name = "Integrate",
     .options = options,
     .result_fields = result_fields,
-    .prepare = prepare,
-    .estimate = estimate,
-    .release = release,
-    .create = create,
-    .step = step,
-    .write_result = write_result,
+    .problem_size = sizeof(integrate_problem),
+    JOB_FUNCTIONS,
     .pack_draws = pack_draws,
-    .transfer = transfer,
-    .destroy = destroy,
 };

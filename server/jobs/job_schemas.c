@@ -2,13 +2,14 @@
 #include "server/jobs/job_types.h"
 #include "server/jobs/option_rows.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 /* Adds "<Type><role>" to the schemas, and a reference to it to `references`. */
 static void add_schema(json_t *schemas, json_t *references, const job_type *type, const char *role,
                        json_t *schema) {
     char name[64];
-    snprintf(name, sizeof name, "%s%s", type->schema_name, role);
+    snprintf(name, sizeof name, "%c%s%s", toupper(*type->name), type->name + 1, role);
     json_object_set_new(schemas, name, schema);
     json_array_append_new(references, json_pack("{s:s+}", "$ref", "#/components/schemas/", name));
 }

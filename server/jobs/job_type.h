@@ -1,6 +1,6 @@
-/* job_type.h: what a type of job provides. To add one, write its file and give it a row in
- * job_types.c. The fields that every job has, its settings, its warnings and the envelope of its
- * checkpoints are taken care of. tsp.c is the example to follow. */
+/* job_type.h: what a type of job provides. To add one, write its file, which defines NAME_job, and
+ * give it a row in job_types.c. The fields that every job has, its settings, its warnings and the
+ * envelope of its checkpoints are taken care of. normalize.c is a short example. */
 #pragma once
 
 #include "core/base/warning.h"
@@ -15,7 +15,7 @@ typedef struct {
     const option *options;  /* that go only with such a file, each marked PROBLEM; or NULL */
 } job_input;
 
-/* A request that has passed its option table. Nothing in it outlives `prepare`, except the parts
+/* A request that has passed its option table. Nothing in it outlives `read`, except the parts
  * of `fields` that it takes a reference to. */
 typedef struct {
     json_t *fields;         /* with fallbacks filled in; add what is worked out by option_resolve */
@@ -64,14 +64,15 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *schema_name; /* "Tsp" gives the schemas TspRequest and TspResult */
     const option *options, *result_fields;
     const job_input *inputs;   /* ends with {0}; or NULL */
     const job_output *outputs; /* besides JSON; ends with {0}; or NULL */
 
-    /* Checks all that the table cannot, and builds a problem that is read-only from then on. */
-    void *(*prepare)(job_request *request, fault *f);
+    size_t problem_size; /* of the type's own struct, which starts out zeroed */
+    /* Checks all that the table cannot, and builds the problem, which is read-only from then on. */
+    bool (*read)(job_request *request, void *problem, fault *f);
     job_estimate (*estimate)(const void *problem, const budget *b);
+    /* Frees what the struct holds, also after `read` has failed. */
     void (*release)(void *problem);
 
     /* A solver borrows the problem and the run, and is stepped as run.h describes. */
@@ -80,7 +81,7 @@ typedef struct {
     /* With no answer, fails with FAULT_FAILED and the reason. */
     bool (*write_result)(void *solver, job_result *result, fault *f);
     /* NULL for a type without draws. Packs them as draws_file.h does; nothing if there are none. */
-    void (*pack_draws)(void *solver, buffer *out);
+    void (*pack_draws)(const void *problem, void *solver, double elapsed, buffer *out);
     /* Restores into a solver just created. If its bytes change, raise CHECKPOINT_VERSION. */
     void (*transfer)(void *solver, archive *a);
     void (*destroy)(void *solver);
@@ -88,4 +89,18 @@ typedef struct {
 
 enum { CHECKPOINT_VERSION = 1 };
 
-extern const job_type tsp_job, minimize_job, sample_job, normalize_job, integrate_job, chain_job;
+/* Defines `step`, `transfer` and `destroy` for a solver that has NAME_step, NAME_transfer and
+ * NAME_free. JOB_FUNCTIONS puts these, and the others that every type has, in its job_type. */
+#define DEFINE_SOLVER_CALLS(name)                    \
+    static bool step(void *solver, fault *f) {       \
+        return name##_step(solver, f);               \
+    }                                                \
+    static void transfer(void *solver, archive *a) { \
+        name##_transfer(solver, a);                  \
+    }                                                \
+    static void destroy(void *solver) {              \
+        name##_free(solver);                         \
+    }
+#define JOB_FUNCTIONS                                                                 \
+    .read = read_problem, .estimate = estimate, .release = release, .create = create, \
+    .step = step, .write_result = write_result, .transfer = transfer, .destroy = destroy

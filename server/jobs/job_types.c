@@ -5,9 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
-const job_type *const job_types[] = {
-    &tsp_job, &minimize_job, &sample_job, &normalize_job, &integrate_job, &chain_job, NULL,
-};
+#define JOB_TYPES(ROW) ROW(tsp) ROW(minimize) ROW(sample) ROW(normalize) ROW(integrate) ROW(chain)
+
+#define DECLARE_TYPE(name) extern const job_type name##_job;
+#define TYPE_ADDRESS(name) &name##_job,
+
+JOB_TYPES(DECLARE_TYPE)
+const job_type *const job_types[] = {JOB_TYPES(TYPE_ADDRESS) NULL};
+_Static_assert(sizeof job_types / sizeof(const job_type *) <= MOST_NAMES, "raise MOST_NAMES");
 
 const option common_options[] = {
     {"name", TAKES_TEXT, "A label of your own, up to 200 bytes."},
@@ -29,9 +34,6 @@ const option file_options[] = {
     {0},
 };
 
-static const char *const stop_reasons[] = {
-    "completed", "time_limit", "max_iterations", "stop_at", "optimal", "canceled", NULL};
-
 static const option warning_fields[] = {
     {"code", TAKES_TEXT, "A stable name for programs.", .flags = REQUIRED},
     {"message", TAKES_TEXT, "The same for people.", .flags = REQUIRED},
@@ -40,7 +42,8 @@ static const option warning_fields[] = {
 
 const option common_result_fields[] = {
     {"final", TAKES_BOOL, "False for the best so far of a job that goes on.", .flags = REQUIRED},
-    {"stop_reason", TAKES_TEXT, "Why the job ended.", .choices = stop_reasons},
+    {"stop_reason", TAKES_TEXT, "Why the job ended.",
+     .choices = stop_reason_names + STOP_COMPLETED},
     {"elapsed", TAKES_NUMBER, "Wall seconds of running.", .flags = REQUIRED},
     {"iterations", TAKES_INTEGER, "Proposals made.", .flags = REQUIRED},
     {"settings", TAKES_OBJECT, "Every option as resolved.", .flags = REQUIRED},

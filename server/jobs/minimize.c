@@ -54,10 +54,10 @@ static void release(void *problem) {
     minimize_problem *p = problem;
     job_target_free(p->target);
     free(p->init);
-    free(p);
 }
 
-static bool read_problem(job_request *request, minimize_problem *p, fault *f) {
+static bool read_problem(job_request *request, void *problem, fault *f) {
+    minimize_problem *p = problem;
     json_t *fields = request->fields;
     annealing shared;
     int init_count;
@@ -86,13 +86,6 @@ static bool read_problem(job_request *request, minimize_problem *p, fault *f) {
     return minimize_check(t, &p->options, f);
 }
 
-static void *prepare(job_request *request, fault *f) {
-    minimize_problem *p = calloc(1, sizeof *p);
-    if (p ? read_problem(request, p, f) : fault_no_memory(f)) return p;
-    if (p) release(p);
-    return NULL;
-}
-
 static job_estimate estimate(const void *problem, const budget *b) {
     const minimize_problem *p = problem;
     const target *t = p->target->target;
@@ -109,17 +102,7 @@ static void *create(const void *problem, run *r, fault *f) {
     return minimize_solver_new(p->target->target, &p->options, r, f);
 }
 
-static bool step(void *solver, fault *f) {
-    return minimize_solver_step(solver, f);
-}
-
-static void transfer(void *solver, archive *a) {
-    minimize_solver_transfer(solver, a);
-}
-
-static void destroy(void *solver) {
-    minimize_solver_free(solver);
-}
+DEFINE_SOLVER_CALLS(minimize_solver)
 
 static void write_solution(json_writer *w, const job_target *t, const solution *s) {
     write_number(w, "energy", s->energy);
@@ -158,16 +141,9 @@ static bool write_result(void *solver, job_result *result, fault *f) {
 
 const job_type minimize_job = {
     .name = "minimize",
-    .schema_name = "Minimize",
     .options = options,
     .result_fields = result_fields,
     .inputs = target_inputs,
-    .prepare = prepare,
-    .estimate = estimate,
-    .release = release,
-    .create = create,
-    .step = step,
-    .write_result = write_result,
-    .transfer = transfer,
-    .destroy = destroy,
+    .problem_size = sizeof(minimize_problem),
+    JOB_FUNCTIONS,
 };

@@ -3,8 +3,6 @@
 #include "server/jobs/equilibrium.h"
 #include "server/jobs/targets/targets.h"
 
-#include <stdlib.h>
-
 typedef struct {
     job_target *target;
     normalize_options options;
@@ -64,10 +62,10 @@ static const option result_fields[] = {
 
 static void release(void *problem) {
     job_target_free(((normalize_problem *)problem)->target);
-    free(problem);
 }
 
-static bool read_problem(job_request *request, normalize_problem *p, fault *f) {
+static bool read_problem(job_request *request, void *problem, fault *f) {
+    normalize_problem *p = problem;
     json_t *fields = request->fields;
     const json_t *further = json_object_get(fields, "temperatures");
     if (json_array_size(further) > NORMALIZE_MAX_TEMPERATURES) {
@@ -92,13 +90,6 @@ static bool read_problem(job_request *request, normalize_problem *p, fault *f) {
     return p->target && normalize_check(p->target->target, &p->options, f);
 }
 
-static void *prepare(job_request *request, fault *f) {
-    normalize_problem *p = calloc(1, sizeof *p);
-    if (p ? read_problem(request, p, f) : fault_no_memory(f)) return p;
-    if (p) release(p);
-    return NULL;
-}
-
 static job_estimate estimate(const void *problem, const budget *b) {
     const normalize_problem *p = problem;
     return job_target_estimate(p->target, normalize_estimate(p->target->target, &p->options), b,
@@ -110,17 +101,7 @@ static void *create(const void *problem, run *r, fault *f) {
     return normalize_solver_new(p->target->target, &p->options, r, f);
 }
 
-static bool step(void *solver, fault *f) {
-    return normalize_solver_step(solver, f);
-}
-
-static void transfer(void *solver, archive *a) {
-    normalize_solver_transfer(solver, a);
-}
-
-static void destroy(void *solver) {
-    normalize_solver_free(solver);
-}
+DEFINE_SOLVER_CALLS(normalize_solver)
 
 static void write_ladder(json_writer *w, const normalize_answer *a) {
     write_array(w, "ladder");
@@ -166,16 +147,9 @@ static bool write_result(void *solver, job_result *result, fault *f) {
 
 const job_type normalize_job = {
     .name = "normalize",
-    .schema_name = "Normalize",
     .options = options,
     .result_fields = result_fields,
     .inputs = target_inputs,
-    .prepare = prepare,
-    .estimate = estimate,
-    .release = release,
-    .create = create,
-    .step = step,
-    .write_result = write_result,
-    .transfer = transfer,
-    .destroy = destroy,
+    .problem_size = sizeof(normalize_problem),
+    JOB_FUNCTIONS,
 };

@@ -1,6 +1,5 @@
 #include "server/jobs/observables.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_OBSERVABLES = 10000, MOST_NAME_BYTES = 100 };
@@ -10,13 +9,6 @@ const option observables_options[] = {
      .items = &(const option){.takes = TAKES_TEXT}},
     {0},
 };
-
-static const char *joined(arena *memory, const char *first, const char *second) {
-    size_t size = strlen(first) + strlen(second) + 1;
-    char *text = ARENA_ARRAY(memory, char, size);
-    if (text) snprintf(text, size, "%s%s", first, second);
-    return text;
-}
 
 /* A name becomes a column of the draws, and so of a CSV file. */
 static bool is_fit_name(const char *name) {
@@ -49,8 +41,8 @@ bool observables_list(const json_t *fields, arena *memory, const source_text **l
     json_object_foreach(given, name, text) {
         if (!require_fit_name(name, "an observable", "/observables", f)) return false;
         if (!json_is_string(text)) continue;
-        texts[(*count)++] =
-            (source_text){name, json_string_value(text), joined(memory, "/observables/", name)};
+        texts[(*count)++] = (source_text){name, json_string_value(text),
+                                          arena_printf(memory, "/observables/%s", name)};
     }
     return !memory->failed || fault_no_memory(f);
 }
@@ -63,10 +55,11 @@ static bool name_columns(observable_set *set, const source_text *texts) {
         for (int k = 0; k < set->count; k++) {
             hidden |= strcmp(texts[k].name, set->target->quantity_names[i]) == 0;
         }
-        set->names[i] = joined(&set->memory, set->target->quantity_names[i], hidden ? "__" : "");
+        set->names[i] =
+            arena_printf(&set->memory, "%s%s", set->target->quantity_names[i], hidden ? "__" : "");
     }
     for (int k = 0; set->names && k < set->count; k++) {
-        set->names[own + k] = joined(&set->memory, texts[k].name, "");
+        set->names[own + k] = arena_printf(&set->memory, "%s", texts[k].name);
     }
     return !set->memory.failed;
 }

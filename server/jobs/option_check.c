@@ -63,8 +63,7 @@ static void append_suggestion(buffer *out, const char *typed, const char *const 
     spelling s = {.typed = typed};
     for (int i = 0; names[i]; i++) spelling_offer(&s, names[i]);
     if (!s.nearest) return;
-    buffer_printf(out, s.close ? "; did you mean %s?" : "; the nearest valid name is %s.",
-                  s.nearest);
+    buffer_printf(out, "; %s%s", spelling_hint(&s).text, s.close ? "" : ".");
     if (!names[1] || (s.close && !with_all)) return;
     buffer_append_text(out, " Expected ");
     append_alternatives(out, names);

@@ -27,6 +27,8 @@ typedef struct {
 const option *options_find(const option *table, const char *path, option_shapes *shapes);
 /* A new reference; NULL when out of memory, or for text that is not UTF-8. */
 json_t *option_value_from_text(const option *row, const char *text);
+/* An integer if it is whole. A new reference, or NULL. */
+json_t *option_value_from_number(double value);
 /* Appends `a, b or c`. */
 void append_alternatives(buffer *out, const char *const *words);
 /* Appends `method a, b or c`, or just the field's name if any value will do. */

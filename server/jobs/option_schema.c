@@ -1,17 +1,14 @@
 /* Option tables as JSON Schema (draft 2020-12, as OpenAPI 3.1 has it). */
 #include "server/jobs/option_rows.h"
 
-static json_t *bound(double value) {
-    bool is_integer = value == floor(value) && fabs(value) <= 0x1p53;
-    return is_integer ? json_integer((json_int_t)value) : json_real(value);
-}
-
 static void add_range(json_t *schema, option_range range) {
     if (range.ends == UNBOUNDED) return;
     bool open = range.ends == OPEN;
-    json_object_set_new(schema, open ? "exclusiveMinimum" : "minimum", bound(range.least));
+    json_object_set_new(schema, open ? "exclusiveMinimum" : "minimum",
+                        option_value_from_number(range.least));
     if (range.most == INFINITY) return;
-    json_object_set_new(schema, open ? "exclusiveMaximum" : "maximum", bound(range.most));
+    json_object_set_new(schema, open ? "exclusiveMaximum" : "maximum",
+                        option_value_from_number(range.most));
 }
 
 static json_t *value_schema(const option *row, bool nullable, bool closed);

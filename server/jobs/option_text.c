@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-static json_t *number_from(double value) {
+json_t *option_value_from_number(double value) {
     bool whole = value == floor(value) && fabs(value) < 0x1p53;
     return whole ? json_integer((json_int_t)value) : json_real(value);
 }
@@ -58,7 +58,7 @@ json_t *option_value_from_text(const option *row, const char *text) {
         if (strcasecmp(text, "false") == 0 || (numeric && number == 0)) return json_false();
     }
     if (is_number && (takes & TAKES_NUMBER || (takes & TAKES_INTEGER && !free_text))) {
-        return number_from(number);
+        return option_value_from_number(number);
     }
     bool listed = !(takes & TAKES_TEXT) || (!free_text && (is_number || strchr(text, ',')));
     return takes & TAKES_LIST && listed ? list_from_text(row->items, text) : json_string(text);

@@ -163,8 +163,9 @@ static bool build(job_plan *plan, job_request *request, fault *f) {
         !options_check(table, request->fields, "", f) || !read_common_options(request, f)) {
         return false;
     }
-    plan->problem = plan->type->prepare(request, f);
-    return plan->problem && settle(plan, request, table, f);
+    plan->problem = calloc(1, plan->type->problem_size);
+    if (!plan->problem) return fault_no_memory(f);
+    return plan->type->read(request, plan->problem, f) && settle(plan, request, table, f);
 }
 
 job_plan *job_plan_new(const job_source *source, run *watch, fault *f) {
@@ -209,6 +210,7 @@ void job_plan_write_settings(const job_plan *plan, json_writer *w, const char *k
 void job_plan_free(job_plan *plan) {
     if (!plan) return;
     if (plan->problem) plan->type->release(plan->problem);
+    free(plan->problem);
     json_decref(plan->settings);
     free(plan);
 }

@@ -19,8 +19,6 @@ typedef struct {
 } sample_problem;
 
 typedef struct {
-    const sample_problem *problem;
-    const run *run;
     sample_options options; /* the problem's, with observables that this task may evaluate */
     sample_solver *solver;
 } sample_task;
@@ -98,7 +96,6 @@ static void release(void *problem) {
     job_target_free(p->target);
     observable_set_free(&p->observables);
     free(p->init);
-    free(p);
 }
 
 static sample_options read_options(const job_request *request) {
@@ -123,7 +120,8 @@ static const char *longest_phase(const sample_options *o) {
     return (double)o->warmup > count * thin ? "/warmup" : thin > count ? "/thin" : "/draws";
 }
 
-static bool read_problem(job_request *request, sample_problem *p, fault *f) {
+static bool read_problem(job_request *request, void *problem, fault *f) {
+    sample_problem *p = problem;
     sample_options *o = &p->options;
     *o = read_options(request);
     if (fmax(1, (double)o->draws) * (double)o->thin + (double)o->warmup > MOST_SWEEPS) {
@@ -146,13 +144,6 @@ static bool read_problem(job_request *request, sample_problem *p, fault *f) {
     return sample_check(t, o, f);
 }
 
-static void *prepare(job_request *request, fault *f) {
-    sample_problem *p = calloc(1, sizeof *p);
-    if (p ? read_problem(request, p, f) : fault_no_memory(f)) return p;
-    if (p) release(p);
-    return NULL;
-}
-
 static job_estimate estimate(const void *problem, const budget *b) {
     const sample_problem *p = problem;
     return job_target_estimate(p->target, sample_estimate(p->target->target, &p->options), b,
@@ -167,7 +158,7 @@ static void *create(const void *problem, run *r, fault *f) {
         fault_no_memory(f);
         return NULL;
     }
-    *task = (sample_task){p, r, p->options};
+    *task = (sample_task){p->options};
     if (observables_open(&task->options.observables, &p->observables, p->options.chains, f)) {
         task->solver = sample_solver_new(p->target->target, &task->options, r, f);
     }
@@ -225,10 +216,11 @@ static void write_ladder(json_writer *w, const sample_answer *a) {
 
 static bool write_result(void *solver, job_result *result, fault *f) {
     const sample_task *task = solver;
-    const job_target *t = task->problem->target;
+    const sample_problem *p = result->problem;
+    const job_target *t = p->target;
     sample_answer a;
     if (!sample_solver_answer(task->solver, &a, f)) return false;
-    if (task->problem->observables.names) a.names = task->problem->observables.names;
+    if (p->observables.names) a.names = p->observables.names;
     json_writer *w = result->writer;
     write_bool(w, "converged", a.converged);
     write_summaries(w, &a);
@@ -242,29 +234,27 @@ static bool write_result(void *solver, job_result *result, fault *f) {
     write_number(w, "acceptance_rate", a.acceptance_rate);
     write_integer(w, "divergences", (int64_t)a.divergences);
     if (a.frequencies) {
-        write_array(w, "frequencies");
-        for (int64_t i = 0; i < t->target->state_count; i++)
-            write_number(w, NULL, a.frequencies[i]);
-        write_array_end(w);
+        write_numbers(w, "frequencies", a.frequencies, (size_t)t->target->state_count);
     }
     if (a.rung_count > 0) write_ladder(w, &a);
     if (a.method > SAMPLE_PLAIN) write_integer(w, "round_trips", a.round_trips);
-    if (task->problem->options.save_states) job_target_write_legend(t, w);
+    if (p->options.save_states) job_target_write_legend(t, w);
     equilibrium_finish_result(result, method_names[a.method], a.kernel, &a.warnings);
     return true;
 }
 
-static void pack_draws(void *solver, buffer *out) {
+static void pack_draws(const void *problem, void *solver, double elapsed, buffer *out) {
+    const sample_problem *p = problem;
     const sample_task *task = solver;
-    const sample_options *o = &task->problem->options;
+    const sample_options *o = &p->options;
     sample_answer a = sample_solver_draws(task->solver);
     if (!a.draws || draws_kept(a.draws) == 0) return;
-    int energy = task->problem->target->target->quantity_count - 1;
+    int energy = p->target->target->quantity_count - 1;
     while (energy >= 0 && strcmp(a.names[energy], "energy") != 0) energy--;
     draws_description d = {
         .draws = a.draws,
         .variable_count = a.summary_count,
-        .names = task->problem->observables.names ? task->problem->observables.names : a.names,
+        .names = p->observables.names ? p->observables.names : a.names,
         .statistic_count = a.statistic_count,
         .statistic_names = a.statistic_names,
         .energy_column = energy,
@@ -272,24 +262,17 @@ static void pack_draws(void *solver, buffer *out) {
         .thin = o->thin,
         .warmup = a.warmup,
         .seed = o->seed,
-        .elapsed = run_elapsed(task->run),
+        .elapsed = elapsed,
     };
     draws_pack(&d, out);
 }
 
 const job_type sample_job = {
     .name = "sample",
-    .schema_name = "Sample",
     .options = options,
     .result_fields = result_fields,
     .inputs = target_inputs,
-    .prepare = prepare,
-    .estimate = estimate,
-    .release = release,
-    .create = create,
-    .step = step,
-    .write_result = write_result,
+    .problem_size = sizeof(sample_problem),
+    JOB_FUNCTIONS,
     .pack_draws = pack_draws,
-    .transfer = transfer,
-    .destroy = destroy,
 };

@@ -100,7 +100,7 @@ bool job_task_step(job_task *task, fault *f) {
 static void write_common_fields(const job_result *result, stop_reason reason, const run *r) {
     json_writer *w = result->writer;
     write_bool(w, "final", result->final);
-    write_string(w, "stop_reason", stop_reason_name(reason));
+    write_string(w, "stop_reason", stop_reason_names[reason]);
     write_number(w, "elapsed", run_elapsed(r));
     write_integer(w, "iterations", (int64_t)run_iterations(r));
     write_tree(w, "settings", result->settings);
@@ -140,7 +140,10 @@ bool job_task_write_result(job_task *task, buffer *out, fault *f) {
 }
 
 bool job_task_pack_draws(job_task *task, buffer *out, fault *f) {
-    if (task->plan->type->pack_draws) task->plan->type->pack_draws(task->solver, out);
+    const job_plan *plan = task->plan;
+    if (plan->type->pack_draws) {
+        plan->type->pack_draws(plan->problem, task->solver, run_elapsed(task->run), out);
+    }
     return !out->failed || fault_no_memory(f);
 }
 

@@ -1,23 +1,16 @@
 /* The job type `tsp`: the shortest route through a list of stops. */
 #include "core/mcmc/minimize.h"
 
-#include "core/base/shortage.h"
 #include "core/tsp/search.h"
 #include "core/tsp/solver.h"
 #include "core/tsp/textbook/tours.h"
-#include "server/formats/csv_route.h"
-#include "server/formats/geojson.h"
-#include "server/formats/number_text.h"
-#include "server/formats/svg.h"
-#include "server/formats/tsplib.h"
 #include "server/jobs/annealing.h"
 #include "server/jobs/tsp_stops.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
-    stop_list stops;
+    stop_list stops; /* first, for tsp_outputs */
     tsp_options options;
     int32_t *warm_start;
     bool drawn; /* the points are ours, so the result lists them */
@@ -96,7 +89,6 @@ static void release(void *problem) {
     route_problem *p = problem;
     stops_free(&p->stops);
     free(p->warm_start);
-    free(p);
 }
 
 static bool read_options(job_request *request, route_problem *p, fault *f) {
@@ -138,18 +130,11 @@ static bool check_ladder(const route_problem *p, fault *f) {
     return minimize_check(&tours, &o, f);
 }
 
-static void *prepare(job_request *request, fault *f) {
-    route_problem *p = calloc(1, sizeof *p);
-    if (!p) {
-        fault_no_memory(f);
-        return NULL;
-    }
-    if (read_options(request, p, f) && tsp_stops_read(request, request->fields, "", &p->stops, f) &&
-        read_warm_start(request, p, f) && check_ladder(p, f)) {
-        return p;
-    }
-    release(p);
-    return NULL;
+static bool read_problem(job_request *request, void *problem, fault *f) {
+    route_problem *p = problem;
+    return read_options(request, p, f) &&
+           tsp_stops_read(request, request->fields, "", &p->stops, f) &&
+           read_warm_start(request, p, f) && check_ladder(p, f);
 }
 
 /* The search spans any budget that it is given, unless it has an end of its own. */
@@ -176,17 +161,7 @@ static void *create(const void *problem, run *r, fault *f) {
     return tsp_solver_new(&p->stops.problem, &p->options, r, f);
 }
 
-static bool step(void *solver, fault *f) {
-    return tsp_solver_step(solver, f);
-}
-
-static void transfer(void *solver, archive *a) {
-    tsp_solver_transfer(solver, a);
-}
-
-static void destroy(void *solver) {
-    tsp_solver_free(solver);
-}
+DEFINE_SOLVER_CALLS(tsp_solver)
 
 /* The stops in the order given, but for a path's fixed ends. */
 static double input_order_length(const tsp_problem *p) {
@@ -239,10 +214,7 @@ static void write_route(json_writer *w, route_view route) {
 static void write_points(json_writer *w, const tsp_problem *p) {
     write_array(w, "points");
     for (int32_t i = 0; i < p->count; i++) {
-        write_array(w, NULL);
-        write_number(w, NULL, p->points[i].x);
-        write_number(w, NULL, p->points[i].y);
-        write_array_end(w);
+        write_numbers(w, NULL, (double[]){p->points[i].x, p->points[i].y}, 2);
     }
     write_array_end(w);
 }
@@ -259,74 +231,12 @@ static bool write_result(void *solver, job_result *result, fault *f) {
            annealing_echo_schedule(result->settings, &answer.schedule, f);
 }
 
-/* Only the tour is read back. It comes before any text of the user's. */
-static bool read_tour(const char *result, const tsp_problem *p, int32_t *order) {
-    static const char KEY[] = "\"tour\":";
-    const char *at = strstr(result, KEY);
-    if (at) at += strlen(KEY);
-    for (int32_t i = 0; at && i < p->count; i++) {
-        double stop = 0;
-        at = *at == (i ? ',' : '[') ? number_scan_json(at + 1, &stop) : NULL;
-        order[i] = stop >= 0 && stop < p->count ? (int32_t)stop : -1;
-    }
-    return at && *at == ']' && tsp_route_is_valid(p, order);
-}
-
-static bool write_file(const route_problem *p, const char *result,
-                       void (*write)(route_view route, buffer *out), buffer *out, fault *f) {
-    int32_t *order = malloc((size_t)p->stops.problem.count * sizeof *order);
-    if (!order) return fault_no_memory(f);
-    shortage_take();
-    bool valid = read_tour(result, &p->stops.problem, order);
-    if (valid) write((route_view){&p->stops, order}, out);
-    free(order);
-    if (!shortage_was_none(f)) return false;
-    return valid ||
-           fault_raise(f, FAULT_STORE, "damaged_result", "the result does not fit its job");
-}
-
-static bool write_tsplib(const void *problem, const char *result, buffer *out, fault *f) {
-    return write_file(problem, result, tsplib_write_tour, out, f);
-}
-
-static bool write_csv(const void *problem, const char *result, buffer *out, fault *f) {
-    return write_file(problem, result, csv_write_route, out, f);
-}
-
-static bool write_geojson(const void *problem, const char *result, buffer *out, fault *f) {
-    return write_file(problem, result, geojson_write_route, out, f);
-}
-
-static bool write_svg(const void *problem, const char *result, buffer *out, fault *f) {
-    return write_file(problem, result, svg_write_route, out, f);
-}
-
-static bool has_points(const void *problem, fault *f) {
-    if (((const route_problem *)problem)->stops.problem.points) return true;
-    return fault_invalid(f, "", "this format needs coordinates; give points beside the matrix");
-}
-
-static const job_output outputs[] = {
-    {{"csv", "text/csv; charset=utf-8", "csv"}, NULL, write_csv},
-    {{"geojson", "application/geo+json", "geojson"}, has_points, write_geojson},
-    {{"svg", "image/svg+xml", "svg"}, has_points, write_svg},
-    {{"tsplib", "text/plain; charset=utf-8", "tour"}, NULL, write_tsplib},
-    {{0}},
-};
-
 const job_type tsp_job = {
     .name = "tsp",
-    .schema_name = "Tsp",
     .options = options,
     .result_fields = result_fields,
     .inputs = tsp_inputs,
-    .outputs = outputs,
-    .prepare = prepare,
-    .estimate = estimate,
-    .release = release,
-    .create = create,
-    .step = step,
-    .write_result = write_result,
-    .transfer = transfer,
-    .destroy = destroy,
+    .outputs = tsp_outputs,
+    .problem_size = sizeof(route_problem),
+    JOB_FUNCTIONS,
 };

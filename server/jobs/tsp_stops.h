@@ -7,6 +7,8 @@
 
 extern const option tsp_problem_options[], tsp_point_fields[];
 extern const job_input tsp_inputs[];
+/* For a problem whose first member is its stop_list. */
+extern const job_output tsp_outputs[];
 
 /* Builds a finished problem from the checked `fields`, which are at `pointer`, or from the
  * request's file. Start from {0}, and free the stops whether or not this succeeds. */

@@ -35,7 +35,7 @@ TARGETS = {
     "language": Target("language", ("core/language/syntax/*.c",), 3000),
     "options": Target("options", ("server/http/query.c", "server/jobs/**/*.c"), 1000, 512),
     "request": Target("request", ("server/jobs/**/*.c",), 300),
-    "stored": Target("stored", ("server/formats/draws_file.c",), 2000, 128),
+    "stored": Target("stored", ("server/formats/draws_*.c",), 2000, 128),
 }
 
 

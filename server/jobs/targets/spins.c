@@ -105,18 +105,13 @@ typedef struct {
     fault *fault;
 } term_reader;
 
-static label cell_at(const term_reader *r, size_t column) {
-    double cell = number_table_row(r->table, r->row)[column];
-    return (label){cell, isnan(cell) ? number_table_text(r->table, cell) : NULL};
-}
-
 static bool blame_cell(const term_reader *r, size_t column) {
     return fault_point_at(r->fault, "/target/%s/%zu/%zu", r->list->field, r->row, column);
 }
 
 static bool read_variable(term_reader *r, size_t column, int32_t *variable) {
     label_list *labels = &r->spins->labels;
-    label name = cell_at(r, column);
+    label name = label_in_table(r->table, r->row, column);
     if (name.json ? *name.json != '"' && *name.json != '[' : !(fabs(name.number) < 0x1p53)) {
         fault_invalid(r->fault, "", "a label must be a string, a list or a number below 2^53");
         return blame_cell(r, column);
@@ -142,7 +137,7 @@ static bool read_term(term_reader *r, spin_term *term) {
         return fault_point_at(r->fault, "/target/%s/%zu", list->field, r->row);
     }
     if (!read_variable(r, 0, &term->u) || !read_variable(r, labels - 1, &term->v)) return false;
-    term->bias = width > labels ? cell_at(r, labels).number : 1;
+    term->bias = width > labels ? label_in_table(r->table, r->row, labels).number : 1;
     if (isnan(term->bias)) {
         fault_invalid(r->fault, "", "%s[%zu] must be %s, and end with a number", list->field,
                       r->row, list->shape);
@@ -153,7 +148,7 @@ static bool read_term(term_reader *r, spin_term *term) {
     fault_invalid(r->fault, "",
                   "%s[%zu] joins %s to itself, but the square of a spin is 1: add the bias to "
                   "offset, or put it in linear if it is a field",
-                  list->field, r->row, label_text(cell_at(r, 0), text));
+                  list->field, r->row, label_text(label_in_table(r->table, r->row, 0), text));
     return fault_point_at(r->fault, "/target/%s/%zu", list->field, r->row);
 }
 

@@ -157,9 +157,7 @@ void job_target_write_state(const job_target *t, json_writer *w, const char *key
     if (t->kind->write_state) {
         t->kind->write_state(t, w, key, state);
     } else if (t->kind->state_is_list) {
-        write_array(w, key);
-        for (size_t i = 0; i < t->target->state_length; i++) write_number(w, NULL, state[i]);
-        write_array_end(w);
+        write_numbers(w, key, state, t->target->state_length);
     } else {
         write_number(w, key, state[0]);
     }
