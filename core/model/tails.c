@@ -26,6 +26,7 @@ typedef struct {
     double spread;    /* the power of the distance by which the ray's surroundings grow */
     double log_width; /* of those at distance 1 */
     double least_log_mass;
+    bool is_axis;
 } ray;
 
 static void go_to(const ray *along, double distance) {
@@ -42,6 +43,9 @@ static double endless_at(const ray *along) {
     while (distance < FAR) {
         go_to(along, distance);
         if (along->probe->height == -INFINITY) {
+            /* On a slant, one coordinate may run out of doubles while another is still on its way
+             * to where the mass falls. */
+            if (!along->is_axis) return 0;
             if (bend < (now->log_density == -INFINITY ? OVERFLOWED : ROUNDED)) return 0;
             break;
         }
@@ -101,8 +105,9 @@ bool tails_check(law *l, tail_view view, rng *r, position *origin, position *pro
         /* Of many axes, the first and the last: that is where the shared parameters are. */
         int axis = k / 2 < axes / 2 ? k / 2 : n - axes + k / 2;
         memset(direction, 0, (size_t)n * sizeof *direction);
-        along.spread = axis < n ? 1 : n;
-        if (axis < n) {
+        along.is_axis = axis < n;
+        along.spread = along.is_axis ? 1 : n;
+        if (along.is_axis) {
             direction[axis] = k % 2 ? -1 : 1;
             along.log_width = view.mode ? log_volume - log(view.mode->frame.scales[axis]) : 0;
         } else {
@@ -116,6 +121,7 @@ bool tails_check(law *l, tail_view view, rng *r, position *origin, position *pro
     double length = sqrt(dot_product(n, view.climbed, view.climbed));
     if (!(length > 0)) return true;
     for (int i = 0; i < n; i++) direction[i] = view.climbed[i] / length;
+    along.is_axis = false;
     along.spread = 1;
     along.log_width = 0;
     double distance = endless_at(&along);
