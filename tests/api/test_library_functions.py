@@ -23,7 +23,7 @@ a, ints = [2.0, -1.5, 0.25, 0.7], [3, -1, 2]
 M, N, A = random(size=(2, 3)), random(size=(2, 3)), random(size=(3, 3))
 vs = [v, w, v * w, v - w]
 S, L = definite(3), np.linalg.cholesky(definite(3))
-# Past 8 rows, factors and triangular solves are LAPACK's.
+# Past 8 rows, factors and triangular solves are LAPACK's; past 32, so is the reverse of a factor.
 BIG, WIDE, u = definite(9), random(size=(2, 9)), random(size=9)
 VARIABLES = {name: globals()[name] for name in "x y p n v w r a ints M N A vs L WIDE u".split()}
 VARIABLES |= {"S": constrained("cov_matrix", S), "BIG": constrained("cov_matrix", BIG)}
@@ -260,6 +260,10 @@ CASES = [
     # Factorisations
     ("cholesky_decompose(S)", np.linalg.cholesky(S)),
     ("cholesky_decompose(BIG)", np.linalg.cholesky(BIG)),
+    (
+        "cholesky_decompose(add_diag(rep_matrix(x^2, 33, 33), 2))[33]'",
+        np.linalg.cholesky(np.full((33, 33), x**2) + 2 * np.eye(33))[32],
+    ),
     ("chol2inv(L)", linalg.inv(L @ L.T)),
     ("inverse(A) + inverse_spd(S)", linalg.inv(A) + linalg.inv(S)),
     ("inverse_spd(BIG)", linalg.inv(BIG)),

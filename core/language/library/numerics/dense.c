@@ -1,6 +1,7 @@
 #include "core/language/library/numerics/dense.h"
 
 #include "core/base/lapack.h"
+#include "core/base/linear_algebra.h"
 
 #include <math.h>
 #include <string.h>
@@ -57,11 +58,35 @@ static void cholesky_forward(const int32_t *sizes, const double *in, double *out
         memcpy(out + triangle_size(i), work + i * n, (i + 1) * sizeof *out);
 }
 
+/* Undoes the factorisation column by column, where the library would take longer to set out. */
+static void small_cholesky_reverse(int32_t n, const double *lower, double *felt, double *sums) {
+    for (int32_t j = n - 1; j >= 0; j--) {
+        int64_t pivot_row = triangle_size(j);
+        const double *pivots = lower + pivot_row;
+        double inverse = 1 / pivots[j];
+        for (int32_t i = n - 1; i > j; i--) {
+            int64_t row = triangle_size(i);
+            double share = felt[row + j] * inverse;
+            sums[row + j] += share;
+            add_scaled(j, felt + row, -share, pivots);
+            add_scaled(j + 1, felt + pivot_row, -share, lower + row);
+        }
+        double share = felt[pivot_row + j] * inverse;
+        sums[pivot_row + j] += share / 2;
+        add_scaled(j, felt + pivot_row, -share, pivots);
+    }
+}
+
 /* Murray (2016): inverse(L)' * half_lower(L' * adjoint) * inverse(L). */
 static void cholesky_reverse(const int32_t *sizes, const double *in, const double *out,
                              double *out_adjoints, double *in_adjoints, double *work) {
     (void)in;
+    enum { MOST_SMALL = 32 };
     int32_t n = sizes[0];
+    if (n <= MOST_SMALL) {
+        small_cholesky_reverse(n, out, out_adjoints, in_adjoints);
+        return;
+    }
     double *lower = work, *felt = work + (int64_t)n * n;
     unpack(n, out, lower);
     unpack(n, out_adjoints, felt);
