@@ -116,10 +116,11 @@ bool evaluator_explain(evaluator *e, const double *point, fault *f);
 enum { WHOLE_DENSITY = -1, MOST_COMPONENTS = 16 };
 void evaluator_focus(evaluator *e, int component);
 
-/* An effect is a real x of a point that has a normal prior, and that the rest of the model sees as
- * multiplier * x, where the prior's scale or else the multiplier depends on other parameters. None
- * of the three depends on an effect. For other reals they are 0, 1 and 0. It is a guess from the
- * form of the program, good only for choosing coordinates. Both calls need `effect_seconds`. */
+/* An effect is a real x of a point whose prior is roughly normal, and that the rest of the model
+ * sees as multiplier * x, where the prior's scale or else the multiplier depends on other
+ * parameters. None of the three depends on an effect. For other reals they are 0, 1 and 0. It is a
+ * guess from the form of the program, good only for choosing coordinates. Both calls need
+ * `effect_seconds`. */
 enum { EFFECT_LOCATION, EFFECT_PRECISION, EFFECT_MULTIPLIER, EFFECT_ROWS };
 /* Writes those rows, of `dimension` numbers each. */
 void evaluator_effects(evaluator *e, const double *point, double *rows);

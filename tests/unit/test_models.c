@@ -129,17 +129,18 @@ static void nuts_keeps_a_funnel_at_any_step(void **state) {
     release(&c);
 }
 
-/* Centred, non-centred and lognormal effects, and reals that are none. */
+/* Centred, non-centred, lognormal and bounded effects, and reals that are none. */
 static const char LEVELS[] =
     "parameters { real m; real<lower=0, upper=9> s; vector[5] a; real<lower=0> t; vector[4] z;"
-    "             real<lower=0> r; real b; }"
+    "             real<lower=0> r; real b; real<lower=0> c; real<lower=-1, upper=2> d; }"
     "model { m ~ normal(0, 5); t ~ normal(0, 1); a ~ normal(m + [1, 2, 3, 4, 5], s);"
     "        z ~ std_normal(); r ~ lognormal(m, t); 1 ~ normal(a, 3);"
+    "        c ~ student_t(5, m - 1, t); d ~ logistic(m, s);"
     "        target += poisson_log_lpmf({9, 20, 3, 14} | b + t * z); }";
 
 static void a_rescaling_has_the_volume_and_the_gradient_that_it_claims(void **state) {
     (void)state;
-    enum { N = 14 };
+    enum { N = 16 };
     const double nudge = 1e-6;
     compiled_model c = compile(LEVELS, PURPOSE_SAMPLE);
     arena memory = {0};

@@ -48,9 +48,10 @@ static scalar walk_scalar_builtin(walker *w, const expression *e) {
     scalar x[MAX_ARITY + 1];
     for (int k = 0; k < e->operands.count; k++) x[k] = walk_scalar(w, e->operands.at[k]);
     call c = call_of(w, e, NULL);
-    if (is_density(e)) priors_note(w, x, 1);
-    if (is_density(e) && e->operands.count == 3)
-        priors_note_law(w, e->builtin.distribution, x[0], x[1], x[2]);
+    if (is_density(e)) {
+        priors_note(w, x, 1);
+        spreads_note_one(w, e->builtin.distribution, x, e->operands.count);
+    }
     return builtin_scalar(&e->builtin, &c, x, drops_constants(w));
 }
 
@@ -65,11 +66,7 @@ value walk_builtin(walker *w, const expression *e, const value *arguments) {
     value result = builtin_call(&e->builtin, &c, drops_constants(w));
     if (!is_density(e)) return result;
     priors_note(w, arguments[0].at, arguments[0].count);
-    bool has_two = e->operands.count == 3 && builtin_is_elementwise(&e->builtin);
-    for (int64_t k = 0; has_two && k < arguments[0].count; k++) {
-        priors_note_law(w, e->builtin.distribution, arguments[0].at[k],
-                        value_broadcast(&arguments[1], k), value_broadcast(&arguments[2], k));
-    }
+    spreads_note(w, e->builtin.distribution, arguments, e->operands.count);
     return result;
 }
 

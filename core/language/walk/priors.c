@@ -2,7 +2,6 @@
 #include "core/language/walk/walking.h"
 
 #include <math.h>
-#include <string.h>
 
 void priors_add_parameter(walker *w, const declaration *d, const value *v, const bounds *b) {
     bool positive = d->constraint == CONSTRAINT_POSITIVE_ORDERED;
@@ -12,6 +11,8 @@ void priors_add_parameter(walker *w, const declaration *d, const value *v, const
     for (int64_t k = 0; w->tracks_priors && k < v->count; k++) {
         parameter_element element = {v->at[k], bound_at(b, BOUND_LOWER, k),
                                      bound_at(b, BOUND_UPPER, k)};
+        if (d->constraint == CONSTRAINT_BOUNDS && d->type.base != BASE_INT)
+            element.input = w->reals[k - v->count];
         if (positive) element.lower = constant(0);
         element.is_tied = !ordered && d->constraint != CONSTRAINT_BOUNDS;
         if (laws) element.law = &laws[k];
@@ -33,33 +34,16 @@ void priors_index(walker *w) {
         w->element_of_node[w->elements.at[k].x.node] = k + 1;
 }
 
-static parameter_element *element_behind(walker *w, scalar x) {
+parameter_element *priors_element(walker *w, scalar x) {
     if (x.node == 0 || x.node >= w->mapped_nodes || !w->element_of_node[x.node]) return NULL;
     return &w->elements.at[w->element_of_node[x.node] - 1];
 }
 
 void priors_note(walker *w, const scalar *variate, int64_t count) {
     for (int64_t k = 0; w->tracks_priors && k < count; k++) {
-        parameter_element *element = element_behind(w, variate[k]);
+        parameter_element *element = priors_element(w, variate[k]);
         if (element) element->has_prior = true;
     }
-}
-
-void priors_note_law(walker *w, const distribution *family, scalar variate, scalar first,
-                     scalar second) {
-    parameter_element *element = element_behind(w, variate);
-    if (!element || variate.factor != 1 || w->g->eager) return;
-    if (strcmp(family->name, "lognormal") == 0 && w->g->nodes[variate.node].op == OP_EXP) {
-        variate = graph_log(w->g, variate);
-    } else if (strcmp(family->name, "normal") != 0) {
-        return;
-    }
-    /* Of two such statements, the one with a fixed scale is more likely a measurement. */
-    if (w->g->nodes[variate.node].op != OP_INPUT || (element->normal_input && is_constant(second)))
-        return;
-    element->normal_input = variate.node;
-    element->location = first;
-    element->scale = second;
 }
 
 static bool is_bounded(const parameter_element *e) {
@@ -68,7 +52,7 @@ static bool is_bounded(const parameter_element *e) {
 
 void priors_note_joint(walker *w, const scalar *variate, int64_t count) {
     for (int64_t k = 0; k < count; k++) {
-        parameter_element *element = element_behind(w, variate[k]);
+        parameter_element *element = priors_element(w, variate[k]);
         if (element) element->unnormalized |= element->law || is_bounded(element);
     }
 }
@@ -95,7 +79,7 @@ static bool normalize_within(walker *w, const parameter_element *element, stated
 }
 
 void priors_normalize(walker *w, scalar variate, stated_law law) {
-    parameter_element *element = element_behind(w, variate);
+    parameter_element *element = priors_element(w, variate);
     if (!element || !same_scalar(element->x, variate)) return;
     bool always = is_constant(w->g->guard), fixed = always && stated_law_is_fixed(&law);
     bool repeated = fixed && element->has_fixed_prior;

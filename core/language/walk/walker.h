@@ -23,13 +23,19 @@ typedef struct {
     bool has_result;
 } frame;
 
+/* Of a prior. */
+typedef struct {
+    scalar location, scale;
+    bool of_log; /* they are those of the variate's logarithm */
+} spread;
+
 typedef struct {
     scalar x, lower, upper; /* the bounds may be infinite */
     bool is_tied;           /* to others, as in a simplex */
     bool has_prior, has_fixed_prior;
-    /* If its prior is normal in one input, as a lognormal is too: that input's node, else 0. */
-    int32_t normal_input;
-    scalar location, scale;
+    scalar input; /* the real that it is made from, if it has no constraint but bounds; else 0 */
+    bool has_spread;
+    spread spread;
     bool unnormalized; /* its priors do not have a mass of 1 */
     /* For the evidence, in an ordered vector: its prior, among those of its neighbours; and for the
      * first element, how many there are. */
