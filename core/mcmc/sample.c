@@ -2,10 +2,10 @@
 
 #include "core/mcmc/pairing.h"
 #include "core/mcmc/recorder.h"
+#include "core/mcmc/sample_plan.h"
 #include "core/mcmc/verdict.h"
 #include "core/mcmc/warmup.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 typedef enum { WARMING, DRAWING, CHECKING } phase;
@@ -14,12 +14,13 @@ enum {
     USUAL_FIRST_GOAL = 1000,
     TEMPERED_FIRST_GOAL = 3000,
     LEAST_FIRST_GOAL = 100,
+    EARLY_LOOKS = 2, /* for divergences, at a quarter and a half of the first goal */
     CHECKS_BEFORE_GIVING_UP = 3
 };
 /* A method that only sometimes is at the right temperature is given this many sweeps for a draw. */
 enum { MOST_SWEEPS_A_DRAW = 10000 };
 static const double PATIENT_SECONDS = 2;
-static const double FIRST_GOAL_SECONDS = 2, VALUES_A_STEP = 2e5, MOST_STORE_BYTES = 1 << 30;
+static const double FIRST_GOAL_SECONDS = 2, VALUES_A_STEP = 2e5;
 
 struct sample_solver {
     const target *target;
@@ -34,6 +35,7 @@ struct sample_solver {
         sample_method method;
         int checks, stuck_checks; /* since the last warm-up */
         bool seems_sound;         /* no cure is needed, so a given number of draws is just made */
+        double first_goal;        /* goals below it are early looks */
         double fraction;
         sample_answer last_try; /* whose draws stay on show while a cure warms up */
     } at;
@@ -47,81 +49,14 @@ static const walk_method walk_methods[] = {
     [SAMPLE_MULTICANONICAL] = WALK_MULTICANONICAL,
 };
 
-static bool choose_kernel(const target *t, const sample_options *o, sample_method method,
-                          kernel_kind *kernel, fault *f) {
-    weighting under = method <= SAMPLE_PLAIN            ? UNDER_ONE_BETA
-                      : method == SAMPLE_MULTICANONICAL ? UNDER_TABLE
-                                                        : UNDER_LADDER;
-    return pairing_choose(t, under, o->kernel, 1 / o->temperature, kernel, f);
-}
-
-static double store_bytes(const target *t, const sample_options *o) {
-    double columns = (double)recorder_columns(t, o);
-    double kept = (double)draws_capacity(o->chains, (int)fmin(columns, INT32_MAX));
-    if (o->draws >= 0) kept = fmin(kept, (double)o->draws);
-    return kept * o->chains * columns * sizeof(double);
-}
-
-bool sample_check(const target *t, const sample_options *o, fault *f) {
-    kernel_kind kernel;
-    if (!choose_kernel(t, o, o->method, &kernel, f)) return false;
-    if (t->fixed_law && o->temperature != 1) {
-        return fault_invalid(
-            f, "/temperature",
-            "a chain that is run as given has no temperature; give weights and a proposal");
-    }
-    if (store_bytes(t, o) > MOST_STORE_BYTES) {
-        return fault_invalid(
-            f, o->save_states ? "/save_states" : "/draws",
-            "draws of %zu numbers each would take over 1 GiB; ask for fewer draws or chains",
-            recorder_columns(t, o));
-    }
-    int64_t most = o->chains * draws_capacity(o->chains, (int)recorder_columns(t, o));
-    if (o->min_ess <= (double)most) return true;
-    return fault_invalid(f, "/min_ess",
-                         "min_ess cannot be above the %" PRId64 " draws that are kept", most);
-}
-
-/* The store with its copies for a checkpoint and a reader, each thread's room to summarise one
- * column, and each column's name and summary. */
-static double recording_bytes(const target *t, const sample_options *o) {
-    const double copies = 3, bytes_to_rank_a_draw = 48, bytes_a_column = 1000;
-    double columns = (double)recorder_columns(t, o), store = store_bytes(t, o);
-    double one_column = store / sizeof(double) / fmax(1, columns);
-    return copies * store + fmin(o->chains, columns) * one_column * bytes_to_rank_a_draw +
-           columns * bytes_a_column;
-}
-
-static double replicas_of(const target *t, const sample_options *o, bool tempers) {
-    return o->chains * (tempers ? warmup_likely_rungs(t, o->chains) : 1);
-}
-
-static double bytes_of(const target *t, const sample_options *o, bool tempers) {
-    return replicas_of(t, o, tempers) * (double)t->replica_bytes +
-           o->chains * (double)t->state_length * sizeof(double) + recording_bytes(t, o);
-}
-
-static bool may_turn_to_tempering(const target *t, const sample_options *o) {
-    return o->method == SAMPLE_AUTO && !t->fixed_law &&
-           (o->most_bytes == 0 || bytes_of(t, o, true) <= (double)o->most_bytes);
-}
-
-/* The time is that of the likely case, and the memory that of the hard one. */
-solver_estimate sample_estimate(const target *t, const sample_options *o) {
-    bool tempers = o->method != SAMPLE_PLAIN && o->method != SAMPLE_AUTO;
-    double replicas = replicas_of(t, o, tempers);
-    double count = o->draws >= 0 ? (double)o->draws : 10 * fmax(o->min_ess, 400);
-    double warmup = (double)(o->warmup >= 0 ? o->warmup : t->warmup_sweeps);
-    double seconds = replicas * (warmup + count * (double)o->thin) * t->sweep_seconds;
-    return (solver_estimate){
-        .seconds = seconds,
-        .bytes = (size_t)bytes_of(t, o, tempers || may_turn_to_tempering(t, o)),
-        .useful_threads = seconds < 2e-3 ? 1 : o->chains,
-    };
-}
-
 static bool can_temper(const sample_solver *s) {
-    return s->at.method == SAMPLE_PLAIN && may_turn_to_tempering(s->target, s->options);
+    return s->at.method == SAMPLE_PLAIN && sample_may_temper(s->target, s->options);
+}
+
+static bool can_take_care(const sample_solver *s) {
+    const walk_plan *plan = &s->walk.at.plan;
+    return (s->options->method == SAMPLE_AUTO || s->options->kernel == KERNEL_AUTO) &&
+           plan->kernel == KERNEL_NUTS && plan->caution < WALK_MOST_CAUTION;
 }
 
 static bool follow(sample_solver *s, sample_method method, int caution, fault *f) {
@@ -133,12 +68,13 @@ static bool follow(sample_solver *s, sample_method method, int caution, fault *f
                       .most_seconds = s->walk.at.effort + SAMPLE_MAX_SECONDS / 2.0,
                       .caution = caution,
                       .seek_modes = o->method == SAMPLE_AUTO};
-    if (!choose_kernel(s->target, o, method, &plan.kernel, f)) return false;
+    if (!sample_choose_kernel(s->target, o, method, &plan.kernel, f)) return false;
     ladder_pin(&plan.asked, 1 / o->temperature);
     warmup_begin(&s->walk, &plan);
     s->at.method = method;
     s->at.phase = WARMING;
     s->at.checks = s->at.stuck_checks = 0;
+    s->at.seems_sound = false;
     return true;
 }
 
@@ -180,8 +116,21 @@ static bool warm_up(sample_solver *s, fault *f) {
     double goal = FIRST_GOAL_SECONDS / (walk_sweep_seconds(w) * (double)s->options->thin);
     /* Trips along a ladder leave a faint, long correlation, which a short run would not detect. */
     int usual = s->at.method == SAMPLE_PLAIN ? USUAL_FIRST_GOAL : TEMPERED_FIRST_GOAL;
-    return recorder_start(&s->recorder, f) &&
-           aim_for(s, fmin(usual, fmax(LEAST_FIRST_GOAL, goal)), f);
+    goal = floor(fmin(usual, fmax(LEAST_FIRST_GOAL, goal)));
+    if (s->options->draws >= 0) goal = fmin(goal, (double)s->options->draws);
+    s->at.first_goal = goal;
+    bool looks_early = s->at.method == SAMPLE_PLAIN && can_take_care(s);
+    for (int k = 0; looks_early && k < EARLY_LOOKS && goal >= 2 * LEAST_FIRST_GOAL; k++)
+        goal = ceil(goal / 2);
+    return recorder_start(&s->recorder, f) && aim_for(s, goal, f);
+}
+
+static bool is_early_look(const sample_solver *s) {
+    return (double)s->recorder.at.goal < s->at.first_goal;
+}
+
+static bool pass_early_look(sample_solver *s, fault *f) {
+    return aim_for(s, fmin(2 * (double)s->recorder.at.goal, s->at.first_goal), f);
 }
 
 /* How many times as long as so far the draws may go on. */
@@ -202,6 +151,7 @@ static bool draw(sample_solver *s, fault *f) {
         if ((starved || o->draws < 0) && room_to_grow(s) < 1) run_end(s->run, STOP_COMPLETED);
         return true;
     }
+    if (is_early_look(s) && walk_totals(&s->walk).divergences == 0) return pass_early_look(s, f);
     bool curable = o->method == SAMPLE_AUTO || o->kernel == KERNEL_AUTO;
     if (o->draws < 0 || (curable && !s->at.seems_sound)) {
         s->at.phase = CHECKING;
@@ -231,6 +181,7 @@ static verdict judge(sample_solver *s, sample_answer *a) {
                      .beta = 1 / s->options->temperature,
                      .min_ess = s->options->min_ess,
                      .kernel_was_named = s->options->kernel != KERNEL_AUTO,
+                     .is_cautious = s->walk.at.plan.caution > 0,
                      .moved = recorder_all_moved(r),
                      .forbidden = recorder_saw_forbidden(r),
                      .sweeps = counts.sweeps,
@@ -279,9 +230,6 @@ static bool check(sample_solver *s, fault *f) {
     if (r->at.summarized < r->summary_count) return true;
     sample_answer answer = sample_solver_draws(s);
     verdict v = judge(s, &answer);
-    s->at.checks++;
-    s->at.stuck_checks += v.stuck;
-    s->at.seems_sound = !v.stuck && !v.diverging;
     s->at.last_try = (sample_answer){.method = answer.method,
                                      .kernel = answer.kernel,
                                      .warmup = answer.warmup,
@@ -289,10 +237,11 @@ static bool check(sample_solver *s, fault *f) {
                                      .divergences = answer.divergences};
     int caution = s->walk.at.plan.caution;
     bool in_time = run_fraction(s->run, 0) < 0.5;
-    bool automatic = o->method == SAMPLE_AUTO || o->kernel == KERNEL_AUTO;
-    if (v.diverging && automatic && caution < WALK_MOST_CAUTION && in_time) {
-        return follow(s, s->at.method, caution + 1, f);
-    }
+    if (v.diverging && can_take_care(s) && in_time) return follow(s, s->at.method, caution + 1, f);
+    if (is_early_look(s)) return pass_early_look(s, f);
+    s->at.checks++;
+    s->at.stuck_checks += v.stuck;
+    s->at.seems_sound = !v.stuck && !v.diverging;
     bool last_chance = o->draws >= 0 ? r->at.goal == o->draws : v.shortfall > room_to_grow(s);
     bool has_waited = s->at.stuck_checks > 1 && !is_patient(s);
     if (can_temper(s) && in_time && v.stuck && (has_waited || last_chance)) {

@@ -11,6 +11,9 @@ static const double GOOD_RHAT = 1.01, SETTLING_RHAT = 1.05, STUCK_RHAT = 1.1,
 static const double NEGLIGIBLE_DIVERGENCES = 1e-3; /* a sweep */
 /* Each stands for an excursion that was cut short, and those are as rare as independent draws. */
 static const double NEGLIGIBLE_EXCURSIONS = 5e-3, USUAL_ESS = 400;
+/* Chains that take more sweeps than this for an independent draw may be keeping out of a funnel,
+ * and then diverge only once or twice where a tenth of the mass is missed. */
+static const double SLOW_SWEEPS = 5;
 /* States are missing if so many independent draws should have fallen on them. */
 static const double MISSED_DRAWS = 10;
 static const double MISSED_ERRORS = 6, ROUNDING = 1e-9;
@@ -165,6 +168,13 @@ static void judge_travel(sample_answer *a, const evidence *seen, verdict *v) {
     }
 }
 
+static double negligible_divergences(const sample_answer *a, const evidence *seen, double ess) {
+    double sweeps = (double)seen->sweeps;
+    bool is_slow = a->method == SAMPLE_PLAIN && sweeps > SLOW_SWEEPS * ess;
+    if (is_slow && !seen->is_cautious) return 0;
+    return fmin(NEGLIGIBLE_DIVERGENCES * sweeps, NEGLIGIBLE_EXCURSIONS * fmax(ess, USUAL_ESS));
+}
+
 verdict verdict_of(sample_answer *a, const evidence *seen) {
     verdict v = {.shortfall = 1};
     double ess = 0;
@@ -182,8 +192,7 @@ verdict verdict_of(sample_answer *a, const evidence *seen) {
         if (seen->known) judge_means(a, seen, ess, &v);
         judge_missed_modes(a, seen, &v);
     }
-    v.diverging = (double)a->divergences > fmin(NEGLIGIBLE_DIVERGENCES * (double)seen->sweeps,
-                                                NEGLIGIBLE_EXCURSIONS * fmax(ess, USUAL_ESS));
+    v.diverging = (double)a->divergences > negligible_divergences(a, seen, ess);
     if (v.diverging) {
         warn_user(&a->warnings, "divergences",
                   "%" PRIu64 " of %" PRIu64

@@ -9,6 +9,7 @@ typedef struct {
     double beta, min_ess;
     const known_mean *known; /* by quantity; or NULL */
     bool kernel_was_named;
+    bool is_cautious;     /* steps are already shortened where they would diverge */
     bool moved;           /* every chain has been seen in two states */
     bool forbidden;       /* a draw was a state of no weight */
     bool multimodal;      /* the chains are plain, and known not to cross between modes */

@@ -25,14 +25,14 @@ static const double HOPELESS = 15;
 static const double NEARLY_NORMAL = 0.08, NOT_NORMAL = 0.2, FAR_FROM_NORMAL = 0.6;
 
 /* For NUTS, by caution. The first is Stan's kernel, whose divergences show when the others are
- * needed.  */
+ * needed. */
 static const struct {
     double acceptance;
     stride stride;
     int most_shortenings;
 } CAUTIONS[] = {
     {0.89, {.tolerance = 1000}, 0},
-    {0.92, {.tolerance = 2, .most_halvings = 7}, 2},
+    {0.86, {.tolerance = 2, .most_halvings = 7}, 2},
     {0.95, {.tolerance = 2, .most_halvings = 10}, 6},
 };
 static const double ACCEPTANCE_IF_NORMAL = 0.8;

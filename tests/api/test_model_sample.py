@@ -10,6 +10,7 @@ from laws import assert_mean, warning_codes, without_timing
 from model_targets import TWO_MODES, UNIT, Regression, density, integer, job, stan
 
 KERNELS = ["nuts", "metropolis", "barker", "gibbs", "independent"]
+SEEDS = 12
 
 
 def sample(daemon, target, **options):
@@ -152,6 +153,55 @@ def test_a_hierarchy_mixes_well_in_the_wrong_form(daemon, noise, form):
     heights = stats.norm.logpdf(y[:, None], 0, np.hypot(taus, noise)).sum(axis=0) - taus**2 / 8
     assert_mean(result, "tau", special.softmax(heights) @ taus)
     assert result["summary"]["tau"]["ess_bulk"] > 1000 and result["divergences"] == 0
+
+
+EFFECTS = np.random.default_rng(5).normal(1, 0.7, 12)
+
+
+def schools(prior, bounds=""):
+    program = f"""data {{ vector[12] y; }}
+        parameters {{ real mu; real<lower=0> tau; vector{bounds}[12] x; }}
+        model {{ mu ~ normal(0, 2); tau ~ normal(0, 1); {prior}; y ~ normal(x, 0.6); }}"""
+    return stan(program, y=EFFECTS.tolist())
+
+
+def exact_scale():
+    taus = np.linspace(0.005, 3.995, 400)
+    covariances = [4 + (tau**2 + 0.36) * np.eye(12) for tau in taus]
+    heights = [stats.multivariate_normal.logpdf(EFFECTS, cov=c) for c in covariances]
+    return special.softmax(heights - taus**2 / 2) @ taus
+
+
+@pytest.mark.parametrize(
+    "prior, bounds",
+    [
+        ("x ~ normal(mu, tau)", "<lower=-30>"),
+        ("x ~ normal(mu, tau)", "<upper=40>"),
+        ("x ~ normal(mu, tau)", "<lower=-30, upper=40>"),
+        ("x ~ student_t(10000, mu, tau)", ""),
+        ("x ~ multi_normal(rep_vector(mu, 12), tau^2 * identity_matrix(12))", ""),
+        ("x ~ multi_normal_prec(rep_vector(mu, 12), identity_matrix(12) / tau^2)", ""),
+        ("x ~ multi_normal_cholesky(rep_vector(mu, 12), tau * identity_matrix(12))", ""),
+    ],
+)
+def test_bounded_heavy_tailed_and_joint_effects_have_no_funnel(daemon, prior, bounds):
+    result = sample(daemon, schools(prior, bounds), draws=1000)
+    assert_mean(result, "tau", exact_scale())
+    assert result["summary"]["tau"]["ess_bulk"] > 1000
+
+
+def test_bounded_effects_are_not_taken_for_an_improper_density(daemon):
+    target = schools("x ~ normal(mu, tau)", "<lower=-30, upper=40>")
+    for seed in range(SEEDS):
+        assert daemon.run(job("sample", target, seed=seed, warmup=0, draws=1))["status"] != "failed"
+
+
+def test_one_divergence_counts_against_slow_chains(daemon):
+    target = schools("target += -12 * log(tau) - dot_self(x - mu) / tau^2 / 2")
+    for seed in range(SEEDS):
+        options = {"kernel": "nuts", "method": "plain", "draws": 500, "seed": seed}
+        result = daemon.solve(job("sample", target, **options))
+        assert ("divergences" in warning_codes(result)) == (result["divergences"] > 0)
 
 
 def test_a_density_that_is_not_a_number_is_refused_and_counted(daemon):
