@@ -6,6 +6,7 @@
 #include "core/mcmc/verdict.h"
 #include "core/mcmc/warmup.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 typedef enum { WARMING, DRAWING, CHECKING } phase;
