@@ -2,12 +2,13 @@
 
 #include "core/tsp/lightest_tree.h"
 #include "core/tsp/nearest.h"
+#include "core/tsp/spurs.h"
 #include "core/tsp/twins.h"
 
 #include <stdlib.h>
 
 enum { NEAREST_POINTS = 6, NEAREST_IN_MATRIX = 12, QUADRANTS = 4, SPARE_EDGES = 4 };
-enum { DISTANCES_PER_PIECE = 1 << 18, POINTS_PER_PIECE = 2048 };
+enum { DISTANCES_PER_PIECE = 1 << 18, POINTS_PER_PIECE = 2048, SPUR_ROUNDS = 3 };
 
 typedef struct {
     const tsp_atlas *atlas;
@@ -53,13 +54,34 @@ static bool lists(const survey *s, int32_t stop, int32_t other) {
     return found;
 }
 
+static void survey_all(survey *s) {
+    int pieces = (s->atlas->problem.count - 1) / s->stops_per_piece + 1;
+    team_for(run_team(s->run), pieces, list_neighbours, s);
+}
+
+/* Without its spurs. */
 static double least_entry(const survey *s) {
     const tsp_problem *p = &s->atlas->problem;
+    const double *spur = s->atlas->spur;
     double least = p->longest;
     for (int32_t stop = 0; stop < p->count && p->count > 1; stop++) {
-        least = fmin(least, tsp_distance(p, stop, s->lists[(size_t)stop * (size_t)s->width]));
+        int32_t nearest = s->lists[(size_t)stop * (size_t)s->width];
+        double spurs = spur ? spur[stop] + spur[nearest] : 0;
+        least = fmin(least, tsp_distance(p, stop, nearest) - spurs);
     }
     return least;
+}
+
+/* The first measure is rough, being taken among the wrong neighbours. */
+static void take_out_spurs(tsp_atlas *a, survey *s, double *spur) {
+    double least = least_entry(s);
+    for (int32_t stop = 0; stop < a->problem.count; stop++) spur[stop] = INFINITY;
+    for (int round = 0; round < SPUR_ROUNDS && !run_has_ended(s->run); round++) {
+        measure_spurs(&a->problem, s->lists, s->width, least, spur);
+        if (round == 0 && !spurs_matter(&a->problem, s->lists, s->width, least, spur)) return;
+        a->spur = spur;
+        survey_all(s);
+    }
 }
 
 static bool collect_edges(tsp_atlas *a, const survey *s, arena *memory) {
@@ -82,7 +104,8 @@ static bool collect_edges(tsp_atlas *a, const survey *s, arena *memory) {
     return true;
 }
 
-bool tsp_atlas_widen(tsp_atlas *a, int more, run *r, arena *memory) {
+/* `spur` is room for spurs, or NULL to leave them as they are. */
+static bool find_edges(tsp_atlas *a, int more, double *spur, run *r, arena *memory) {
     const tsp_problem *p = &a->problem;
     survey s = {a, r, NULL, NEAREST_POINTS + more + QUADRANTS, POINTS_PER_PIECE};
     if (p->matrix) {
@@ -91,7 +114,8 @@ bool tsp_atlas_widen(tsp_atlas *a, int more, run *r, arena *memory) {
     }
     s.lists = malloc((size_t)p->count * (size_t)s.width * sizeof *s.lists);
     if (!s.lists) return false;
-    team_for(run_team(r), (p->count - 1) / s.stops_per_piece + 1, list_neighbours, &s);
+    survey_all(&s);
+    if (spur && !run_has_ended(r)) take_out_spurs(a, &s, spur);
     bool done = run_has_ended(r) || collect_edges(a, &s, memory);
     free(s.lists);
     if (!done || !p->symmetric || run_has_ended(r)) return done;
@@ -101,20 +125,26 @@ bool tsp_atlas_widen(tsp_atlas *a, int more, run *r, arena *memory) {
     return done;
 }
 
-bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, bool merge_twins, run *r, fault *f) {
+bool tsp_atlas_widen(tsp_atlas *a, int more, run *r, arena *memory) {
+    return find_edges(a, more, NULL, r, memory);
+}
+
+bool tsp_atlas_build(tsp_atlas *a, const tsp_problem *p, bool simplify, run *r, fault *f) {
     *a = (tsp_atlas){.problem = *p};
     /* Far from 1, to leave room for short edges beside a huge "never go here" entry. */
     a->scale = p->longest > 1e-250 ? ldexp(1, 60 - ilogb(p->longest)) : 1;
     a->original = ARENA_ARRAY(&a->memory, int32_t, p->count);
     /* Rounded distances have short cuts. */
-    if (merge_twins && !p->matrix && !p->whole)
+    if (simplify && !p->matrix && !p->whole)
         a->next_twin = ARENA_ARRAY(&a->memory, int32_t, p->count);
+    bool may_have_spurs = simplify && p->matrix && p->symmetric;
+    double *spur = may_have_spurs ? ARENA_ARRAY(&a->memory, double, p->count) : NULL;
     if (a->memory.failed) return fault_no_memory(f);
     for (int32_t i = 0; i < p->count; i++) a->original[i] = i;
     if (a->next_twin) a->problem.count = find_twins(p, a->original, a->next_twin);
     if (a->problem.count == 0) return fault_no_memory(f);
     if (!p->matrix && !renumber(a, p, r)) return fault_no_memory(f);
-    return run_has_ended(r) || tsp_atlas_widen(a, 0, r, &a->memory) || fault_no_memory(f);
+    return run_has_ended(r) || find_edges(a, 0, spur, r, &a->memory) || fault_no_memory(f);
 }
 
 void tsp_atlas_free(tsp_atlas *a) {

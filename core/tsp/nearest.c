@@ -102,11 +102,12 @@ static void search_tree(query *q) {
 /* Begins after `from`, so that on ties the stops do not all choose the same neighbours. */
 static void search_row(query *q) {
     const tsp_problem *p = &q->atlas->problem;
-    const double *row = &p->matrix[(size_t)q->from * (size_t)p->count];
+    const double *row = &p->matrix[(size_t)q->from * (size_t)p->count], *spur = q->atlas->spur;
     for (int32_t i = 1, stop = q->from + 1; i < p->count; i++, stop++) {
         if (stop == p->count) stop = 0;
-        if (row[stop] >= q->reach && q->found == q->wanted) continue;
-        if (!q->among || q->among->has[stop]) keep(q, stop, row[stop]);
+        double rank = spur ? row[stop] - spur[stop] : row[stop];
+        if (rank >= q->reach && q->found == q->wanted) continue;
+        if (!q->among || q->among->has[stop]) keep(q, stop, rank);
     }
 }
 

@@ -1,4 +1,4 @@
-/* nearest.h: the stops nearest to a stop, for points and matrices alike. */
+/* nearest.h: the stops nearest to a stop, for points and matrices alike. Spurs do not count. */
 #pragma once
 
 #include "core/tsp/atlas.h"

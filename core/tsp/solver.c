@@ -155,8 +155,8 @@ static bool solve_exactly(tsp_solver *s, fault *f) {
 static bool prepare(tsp_solver *s, fault *f) {
     run_report(s->run, progress_in("preparing"));
     if (s->problem->count > SLOW_TO_WRITE) run_reserve(s->run, 0.2e-6 * s->problem->count);
-    bool merge_twins = s->options->method == TSP_AUTO;
-    if (!tsp_atlas_build(&s->atlas, s->problem, merge_twins, s->run, f)) return false;
+    bool simplify = s->options->method == TSP_AUTO;
+    if (!tsp_atlas_build(&s->atlas, s->problem, simplify, s->run, f)) return false;
     s->method = method_for(&s->atlas.problem, s->options);
     if (!build_first_route(s, f)) return false;
     bool restored = s->has_tour;

@@ -6,6 +6,7 @@
 #include "core/tsp/nearest.h"
 
 enum { NONE = -1, JOINS_TRIED = 5, SWEEP_CHOICES = 3, STOPS_BETWEEN_CHECKS = 512 };
+enum { LARGE_LATTICE = 5000 };
 
 typedef struct {
     const tsp_atlas *atlas;
@@ -161,6 +162,16 @@ bool tsp_start_greedy(const tsp_atlas *a, const double *penalty, run *r, int32_t
     return finish(&g, done, penalty, route, f);
 }
 
+bool tsp_suits_sweep(const tsp_atlas *a) {
+    if (a->problem.matrix || a->problem.count <= LARGE_LATTICE) return false;
+    int32_t equal = 0;
+    for (int32_t i = 1; i < a->edge_count; i++) {
+        equal += a->edges[i].from == a->edges[i - 1].from &&
+                 a->edges[i].length == a->edges[i - 1].length;
+    }
+    return equal > a->problem.count / 2;
+}
+
 /* By x, and by y where that is equal. */
 static void order_for_sweep(const tsp_atlas *a, uint64_t *keys, int32_t *stops) {
     const kd_box *all = &a->tree.boxes[1];
@@ -208,8 +219,10 @@ bool tsp_start_swept(const tsp_atlas *a, const double *penalty, run *r, int32_t 
 }
 
 bool tsp_start_nearest_neighbor(const tsp_atlas *a, rng *random, run *r, int32_t *route, fault *f) {
+    tsp_atlas as_given = *a;
+    as_given.spur = NULL;
     fragments g;
-    if (!fragments_init(&g, a, r, f)) return false;
+    if (!fragments_init(&g, &as_given, r, f)) return false;
     int32_t first = a->problem.start;
     walk_fragments(&g, first == TSP_ANY_STOP ? rng_below(random, g.count) : first, route);
     arena_free(&g.memory);

@@ -11,6 +11,8 @@ bool tsp_start_greedy(const tsp_atlas *a, const double *penalty, run *r, int32_t
  * On a lattice it keeps the rows whole, where greedy breaks ties at random and strands loose ends.
  */
 bool tsp_start_swept(const tsp_atlas *a, const double *penalty, run *r, int32_t *route, fault *f);
+/* Whether it is a large lattice: most points have two neighbours at exactly the same distance. */
+bool tsp_suits_sweep(const tsp_atlas *a);
 bool tsp_start_nearest_neighbor(const tsp_atlas *a, rng *random, run *r, int32_t *route, fault *f);
 void tsp_start_random(const tsp_problem *p, rng *random, int32_t *route);
 /* Keeps the order of the first `given` stops of `route`, and puts each other stop where it costs

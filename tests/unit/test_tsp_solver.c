@@ -22,6 +22,7 @@ typedef enum {
     GEO,
     ATT,
     TABLE,
+    SPURRED,
     ONE_WAY,
     SHAPES
 } shape;
@@ -41,11 +42,26 @@ static tsp_point point_of(shape kind, rng *r) {
     }
 }
 
+/* Points in the unit square, each at the end of a road of its own. Returns the sum of those. */
+static double fill_with_spurs(tsp_problem *p, double longest, rng r) {
+    static tsp_point at[400];
+    double spurs = 0;
+    for (int32_t i = 0; i < p->count; i++) {
+        at[i] = point_of(SPACE, &r);
+        spurs += at[i].z *= longest;
+        for (int32_t j = 0; j < i; j++) {
+            p->matrix[i * p->count + j] = p->matrix[j * p->count + i] =
+                hypot(at[i].x - at[j].x, at[i].y - at[j].y) + at[i].z + at[j].z;
+        }
+    }
+    return spurs;
+}
+
 static tsp_problem problem_of(shape kind, int32_t count, int ends, uint64_t seed) {
     static const tsp_metric metrics[SHAPES] = {
         [LATTICE] = METRIC_MANHATTAN, [SPACE] = METRIC_CHEBYSHEV, [GLOBE] = METRIC_HAVERSINE,
         [GEO] = METRIC_TSPLIB_GEO,    [ATT] = METRIC_TSPLIB_ATT,  [TABLE] = METRIC_MATRIX,
-        [ONE_WAY] = METRIC_MATRIX};
+        [SPURRED] = METRIC_MATRIX,    [ONE_WAY] = METRIC_MATRIX};
     rng r = rng_new(seed, kind);
     tsp_problem p = {count,
                      metrics[kind],
@@ -60,6 +76,7 @@ static tsp_problem problem_of(shape kind, int32_t count, int ends, uint64_t seed
             double drawn = rng_uniform(&r) < 0.1 ? INFINITY : 3e9 + 100 * rng_uniform(&r);
             p.matrix[i] = kind == TABLE && i / n > i % n ? p.matrix[i % n * n + i / n] : drawn;
         }
+        if (kind == SPURRED) fill_with_spurs(&p, 3, r);
     } else {
         p.points = calloc(n, sizeof *p.points);
         for (size_t i = 0; i < n; i++) p.points[i] = point_of(kind, &r);
@@ -148,11 +165,8 @@ static void a_resumed_run_equals_an_unbroken_one(void **state) {
     const struct {
         shape kind;
         int32_t count, ends, threads;
-    } cases[] = {{CLUSTERS, 300, 0, 1},
-                 {GLOBE, 1500, 2, 2},
-                 {TABLE, 80, 4, 3},
-                 {EVEN, 150, 1, 2},
-                 {EVEN, 100, 0, 1}};
+    } cases[] = {{CLUSTERS, 300, 0, 1}, {GLOBE, 1500, 2, 2}, {TABLE, 80, 4, 3},
+                 {EVEN, 150, 1, 2},     {EVEN, 100, 0, 1},   {SPURRED, 60, 1, 2}};
     tsp_options o = defaults();
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         static int32_t unbroken[1500], resumed[1500];
@@ -212,7 +226,7 @@ static void members_stay_rings_and_know_their_cost(void **state) {
         arena memory = {0};
         int32_t order[STOPS + 1] = {[STOPS] = STOPS};
         assert_true(run_set_budget(r, (budget){.threads = 2}));
-        assert_true(tsp_atlas_build(&atlas, &p, false, r, &f));
+        assert_true(tsp_atlas_build(&atlas, &p, kind == SPURRED, r, &f));
         costs c = costs_new(&atlas, &memory);
         crew workers = crew_new(&c, r, &memory);
         population all = {0};
@@ -263,6 +277,25 @@ static void heaps_and_far_clusters_leave_a_small_gap(void **state) {
         assert_true(fmod(answer.length, 1e5) < 10.2);
         tsp_problem_free(&p);
     }
+}
+
+/* They add the same to every closed tour, so they should change neither it nor its gap. */
+static void spurs_cost_the_search_nothing(void **state) {
+    (void)state;
+    tsp_options o = defaults();
+    tsp_problem p = problem_of(SPURRED, 200, 0, 7);
+    double length[2], bound[2];
+    for (int i = 0; i < 2; i++) {
+        double spurs = fill_with_spurs(&p, 5 * i, rng_new(7, 0));
+        fault f;
+        assert_true(tsp_problem_finish(&p, &f));
+        tsp_answer answer = solve(&p, &o, (budget){.threads = 1}, false, NULL);
+        length[i] = answer.length - 2 * spurs;
+        bound[i] = answer.lower_bound - 2 * spurs;
+    }
+    assert_true(fabs(length[1] / length[0] - 1) < 0.002);
+    assert_true(fabs(bound[1] / bound[0] - 1) < 0.002);
+    tsp_problem_free(&p);
 }
 
 static void every_start_is_a_route_even_with_no_time(void **state) {
@@ -343,6 +376,7 @@ int main(void) {
         cmocka_unit_test(stretches_on_threads_make_a_good_route),
         cmocka_unit_test(members_stay_rings_and_know_their_cost),
         cmocka_unit_test(heaps_and_far_clusters_leave_a_small_gap),
+        cmocka_unit_test(spurs_cost_the_search_nothing),
         cmocka_unit_test(every_start_is_a_route_even_with_no_time),
         cmocka_unit_test(the_tree_search_misses_no_edge),
     };

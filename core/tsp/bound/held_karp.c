@@ -68,8 +68,9 @@ held_karp *held_karp_new(const tsp_atlas *a, const int32_t *route, run *r) {
         held_karp_free(h);
         return NULL;
     }
-    for (int32_t stop = 0; p->round_trip && stop < p->count; stop++) {
-        h->hub_distance[stop] = tsp_scaled_length(a, h->hub, stop);
+    for (int32_t stop = 0; stop < p->count; stop++) {
+        h->hub_distance[stop] =
+            p->round_trip ? tsp_scaled_length(a, h->hub, stop) : tsp_scaled_end(a, stop);
     }
     add_route(h, route);
     h->state.step = FIRST_STEP;
@@ -137,15 +138,17 @@ static void prove(held_karp *h, run *r) {
                    weigh_ends(h, h->best_penalty, ends);
     if (isnan(value)) return;
     double magnitude = fabs(value);
-    long double penalties = 0;
+    long double penalties = 0, spurs = 0;
     for (int32_t stop = 0; stop < h->climb.stops; stop++) {
         if (stop != h->hub) penalties += h->best_penalty[stop];
-        magnitude += fabs(h->best_penalty[stop]);
+        if (h->atlas->spur) spurs += 2 * h->atlas->spur[stop];
+        magnitude += fabs(h->best_penalty[stop]) + 2 * fabs(tsp_scaled_end(h->atlas, stop));
     }
     value -= (double)(2 * penalties);
     const tsp_problem *p = &h->atlas->problem;
     double offsets = h->atlas->offset * (p->count - !p->round_trip);
     double rounding = 1e-14 * (magnitude / h->atlas->scale + fabs(offsets));
+    offsets += (double)spurs;
     h->state.bound = fmax(h->state.bound, value / h->atlas->scale + offsets - rounding);
     h->state.next_proof += FIRST_ROUNDS + h->state.rounds / 4;
     double overrated = h->state.best_estimate - value;

@@ -44,10 +44,6 @@ typedef struct {
     } state;
 } search;
 
-static bool has_limit(const run *r) {
-    return run_budget(r)->time_limit > 0 || run_budget(r)->max_iterations > 0;
-}
-
 static double lower_bound(const search *s) {
     return s->options->compute_bound ? directed_bound_value(s->bound) : NAN;
 }
@@ -151,7 +147,7 @@ static void evolve(search *s) {
 static bool is_complete(const search *s) {
     if (s->state.phase != PHASE_EVOLVE || bound_is_due(s)) return false;
     if (kick_chains_are_scheduled(s->options)) return true;
-    return !has_limit(s->run) &&
+    return !budget_is_limited(run_budget(s->run)) &&
            s->state.populations >= (directed_is_stranded(s->graph, s->best) ? 3 : 2);
 }
 
@@ -186,7 +182,7 @@ static bool step(void *self, fault *f) {
 static double fraction_done(const search *s) {
     if (s->state.phase == PHASE_PREPARE) return run_fraction(s->run, 0);
     if (kick_chains_are_scheduled(s->options)) return kick_chains_fraction(&s->chains);
-    if (has_limit(s->run)) return run_fraction(s->run, 0);
+    if (budget_is_limited(run_budget(s->run))) return run_fraction(s->run, 0);
     double age = s->state.population_is_alive ? s->evolution.state.generation : 0;
     double lived = 1 - exp(-age / (5 + s->graph->count / 30.0));
     return fmin(1, (s->state.populations + lived) / 2);

@@ -124,6 +124,29 @@ static void choose_for(costs *c, int32_t stop, const ranking *k, int32_t begin, 
     c->cheapest[stop] = chosen[0].cost;
 }
 
+/* Any stop may end a path, so the gap has no candidates, unless long spurs make some the best. */
+static void price_gap(costs *c) {
+    const tsp_atlas *a = &c->atlas;
+    int32_t stops = a->problem.count;
+    double penalties = 0, best_end = 0;
+    for (int32_t stop = 0; stop < stops; stop++) {
+        penalties += c->penalty[stop];
+        best_end = fmin(best_end, tsp_scaled_end(a, stop));
+    }
+    /* Any penalty would do, but leaving the gap must gain enough to pay for a new edge. */
+    c->penalty[c->gap] = 1.7 * c->typical_unit + penalties / stops - best_end;
+    c->unit[c->gap] = (float)c->typical_unit;
+    c->cheapest[c->gap] = INFINITY;
+    candidate *chosen = c->candidates[c->gap];
+    for (int i = 0; i < CANDIDATES; i++) chosen[i] = (candidate){c->gap, INFINITY};
+    for (int32_t stop = 0; stop < stops; stop++) {
+        candidate end = {stop, cost_of(c, stop, c->gap)};
+        if (a->spur) keep_cheapest(chosen, CANDIDATES, CANDIDATES, end);
+        c->cheapest[stop] = fminf(c->cheapest[stop], end.cost);
+        c->cheapest[c->gap] = fminf(c->cheapest[c->gap], end.cost);
+    }
+}
+
 bool costs_refine(costs *c, int rounds, bool fresh, run *r) {
     const tsp_atlas *a = &c->atlas;
     int32_t stops = a->problem.count;
@@ -136,23 +159,11 @@ bool costs_refine(costs *c, int rounds, bool fresh, run *r) {
         return false;
     }
     if (!run_has_ended(r)) list_by_stop(a, &k);
-    double penalties = 0;
     for (int32_t stop = 0, begin = 0; stop < stops; begin = k.row_end[stop++]) {
         if (stop % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(r)) break;
         choose_for(c, stop, &k, begin, k.row_end[stop]);
-        penalties += c->penalty[stop];
     }
-    if (c->gap != NO_GAP) {
-        /* Any penalty would do, but leaving the gap must gain enough to pay for a new edge. */
-        c->penalty[c->gap] = 1.7 * c->typical_unit + penalties / stops;
-        c->unit[c->gap] = (float)c->typical_unit;
-        choose_for(c, c->gap, &k, 0, 0);
-        for (int32_t stop = 0; stop < stops; stop++) {
-            float cost = cost_of(c, stop, c->gap);
-            c->cheapest[stop] = fminf(c->cheapest[stop], cost);
-            c->cheapest[c->gap] = fminf(c->cheapest[c->gap], cost);
-        }
-    }
+    if (c->gap != NO_GAP) price_gap(c);
     arena_free(&memory);
     return true;
 }

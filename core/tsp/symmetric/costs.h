@@ -35,7 +35,8 @@ bool costs_refine(costs *c, int rounds, bool fresh, run *r);
 bool costs_widen(costs *c, run *r, arena *memory);
 
 static ALWAYS_INLINE double scaled_distance(const costs *c, int32_t a, int32_t b) {
-    if (a == c->gap || b == c->gap) return 0;
+    if (a == c->gap || b == c->gap)
+        return a == b ? 0 : tsp_scaled_end(&c->atlas, a == c->gap ? b : a);
     return tsp_scaled_length(&c->atlas, a, b);
 }
 

@@ -90,7 +90,7 @@ round_outcome crew_work(crew *c, int32_t *order, int stretches, stint whole) {
     return outcome;
 }
 
-void crew_descend_alone(crew *c, int thread, int32_t *order, reach depth, rng *random) {
+uint64_t crew_descend_alone(crew *c, int thread, int32_t *order, reach depth, rng *random) {
     int64_t nodes = c->costs->nodes, count = (nodes - 1) / LONGEST_STRETCH + 1;
     int64_t offset = rng_below(random, (int32_t)nodes);
     repairer r = c->repairers[thread];
@@ -100,5 +100,7 @@ void crew_descend_alone(crew *c, int thread, int32_t *order, reach depth, rng *r
         stint_descend(&s, &r, order, c->run);
         ring_store(&r.ring, order, s.begin);
     }
+    uint64_t steps = r.steps - c->repairers[thread].steps;
     c->repairers[thread] = r;
+    return steps;
 }

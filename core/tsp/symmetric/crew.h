@@ -26,8 +26,8 @@ typedef struct {
 crew crew_new(const costs *c, run *r, arena *memory);
 /* How many stretches at a level of coarseness from 0; at some level it is 1. */
 int crew_stretches(const crew *c, int level);
-/* A descent on one thread, for when the others have routes of their own. */
-void crew_descend_alone(crew *c, int thread, int32_t *order, reach depth, rng *random);
+/* A descent on one thread, for when the others have routes of their own. Returns its steps. */
+uint64_t crew_descend_alone(crew *c, int thread, int32_t *order, reach depth, rng *random);
 /* Shares out `whole`, a stint on all of the order, and writes the outcome to the order. It anneals
  * if there are kicks to make, and otherwise descends. */
 round_outcome crew_work(crew *c, int32_t *order, int stretches, stint whole);

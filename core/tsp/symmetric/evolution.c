@@ -10,6 +10,9 @@ enum {
 static const double GROWTH = 2.5, HOTTEST = 0.03;
 /* For each node of a member: its founding, and one generation. */
 static const double SECONDS_TO_FOUND = 1.3e-6, SECONDS_TO_BREED = 5e-8;
+static const double SECONDS_PER_STEP = 50e-9;
+/* Of the time that a whole plan should take. */
+static const double MOST_FOR_REPAIRS = 1.5;
 /* Of what is left of the budget, and of the generations. */
 static const double FOUNDING_SHARE = 0.4, COLD_SHARE = 0.1;
 
@@ -60,12 +63,29 @@ size_t ring_evolution_bytes(int32_t nodes, const budget *b) {
     return ring_population_bytes(members, (int)fmax(b->threads, 1)) * (size_t)nodes;
 }
 
-/* `used` is the share of the budget that is gone. */
-static void plan_next(evolution *e, double used) {
-    int32_t nodes = e->crew->costs->nodes, most = most_members(nodes, run_budget(e->crew->run));
+static double repair_seconds(const evolution *e) {
+    uint64_t living = e->state.is_alive ? e->population.state.repair_steps : 0;
+    return (double)(e->state.repair_steps + living) * SECONDS_PER_STEP;
+}
+
+double ring_evolution_worked(const evolution *e) {
+    return fmax(e->state.seconds, repair_seconds(e));
+}
+
+/* The share that is gone of the budget, or with no limit, of what the plan allows for repairs. */
+static double share_used(const evolution *e) {
+    if (budget_is_limited(run_budget(e->crew->run))) return run_fraction(e->crew->run, 0);
+    double allowed = MOST_FOR_REPAIRS * ring_evolution_seconds(e->crew->costs->nodes);
+    return fmin(1, repair_seconds(e) / allowed);
+}
+
+static void plan_next(evolution *e) {
+    const budget *b = run_budget(e->crew->run);
+    double used = share_used(e);
+    int32_t nodes = e->crew->costs->nodes, most = most_members(nodes, b);
     int32_t members = (int32_t)fmin(most, planned_members(nodes, e->state.finished));
     e->state.is_last = false;
-    if (e->state.finished > 0 && used > e->state.began) {
+    if (budget_is_limited(b) && e->state.finished > 0 && used > e->state.began) {
         double left = seconds_for(e->state.members) * (1 - used) / (used - e->state.began);
         int32_t next = (int32_t)fmin(most, planned_members(nodes, e->state.finished + 1));
         e->state.is_last = seconds_for(members) + seconds_for(next) > left;
@@ -90,7 +110,7 @@ static bool found(evolution *e) {
     if (!ring_population_found(p)) return false;
     int32_t size = p->state.size;
     e->state.seconds += SECONDS_TO_FOUND * (size - before) * e->crew->costs->nodes;
-    e->state.founded = run_fraction(e->crew->run, 0);
+    e->state.founded = share_used(e);
     bool is_late = e->state.founded - e->state.began > FOUNDING_SHARE * (1 - e->state.began);
     e->state.is_founded =
         size == p->capacity || (is_late && size >= FEWEST_MEMBERS && size % 2 == 0);
@@ -100,8 +120,7 @@ static bool found(evolution *e) {
 /* From 0 to 1 over the generations, or sooner if the budget runs out. */
 static double age(const evolution *e) {
     const population *p = &e->population;
-    double by_budget =
-        (run_fraction(e->crew->run, 0) - e->state.founded) / fmax(1 - e->state.founded, 1e-9);
+    double by_budget = (share_used(e) - e->state.founded) / fmax(1 - e->state.founded, 1e-9);
     double generations = p->state.generation + (double)p->state.bred / p->state.size;
     return e->state.is_last ? by_budget
                             : fmax(by_budget, generations / generations_for(p->state.size));
@@ -116,14 +135,16 @@ static void breed(evolution *e) {
     e->state.seconds += SECONDS_TO_BREED * p->state.size * e->crew->costs->nodes;
     bool is_uniform = isnan(p->state.acceptance_rate);
     bool has_frozen = warmth == 0 && 4 * p->state.taken_before < (uint64_t)p->state.size;
-    e->state.is_alive = !is_uniform && !has_frozen;
-    e->state.finished += !e->state.is_alive;
     if (warmth == 0 || is_uniform) ring_population_crown(p);
+    if (!is_uniform && !has_frozen) return;
+    e->state.is_alive = false;
+    e->state.finished++;
+    e->state.repair_steps += p->state.repair_steps;
 }
 
 bool ring_evolution_step(evolution *e, const int32_t *best) {
     if (!e->state.is_alive) {
-        plan_next(e, run_fraction(e->crew->run, 0));
+        plan_next(e);
         if (!begin(e, best)) return false;
     }
     if (!e->state.is_founded) return found(e);
@@ -132,7 +153,7 @@ bool ring_evolution_step(evolution *e, const int32_t *best) {
 }
 
 double ring_evolution_fraction(const evolution *e) {
-    if (budget_is_limited(run_budget(e->crew->run))) return run_fraction(e->crew->run, 0);
+    if (budget_is_limited(run_budget(e->crew->run))) return share_used(e);
     int32_t nodes = e->crew->costs->nodes;
     double done = seconds_for_first(nodes, e->state.finished);
     if (e->state.is_alive) {
@@ -140,7 +161,8 @@ double ring_evolution_fraction(const evolution *e) {
         if (e->state.is_founded) life += (1 - FOUNDING_SHARE) * fmin(age(e), 0.99);
         done += life * seconds_for(planned_members(nodes, e->state.finished));
     }
-    return fmin(1, done / seconds_for_first(nodes, planned_populations(nodes)));
+    return fmin(1,
+                fmax(share_used(e), done / seconds_for_first(nodes, planned_populations(nodes))));
 }
 
 void ring_evolution_transfer(evolution *e, const int32_t *best, archive *a) {

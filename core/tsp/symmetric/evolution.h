@@ -1,7 +1,8 @@
 /* evolution.h: the sizes and temperatures of populations when the user gives no schedule.
  *
  * Each population is larger and cools more slowly than the last, so the search needs no budget
- * ahead. Under a limit, the last one is sized and cooled to end with the budget. */
+ * ahead. Under a limit, the last one is sized and cooled to end with the budget. With none, the
+ * plan is cut short where repairs take unusually long, as among many equal distances. */
 #pragma once
 
 #include "core/tsp/symmetric/population.h"
@@ -12,10 +13,11 @@ typedef struct {
     population population;
     struct {
         int finished; /* populations */
-        int32_t members, generations;
+        int32_t members;
         bool is_alive, is_founded, is_last;
         double began, founded; /* as shares of the budget */
         double seconds;        /* reckoned from counts */
+        uint64_t repair_steps; /* of the finished populations */
         double temperature;    /* in typical edges */
     } state;
 } evolution;
@@ -26,6 +28,8 @@ size_t ring_evolution_bytes(int32_t nodes, const budget *b);
 
 /* `best` is an order, which becomes the champion of a new population. False when out of memory. */
 bool ring_evolution_step(evolution *e, const int32_t *best);
+/* Its seconds so far, reckoned from counts. */
+double ring_evolution_worked(const evolution *e);
 /* The share that is done of the budget, or with no limit, of its own plan. */
 double ring_evolution_fraction(const evolution *e);
 /* Restoring needs the penalties as they were. */

@@ -15,7 +15,7 @@ struct bench {
     breeder breeder;
     double *penalty;
     int32_t *order;
-    uint64_t children, taken;
+    uint64_t children, taken, repair_steps;
     bool failed;
 };
 
@@ -80,6 +80,7 @@ static void improve(population *p, member *own, mating *m, reach depth, int thre
     if (m->census) journal_begin(c->journals[thread], &r.ring);
     crossover(&p->benches[thread].breeder, &r, m, c->run);
     own->cost -= m->gain + repair_all(&r, c->run);
+    p->benches[thread].repair_steps += r.steps - c->repairers[thread].steps;
     run_count(c->run, m->children);
     if (!m->census) return;
     census_update(&p->census, &r.ring);
@@ -98,7 +99,9 @@ static void work(void *context, int task, int thread) {
     const batch *b = context;
     population *p = b->population;
     if (task > 0) b->work(b, task, thread);
-    for (int i = 0; task == 0 && i < b->rival_count && !run_has_ended(p->crew->run); i++) {
+    for (int i = 0; task == 0 && i < b->rival_count; i++) {
+        /* Not before the first, or a member that uses the last iteration would race with it. */
+        if (i > 0 && run_has_ended(p->crew->run)) return;
         challenge(p, &b->rivals[i], b->children, thread);
     }
 }
@@ -111,6 +114,12 @@ static void run_batch(batch b, int tasks, uint64_t founders) {
     b.children = run_allowance(p->crew->run, UINT64_MAX) / (matings + !matings);
     team_for(run_team(p->crew->run), 1 + tasks, work, &b);
     p->state.streams += 1 + (uint64_t)tasks;
+    for (struct bench *at = p->benches; at < p->benches + p->crew->threads; at++) {
+        p->state.taken += at->taken;
+        p->state.children += at->children;
+        p->state.repair_steps += at->repair_steps;
+        at->taken = at->children = at->repair_steps = 0;
+    }
 }
 
 /* Greedy under shaken penalties, and a descent. */
@@ -128,7 +137,7 @@ static void found(const batch *founders, int task, int thread) {
         return;
     }
     if (c->gap != NO_GAP) b->order[c->gap] = c->gap;
-    crew_descend_alone(p->crew, thread, b->order, FOR_MEMBER, &random);
+    b->repair_steps += crew_descend_alone(p->crew, thread, b->order, FOR_MEMBER, &random);
     load(&p->members[p->state.size + task - 1], b->order);
 }
 
@@ -157,8 +166,7 @@ bool ring_population_found(population *p) {
     return true;
 }
 
-/* Those at even places in the line breed first and then the others, so no mate changes meanwhile.
- */
+/* Even places in the line breed first and then odd ones, so no mate changes meanwhile. */
 static member *in_line(const population *p, int32_t turn, int ahead) {
     int32_t size = p->state.size;
     return &p->members[p->line[(2 * turn + 2 * turn / size + ahead) % size]];
@@ -211,11 +219,6 @@ void ring_population_breed(population *p, double temperature) {
     int32_t half = p->state.size / 2, wanted = (NODES_BRED / c->costs->nodes + 1) * c->threads;
     int32_t count = (int32_t)fmin(wanted, half - p->state.bred % half);
     run_batch((batch){p, breed, fittest_mate(p), p->state.bred % half == 0, temperature}, count, 0);
-    for (int i = 0; i < c->threads; i++) {
-        p->state.taken += p->benches[i].taken;
-        p->state.children += p->benches[i].children;
-        p->benches[i].taken = p->benches[i].children = 0;
-    }
     p->state.bred += count;
     if (p->state.bred == p->state.size) end_generation(p);
 }

@@ -26,7 +26,7 @@ typedef struct {
     struct {
         int32_t size, challenged; /* founded so far, and those of them that the champion has met */
         int32_t bred, generation;
-        uint64_t streams;
+        uint64_t streams, repair_steps;
         uint64_t children, taken; /* in this generation */
         uint64_t taken_before;    /* in the last, and their share of its children */
         double acceptance_rate;

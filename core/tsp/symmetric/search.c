@@ -14,14 +14,13 @@
 #include <string.h>
 
 enum {
-    LARGE_LATTICE = 5000,
     USUAL_REPAIR_STEPS = 600,
     LARGEST_REFINED = 300000, /* beyond, the memory matters more than the gain */
     LARGEST_EVOLVED = 60000,  /* beyond, kicks gain as fast, in less memory */
     WIDE_BYTES = 250,         /* for each stop: the wider edges, and the ascent on them */
     FIRST_ROUNDS = 9,
     ROUNDS_BEFORE_EVOLVING = 30,
-    ROUNDS_PER_KICK = 50 /* at each stop */,
+    ROUNDS_PER_KICK = 50, /* at each stop */
     MOST_ROUNDS = 300,
     NODES_PER_DESCENT = 1 << 16,
     DESCENDED = -1
@@ -149,19 +148,9 @@ static double consider(search *s, const int32_t *order) {
     return length;
 }
 
-/* Whether most points have two neighbours at exactly the same distance. */
-static bool is_lattice(const tsp_atlas *a) {
-    int32_t equal = 0;
-    for (int32_t i = 1; i < a->edge_count; i++) {
-        equal += a->edges[i].from == a->edges[i - 1].from &&
-                 a->edges[i].length == a->edges[i - 1].length;
-    }
-    return !a->problem.matrix && equal > a->problem.count / 2;
-}
-
 /* Under penalties the greedy construction leaves the search much less to do. */
 static bool start_again(search *s, fault *f) {
-    bool swept = s->problem->count > LARGE_LATTICE && is_lattice(s->atlas);
+    bool swept = tsp_suits_sweep(s->atlas);
     if (!swept && s->state.penalty_rounds == 0) return true;
     if (!(swept ? tsp_start_swept : tsp_start_greedy)(s->atlas, s->costs.penalty, s->run, s->order,
                                                       f))
@@ -232,7 +221,8 @@ static double fraction_done(const search *s) {
                 (double)run_iterations(s->run) / (double)scheduled);
 }
 
-/* A longer cycle can afford better penalties, and is the better for them. */
+/* Where kicks are the whole search. A longer cycle can afford better penalties, and is the better
+ * for them. */
 static void begin_cycle(search *s) {
     const cooling *c = &s->state.cooling;
     if (!c->at_longest) load_route(s, s->best);
@@ -332,7 +322,8 @@ static tsp_search_status status(const void *state) {
     now.current = s->state.length;
     now.temperature = s->state.kicks > 0 ? s->state.temperature : NAN;
     now.acceptance_rate = s->state.acceptance_rate;
-    double seconds = SECONDS_PER_KICK * (double)s->state.kicks + s->evolution.state.seconds;
+    double seconds =
+        SECONDS_PER_KICK * (double)s->state.kicks + ring_evolution_worked(&s->evolution);
     return (tsp_search_status){now, NAN, NAN, s->state.schedule, seconds};
 }
 
