@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { NEAREST_POINTS = 6, NEAREST_IN_MATRIX = 12, QUADRANTS = 4, SPARE_EDGES = 4 };
+enum { NEAREST_POINTS = 6, NEAREST_IN_MATRIX = 12, SPARE_EDGES = 4 };
 enum { DISTANCES_PER_PIECE = 1 << 18, POINTS_PER_PIECE = 2048, SPUR_ROUNDS = 3 };
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     run *run;
     int32_t *lists; /* `width` neighbours for each stop, padded with -1 */
     int32_t width, stops_per_piece;
+    int32_t *spare; /* for a symmetric matrix: room for all stops, for each thread */
 } survey;
 
 static bool renumber(tsp_atlas *a, const tsp_problem *p, run *r) {
@@ -35,15 +36,18 @@ static bool renumber(tsp_atlas *a, const tsp_problem *p, run *r) {
 }
 
 static void list_neighbours(void *context, int piece, int member) {
-    (void)member;
     const survey *s = context;
     const tsp_problem *p = &s->atlas->problem;
     if (piece > 0 && run_has_ended(s->run)) return;
     int32_t begin = piece * s->stops_per_piece;
     for (int32_t stop = begin; stop < p->count && stop < begin + s->stops_per_piece; stop++) {
         int32_t *list = &s->lists[(size_t)stop * (size_t)s->width];
-        int found = tsp_nearest(s->atlas, NULL, stop, s->width - (p->matrix ? 0 : QUADRANTS), list);
+        int found = tsp_nearest(s->atlas, NULL, stop, s->width - QUADRANTS, list);
         if (!p->matrix) found = tsp_cover_quadrants(s->atlas, stop, list, found);
+        if (s->spare) {
+            found = tsp_cover_directions(s->atlas, stop, list, found,
+                                         s->spare + (size_t)member * (size_t)p->count);
+        }
         while (found < s->width) list[found++] = -1;
     }
 }
@@ -109,11 +113,15 @@ static bool find_edges(tsp_atlas *a, int more, double *spur, run *r, arena *memo
     const tsp_problem *p = &a->problem;
     survey s = {a, r, NULL, NEAREST_POINTS + more + QUADRANTS, POINTS_PER_PIECE};
     if (p->matrix) {
-        s.width = NEAREST_IN_MATRIX + more;
+        s.width = NEAREST_IN_MATRIX + more + QUADRANTS;
         s.stops_per_piece = DISTANCES_PER_PIECE / p->count + 1;
     }
-    s.lists = malloc((size_t)p->count * (size_t)s.width * sizeof *s.lists);
+    size_t listed = (size_t)p->count * (size_t)s.width;
+    size_t spare =
+        p->matrix && p->symmetric ? (size_t)p->count * (size_t)team_size(run_team(r)) : 0;
+    s.lists = malloc((listed + spare) * sizeof *s.lists);
     if (!s.lists) return false;
+    s.spare = spare ? s.lists + listed : NULL;
     survey_all(&s);
     if (spur && !run_has_ended(r)) take_out_spurs(a, &s, spur);
     bool done = run_has_ended(r) || collect_edges(a, &s, memory);

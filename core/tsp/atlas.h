@@ -20,7 +20,7 @@ typedef struct {
      * makes a matrix's least one 0, and the scale is a power of two. */
     double offset, scale;
     double *spur; /* by stop; NULL unless it is a symmetric matrix in which they matter */
-    /* To each stop's nearest neighbours, and its nearest in each quadrant. Each edge is listed
+    /* To each stop's nearest neighbours, and its nearest in other directions. Each edge is listed
      * once, unless the problem is asymmetric, and missing roads are left out. */
     tsp_edge *edges;
     int32_t edge_count;

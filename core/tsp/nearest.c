@@ -1,6 +1,8 @@
 #include "core/tsp/nearest.h"
 
-enum { ANY_QUADRANT = -1, NO_QUADRANT = 4 };
+enum { ANY_QUADRANT = -1, NO_QUADRANT = QUADRANTS };
+/* More would leave only the very outermost stops of a cluster a way out of it. */
+enum { FIRST_GUIDES = 3 };
 
 typedef struct {
     const tsp_atlas *atlas;
@@ -148,13 +150,49 @@ int tsp_quadrant(const tsp_atlas *a, int32_t from, int32_t to) {
 int tsp_cover_quadrants(const tsp_atlas *a, int32_t from, int32_t *list, int count) {
     bool covered[NO_QUADRANT + 1] = {false};
     for (int i = 0; i < count; i++) covered[tsp_quadrant(a, from, list[i])] = true;
-    for (int quadrant = 0; quadrant < NO_QUADRANT; quadrant++) {
+    for (int quadrant = 0; quadrant < QUADRANTS; quadrant++) {
         if (covered[quadrant]) continue;
         query q;
         begin_query(&q, a, from, 1, &list[count]);
         q.quadrant = quadrant;
         search_tree(&q);
         count += q.found;
+    }
+    return count;
+}
+
+/* Keeps those of the stops that are not `via`, and to which it does not lead. */
+static int32_t drop_beyond(const tsp_atlas *a, int32_t from, int32_t via, int32_t *stops,
+                           int32_t count) {
+    int32_t kept = 0;
+    for (int32_t i = 0; i < count; i++) {
+        int32_t stop = stops[kept] = stops[i];
+        kept += (stop != via) & !tsp_leads_to(a, from, via, stop);
+    }
+    return kept;
+}
+
+int tsp_cover_directions(const tsp_atlas *a, int32_t from, int32_t *list, int count,
+                         int32_t *spare) {
+    int32_t left = 0;
+    /* In the order of search_row, and for the same reason. */
+    for (int32_t i = 1, stop = from + 1; i < a->problem.count; i++, stop++) {
+        if (stop == a->problem.count) stop = 0;
+        spare[left] = stop;
+        left += tsp_distance(&a->problem, from, stop) < INFINITY;
+    }
+    for (int i = 0; i < count && i < FIRST_GUIDES; i++)
+        left = drop_beyond(a, from, list[i], spare, left);
+    for (int listed = count; left > 0 && count < listed + QUADRANTS;) {
+        int32_t nearest = spare[0];
+        for (int32_t i = 1; i < left; i++) {
+            if (tsp_scaled_length(a, from, spare[i]) < tsp_scaled_length(a, from, nearest))
+                nearest = spare[i];
+        }
+        bool is_new = true;
+        for (int i = 0; i < listed; i++) is_new &= list[i] != nearest;
+        if (is_new) list[count++] = nearest;
+        left = drop_beyond(a, from, nearest, spare, left);
     }
     return count;
 }

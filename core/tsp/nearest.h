@@ -10,7 +10,7 @@ typedef struct {
     int32_t *held; /* how many in each box of the tree */
 } stop_set;
 
-enum { NEAREST_MAX = 16 };
+enum { NEAREST_MAX = 16, QUADRANTS = 4 };
 
 /* An empty set. Check the arena for failure. */
 stop_set stop_set_new(const tsp_atlas *a, arena *memory);
@@ -27,5 +27,15 @@ int tsp_nearest(const tsp_atlas *a, const stop_set *among, int32_t from, int wan
 /* Adds to a list the nearest point in each quadrant around `from` that the list leaves empty: on
  * the rim of a cluster, the nearest neighbours all lie on one side. Returns the new count. */
 int tsp_cover_quadrants(const tsp_atlas *a, int32_t from, int32_t *list, int count);
+/* The same for a symmetric matrix: adds up to QUADRANTS stops, each the nearest to which none of
+ * the first few in the list, nor one added before, leads. `spare` has room for all stops. */
+int tsp_cover_directions(const tsp_atlas *a, int32_t from, int32_t *list, int count,
+                         int32_t *spare);
+/* Whether `via` is nearer to `to` than `from` is. */
+static inline bool tsp_leads_to(const tsp_atlas *a, int32_t from, int32_t via, int32_t to) {
+    const double *spur = a->spur;
+    double shortfall = spur ? spur[via] - spur[from] : 0;
+    return tsp_distance(&a->problem, via, to) - shortfall < tsp_distance(&a->problem, from, to);
+}
 /* Where a point lies as seen from another: 0 to 3, or 4 if they coincide. */
 int tsp_quadrant(const tsp_atlas *a, int32_t from, int32_t to);

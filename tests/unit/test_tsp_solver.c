@@ -251,6 +251,36 @@ static void members_stay_rings_and_know_their_cost(void **state) {
     assert_true(gained >= 6);
 }
 
+static void tabulate(tsp_problem *p) {
+    int32_t n = p->count;
+    double *matrix = calloc((size_t)n * (size_t)n, sizeof *matrix);
+    for (int32_t i = 0; i < n * n; i++) matrix[i] = tsp_distance(p, i / n, i % n);
+    p->matrix = matrix;
+    p->metric = METRIC_MATRIX;
+}
+
+/* A stop's nearest neighbours are all in its own town, and a matrix has no quadrants. */
+static void towns_are_joined_as_well_in_a_matrix(void **state) {
+    (void)state;
+    tsp_options o = defaults();
+    fault f;
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        tsp_problem p = problem_of(ATT, 150, 0, seed);
+        p.metric = METRIC_EUCLIDEAN;
+        for (int32_t i = 0; i < p.count; i++) {
+            rng town = rng_new(seed, (uint64_t)i % 7);
+            p.points[i].x += 2e4 * rng_uniform(&town);
+            p.points[i].y += 2e4 * rng_uniform(&town);
+        }
+        assert_true(tsp_problem_finish(&p, &f));
+        double by_points = solve(&p, &o, (budget){.threads = 1}, false, NULL).length;
+        tabulate(&p);
+        assert_true(tsp_problem_finish(&p, &f));
+        assert_true(solve(&p, &o, (budget){.threads = 1}, false, NULL).length < 1.001 * by_points);
+        tsp_problem_free(&p);
+    }
+}
+
 /* Each of these could hide the neighbours that matter, or swamp the scale of the penalties. */
 static void heaps_and_far_clusters_leave_a_small_gap(void **state) {
     (void)state;
@@ -263,11 +293,7 @@ static void heaps_and_far_clusters_leave_a_small_gap(void **state) {
             p.points[i].z = (kind == 1 && i == 7) || (kind > 1 && i % 3 == 0) ? 1e5 : 0;
         }
         if (kind == 3) {
-            double *matrix = calloc((size_t)PLACES * PLACES, sizeof *matrix);
-            for (int i = 0; i < PLACES * PLACES; i++)
-                matrix[i] = tsp_distance(&p, i / PLACES, i % PLACES);
-            p.matrix = matrix;
-            p.metric = METRIC_MATRIX;
+            tabulate(&p);
         }
         fault f;
         assert_true(tsp_problem_finish(&p, &f));
@@ -377,6 +403,7 @@ int main(void) {
         cmocka_unit_test(members_stay_rings_and_know_their_cost),
         cmocka_unit_test(heaps_and_far_clusters_leave_a_small_gap),
         cmocka_unit_test(spurs_cost_the_search_nothing),
+        cmocka_unit_test(towns_are_joined_as_well_in_a_matrix),
         cmocka_unit_test(every_start_is_a_route_even_with_no_time),
         cmocka_unit_test(the_tree_search_misses_no_edge),
     };

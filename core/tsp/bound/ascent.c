@@ -87,6 +87,7 @@ static void shift_islands(ascent *s, float step, float momentum) {
     list[mainland].sum = 0;
     for (int32_t i = mainland - 1; i >= 0; i--) {
         float excess = (float)fmin(list[i].sum, LARGEST_ISLAND_EXCESS);
+        if (s->is_cautious) excess = fmaxf(excess, -LARGEST_ISLAND_EXCESS);
         /* Far across the water the summit is a knife's edge, so close in on it by halving. */
         if (excess * list[i].direction < 0) list[i].stride *= 0.6F;
         if (excess * list[i].direction > 0)

@@ -15,6 +15,8 @@ typedef struct {
     int8_t *excess;   /* of this round: edges at each stop, less two */
     spanning tree;
     islands islands;
+    /* An island that overshoots comes back slowly. A long climb needs that to settle at all. */
+    bool is_cautious;
 } ascent;
 
 /* Check the arena for failure. */

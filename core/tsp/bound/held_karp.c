@@ -60,6 +60,7 @@ held_karp *held_karp_new(const tsp_atlas *a, const int32_t *route, run *r) {
     h->atlas = a;
     h->edges = (edge_list){a->edges, a->edge_count, a->edge_capacity};
     h->climb = ascent_new(a, a->edge_capacity, r, &memory);
+    h->climb.is_cautious = true;
     h->hub = p->round_trip ? 0 : NO_HUB;
     h->hub_distance = ARENA_ARRAY(&memory, double, p->count);
     h->best_penalty = ARENA_ARRAY(&memory, double, p->count);

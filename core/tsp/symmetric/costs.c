@@ -7,13 +7,7 @@
 
 #include <string.h>
 
-enum {
-    MOST_ISLAND_ROUNDS = 20,
-    MOST_RANKED = 32,
-    ALWAYS_CHOSEN = 4,
-    CHOSEN_IN_MATRIX = 6,
-    STOPS_BETWEEN_CHECKS = 4096
-};
+enum { MOST_ISLAND_ROUNDS = 20, MOST_RANKED = 32, ALWAYS_CHOSEN = 4, STOPS_BETWEEN_CHECKS = 4096 };
 
 costs costs_new(const tsp_atlas *a, arena *memory) {
     const tsp_problem *p = &a->problem;
@@ -100,7 +94,7 @@ static void list_by_stop(const tsp_atlas *a, const ranking *k) {
     }
 }
 
-/* The nearest few, and the nearest in each quadrant that those leave empty. */
+/* The nearest few, and the nearest in each quadrant or direction that those leave empty. */
 static void choose_for(costs *c, int32_t stop, const ranking *k, int32_t begin, int32_t end) {
     const tsp_atlas *a = &c->atlas;
     candidate ranked[MOST_RANKED], *chosen = c->candidates[stop];
@@ -111,11 +105,15 @@ static void choose_for(costs *c, int32_t stop, const ranking *k, int32_t begin, 
         ranked_count = keep_cheapest(ranked, ranked_count, MOST_RANKED, other);
     }
     unsigned covered = 0;
-    int always = (a->problem.matrix ? CHOSEN_IN_MATRIX : ALWAYS_CHOSEN) + 2 * c->is_wide;
+    int always = ALWAYS_CHOSEN + 2 * c->is_wide;
     for (int i = 0; i < ranked_count && count < CANDIDATES; i++) {
         int32_t other = ranked[i].node;
-        unsigned quadrant = 1U << (a->problem.matrix ? 0 : tsp_quadrant(a, stop, other));
-        if (i >= always && (covered & quadrant)) continue;
+        unsigned quadrant = a->problem.matrix ? 0 : 1U << tsp_quadrant(a, stop, other);
+        bool is_covered = covered & quadrant;
+        for (int j = 0; a->problem.matrix && j < count; j++) {
+            is_covered |= tsp_leads_to(a, stop, chosen[j].node, other);
+        }
+        if (i >= always && is_covered) continue;
         covered |= quadrant;
         count =
             keep_cheapest(chosen, count, CANDIDATES, (candidate){other, cost_of(c, stop, other)});
