@@ -23,7 +23,7 @@ static const double LEAST_SECONDS = 0.02;
 static const double BETTERING_SECONDS = 2;
 /* An error that grows by more than this with the batches has not stopped growing. */
 static const double SETTLED_GROWTH = 1.4;
-/* Divergences hide a share of Z of about their own share of the sweeps. */
+/* Of the sweeps. More than for sampling, as log Z is seldom wanted to better than 0.01. */
 static const double NEGLIGIBLE_DIVERGENCES = 0.01;
 static const double MISSED_ERRORS = 5;
 /* An error this small beside log Z is the rounding of doubles, and no run can lessen it. */

@@ -8,7 +8,6 @@ typedef struct {
     _Alignas(64) struct {
         int64_t added, skipped;
         double evaluations; /* that the chain has spent so far */
-
     } at;
     const model *model;
     int capacity;

@@ -11,6 +11,8 @@
 
 /* Chains start further out than the mode's own law, so that R-hat has something to see. */
 static const double OVERDISPERSION = 1.5, COST_MEMORY = 0.9;
+/* From this beta on, a hierarchy with one mode has much the funnel that plain chains learned of. */
+static const double NEAR_POSTERIOR = 0.5;
 enum { TRIES_AT_A_MODE = 10, STATISTICS_OF_ANY_KERNEL = 2 };
 
 static const char *const statistic_names[] = {
@@ -170,12 +172,15 @@ static void draw_base(ensemble *e, int index) {
 
 static move_plan plan_moves(samplers *s, int index) {
     ensemble *e = &s->ensemble;
-    int tuning = ensemble_tuning(e, index);
+    int tuning = ensemble_tuning(e, index), chain = tuning / e->setup.rungs;
+    double beta = e->replicas[index].weight.beta;
+    bool is_learned =
+        !e->setup.tempered || (beta >= NEAR_POSTERIOR && beta <= 1 && s->survey.modes.count <= 1);
     /* Until there is a proposal, the quickest way to learn one is by NUTS. */
     bool waits = e->setup.kernel == KERNEL_INDEPENDENT && s->imitation.count == 0;
     return (move_plan){.kernel = waits ? KERNEL_NUTS : e->setup.kernel,
-                       .frame = tuner_frame(&s->tuner, tuning),
-                       .rescaling = tuner_rescaling(&s->tuner, tuning),
+                       .frame = is_learned ? tuner_frame(&s->tuner, chain) : NULL,
+                       .rescaling = is_learned ? tuner_rescaling(&s->tuner, chain) : NULL,
                        .proposal = &s->imitation,
                        .step = &s->tuner.steps[tuning],
                        .tuner = &s->tuner,
@@ -183,7 +188,6 @@ static move_plan plan_moves(samplers *s, int index) {
 }
 
 static void remember_sweep(const samplers *s, mover *w, history *h) {
-
     if (++h->at.skipped < s->tuner.thin) return;
     h->at.skipped = 0;
     mover_refresh(w);

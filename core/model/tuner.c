@@ -68,17 +68,20 @@ tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory) {
     for (int i = 0; t.steps && i < setup->chains * setup->rungs; i++) {
         t.steps[i].step = usual_step(&t) / 4;
     }
-    if (setup->tempered || setup->tables) return t;
+    if (setup->tables) return t;
+    /* Whoever names plain NUTS gets it as the program is written. */
+    bool is_free = (setup->seek_modes || setup->caution > 0) && setup->beta == 1;
+    if ((is_free || setup->tempered) && setup->kernel == KERNEL_NUTS &&
+        m->facts->effect_seconds > 0)
+        t.rescalings = ARENA_ARRAY(memory, rescaling, setup->chains);
+    for (int chain = 0; t.rescalings && chain < setup->chains; chain++)
+        t.rescalings[chain] = rescaling_new(m, memory);
+    if (setup->tempered) return t;
     t.frames = ARENA_ARRAY(memory, metric, setup->chains);
     t.histories = ARENA_ARRAY(memory, history, setup->chains);
-    /* Whoever names plain NUTS gets it as the program is written. */
-    bool is_free = setup->seek_modes || setup->caution > 0;
-    if (is_free && setup->kernel == KERNEL_NUTS && setup->beta == 1 && m->facts->effect_seconds > 0)
-        t.rescalings = ARENA_ARRAY(memory, rescaling, setup->chains);
     double fitting = HISTORY_NUMBERS / setup->chains / (m->length + m->dimension + 1);
     for (int chain = 0; chain < setup->chains && !memory->failed; chain++) {
         t.frames[chain] = metric_new(m->dimension, memory);
-        if (t.rescalings) t.rescalings[chain] = rescaling_new(m, memory);
         t.histories[chain] =
             history_new(m, (int)fmax(FEWEST_KEPT, fmin(MOST_KEPT, fitting)), memory);
     }
@@ -350,7 +353,8 @@ void tuner_transfer(tuner *t, archive *a) {
     ARCHIVE_ARRAY(a, t->steps, t->setup.chains * t->setup.rungs);
     for (int chain = 0; t->histories && chain < t->setup.chains; chain++) {
         metric_transfer(&t->frames[chain], a);
-        if (t->rescalings) rescaling_transfer(&t->rescalings[chain], a);
         history_transfer(&t->histories[chain], a);
     }
+    for (int chain = 0; t->rescalings && chain < t->setup.chains; chain++)
+        rescaling_transfer(&t->rescalings[chain], a);
 }

@@ -4,7 +4,8 @@
  * after every window to the later half of the warm-up so far; chains that have reached the same
  * heights pool their draws. When a new fit is no better than the last, one more window settles the
  * step size and the warm-up ends. A hierarchical model is also fitted under a rescaling, which is
- * used while it pays for itself. Tempered chains take their metrics from the base. */
+ * used while it pays for itself. Tempered chains take their metrics from the base, but keep the
+ * rescaling of the plain warm-up for the rungs near the posterior. */
 #pragma once
 
 #include "core/model/history.h"

@@ -165,11 +165,13 @@ def schools(prior, bounds=""):
     return stan(program, y=EFFECTS.tolist())
 
 
-def exact_scale():
+def exact_schools():
+    """The mean of tau and the log evidence, by quadrature."""
     taus = np.linspace(0.005, 3.995, 400)
     covariances = [4 + (tau**2 + 0.36) * np.eye(12) for tau in taus]
     heights = [stats.multivariate_normal.logpdf(EFFECTS, cov=c) for c in covariances]
-    return special.softmax(heights - taus**2 / 2) @ taus
+    heights += stats.halfnorm.logpdf(taus)
+    return special.softmax(heights) @ taus, special.logsumexp(heights, b=0.01)
 
 
 @pytest.mark.parametrize(
@@ -186,8 +188,16 @@ def exact_scale():
 )
 def test_bounded_heavy_tailed_and_joint_effects_have_no_funnel(daemon, prior, bounds):
     result = sample(daemon, schools(prior, bounds), draws=1000)
-    assert_mean(result, "tau", exact_scale())
+    assert_mean(result, "tau", exact_schools()[0])
     assert result["summary"]["tau"]["ess_bulk"] > 1000
+
+
+@pytest.mark.parametrize("method", ["auto", "annealed_importance"])
+def test_the_evidence_includes_the_neck_of_a_funnel(daemon, method):
+    target = schools("x ~ normal(mu, tau)")
+    result = daemon.solve(job("normalize", target, method=method))
+    assert result["converged"]
+    assert abs(result["log_z"] - exact_schools()[1]) < 3.5 * result["log_z_se"]
 
 
 def test_bounded_effects_are_not_taken_for_an_improper_density(daemon):

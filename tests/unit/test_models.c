@@ -185,11 +185,12 @@ static void restored_chains_on_threads_make_the_same_draws(void **state) {
     (void)state;
     static const kernel_kind kernels[] = {KERNEL_NUTS, KERNEL_BARKER, KERNEL_INDEPENDENT,
                                           KERNEL_GIBBS};
-    for (int trial = 0; trial < 5; trial++) {
+    for (int trial = 0; trial < 6; trial++) {
         compiled_model c = compile(trial < 4 ? TWO_MODES : LEVELS, PURPOSE_SAMPLE);
         sample_options o = sample_defaults(1, 10);
-        o.kernel = kernels[trial % 4];
+        o.kernel = trial < 4 ? kernels[trial] : KERNEL_NUTS;
         o.method = trial == 3 ? SAMPLE_SIMULATED_TEMPERING : SAMPLE_AUTO;
+        if (trial == 5) o.method = SAMPLE_PARALLEL_TEMPERING;
         o.draws = 150;
         o.warmup = trial % 4 ? 60 : SAMPLE_DEFAULT;
         solved whole = solve_sample(c.target, &o, (conditions){{.threads = 2}, 0});
