@@ -9,8 +9,8 @@
  * parameters, each as a double.
  * A state is what users see: every parameter in the order of declaration, constrained, integers
  * in their places.
- * The outputs are the state, then the transformed parameters, generated quantities and observables.
- */
+ * The outputs are the state, then the transformed parameters, generated quantities and
+ * observables. */
 #pragma once
 
 #include "core/base/arena.h"

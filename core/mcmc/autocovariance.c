@@ -57,8 +57,8 @@ static void find_roots(autocovariance *a) {
     a->has_roots = true;
 }
 
-/* The last two rounds of a transform, or the first two of its inverse, have no roots but 1 and i.
- */
+/* The last two rounds of a transform, or the first two of its inverse, have no roots but 1 and
+ * i. */
 static inline void transform_two(double *re, double *im, size_t i, size_t j) {
     double r = re[i] - re[j], m = im[i] - im[j];
     re[i] += re[j];
@@ -127,8 +127,8 @@ static void load_padded(const autocovariance *a, double *to, int series) {
     memset(to + a->length, 0, (a->transform_size - a->length) * sizeof *to);
 }
 
-/* Two series go through as one, x + iy: the real part of its autocovariance is the sum of theirs.
- */
+/* Two series go through as one, x + iy: the real part of its autocovariance is the sum of
+ * theirs. */
 static void transform_all_lags(autocovariance *a) {
     size_t size = a->transform_size;
     if (!a->has_roots) find_roots(a);

@@ -41,8 +41,8 @@ static inline bool batches_suffice(const batches *b) {
 }
 
 /* Fills in rungs whose betas are set; log Z of the first is `first_log_z`. Returns the greatest
- * factor by which longer batches raised the error of a pinned rung's log Z: near 1 if all is well.
- */
+ * factor by which longer batches raised the error of a pinned rung's log Z: near 1 if all is
+ * well. */
 double batches_estimate(const batches *b, const ladder *l, double first_log_z, normalize_rung *out);
 
 void batches_transfer(batches *b, archive *a);

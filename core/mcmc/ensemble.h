@@ -120,8 +120,8 @@ typedef enum { STATE_CURRENT, STATE_LOWEST } state_choice;
 struct ensemble_type {
     /* Starts with ensemble_init, and returns quickly. `predecessor` may be NULL, may have any
      * shape, and is freed soon after: copy what it has learned (modes, the base, and for each rung
-     * the tuning that was last used at the nearest beta; or rung for rung if `rungs` is the same).
-     */
+     * the tuning that was last used at the nearest beta; or rung for rung if `rungs` is the
+     * same). */
     ensemble *(*create)(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
                         run *r, fault *f);
     /* Optional. A few milliseconds of slow preparation; called until it sets *ready. */
@@ -160,8 +160,8 @@ struct ensemble_type {
     void (*measure)(ensemble *e, int index, double *values);
 
     /* Saves or restores all that later calls depend on, at any time after `create`, but for the
-     * fields of `ensemble` and `replica`. Nothing that was restored is used as an index unchecked.
-     */
+     * fields of `ensemble` and `replica`. Nothing that was restored is used as an index
+     * unchecked. */
     void (*transfer)(ensemble *e, archive *a);
 };
 

@@ -17,8 +17,8 @@ typedef struct {
 
 /* Pins a rung at `beta`, unless there is one. Start from {0}, and stay within the capacity. */
 void ladder_pin(ladder *l, double beta);
-/* In the next two, refusals[k] is the share of swaps between rungs k and k + 1 that were refused.
- */
+/* In the next two, refusals[k] is the share of swaps between rungs k and k + 1 that were
+ * refused. */
 
 /* The number of rungs at which about half of the swaps would be taken. */
 int ladder_wanted_rungs(const ladder *l, const double *refusals);

@@ -1,5 +1,6 @@
 #include "core/mcmc/levels.h"
 
+#include "core/base/log_add.h"
 #include "core/mcmc/moments.h"
 
 #include <stdlib.h>

@@ -36,9 +36,3 @@ static inline double moments_log_total(const moments *m) {
 static inline double moments_variance(const moments *m) {
     return m->squares / m->weight;
 }
-
-/* log(exp(a) + exp(b)). */
-static inline double log_add(double a, double b) {
-    double high = fmax(a, b), low = fmin(a, b);
-    return low == -INFINITY ? high : high + log1p(exp(low - high));
-}

@@ -1,5 +1,6 @@
 #include "core/mcmc/multicanonical.h"
 
+#include "core/base/log_add.h"
 #include "core/base/rng.h"
 #include "core/mcmc/acceptance.h"
 #include "core/mcmc/tempering.h"

@@ -3,8 +3,8 @@
  *
  * As a rule each starts afresh. But where the target recombines, a pass that is worse as a whole
  * still leaves its local gains. Passes then grow slowly, and start from the best state, only partly
- * melted. When they gain nothing they try other starting temperatures in turn, and a fresh start.
- */
+ * melted. When they gain nothing they try other starting temperatures in turn, and a fresh
+ * start. */
 #pragma once
 
 #include "core/mcmc/minimize.h"

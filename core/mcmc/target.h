@@ -65,8 +65,8 @@ typedef struct {
     /* Both need `state_count`. The first writes state number `index`. */
     void (*state_at)(const target *t, int64_t index, double *state);
     /* For `lists_blocks`. Writes the energies of the TARGET_BLOCK states from a multiple of that
-     * on, or of all if there are fewer, in about a nanosecond each. Returns their rounding error.
-     */
+     * on, or of all if there are fewer, in about a nanosecond each. Returns their rounding
+     * error. */
     double (*list_block)(const target *t, int64_t first, double *energies);
     /* Likewise, if there are more than TARGET_SLAB states, and far faster: whether any of that many
      * is below `energy` by more than rounding. */

@@ -79,8 +79,8 @@ static double judge_mixing(sample_answer *a, const evidence *seen, verdict *v) {
     return ess;
 }
 
-/* Where the law can be listed, compares the mass of the unvisited states with what chance allows.
- */
+/* Where the law can be listed, compares the mass of the unvisited states with what chance
+ * allows. */
 static void judge_coverage(sample_answer *a, const evidence *seen, double ess, verdict *v) {
     double total = listed_total_weight(seen->target, seen->beta), missed = 0, allowed = 0,
            heaviest = 0;

@@ -123,8 +123,8 @@ static bool create(walk *w, fault *f) {
     return true;
 }
 
-/* The predecessor's replica in the same chain that is nearest in beta, or -1 if it has no weight.
- */
+/* The predecessor's replica in the same chain that is nearest in beta, or -1 if it has no
+ * weight. */
 static int forerunner(const walk *w, int chain, double beta) {
     const ensemble *old = w->predecessor;
     int per_chain = old->setup.replicas / old->setup.chains, best = chain * per_chain;

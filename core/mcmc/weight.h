@@ -27,8 +27,8 @@ typedef struct {
 typedef struct {
     double beta; /* from 0 to INFINITY, which only minimising uses: no move uphill is taken */
     /* A ramp: move k of a call of `advance` is made at beta * growth^k. It is 1 unless the kernel
-     * is one of `ramp_kernels`. A vector kernel may hold beta for the moves that it makes at once.
-     */
+     * is one of `ramp_kernels`. A vector kernel may hold beta for the moves that it makes at
+     * once. */
     double growth;
     /* If not NULL, it stands in for beta. Only for `table_kernels`. */
     const energy_table *table;
@@ -53,8 +53,8 @@ static inline double energy_table_cost(const energy_table *t, double energy) {
 }
 
 /* What acceptance.h calls the rise, for a move from a finite `energy` to `energy + change` on a
- * discrete target. `beta` is passed apart from the weight so that a ramp can keep it in a register.
- */
+ * discrete target. `beta` is passed apart from the weight so that a ramp can keep it in a
+ * register. */
 static inline double weight_rise(const energy_table *table, double beta, double energy,
                                  double change) {
     if (table) return energy_table_cost(table, energy + change) - energy_table_cost(table, energy);

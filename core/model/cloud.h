@@ -35,6 +35,6 @@ bool cloud_spans_the_mass(const cloud *c);
  * draws that the scale of a funnel takes to forget its value. `scratch` has room for two points. */
 double cloud_stiffness(const cloud *c, const metric *m, double *scratch);
 /* How ill a metric suits, whatever its overall size: one over the correlation of the whitened
- * points with minus their gradients. That is 1 only if the posterior is a standard normal under it.
- */
+ * points with minus their gradients. That is 1 only if the posterior is a standard normal under
+ * it. */
 double cloud_misfit(const cloud *c, const metric *m, double *scratch);

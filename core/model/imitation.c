@@ -5,8 +5,8 @@
 #include <string.h>
 
 enum { MOST_PLACES = 8, FEWEST_DRAWS = 4 };
-/* Chains are in one place if their means are within this, squared, and one more for each dimension.
- */
+/* Chains are in one place if their means are within this, squared, and one more for each
+ * dimension. */
 static const double SAME_PLACE = 9, FITTING_SECONDS = 0.01, WIDE = 3;
 
 typedef struct {

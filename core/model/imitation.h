@@ -7,6 +7,6 @@
 /* Adds a part for each place that chains were in and, if there are several modes, for each of
  * those. Where there are several places there may be more, so one last part is wide enough to span
  * them all; it is the only part if the survey lacks modes. `points` are where the chains stand, for
- * a warm-up that was too short to have a history. Out of memory, it marks the mixture's as failed.
- */
+ * a warm-up that was too short to have a history. Out of memory, it marks the mixture's as
+ * failed. */
 void imitation_fit(mixture *out, const tuner *t, const survey *seen, const double *const *points);

@@ -1,5 +1,5 @@
-/* integers.h: moves of the integer parameters, which evaluate only the terms that depend on them.
- */
+/* integers.h: moves of the integer parameters, which evaluate only the terms that depend on
+ * them. */
 #pragma once
 
 #include "core/model/law.h"

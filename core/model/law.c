@@ -33,8 +33,7 @@ static double base_height(law *l, double share, double *factors) {
 }
 
 /* Near any point, this is the path from the base to the density, as far along as the table is
- * steep.
- */
+ * steep. */
 static void weigh_by_table(law *l, position *at, bool with_gradient) {
     const energy_table *t = l->table;
     double factors[MIXTURE_MOST_PARTS];

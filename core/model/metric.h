@@ -37,8 +37,8 @@ void metric_pull(const metric *m, const double *gradient, double *out);
 /* The inverse of that. */
 void metric_push(const metric *m, const double *gradient, double *out);
 
-/* The squared length of a - b in standard deviations. Leaves that difference, whitened, in `out`.
- */
+/* The squared length of a - b in standard deviations. Leaves that difference, whitened, in
+ * `out`. */
 double metric_square_distance(const metric *m, const double *a, const double *b, double *out);
 
 void metric_transfer(metric *m, archive *a);

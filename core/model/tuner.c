@@ -17,8 +17,8 @@ enum {
 static const double HISTORY_NUMBERS = 4e6, WINDOW_GROWTH = 1.5;
 /* Of the time that the chains have spent. */
 static const double FITTING_SHARE = 0.15;
-/* A new metric is no better than the old if it is within these factors: in misfit, and in a scale.
- */
+/* A new metric is no better than the old if it is within these factors: in misfit, and in a
+ * scale. */
 static const double SAME_MISFIT = 1.1, SAME_SCALE = 1.5;
 /* A chain is rescued from a place with this much less log mass, beyond the error of the guess. */
 static const double HOPELESS = 15;
@@ -60,7 +60,6 @@ double tuner_wanted_acceptance(const tuner *t) {
 
 tuner tuner_new(const model *m, const ensemble_setup *setup, arena *memory) {
     tuner t = {.model = m, .setup = *setup, .at.window = FIRST_WINDOW};
-
     t.thin = walks_randomly(&t)              ? 4 + 2 * (int64_t)fmin(m->dimension, 100)
              : setup->kernel == KERNEL_GIBBS ? 3
                                              : 1;
@@ -312,7 +311,6 @@ void tuner_adapt(tuner *t, law *l, bool last) {
     t->at.nearly_done = refit_metrics(t, l) || t->at.done >= MOST_DRAWS;
     double half = (double)t->at.done / 2, next = fmax(half, WINDOW_GROWTH * FIRST_WINDOW);
     if (t->at.nearly_done) next = t->at.has_time ? 2 * half : fmax(LAST_WINDOW, half / 2);
-
     t->at.window = (int64_t)(t->at.has_time ? next : fmin(next, LONGEST_WINDOW));
 }
 

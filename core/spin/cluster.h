@@ -1,6 +1,6 @@
 /* cluster.h: Swendsen and Wang's move. Satisfied couplings of either sign freeze at random, and
- * each cluster that they join then flips or stays by the heat-bath rule on its share of the fields.
- */
+ * each cluster that they join then flips or stays by the heat-bath rule on its share of the
+ * fields. */
 #pragma once
 
 #include "core/spin/chain.h"

@@ -120,8 +120,8 @@ static inline int spin_step(const spin_model *m, int value) {
     return m->low + 1 - 2 * value;
 }
 
-/* Half the gap between the values. Between +-1 spins, a bias b is a coupling of b times its square.
- */
+/* Half the gap between the values. Between +-1 spins, a bias b is a coupling of b times its
+ * square. */
 static inline double spin_half_gap(const spin_model *m) {
     return (1 - m->low) / 2.0;
 }

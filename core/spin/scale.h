@@ -1,5 +1,5 @@
-/* scale.h: the temperatures between which a spin problem freezes, from a sample of its variables.
- */
+/* scale.h: the temperatures between which a spin problem freezes, from a sample of its
+ * variables. */
 #pragma once
 
 #include "core/spin/chain.h"

@@ -20,8 +20,8 @@ typedef struct {
 
 /* What each lane's temperature comes to. Start from {0}. */
 typedef struct {
-    /* For each level from 0, the chance of a flip in whole parts of 2^-13, and at most all but 1.
-     */
+    /* For each level from 0, the chance of a flip in whole parts of 2^-13, and at most all but
+     * 1. */
     whole_values bars[MOST_LEVELS + 1];
     whole_values rests; /* visits in 8: see thresholds.h */
     double first_chances[WHOLE_LANES];

@@ -7,8 +7,8 @@
 
 /* The shape has type_rank(type) sizes: the arrays', then a vector's size or a matrix's rows and
  * columns. The last index runs fastest, so a matrix lies row by row. An integer is a scalar like
- * any other, and may depend on parameters. Values share elements: only write to one that you made.
- */
+ * any other, and may depend on parameters. Values share elements: only write to one that you
+ * made. */
 typedef struct {
     type type;
     shape shape;

@@ -91,7 +91,7 @@ scalar graph_atan2(graph *g, scalar y, scalar x) {
     return APPLY(&angle, y, x);
 }
 
-scalar graph_log_diff_exp(graph *g, scalar a, scalar b) {
+static scalar graph_log_diff_exp(graph *g, scalar a, scalar b) {
     return SELECT(graph_equal(g, b, constant(-INFINITY)), a, ADD(a, graph_log1m_exp(g, SUB(b, a))));
 }
 
@@ -108,7 +108,8 @@ scalar graph_log1m_inv_logit(graph *g, scalar x) {
     return negated(SOFTPLUS(x));
 }
 
-scalar graph_log_inv_logit_diff(graph *g, scalar a, scalar b) {
+/* log(inv_logit(a) - inv_logit(b)) */
+static scalar graph_log_inv_logit_diff(graph *g, scalar a, scalar b) {
     return ADD(SUB(graph_log_inv_logit(g, a), SOFTPLUS(b)), graph_log1m_exp(g, SUB(b, a)));
 }
 

@@ -5,12 +5,9 @@
 
 scalar graph_expm1(graph *g, scalar x);
 scalar graph_log1m_exp(graph *g, scalar x);
-scalar graph_log_diff_exp(graph *g, scalar a, scalar b);
 scalar graph_logit(graph *g, scalar p);
 scalar graph_log_inv_logit(graph *g, scalar x);
 scalar graph_log1m_inv_logit(graph *g, scalar x);
-/* log(inv_logit(a) - inv_logit(b)) */
-scalar graph_log_inv_logit_diff(graph *g, scalar a, scalar b);
 scalar graph_floor(graph *g, scalar x);
 scalar graph_sin(graph *g, scalar x);
 scalar graph_sinh(graph *g, scalar x);

@@ -84,8 +84,8 @@ typedef struct {
 
     /* Optional: rejects parameters that do not suit each other. */
     void (*check)(call *c, const scalar *parameters);
-    /* Optional: one element of NAME_rng, where several uniforms are much quicker than `quantile`.
-     */
+    /* Optional: one element of NAME_rng, where several uniforms are much quicker than
+     * `quantile`. */
     scalar (*quick_draw)(graph *g, const scalar *parameters);
 } distribution;
 

@@ -14,8 +14,8 @@ scalar graph_lmgamma(graph *g, int32_t dimension, scalar x);
 /* log I(order, x) - x. */
 scalar graph_log_scaled_bessel(graph *g, scalar order, scalar x);
 
-/* The laws of numerics/law.h: the log odds of a CDF at t, and t for given odds. The shapes follow.
- */
+/* The laws of numerics/law.h: the log odds of a CDF at t, and t for given odds. The shapes
+ * follow. */
 typedef struct {
     primitive odds, inverse;
 } law_primitives;

@@ -234,8 +234,8 @@ KERNEL(select, 3, true) {
     return choose(x[0] != 0, x[1], x[2]);
 }
 
-/* Of LANES blocks, lane by lane. log1p keeps the product less 1, and so the digits of small terms.
- */
+/* Of LANES blocks, lane by lane. log1p keeps the product less 1, and so the digits of small
+ * terms. */
 VECTOR_INLINE f64v logs_of_run(const double *x, int64_t left, bool plus_one) {
     const f64v neutral = splat(!plus_one);
     f64v terms[LANES], whole = neutral, least = neutral, most = neutral;

@@ -126,8 +126,8 @@ void build_sum(builder *b, int32_t id) {
 }
 
 /* An operand of some of the rows. Each is the same in all rows, and is added up once; or is in
- * many, and is a column of a dense matrix; or else is in a layer: the k-th such term of every row.
- */
+ * many, and is a column of a dense matrix; or else is in a layer: the k-th such term of every
+ * row. */
 typedef struct {
     scalar term; /* with its first factor */
     int32_t rows;

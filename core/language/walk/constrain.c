@@ -1,4 +1,5 @@
 /* From unconstrained reals to parameters, with the log Jacobian. unconstrain.c is the inverse. */
+#include "core/language/library/views.h"
 #include "core/language/walk/walking.h"
 
 #include <math.h>
@@ -77,12 +78,6 @@ static void take_sum_to_zero(walker *w, const value *v) {
     }
     v->at[0] = later;
     w->reals += v->count - 1;
-}
-
-static scalar log_sum_exp_of(graph *g, const scalar *x, int64_t count) {
-    if (count == 1) return x[0];
-    scalar first = log_sum_exp_of(g, x, count / 2);
-    return graph_log_sum_exp(g, first, log_sum_exp_of(g, x + count / 2, count - count / 2));
 }
 
 static void take_simplex(walker *w, const value *v) {

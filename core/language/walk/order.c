@@ -2,6 +2,7 @@
  * cell, the draws that fall there are taken to be in any order with equal chances. */
 #include "core/language/walk/order.h"
 
+#include "core/base/log_add.h"
 #include "core/language/library/numerics/gamma.h"
 
 #include <math.h>

@@ -25,8 +25,8 @@ static void note(walker *w, scalar variate, spread found) {
     element->spread = found;
 }
 
-/* Of one element of a vector, from its row of a covariance, of a factor of that, or of a precision.
- */
+/* Of one element of a vector, from its row of a covariance, of a factor of that, or of a
+ * precision. */
 static scalar scale_in_row(graph *g, const char *family, const scalar *row, int64_t k) {
     if (strstr(family, "_cholesky")) return graph_sqrt(g, graph_dot(g, row, 1, row, 1, k + 1));
     return graph_sqrt(g, strstr(family, "_prec") ? graph_inverse(g, row[k]) : row[k]);

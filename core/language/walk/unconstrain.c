@@ -1,5 +1,5 @@
-/* From parameters to unconstrained reals: the inverse of constrain.c. Everything here is constant.
- */
+/* From parameters to unconstrained reals: the inverse of constrain.c. Everything here is
+ * constant. */
 #include "core/language/walk/walking.h"
 
 #include <float.h>

@@ -1,5 +1,6 @@
 #include "core/language/library/numerics/counts.h"
 
+#include "core/base/log_add.h"
 #include "core/base/normal.h"
 #include "core/language/library/numerics/gamma.h"
 #include "core/language/library/numerics/law.h"

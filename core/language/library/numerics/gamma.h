@@ -12,9 +12,6 @@ static inline double softplus(double x) {
 static inline double log1m_exp(double x) {
     return x > -M_LN2 ? log(-expm1(x)) : log1p(-exp(x));
 }
-static inline double log_add(double a, double b) {
-    return a == b ? a + M_LN2 : (a > b ? a : b) + log1p(exp(-fabs(a - b)));
-}
 
 /* From here on, lgamma(x) is (x - 1/2) log x - x + log sqrt(2 pi) + stirling_error(x). */
 enum { STIRLING_FROM = 10 };

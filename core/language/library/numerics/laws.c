@@ -1,4 +1,5 @@
 /* The laws of law.h. Each works out its smaller tail, and the other from that. */
+#include "core/base/log_add.h"
 #include "core/language/library/numerics/gamma.h"
 #include "core/language/library/numerics/law.h"
 
