@@ -289,7 +289,10 @@ static bool evolve(search *s) {
 
 static bool take_step(void *state, fault *f) {
     search *s = state;
-    if (!s->has_candidates || s->state.rounds_due > 0) return refine_costs(s, f);
+    if (s->state.rounds_due > 0) return refine_costs(s, f);
+    /* After a restore, and within the step: the bound's turns go by the steps. */
+    if (!s->has_candidates && !refine_costs(s, f)) return false;
+    if (run_has_ended(s->run)) return true;
     if (s->state.descent_level != DESCENDED) {
         descend(s);
         return true;
