@@ -1,5 +1,7 @@
 #include "core/tsp/problem.h"
 
+#include "core/tsp/twins.h"
+
 #include "core/base/shortage.h"
 
 #include <stdlib.h>
@@ -78,6 +80,7 @@ static void survey_matrix(tsp_problem *p) {
         }
     }
     p->symmetric = symmetric;
+    p->has_heaps = symmetric && has_heaps_of_twins(p);
     p->whole = whole;
     p->missing_roads = missing;
     p->longest = longest;

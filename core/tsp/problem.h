@@ -42,6 +42,7 @@ typedef struct {
     /* Filled by tsp_problem_finish. */
     tsp_point *places; /* for the two metrics of the globe, unit vectors; else `points` itself */
     bool symmetric;
+    bool has_heaps;     /* of a symmetric matrix: see twins.h */
     bool whole;         /* every distance is an integer */
     bool missing_roads; /* some distance is INFINITY */
     double longest;     /* no finite distance is larger in magnitude */

@@ -36,7 +36,7 @@ typedef struct {
 
 /* `auto` on a symmetric problem of more than TSP_EXACT_STOPS stops. */
 extern const tsp_search tsp_symmetric_search;
-/* `auto` on an asymmetric matrix of more than TSP_EXACT_STOPS stops. */
+/* The same on an asymmetric matrix, or one with heaps of twins. */
 extern const tsp_search tsp_directed_search;
 /* The methods that make one small move at a time, on any problem of at least 4 stops. */
 extern const tsp_search tsp_textbook_search;

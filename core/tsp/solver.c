@@ -35,7 +35,7 @@ static const tsp_search *method_for(const tsp_problem *p, const tsp_options *o) 
     if (p->count < SMALLEST_SEARCH) return NULL;
     if (o->method != TSP_AUTO) return &tsp_textbook_search;
     if (p->count <= TSP_EXACT_STOPS) return NULL;
-    return p->symmetric ? &tsp_symmetric_search : &tsp_directed_search;
+    return p->symmetric && !p->has_heaps ? &tsp_symmetric_search : &tsp_directed_search;
 }
 
 tsp_estimate tsp_solver_estimate(const tsp_problem *p, const tsp_options *o, const budget *b) {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LARGE_HEAP = 5, STOPS_PER_HEAPED = 50, ROWS_COMPARED = 32 };
+
 static uint64_t hash_of(tsp_point at) {
     const double axes[3] = {at.x + 0.0, at.y + 0.0, at.z + 0.0}; /* -0 becomes 0 */
     uint64_t hash = 0;
@@ -39,4 +41,25 @@ int32_t find_twins(const tsp_problem *p, int32_t *firsts, int32_t *next_twin) {
     }
     free(latest);
     return places;
+}
+
+static bool lies_in_heap(const tsp_problem *p, size_t stop) {
+    size_t n = (size_t)p->count;
+    const double *row = &p->matrix[stop * n];
+    int twins = 0, compared = 0;
+    for (size_t other = 0; other < n && twins < LARGE_HEAP && compared < ROWS_COMPARED; other++) {
+        if (row[other] != 0) continue;
+        twins += other == stop || memcmp(row, &p->matrix[other * n], n * sizeof *row) == 0;
+        compared++;
+    }
+    return twins == LARGE_HEAP;
+}
+
+bool has_heaps_of_twins(const tsp_problem *p) {
+    int32_t heaped = 0;
+    for (int32_t stop = 0; p->matrix && stop < p->count; stop++) {
+        heaped += lies_in_heap(p, (size_t)stop);
+        if (heaped > p->count / STOPS_PER_HEAPED) return true;
+    }
+    return false;
 }

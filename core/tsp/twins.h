@@ -10,3 +10,7 @@ enum { NO_TWIN = -1 };
 /* Lists the first stop at each place in `firsts`, chains the others to it through `next_twin`, and
  * returns the number of places, or 0 when out of memory. A fixed start or end stands alone. */
 int32_t find_twins(const tsp_problem *p, int32_t *firsts, int32_t *next_twin);
+
+/* A matrix may have short cuts, so its twins, whose rows are the same, cannot be merged. Says
+ * whether enough of them lie in large heaps to hinder a search that does not know of them. */
+bool has_heaps_of_twins(const tsp_problem *p);

@@ -259,24 +259,28 @@ static void tabulate(tsp_problem *p) {
     p->metric = METRIC_MATRIX;
 }
 
-/* A stop's nearest neighbours are all in its own town, and a matrix has no quadrants. */
+/* A stop's nearest neighbours are all in its own town or at its own address, and a matrix has
+ * neither quadrants nor merged twins. */
 static void towns_are_joined_as_well_in_a_matrix(void **state) {
     (void)state;
     tsp_options o = defaults();
     fault f;
-    for (uint64_t seed = 0; seed < 6; seed++) {
-        tsp_problem p = problem_of(ATT, 150, 0, seed);
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        tsp_problem p = problem_of(ATT, 150, seed < 6 ? 0 : 2 * (int)(seed - 6), seed);
         p.metric = METRIC_EUCLIDEAN;
         for (int32_t i = 0; i < p.count; i++) {
             rng town = rng_new(seed, (uint64_t)i % 7);
             p.points[i].x += 2e4 * rng_uniform(&town);
             p.points[i].y += 2e4 * rng_uniform(&town);
+            if (seed >= 6) p.points[i] = p.points[i % 10];
         }
         assert_true(tsp_problem_finish(&p, &f));
         double by_points = solve(&p, &o, (budget){.threads = 1}, false, NULL).length;
         tabulate(&p);
         assert_true(tsp_problem_finish(&p, &f));
-        assert_true(solve(&p, &o, (budget){.threads = 1}, false, NULL).length < 1.001 * by_points);
+        tsp_answer answer = solve(&p, &o, (budget){.threads = 1}, false, NULL);
+        assert_true(answer.length < 1.001 * by_points);
+        assert_true(answer.lower_bound > 0.95 * by_points);
         tsp_problem_free(&p);
     }
 }

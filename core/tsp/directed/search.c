@@ -1,4 +1,4 @@
-/* search.c: method `auto` on an asymmetric matrix.
+/* search.c: method `auto` on an asymmetric matrix, or one with many stops at one address.
  *
  * The assignment problem gives tolls, candidates and, patched, a first tour. Chains of kicks make
  * that good quickly, and a small population makes it very good. The Held-Karp ascent then gives
