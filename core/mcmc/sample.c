@@ -55,9 +55,8 @@ static bool can_temper(const sample_solver *s) {
 }
 
 static bool can_take_care(const sample_solver *s) {
-    const walk_plan *plan = &s->walk.at.plan;
     return (s->options->method == SAMPLE_AUTO || s->options->kernel == KERNEL_AUTO) &&
-           plan->kernel == KERNEL_NUTS && plan->caution < WALK_MOST_CAUTION;
+           s->walk.at.plan.caution < WALK_MOST_CAUTION;
 }
 
 static bool follow(sample_solver *s, sample_method method, int caution, fault *f) {
@@ -120,7 +119,8 @@ static bool warm_up(sample_solver *s, fault *f) {
     goal = floor(fmin(usual, fmax(LEAST_FIRST_GOAL, goal)));
     if (s->options->draws >= 0) goal = fmin(goal, (double)s->options->draws);
     s->at.first_goal = goal;
-    bool looks_early = s->at.method == SAMPLE_PLAIN && can_take_care(s);
+    bool looks_early =
+        s->at.method == SAMPLE_PLAIN && w->at.plan.kernel == KERNEL_NUTS && can_take_care(s);
     for (int k = 0; looks_early && k < EARLY_LOOKS && goal >= 2 * LEAST_FIRST_GOAL; k++)
         goal = ceil(goal / 2);
     return recorder_start(&s->recorder, f) && aim_for(s, goal, f);

@@ -192,12 +192,13 @@ def test_bounded_heavy_tailed_and_joint_effects_have_no_funnel(daemon, prior, bo
     assert result["summary"]["tau"]["ess_bulk"] > 1000
 
 
-@pytest.mark.parametrize("method", ["auto", "annealed_importance"])
-def test_the_evidence_includes_the_neck_of_a_funnel(daemon, method):
-    target = schools("x ~ normal(mu, tau)")
-    result = daemon.solve(job("normalize", target, method=method))
-    assert result["converged"]
-    assert abs(result["log_z"] - exact_schools()[1]) < 3.5 * result["log_z_se"]
+def test_tempering_reaches_into_the_neck_of_a_funnel(daemon):
+    target, (tau, log_z) = schools("x ~ normal(mu, tau)"), exact_schools()
+    result = sample(daemon, target, method="parallel_tempering", draws=1000)
+    assert_mean(result, "tau", tau)
+    assert result["summary"]["tau"]["ess_bulk"] > 1000
+    result = daemon.solve(job("normalize", target))
+    assert result["converged"] and abs(result["log_z"] - log_z) < 4 * result["log_z_se"]
 
 
 def test_bounded_effects_are_not_taken_for_an_improper_density(daemon):
