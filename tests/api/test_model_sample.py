@@ -202,9 +202,10 @@ def test_tempering_reaches_into_the_neck_of_a_funnel(daemon):
 
 
 def test_bounded_effects_are_not_taken_for_an_improper_density(daemon):
-    target = schools("x ~ normal(mu, tau)", "<lower=-30, upper=40>")
+    target = schools("x ~ normal(mu, tau)", "<lower=-1e4, upper=1e4>")
     for seed in range(SEEDS):
-        assert daemon.run(job("sample", target, seed=seed, warmup=0, draws=1))["status"] != "failed"
+        ended = daemon.run(job("sample", target, seed=seed, warmup=0, draws=1, max_iterations=4))
+        assert ended["status"] != "failed", ended["error"]
 
 
 def test_one_divergence_counts_against_slow_chains(daemon):
