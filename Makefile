@@ -71,7 +71,7 @@ SIMD_avx2 := -mavx2 -mfma -mbmi -mbmi2
 SIMD_avx512 := $(SIMD_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 simd_objects = $(foreach path,$(SIMD_PATHS),$(patsubst %.c,$(BUILD)/%.$(path).o,$(filter %.simd.c,$1)))
 
-.PHONY: all help deps deps-build run install dist clean aarch64 test test-unit test-api test-address \
+.PHONY: all help deps deps-all deps-build run install dist clean aarch64 test test-unit test-api test-address \
 	test-postgresql test-browser lint-web \
 	fuzzers fuzz-short proof-failures proof-requests proof-kills proof-short \
 	test-thread fuzz bench format lint lint-format lint-tidy lint-python lint-shell lint-includes
@@ -88,6 +88,9 @@ help: ## List these targets
 deps: ## Install missing system packages for the goals beside it, as in `make deps run`
 	@.ci/install-packages $(sort $(BUILD_PACKAGES) \
 		$(foreach goal,$(or $(GOALS),test),$(PACKAGES_$(firstword $(subst -, ,$(goal))))))
+
+deps-all: ## Install what testing, linting and fuzzing need
+	@.ci/install-packages $(sort $(BUILD_PACKAGES) $(PACKAGES_lint) $(PACKAGES_fuzz))
 
 deps-build: ## Install only what building needs
 	@.ci/install-packages $(BUILD_PACKAGES)

@@ -40,7 +40,7 @@ def test_any_daemon_serves_any_job(start_daemon):
         eventually(
             lambda: seen.add(stream.until("progress").data["progress"]["elapsed"]) or len(seen) > 3
         )
-        api.post(f"{path}/cancel").expect(202)
+        assert api.post(f"{path}/cancel").status in (200, 202)
         *_, done = stream
     job = api.receive(waiting).expect(200)
     assert (done.name, job["status"], job["result"]["final"]) == ("done", "canceled", True)

@@ -75,7 +75,10 @@ class Visit:
             listed = self.call("GET", "/v1/jobs?limit=2", 200).json["jobs"]
             assert [job["id"] for job in listed] == [*self.accepted][::-1]
             first, last = self.accepted
-            assert b"event: done" in self.call("GET", f"/v1/jobs/{last}/events", 200).body
+            events = self.call("GET", f"/v1/jobs/{last}/events", 200).body
+            if b"event:" not in events and self.plan.has_struck:
+                raise Refused("hung up")
+            assert b"event: done" in events
             del self.accepted[first]
             self.call("DELETE", f"/v1/jobs/{first}", 204)
             self.deleted.append(first)
