@@ -28,7 +28,7 @@ def all_work() -> list[Work]:
     sampling = {"method": "plain", "warmup": 100}
     walk = {"kind": "finite", "weights": [1] * 1000, "proposal": "path"}
     return [
-        Work("`tsp`", cases.cities(5000) | {"compute_bound": False}, {"max_iterations": 2e4}),
+        Work("`tsp`", cases.cities(5000) | {"compute_bound": False}, {"max_iterations": 2e5}),
         Work("`minimize` spins", cases.glass(10_000), {"max_iterations": 2e9}),
         Work("`minimize` a model", cases.bowl(50), {"max_iterations": 2e6}),
         Work(

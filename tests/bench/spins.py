@@ -20,7 +20,6 @@ from typing import Any
 import numpy as np
 
 from common import (
-    SEEDS,
     Settings,
     measure,
     milliseconds,
@@ -288,11 +287,6 @@ def peak_mebibytes(settings: Settings, job: Path) -> float:
     return max(peaks) / 1024
 
 
-def gain_of_two_threads(settings: Settings, job: Path, seed: int) -> float:
-    one, two = (run_job(settings, job, None, time_limit=1, threads=n, seed=seed)[0] for n in (1, 2))
-    return float((two["iterations"] / two["elapsed"]) / (one["iterations"] / one["elapsed"]))
-
-
 def spin_rows(settings: Settings) -> Iterator[list[str]]:
     lattice = {"type": "normalize", "target": {"kind": "lattice", "size": [32, 32]}}
     job = write_job(settings, "critical", lattice)
@@ -310,12 +304,8 @@ def spin_rows(settings: Settings) -> Iterator[list[str]]:
         job = write_job(settings, "million", {"type": kind, "target": million})
         peak = peak_mebibytes(settings, job)
         yield [f"`{kind}` on a million spins of degree 6", f"{peak:.0f} MiB at the peak"]
-    for kind, side in (("minimize", 128), ("sample", 128), ("normalize", 64)):
-        job = write_job(settings, "glass", {"type": kind, "target": glass(side, side)})
-        gain = statistics.median(gain_of_two_threads(settings, job, seed) for seed in SEEDS)
-        yield [f"`{kind}` on a {side} × {side} glass, two threads", f"{gain:.2f}x the moves of one"]
 
 
 def spins(settings: Settings) -> None:
-    """A partition function, the memory of a million spins, and the gain from a second thread."""
+    """A partition function, and the memory of a million spins."""
     print_table("Spins", "Default settings.", ["figure", "measured"], spin_rows(settings))

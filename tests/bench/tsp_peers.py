@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from common import Settings, cpu_seconds, measure, median_over_seeds
+from common import SEEDS, Settings, cpu_seconds, measure, median_over_seeds
 from tsp_instances import Instance
 
 ENDLESS = 1_000_000_000
@@ -112,13 +112,19 @@ def fastest_peer(
 ) -> tuple[float, str]:
     """The least median CPU time to the target, and whose it is.
 
-    A run is also cut off once it is slower than the best median so far.
+    A run is also cut off once it is slower than the best median so far. Beyond 5,000 cities, a
+    setting that is then still 0.1% short of the target gets no further seed.
     """
     best, winner = math.inf, "–"
+    hopeless: list[Peer] = []
     for peer in peers:
 
         def seconds(seed: int) -> float:
+            if peer in hopeless:
+                return math.inf
             length, cpu = run_peer(settings, peer, instance, seed, min(best, cut_off), target)
+            if seed == SEEDS[0] and instance.size > 5000 and length > 1.001 * target:
+                hopeless.append(peer)
             return cpu if length <= target and cpu <= min(best, cut_off) else math.inf
 
         # GA-EAX takes no seed.

@@ -155,7 +155,7 @@ def close(settings: Settings) -> None:
     for title, instances in groups(settings, 20_000):
         # So close, only an optimum will do as the reference.
         known = [i for i in instances if i.optimum or settings.instances]
-        race(settings, title, known, [settings.gap / 10], 4)
+        race(settings, title, known, [settings.gap / 10], 3)
 
 
 def minute(settings: Settings) -> None:
