@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import breadth
+import breadth_service
 import chains
 import constrained
 import costs
@@ -74,6 +75,13 @@ def dashboard(settings: Settings) -> None:
     measure_dashboard(settings)
 
 
+def pages(settings: Settings) -> None:
+    """The browser's CPU time for each page of the dashboard, at three sizes."""
+    from breadth_pages import measure_pages
+
+    measure_pages(settings)
+
+
 def headlines(settings: Settings) -> None:
     """The races of the README: routes and models that were held out of tuning, and Gset."""
     routes = replace(settings, instances=tsp_race.HELD_OUT)
@@ -115,6 +123,8 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         large_models.large,
         models.optimize,
         breadth.breadth,
+        breadth_service.requests,
+        pages,
         scaling.cores,
         scaling.paths,
         costs.costs,

@@ -20,7 +20,7 @@ class Case:
     name: str
     unit: str  # what the sizes count
     sizes: Sizes  # small, usual and ten times that
-    body: Callable[[int], Request | str]
+    body: Callable[[int], Request | str | bytes]
     options: dict[str, object] = field(default_factory=dict)
     output: str = "json"
 
@@ -144,6 +144,10 @@ def logistic(n: int, program: str = LOGISTIC, write: Callable[[Any], object] = d
     y = uniform(n) < 1 / (1 + np.exp(-x.sum(axis=1)))
     data = {"N": n, "x": x.tolist(), "y": y.astype(int).tolist()}
     return {"type": "sample", "target": {"kind": "stan", "program": program, "data": write(data)}}
+
+
+def predictions(n: int) -> Request:
+    return logistic(n, LOGISTIC + PREDICTIONS)
 
 
 def groups(n: int) -> Request:
@@ -288,14 +292,46 @@ def integral(name: str, **fields: object) -> Case:
     return Case(f"`integrate`, {name}", "draws", sizes, lambda n: request | fields | {"draws": n})
 
 
+LAW: dict[str, object] = {"exclude": f"{ONLY_LAW},critical_depth"}
+
+
+def quantities(name: str, sizes: Sizes, body: Callable[[int], Request]) -> list[Case]:
+    def observed(n: int) -> Request:
+        request = body(n)
+        count = len(request.get("matrix", [])) or 1 + request["transitions"][-1][0]
+        return request | {"observable": uniform(count).tolist()}
+
+    walk = LAW | {"initial": 0, "steps": 10, "include": "return_time,taboo"}
+    return [
+        Case(f"`chain`, {name}, the law", "states", sizes, body, LAW),
+        Case(f"`chain`, {name}, defaults", "states", sizes, body),
+        Case(f"`chain`, {name}, a variance", "states", sizes, observed, LAW),
+        Case(f"`chain`, {name}, returns and taboos", "states", sizes, body, walk),
+    ]
+
+
+def spin_chain(n: int) -> Request:
+    spins = n.bit_length() - 1
+    bonds = [[i, (i + 1) % spins, w - 0.5] for i, w in enumerate(uniform(spins).tolist())]
+    return {"type": "chain", "target": {"kind": "ising", "quadratic": bonds}}
+
+
+def annealed(n: int) -> Request:
+    schedule = {"kind": "list", "temperatures": [4, 2, 1, 0.5], "moves_per_step": 50}
+    return spin_chain(n) | {"initial": 0, "schedule": schedule}
+
+
 TEXTBOOK = "anneal parallel_tempering descent"
 LADDERS = "simulated_tempering parallel_tempering multicanonical"
 EVIDENCE = "thermodynamic_integration annealed_importance"
-SINGLE_SITE = "metropolis barker gibbs lifted independent"
+SINGLE_SITE = "metropolis barker hastings gibbs lifted independent"
 SPINS: Sizes = (16, 400, 4096)
 VARIABLES: Sizes = (2, 20, 200)
 LONG = FIXED | {"draws": 20_000}
 BETA = {"density": "6 * x * (1 - x)", "proposal": "uniform(0, 1)", "bound": 1.5}
+DISC = {"density": "x^2 + y^2 < 1", "proposal": "uniform(-1, 1)", "bound": 4}
+SQUARE = {"x": "uniform(0, 1)", "y": "uniform(0, 1)"}
+LARGE_CHAINS: Sizes = (10, 10_000, 100_000)
 
 # Each group shares a problem, and its first row is the one that the others are held to.
 JOB_GROUPS = (
@@ -370,13 +406,7 @@ JOB_GROUPS = (
     ),
     [
         Case("`sample` a regression", "rows", (20, 300, 3000), logistic, FIXED),
-        Case(
-            "the same with predictions",
-            "rows",
-            (20, 300, 3000),
-            lambda n: logistic(n, LOGISTIC + PREDICTIONS),
-            FIXED,
-        ),
+        Case("the same with predictions", "rows", (20, 300, 3000), predictions, FIXED),
     ],
     [
         integral("plain"),
@@ -387,18 +417,20 @@ JOB_GROUPS = (
         integral("`importance`", importance={"x": "beta(1.2, 1)"}),
         integral("learned importance", importance="auto"),
         integral("rejection", variables={"x": BETA}),
+        integral("rejection of a vector", variables={"x, y": DISC}),
+        integral(
+            "a grid of strata",
+            variables=SQUARE,
+            strata=[{"variable": v, "count": 10} for v in "xy"],
+        ),
         integral("a table", variables={"x": {"values": uniform(100).tolist()}}),
     ],
+    quantities("dense", (10, 158, 500), dense_chain),
+    quantities("a ring", LARGE_CHAINS, ring),
+    quantities("a swirl", LARGE_CHAINS, lambda n: swirl(math.isqrt(n))),
     [
-        Case(
-            "`chain`, dense, the law", "states", (10, 158, 500), dense_chain, {"exclude": ONLY_LAW}
-        ),
-        Case("`chain`, dense", "states", (10, 158, 500), dense_chain),
-    ],
-    [
-        Case(
-            "`chain`, sparse, the law", "states", (10, 10_000, 100_000), ring, {"exclude": ONLY_LAW}
-        ),
-        Case("`chain`, sparse", "states", (10, 10_000, 100_000), ring),
+        Case("`chain` of spins, the law", "states", (16, 1024, 8192), spin_chain, LAW),
+        Case("`chain` of spins, defaults", "states", (16, 1024, 8192), spin_chain),
+        Case("`chain` of spins, annealed", "states", (16, 1024, 8192), annealed, LAW),
     ],
 )

@@ -1,9 +1,10 @@
-/* Times each stage of a job in one process, and prints the CPU seconds as JSON.
+/* Times each stage of a job in one process, and prints the CPU seconds and peak memory as JSON.
  *
  *     job_stages FILE OUTPUT [KEY=VALUE...]
  *
  * The keys are those of `anneald run`. OUTPUT is a format of results, `draws`, `draws_csv`, or
  * `none` to stop after reading. */
+#include "server/cli/commands.h"
 #include "server/jobs/job.h"
 
 #include <stdio.h>
@@ -28,6 +29,18 @@ static bool lap(stopwatch *w, const char *stage, bool ok) {
     json_write_number(&w->report, stage, cpu_seconds() - w->lap_started);
     w->lap_started = cpu_seconds();
     return ok;
+}
+
+/* getrusage would count the process from which this one was forked. */
+static bool note_peak_memory(stopwatch *w) {
+    const char key[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[256]; status && fgets(line, sizeof line, status);) {
+        if (strncmp(line, key, strlen(key)) != 0) continue;
+        json_write_integer(&w->report, "peak_bytes", 1024 * strtoll(line + strlen(key), NULL, 10));
+    }
+    w->lap_started = cpu_seconds();
+    return status && fclose(status) == 0;
 }
 
 static bool read_file(const char *path, buffer *out) {
@@ -77,7 +90,7 @@ static bool time_task(stopwatch *w, const job_plan *plan, run *r, const char *ou
     bool ok = lap(w, "solve", task && solve(task, r, f)) &&
               lap(w, "result", job_task_write_result(task, &result, f)) &&
               lap(w, "convert", is_json || convert(plan, task, output, &result, &text, f)) &&
-              lap(w, "save", job_task_save(task, &checkpoint, f)) &&
+              note_peak_memory(w) && lap(w, "save", job_task_save(task, &checkpoint, f)) &&
               lap(w, "restore", restore(plan, &checkpoint, f));
     json_write_integer(&w->report, "iterations", (int64_t)run_iterations(r));
     json_write_integer(&w->report, "checkpoint_bytes", (int64_t)checkpoint.size);
@@ -92,14 +105,14 @@ static bool time_job(stopwatch *w, const job_source *source, const char *output)
     run *r = run_new();
     w->lap_started = cpu_seconds();
     job_plan *plan = r ? job_plan_new(source, r, &w->fault) : NULL;
-    bool ok =
-        lap(w, "read", plan) && (strcmp(output, "none") == 0 || time_task(w, plan, r, output));
+    bool ok = lap(w, "read", plan) &&
+              (strcmp(output, "none") == 0 ? note_peak_memory(w) : time_task(w, plan, r, output));
     job_plan_free(plan);
     run_free(r);
     return ok;
 }
 
-int main(int count, char **words) {
+static int time_stages(int count, char **words) {
     enum { FIRST_KEY = 3, MOST_KEYS = 32 };
     job_parameter parameters[MOST_KEYS];
     buffer body = {0}, report = {0};
@@ -118,4 +131,8 @@ int main(int count, char **words) {
     buffer_free(&body);
     buffer_free(&report);
     return !ok;
+}
+
+int main(int count, char **words) {
+    return command_run_in_process(time_stages, count, words);
 }

@@ -39,7 +39,7 @@ def all_work() -> list[Work]:
         Work("`sample` a model", cases.logistic(3000) | sampling, {"draws": 1e4}),
         Work(
             "`sample` with predictions",
-            cases.logistic(4000, cases.LOGISTIC + cases.PREDICTIONS) | sampling,
+            cases.predictions(4000) | sampling,
             {"draws": 1000},
         ),
         Work(
