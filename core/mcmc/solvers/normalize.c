@@ -29,6 +29,8 @@ static const double MISSED_ERRORS = 5;
 /* A relative error this small is floating-point rounding, which no longer run can reduce. */
 static const double ROUNDING = 1e-15;
 static const double WANTED_LOG_VARIANCE = 0.5, MOST_LOG_VARIANCE = 1.5;
+/* Annealing that is slower by half or more should leave less than this share of the variance. */
+static const double LOG_VARIANCE_LEFT = 0.8;
 
 struct normalize_solver {
     arena memory;
@@ -47,6 +49,7 @@ struct normalize_solver {
         ladder ladder;
         double least_sweeps; /* of measuring, before it may stop */
         double fraction;
+        double quicker_log_variance; /* of the AIS weights at the stride before, or 0 */
         struct {
             _Alignas(64) double lowest;
             bool forbidden;
@@ -208,12 +211,20 @@ static const char *advice(const normalize_solver *s) {
     }
 }
 
+/* Parts that freeze before their fields matter leave a spread in the weights that no slower
+ * annealing removes. It is then no sign of missed states, and more passes average it out. */
+static bool weights_are_even_enough(const normalize_solver *s) {
+    double now = ais_log_weight_variance(&s->ais), before = s->at.quicker_log_variance;
+    bool is_lasting = s->ais.stride > LONG_STRIDE && before > 0 && now > LOG_VARIANCE_LEFT * before;
+    return now <= (is_lasting ? 2 : 1) * MOST_LOG_VARIANCE;
+}
+
 static void check_mixing(const normalize_solver *s, warnings *found) {
     const chain_set *cs = &s->chain_set;
     int64_t fewest = 0;
     chain_set_round_trips(cs, &fewest);
     if (s->method == NORMALIZE_ANNEALED_IMPORTANCE) {
-        if (ais_log_weight_variance(&s->ais) <= MOST_LOG_VARIANCE) return;
+        if (weights_are_even_enough(s)) return;
         warn_user(found, "uneven_weights",
                   "a few annealing runs carry nearly all the weight, so the standard error may be "
                   "too small; %s. Method thermodynamic_integration may do better",
@@ -349,7 +360,8 @@ static double budget_used(const normalize_solver *s) {
 static int longer_stride(const normalize_solver *s) {
     double log_variance = ais_log_weight_variance(&s->ais), stride = s->ais.stride;
     bool is_cheap = s->batches.at.closed < BATCH_SLOTS / 2 && stride < LONG_STRIDE;
-    if (!(log_variance > (is_cheap ? 1.5 * WANTED_LOG_VARIANCE : MOST_LOG_VARIANCE))) return 0;
+    if (is_cheap ? !(log_variance > 1.5 * WANTED_LOG_VARIANCE) : weights_are_even_enough(s))
+        return 0;
     double slower = fmin(8, log_variance / WANTED_LOG_VARIANCE), used = budget_used(s);
     double pass_share = used * (double)ais_pass_sweeps(&s->ais) /
                         (double)(s->chain_set.at.warmup_sweeps + s->chain_set.at.sweeps);
@@ -369,7 +381,10 @@ static bool measure(normalize_solver *s, fault *f) {
     if (budget_used(s) >= 1 && !run_has_ended(s->run)) run_end(s->run, STOP_COMPLETED);
     if (!batches_count(&s->batches, sweeps)) return true;
     int stride = s->method == NORMALIZE_ANNEALED_IMPORTANCE ? longer_stride(s) : 0;
-    if (stride) return start_passes(s, stride, f);
+    if (stride) {
+        s->at.quicker_log_variance = ais_log_weight_variance(&s->ais);
+        return start_passes(s, stride, f);
+    }
     if ((double)s->chain_set.at.sweeps < s->at.least_sweeps) return true;
     chain_set_plan plan = s->chain_set.at.plan;
     if (diverges(s) && plan.divergence_retries++ < CHAINS_MOST_RETRIES && budget_used(s) < 0.25) {

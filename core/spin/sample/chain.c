@@ -26,13 +26,8 @@ void chain_initialize(chain *c, const double *state) {
     chain_recompute(c);
 }
 
-void chain_recompute(chain *c) {
+static double energy_from_fields(const chain *c) {
     const spin_model *m = c->model;
-    if (c->fields) spin_fields(m, c->values, c->fields);
-    if (!c->fields || (spin_needs_compensation(m) && !m->quantized)) {
-        c->energy = spin_energy(m, c->values);
-        return;
-    }
     compensated_sum sum = m->offset;
     for (int32_t block = 0; block < m->padded; block += 8) {
         double twice = 0;
@@ -40,7 +35,19 @@ void chain_recompute(chain *c) {
             twice += c->values[i] * (c->fields[i] + m->linear[i]);
         compensated_add(&sum, twice / 2);
     }
-    c->energy = sum.total + sum.dropped;
+    return sum.total + sum.dropped;
+}
+
+void chain_recompute(chain *c) {
+    const spin_model *m = c->model;
+    if (c->fields) {
+        spin_fields(m, c->values, c->fields);
+        c->energy = energy_from_fields(c);
+        /* The slow, compensated sum gains digits only where the terms nearly cancel. */
+        bool cancels = 0x1p10 * fabs(c->energy) < m->count * m->max_field;
+        if (!cancels || !spin_needs_compensation(m) || m->quantized) return;
+    }
+    c->energy = spin_energy(m, c->values);
 }
 
 void chain_copy(chain *c, const chain *from) {
