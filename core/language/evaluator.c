@@ -403,11 +403,10 @@ static bool make_outputs_and_lines(evaluator *e, const double *point, double ene
     return false;
 }
 
-/* The draw that uses the last of max_iterations must be whole, or the result would vary. */
 bool evaluator_outputs_and_lines(evaluator *e, const double *point, double energy, rng *r,
                                  double *outputs, print_log *log) {
     sandbox *box = &e->compiler.sandbox;
-    box->stops_with_budget = box->run && run_budget(box->run)->max_iterations == 0;
+    box->stops_with_budget = true;
     bool made = make_outputs_and_lines(e, point, energy, r, outputs, log);
     box->stops_with_budget = false;
     return made;

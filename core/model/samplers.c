@@ -246,7 +246,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     sweep_state *w = &s->sweeps[index];
     replica *at = &e->replicas[index];
     /* The density counts only its own work, and the outputs of a draw may take far longer. */
-    if (run_has_ended(e->run) && run_stop_reason(e->run) != STOP_MAX_ITERATIONS) return 0;
+    if (run_has_ended(e->run)) return 0;
     if (at->weight.beta == 0) {
         draw_base(e, index);
         at->accepted += (double)moves;

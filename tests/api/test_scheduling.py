@@ -177,6 +177,14 @@ def test_a_stop_ends_slow_draws_and_drops_the_one_that_it_cut_short(start_daemon
         assert result["summary"]["y"]["mean"] == pytest.approx(300001, abs=1)
 
 
+def test_a_time_limit_ends_a_slow_draw_beside_max_iterations(daemon):
+    program = SLOW_DRAWS.replace("100000", "1e9")
+    request = underestimated(program, chains=1, warmup=20, max_iterations=21, time_limit=0.5)
+    result = daemon.solve(request)
+    assert result["stop_reason"] == "time_limit"
+    assert "no_draws" in [warning["code"] for warning in result["warnings"]]
+
+
 def test_small_jobs_of_every_type_pass_a_long_one_in_little_memory(start_daemon):
     daemon = start_daemon("--workers", 1, "--max-memory", "256M")
     long = start_endless(daemon)

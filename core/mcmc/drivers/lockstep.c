@@ -13,6 +13,9 @@ typedef struct {
     int64_t count;
     uint64_t slice;
     atomic_bool cut_short;
+    /* The run learns of them only after the step. If it ended at max_iterations while the last draw
+     * was being made, that draw would be lost, or else be deaf to the time limit. */
+    atomic_uint_fast64_t iterations;
 } lockstep_work;
 
 /* Adds the proposals made to *iterations. False if the group stopped early. */
@@ -42,7 +45,7 @@ static void run_band(void *context, int band, int member) {
         for (int chain = first; chain < end && whole; chain++) r->after_round(r->context, chain);
     }
     if (!whole) b->cut_short = true;
-    run_count(e->run, iterations);
+    b->iterations += iterations;
 }
 
 static void run_slice(void *context, int group, int member) {
@@ -50,7 +53,7 @@ static void run_slice(void *context, int group, int member) {
     lockstep_work *b = context;
     uint64_t iterations = 0;
     if (!advance(b->lockstep->ensemble, group, b->slice, &iterations)) b->cut_short = true;
-    run_count(b->lockstep->ensemble->run, iterations);
+    b->iterations += iterations;
 }
 
 static int64_t run_slices(lockstep_work *b, uint64_t moves, int64_t most) {
@@ -82,8 +85,13 @@ int64_t lockstep_step(const lockstep *r, int64_t most) {
     uint64_t fitting = moves / r->moves;
     if (most > MOST_ROUNDS) most = MOST_ROUNDS;
     bool by_bands = bands >= threads || (bands > 1 && fitting >= SHORT_ROUNDS * (uint64_t)threads);
-    if (*r->partial > 0 || fitting == 0 || !by_bands) return run_slices(&b, moves, most);
-    b.count = fitting < (uint64_t)most ? (int64_t)fitting : most;
-    ensemble_spread(e, (uint64_t)b.count * r->moves, bands, run_band, &b);
-    return b.cut_short ? 0 : b.count;
+    if (*r->partial > 0 || fitting == 0 || !by_bands) {
+        b.count = run_slices(&b, moves, most);
+    } else {
+        b.count = fitting < (uint64_t)most ? (int64_t)fitting : most;
+        ensemble_spread(e, (uint64_t)b.count * r->moves, bands, run_band, &b);
+        if (b.cut_short) b.count = 0;
+    }
+    run_count(e->run, b.iterations);
+    return b.count;
 }
