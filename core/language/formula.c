@@ -54,8 +54,10 @@ static void compile(void *context) {
     for (int input = 0, id = 0; input < source->input_count; input++) {
         const formula_input *in = &source->inputs[input];
         interval range = in->probability ? (interval){0, 1} : (interval){-INFINITY, INFINITY};
-        for (int32_t k = 0; k < (in->size > 0 ? in->size : 1); k++)
-            it->inputs[id++] = graph_input(it->g, 0, range);
+        for (int32_t k = 0; k < (in->size > 0 ? in->size : 1); k++) {
+            scalar x = graph_input(it->g, 0, range);
+            it->inputs[id++] = in->logarithm ? graph_exp(it->g, x) : x;
+        }
     }
     if (!compiler_try_blocks(&c->compiler, BLOCK_INPUTS, BLOCK_OBSERVABLES)) return;
     m->roots = SCRATCH_ARRAY(t->memory, scalar, m->result_count);

@@ -16,6 +16,7 @@ typedef struct {
     int32_t size;     /* 0 for a scalar; else a vector, indexed from 1 */
     bool integer;     /* it can be used as an index or a count */
     bool probability; /* it is known to be in [0, 1], so that is not checked */
+    bool logarithm;   /* it is positive, and is passed as its logarithm */
 } formula_input;
 
 /* Borrowed only while compiling. */

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from integrals import ARCH, EXP_U, LINE, SQUARE, U, Z, assert_estimate, integral, normal_tail
 from laws import warning_codes, without_timing
@@ -114,6 +114,20 @@ def test_continuous_distributions(daemon, distribution, reference, trials):
     assert_estimate(result, reference.mean())
     assert stats.kstest(columns["x"], reference.cdf).pvalue > 1e-4
     assert result["trials_per_draw"] == (trials and pytest.approx(trials, rel=0.03))
+
+
+@pytest.mark.parametrize(
+    "integrand, variables, exact",
+    [
+        ("log(x)", {"x": "gamma(0.01, 1)"}, special.digamma(0.01)),
+        ("x^0.001", {"x": "gamma(0.001, 1)"}, special.gamma(0.002) / special.gamma(0.001)),
+        ("log(x)", {"x": "inv_gamma(0.002, 3)"}, math.log(3) - special.digamma(0.002)),
+        ("log(x)", {"x": "beta(0.002, 1)"}, -500),
+        ("log(x * u)", U | {"x": "gamma(0.002, u)"}, special.digamma(0.002)),
+    ],
+)
+def test_draws_beyond_the_range_of_a_double(daemon, integrand, variables, exact):
+    assert_estimate(daemon.solve(integral(integrand, variables, draws=10**5)), exact)
 
 
 @pytest.mark.parametrize(

@@ -181,6 +181,10 @@ static bool is_complement(const graph *g, scalar x, scalar *logit) {
     return true;
 }
 
+static bool is_exponential(const graph *g, scalar x) {
+    return is_op(g, x, OP_EXP) && x.factor > 0;
+}
+
 scalar graph_log(graph *g, scalar x) {
     if (is_constant(x) || x.factor < 0) return unary(g, OP_LOG, x);
     if (x.factor != 1) return graph_add(g, constant(log(x.factor)), graph_log(g, unscaled(x)));
@@ -192,6 +196,15 @@ scalar graph_log(graph *g, scalar x) {
         is_complement(g, graph_operands(g, x.node)[1], &inner) &&
         same_scalar(inner, operand_of(g, operand_of(g, x)))) {
         return inner;
+    }
+    if (is_op(g, x, OP_MULTIPLY) || is_op(g, x, OP_DIVIDE)) {
+        /* An exponential may underflow, where its logarithm does not. */
+        scalar a = operand_of(g, x), b = graph_operands(g, x.node)[1];
+        double sign = is_op(g, x, OP_DIVIDE) ? -1 : 1;
+        if (is_exponential(g, a) || is_exponential(g, b)) {
+            a = graph_log(g, a);
+            return graph_add(g, a, graph_scale(g, graph_log(g, b), sign));
+        }
     }
     if (g->nodes[x.node].count == 1) inner = operand_of(g, x);
     switch (g->nodes[x.node].op) {

@@ -145,6 +145,21 @@ static bool place_variable(ordering *o, int number, int depth, fault *f) {
     return true;
 }
 
+static bool compile_terms_of_logs(integral *p, const source_text *texts, fault *f) {
+    block_formula_set *set = &p->formulas;
+    bool is_needed = false;
+    for (int k = 0; k < p->terms->read_count; k++) {
+        int v = p->terms->reads[k];
+        is_needed |= set->variables[v].logarithm = p->variables[v].dist.log_quantile != NULL;
+    }
+    if (!is_needed) return true;
+    double seconds = set->seconds;
+    p->terms_of_logs = block_formula_compile(set, NULL, texts, p->term_count, f);
+    set->seconds = seconds;
+    for (int v = 0; v < p->variable_count; v++) set->variables[v].logarithm = false;
+    return p->terms_of_logs != NULL;
+}
+
 static bool compile_terms(integral *p, const integral_source *source, fault *f) {
     source_text texts[MOST_CONTROLS + 2];
     texts[p->term_count++] = source->conditional.text ? source->conditional : source->integrand;
@@ -163,7 +178,7 @@ static bool compile_terms(integral *p, const integral_source *source, fault *f) 
     if (p->formulas.memory.failed) return fault_no_memory(f);
     p->is_constant = !block_formula_names_a_variable(&p->formulas, texts[0].text);
     p->terms = block_formula_compile(&p->formulas, NULL, texts, p->term_count, f);
-    return p->terms != NULL;
+    return p->terms && compile_terms_of_logs(p, texts, f);
 }
 
 static bool build(integral *p, const integral_source *source, fault *f) {
@@ -173,7 +188,7 @@ static bool build(integral *p, const integral_source *source, fault *f) {
     set->data_count = source->data_count;
     set->data_pointer = source->data_pointer;
     set->watch = source->watch;
-    set->room = MOST_FORMULAS_A_VARIABLE * p->variable_count + 2;
+    set->room = MOST_FORMULAS_A_VARIABLE * p->variable_count + 3;
     set->formulas = ARENA_ARRAY(&set->memory, block_formula, set->room);
     set->variables = ARENA_ARRAY(&set->memory, formula_input, p->variable_count);
     p->variables = ARENA_ARRAY(&set->memory, random_variable, p->variable_count);

@@ -92,6 +92,8 @@ typedef struct {
     /* Its results are what is averaged (the conditional mean if there is one, else the integrand),
      * then the controls, then the integrand if it was not first. */
     const block_formula *terms;
+    /* NULL, or the same with each variable that has a `log_quantile` passed as its logarithm. */
+    const block_formula *terms_of_logs;
     int term_count, integrand_term;
     const char *term_pointers[MOST_CONTROLS + 2];
     bool is_constant; /* what is averaged names no variable */

@@ -99,6 +99,11 @@ bool named_distribution_takes_scores(const named_distribution *dist) {
     return is_named(dist, "normal") || is_named(dist, "lognormal") || is_named(dist, "std_normal");
 }
 
+bool named_distribution_may_underflow(const named_distribution *dist) {
+    return strstr(dist->name, "gamma") || strstr(dist->name, "chi_square") ||
+           is_named(dist, "beta") || is_named(dist, "beta_proportion") || is_named(dist, "weibull");
+}
+
 /* The arguments start a new line and keep their columns, so that a fault in them maps back to the
  * user's text. */
 static void append_call(buffer *out, const named_distribution *dist, const char *suffix,
@@ -124,15 +129,16 @@ static void append_from_score(buffer *out, const named_distribution *dist) {
 
 const block_formula *named_distribution_compile(const named_distribution *dist, named_form wanted,
                                                 block_formula_set *set, fault *f) {
-    bool discrete = dist->discrete;
-    formula_input own = {"given__", .integer = discrete && wanted != NAMED_QUANTILE,
-                         .probability = wanted == NAMED_QUANTILE};
+    bool discrete = dist->discrete, of_uniform = wanted <= NAMED_LOG_QUANTILE;
+    formula_input own = {"given__", .integer = discrete && !of_uniform, .probability = of_uniform};
     SCOPED_BUFFER(text);
     if (wanted == NAMED_FROM_SCORE) {
         append_from_score(&text, dist);
     } else {
-        const char *suffixes[] = {"qf", discrete ? "lpmf" : "lpdf", "lccdf"};
+        const char *suffixes[] = {"qf", "qf", discrete ? "lpmf" : "lpdf", "lccdf"};
+        if (wanted == NAMED_LOG_QUANTILE) buffer_append_text(&text, "log(");
         append_call(&text, dist, suffixes[wanted], own.name);
+        if (wanted == NAMED_LOG_QUANTILE) buffer_append_text(&text, ")");
     }
     if (text.failed) return fault_no_memory_null(f);
     const block_formula *compiled =

@@ -18,14 +18,17 @@ bool named_distribution_parse(named_distribution *dist, const char *text, const 
                               fault *f);
 
 typedef enum {
-    NAMED_QUANTILE,    /* of a uniform */
-    NAMED_LOG_DENSITY, /* of a value */
-    NAMED_LOG_TAIL,    /* the log of the probability above a value */
-    NAMED_FROM_SCORE,  /* the quantile at a standard normal score */
+    NAMED_QUANTILE,     /* of a uniform */
+    NAMED_LOG_QUANTILE, /* its logarithm */
+    NAMED_LOG_DENSITY,  /* of a value */
+    NAMED_LOG_TAIL,     /* the log of the probability above a value */
+    NAMED_FROM_SCORE,   /* the quantile at a standard normal score */
 } named_form;
 
 /* Whether it has NAMED_FROM_SCORE, which stays precise in the far upper tail. */
 bool named_distribution_takes_scores(const named_distribution *dist);
+/* Whether it is positive, and with a small shape has mass beyond the range of a double. */
+bool named_distribution_may_underflow(const named_distribution *dist);
 /* The formula's own row is the function's argument. */
 const block_formula *named_distribution_compile(const named_distribution *dist, named_form wanted,
                                                 block_formula_set *set, fault *f);

@@ -55,8 +55,15 @@ static void find_shortcut(variate *v, formula_evaluator *c, double median) {
     }
 }
 
+static bool quantiles_are_normal(formula_evaluator *c) {
+    double ends[] = {1 - MOST_UNIFORM, MOST_UNIFORM}, low, high;
+    formula_evaluate(c, &ends[0], &low);
+    formula_evaluate(c, &ends[1], &high);
+    return isnormal(low) && isnormal(high);
+}
+
 /* For a distribution with fixed parameters: checks them now, and looks for a faster way to draw. */
-static bool settle_fixed(variate *v, block_formula_set *set, fault *f) {
+static bool settle_fixed(variate *v, bool *underflows, block_formula_set *set, fault *f) {
     formula_evaluator *c = formula_evaluator_new(v->quantile->formula);
     if (!c) return fault_no_memory(f);
     bool is_named = v->kind == VARIATE_NAMED, sound = false;
@@ -64,6 +71,7 @@ static bool settle_fixed(variate *v, block_formula_set *set, fault *f) {
     formula_evaluate(c, &half, &median);
     if (!isnan(median)) {
         if (is_named) find_shortcut(v, c, median);
+        *underflows = *underflows && !quantiles_are_normal(c);
         sound = !is_named || tabulate(v, c, set, f);
     } else {
         formula_explain(c, &half, f);
@@ -81,7 +89,9 @@ bool variate_compile(variate *v, const variate_source *source, bool with_density
             ? named_distribution_compile(&v->named, NAMED_QUANTILE, set, f)
             : block_formula_compile(set, &(formula_input){"u", .probability = true},
                                     &(source_text){NULL, source->text, source->pointer}, 1, f);
-    if (!v->quantile || (variate_is_fixed(v) && !settle_fixed(v, set, f))) return false;
+    bool underflows = v->kind == VARIATE_NAMED && named_distribution_may_underflow(&v->named);
+    if (!v->quantile || (variate_is_fixed(v) && !settle_fixed(v, &underflows, set, f)))
+        return false;
     if (v->kind != VARIATE_NAMED) return true;
     if (with_density) {
         v->log_density = named_distribution_compile(&v->named, NAMED_LOG_DENSITY, set, f);
@@ -89,6 +99,11 @@ bool variate_compile(variate *v, const variate_source *source, bool with_density
     }
     /* These replace the quantile function when they run, so they add no cost. */
     double seconds = set->seconds;
+    if (underflows && !with_density) {
+        v->log_quantile = named_distribution_compile(&v->named, NAMED_LOG_QUANTILE, set, f);
+        set->seconds = seconds;
+        if (!v->log_quantile) return false;
+    }
     bool takes_scores = named_distribution_takes_scores(&v->named);
     if (!takes_scores && !v->named.has_long_tail) return true;
     const block_formula *s = named_distribution_compile(

@@ -26,7 +26,8 @@ typedef struct {
     value_table table;
     /* Each is NULL if the distribution has or needs none. */
     const block_formula *quantile, *log_density, *log_tail, *from_score;
-    const quantile_grid *grid; /* replaces a slow `quantile`; or NULL */
+    const block_formula *log_quantile; /* if draws may be too small or large for a double */
+    const quantile_grid *grid;         /* replaces a slow `quantile`; or NULL */
 } variate;
 
 /* The nearest that a uniform comes to 0 and to 1. */

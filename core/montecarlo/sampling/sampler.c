@@ -56,6 +56,7 @@ void sampler_init(block_sampler *s, const integral *p, const sampler_tuning *tun
         .weighed = take_rows(memory, 2 * p->term_count),
         .plain = take_rows(memory, 1),
         .spare = take_rows(memory, SPARE_ROWS),
+        .logs = take_rows(memory, p->terms_of_logs ? p->variable_count : 0),
         .candidates = take_rows(memory, p->has_rejection ? p->variable_count : 0),
         .uncovered = ARENA_ARRAY(memory, int, DRAW_LANES),
     };
@@ -236,6 +237,35 @@ bool sampler_check_terms(block_sampler *s) {
     return true;
 }
 
+static bool has_underflow(const block_sampler *s) {
+    bool found = false;
+    for (int v = 0; s->p->terms_of_logs && v < s->p->variable_count; v++) {
+        const double *x = lane_row(s->space.values, v);
+        for (int lane = 0; s->p->variables[v].dist.log_quantile && lane < DRAW_LANES; lane++)
+            found |= !isnormal(x[lane]);
+    }
+    return found;
+}
+
+/* Under gamma(0.01, 1), one draw in 1,200 is below the least double. Its logarithm is not, and
+ * log(x) or x^0.01 can be had from that. */
+static void evaluate_from_logs(block_sampler *s, double *uniforms) {
+    const integral *p = s->p;
+    block_workspace space = s->space;
+    space.values = memcpy(s->logs, s->space.values, (size_t)p->variable_count * ROW_BYTES);
+    for (int k = 0; k < p->variable_count; k++) {
+        const random_variable *v = &p->variables[k];
+        double *x = lane_row(s->logs, k), *u = lane_row(uniforms, v->coordinate);
+        for (int lane = 0; v->dist.log_quantile && lane < DRAW_LANES; lane++) {
+            x[lane] = isnormal(x[lane])
+                          ? log(x[lane])
+                          : block_formula_run_lane(v->dist.log_quantile, &s->space, u[lane], lane);
+        }
+    }
+    block_formula_run(p->terms_of_logs, &space, NULL, s->terms);
+    s->space.failed |= space.failed;
+}
+
 static bool evaluate(block_sampler *s, double *uniforms, point_source source) {
     const integral *p = s->p;
     const mixture_proposal *t = &s->tuning->proposal;
@@ -258,7 +288,11 @@ static bool evaluate(block_sampler *s, double *uniforms, point_source source) {
         double sum = s->log_weights[lane] + s->score_log_weights[lane];
         s->log_weights[lane] = isnan(sum) ? -INFINITY : sum;
     }
-    if (sound) block_formula_run(p->terms, &s->space, NULL, s->terms);
+    if (sound && has_underflow(s)) {
+        evaluate_from_logs(s, uniforms);
+    } else if (sound) {
+        block_formula_run(p->terms, &s->space, NULL, s->terms);
+    }
     if (s->space.failed) return fault_no_memory(&s->fault);
     return sound && (s->defers_check || sampler_check_terms(s));
 }

@@ -64,6 +64,7 @@ typedef struct {
     double *ends;    /* by axis: low + high of each lane's stratum, for mirroring within it */
     double *log_weights, *weights, *terms, *weighed, *plain, *spare;
     double *score_log_weights; /* `log_weights` without the user's importance weights */
+    double *logs;              /* the block of variables that `terms_of_logs` reads */
     double *candidates;        /* stands in for the block of variables, while proposals are tried */
     double *series[MOST_SERIES];
     int *uncovered; /* where a log weight is infinite: the variable whose density g is 0 */
