@@ -185,6 +185,26 @@ def test_a_stop_with_swapped_coordinates_is_named(daemon):
     assert "stray_stop" in warning_codes(result)
 
 
+@pytest.mark.parametrize(
+    "cell, hours",
+    [
+        ("2027-01-05 morning", [[24, 36]]),
+        ("2027-01-05 afternoon", [[36, 48]]),
+        ("5 Jan 2027, before 11:00", [[24, 35]]),
+        ("2027-01-05 noon-2pm", [[36, 38]]),
+        ("2027-01-05 9:00-12:00, 14:00-17:00", [[33, 36], [38, 41]]),
+        ("2027-01-05 before 10:00 or after 16:00", [[24, 34], [40, None]]),
+        ("2027-01-05, 2027-01-07", [[24, 48], [72, 96]]),
+    ],
+)
+def test_a_date_holds_for_the_rest_of_its_cell(daemon, cell, hours):
+    text = f"id;lat;lon;window\ndepot;1;1;\na;1;1;{cell}\nb;1;1;2027-01-04 09:00-10:00\n"
+    steps = daemon.solve(text, **SHEET)["routes"][0]["steps"]
+    (windows,) = (step["time_windows"] for step in steps if step.get("id") == "a")
+    monday = 1799020800
+    assert windows == [[hour and monday + 3600 * hour for hour in window] for window in hours]
+
+
 def test_days_and_nights(daemon):
     days = one_stop("from;to", "04/01/2027 22:00;05/01/2027 03:00")
     assert job_step(daemon, days, shift="2027-01-05 01:00 to 2027-01-05 09:00")["arrival"] == (

@@ -172,8 +172,9 @@ static const char *scan_time(const char *at, bool is_end, bool ends_range, typed
     const char *time = scan_date(at, t);
     bool is_iso = time != at && *time == 't' && is_digit(time[1]);
     if (time != at) time = is_iso ? time + 1 : time + strspn(time, " ,");
-    if (t->has_date && !is_digit(*time)) {
+    if (t->has_date && (!is_digit(*time) || scan_date(time, &(typed_time){0}) != time)) {
         t->value = is_end ? SECONDS_A_DAY : 0;
+        t->is_date_alone = true;
         return time;
     }
     at = time;
@@ -229,6 +230,20 @@ static const char *scan_window(const char *at, window_edge edge, typed_window *w
     return at;
 }
 
+/* A window without a date is on the day of the one before it. If that one is only a date, as in
+ * "2027-01-04 morning", it is narrowed to this one. Returns whether both remain. */
+static bool continue_day(typed_window *earlier, typed_window *w) {
+    const typed_time *dated = earlier->to.has_date ? &earlier->to : &earlier->from;
+    if (!dated->has_date || w->from.has_date || w->to.has_date) return true;
+    typed_time *first = w->from.kind ? &w->from : &w->to;
+    first->has_date = true;
+    memcpy(first->day, dated->day, sizeof first->day);
+    if (!dated->is_date_alone) return true;
+    if (w->from.kind) earlier->from = w->from;
+    if (w->to.kind) earlier->to = w->to;
+    return false;
+}
+
 int clock_scan(const char *cell, window_edge edge, typed_window out[MOST_CELL_WINDOWS]) {
     char text[LONGEST_CELL];
     if (!simplify(cell, text)) return -1;
@@ -239,7 +254,8 @@ int clock_scan(const char *cell, window_edge edge, typed_window out[MOST_CELL_WI
     at = text;
     int count = 0;
     do {
-        if (count == MOST_CELL_WINDOWS || !(at = scan_window(at, edge, &out[count++]))) return -1;
+        if (count == MOST_CELL_WINDOWS || !(at = scan_window(at, edge, &out[count]))) return -1;
+        if (count == 0 || continue_day(&out[count - 1], &out[count])) count++;
         at += strspn(at, " ,;/&|+");
         take(&at, "and|or|und|oder|et|ou|");
     } while (*at);

@@ -28,7 +28,7 @@ typedef struct {
     double value; /* seconds since midnight, or the number */
     int decimals;
     bool is_padded, has_meridiem; /* as in 09, and in 9am */
-    bool has_date, has_zone;
+    bool has_date, has_zone, is_date_alone;
     double day[2]; /* since 1970, with the day first and with the month first; NAN if no date */
     int zone;      /* minutes east */
 } typed_time;
