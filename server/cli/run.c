@@ -159,6 +159,9 @@ static const job_format *choose_format(const job_plan *plan, const arguments *a,
         fault_invalid(f, "", "chain goes with output=draws or draws_csv; did you mean chains?");
     } else {
         format = job_result_format(type, a->output, f);
+        if (!format && job_draws_format(type, "csv", &(fault){0}))
+            fault_invalid(f, "", "unknown output \"%.60s\"; expected json, draws or draws_csv",
+                          a->output);
     }
     return format && job_plan_suits_format(plan, format, f) ? format : NULL;
 }

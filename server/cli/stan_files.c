@@ -2,6 +2,7 @@
 
 #include "core/language/include.h"
 #include "core/language/limits.h"
+#include "server/formats/gunzip.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -10,11 +11,16 @@
 
 bool stan_files_is_program(const char *file_name) {
     const char *dot = strrchr(file_name, '.');
-    return dot && strcasecmp(dot, ".stan") == 0;
+    if (dot && strcasecmp(dot, ".gz") == 0)
+        dot = memrchr(file_name, '.', (size_t)(dot - file_name));
+    return dot && (strcasecmp(dot, ".stan") == 0 || strcasecmp(dot, ".stan.gz") == 0);
 }
 
-static bool is_text(const buffer *file, const char *pointer, fault *f) {
-    return !file->data || strlen(file->data) == file->size ||
+static bool unpack_text(const buffer *file, const char *pointer, buffer *storage, text_span *out,
+                        fault *f) {
+    if (!gunzip((text_span){file->size ? file->data : "", file->size}, NULL, storage, out, f))
+        return fault_point_at(f, "%s", pointer);
+    return strlen(out->data) == out->size ||
            fault_invalid(f, pointer, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
 }
 
@@ -70,16 +76,21 @@ static bool write_includes(json_writer *w, const char *program, const char *path
 }
 
 bool stan_files_make_job(buffer *program, const char *path, const buffer *data, fault *f) {
-    if (!is_text(program, "/target/program", f) || !is_text(data, "/target/data", f)) return false;
+    SCOPED_BUFFER(program_storage);
+    SCOPED_BUFFER(data_storage);
+    text_span program_text, data_text;
+    if (!unpack_text(program, "/target/program", &program_storage, &program_text, f) ||
+        !unpack_text(data, "/target/data", &data_storage, &data_text, f))
+        return false;
     buffer job = {0};
     json_writer w = {.out = &job};
     json_write_object(&w, NULL);
     json_write_string(&w, "type", "sample");
     json_write_object(&w, "target");
     json_write_string(&w, "kind", "stan");
-    json_write_string(&w, "program", program->size ? program->data : "");
-    bool has_includes = write_includes(&w, program->size ? program->data : "", path, f);
-    if (data->size) json_write_string(&w, "data", data->data);
+    json_write_string(&w, "program", program_text.data);
+    bool has_includes = write_includes(&w, program_text.data, path, f);
+    if (data_text.size) json_write_string(&w, "data", data_text.data);
     json_write_object_end(&w);
     json_write_object_end(&w);
     buffer_free(program);

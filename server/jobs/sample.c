@@ -59,6 +59,10 @@ static const option options[] = {
     {.include = model_radius_options, .only = {"target.kind", "stan"}},
     {.include = column_options, .only = {"target.kind", "stan expression"}},
     {.include = model_nuts_options, .only = {"target.kind", "stan expression"}},
+    {.help = "give warmup and draws for each chain, or leave them out to run until convergence",
+     .choices = (const char *const[]){"iter", "iter_sampling", "iter_warmup", "num_samples",
+                                      "num_warmup", NULL},
+     .flags = REFUSED},
     {0},
 };
 

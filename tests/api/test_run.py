@@ -1,5 +1,6 @@
 """The command line: `anneald run`, --help and --version."""
 
+import gzip
 import json
 import os
 import pty
@@ -119,6 +120,13 @@ def test_a_stan_program_with_its_data_file_gives_a_file_for_each_chain(anneald, 
     draws = [float(row.split(",")[7]) for row in rows if row]
     assert len(files) == 3 and abs(result["summary"]["m"]["mean"] - 50) < 0.2
     assert sum(draws) / len(draws) == pytest.approx(result["summary"]["m"]["mean"])
+
+    for name in "m.stan", "d.json":
+        (tmp_path / f"{name}.gz").write_bytes(gzip.compress((tmp_path / name).read_bytes()))
+    unpacked = json.loads(anneald("run", "m.stan.gz", "data=d.json.gz"))
+    assert abs(unpacked["summary"]["m"]["mean"] - 50) < 0.2
+    assert "draws_csv" in anneald("run", "m.stan", "data=d.json", "output=csv", code=2)
+    assert "warmup and draws" in anneald("run", "m.stan", "data=d.json", "iter=2000", code=2)
 
     (tmp_path / "d.json").write_text('{\n"y": 5 0}')
     assert "d.json: line 2" in anneald("run", "m.stan", "data=d.json", code=2)
