@@ -1,10 +1,12 @@
 """Runs libFuzzer targets, each from its seeds and with a dictionary, and prints their figures.
 
-seeds/TARGET.txt has one seed a line, or longer ones with a line of four dashes between. A target's
-dictionary is the short string literals in the code that it is aimed at.
+seeds/TARGET.txt has one seed a line, or longer ones with a line of four dashes between. The first
+of a target's files is also sent gzipped. Its dictionary is the short string literals in the code
+that it is aimed at.
 """
 
 import argparse
+import gzip
 import os
 import re
 import resource
@@ -29,20 +31,31 @@ class Target:
 
 
 TARGETS = {
-    "json": Target("json", ("server/formats/json/*.c", "server/formats/stan_data.c"), 8000, 512),
+    "json": Target("json", ("server/formats/json/*.c", "server/formats/rdump.c"), 8000, 512),
     "csv": Target("files", ("server/formats/csv/*.c", "server/jobs/tsp/*.c"), 1500),
     "files": Target("files", ("server/formats/routes/*.c", "server/jobs/tsp/*.c"), 1500),
+    "fleets": Target("files", ("server/formats/fleets/*.c", "server/jobs/vrp/inputs.c"), 500),
     "models": Target("files", ("server/formats/models/**/*.c",), 1500),
     "language": Target("language", ("core/language/syntax/*.c",), 3000),
-    "options": Target("options", ("server/http/query.c", "server/jobs/**/*.c"), 1000, 512),
+    "options": Target(
+        "options", ("server/http/query.c", "server/cli/*/*.c", "server/jobs/**/*.c"), 1000, 512
+    ),
     "request": Target("request", ("server/jobs/**/*.c",), 300),
+    "vrp": Target("request", ("server/jobs/vrp/*.c",), 100),
+    "constraints": Target("request", ("core/language/library/*.c", "core/discrete/*.c"), 100),
     "stored": Target("stored", ("server/formats/draws/*.c",), 2000, 128),
 }
 
 
 def seeds_of(name: str) -> list[bytes]:
     text = (ROOT / f"tests/fuzz/seeds/{name}.txt").read_bytes()
-    return text.split(b"----\n") if b"----\n" in text else text.splitlines()
+    if b"----\n" not in text:
+        return text.splitlines()
+    seeds = text.split(b"----\n")
+    if TARGETS[name].program == "files":
+        query, body = seeds[0].split(b"\n", 1)
+        seeds.append(query + b"\n" + gzip.compress(body, mtime=0))
+    return seeds
 
 
 def dictionary_of(target: Target) -> str:

@@ -6,27 +6,23 @@ import resource
 import signal
 import subprocess
 from collections import Counter
-from pathlib import Path
 
+import seeds
 from client import PATIENCE, clean_environment
 from failures import ALLOCATION, FAILING_BINARY, Plan, describe, sample, timeless
 
-SEEDS = Path(__file__).parents[1] / "fuzz/seeds"
-
 
 def seeded_jobs():
-    """The fuzzers' seeds, which cover every type, target and format, as arguments and input."""
-    for line in (SEEDS / "request.txt").read_bytes().splitlines():
+    """As arguments and input."""
+    for line in seeds.JOBS:
         yield (), line
         if b"save" in line:
             yield from (((f"output={name}",), line) for name in ("draws", "draws_csv"))
         if b'"lat"' in line:
             yield from (((f"output={name}",), line) for name in ("csv", "geojson", "tsplib", "svg"))
-    for name in "csv", "files", "models":
-        for seed in (SEEDS / f"{name}.txt").read_bytes().split(b"----\n"):
-            query, _, body = seed.partition(b"\n")
-            yield tuple(query.decode().split("&")), body
-    for line in (SEEDS / "options.txt").read_text().splitlines()[2:]:
+    for query, body in seeds.FILES:
+        yield tuple(query.decode().split("&")), body
+    for line in seeds.QUERIES:
         yield tuple(line.split("&")), b"{}"
 
 

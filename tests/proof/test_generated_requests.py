@@ -4,19 +4,13 @@ that the document does not describe."""
 import json
 import random
 from collections import Counter
-from pathlib import Path
 from urllib.parse import quote, urlencode
 
+import seeds
 from client import Daemon, strict_json
 from schemas import Schemas
 
-SEEDS = Path(__file__).parents[1] / "fuzz/seeds"
-JOBS = [json.loads(line) for line in (SEEDS / "request.txt").read_text().splitlines()]
-FILES = [
-    seed.split(b"\n", 1)
-    for name in ("csv", "files")
-    for seed in (SEEDS / f"{name}.txt").read_bytes().split(b"----\n")
-]
+JOBS = [json.loads(line) for line in seeds.JOBS]
 MOST_JOBS, LONGEST_WAIT = 8, 0.05
 LIMITS = "--workers", 1, "--max-job-time", 2, "--max-job-memory", "64M"
 
@@ -44,7 +38,7 @@ class Caller:
         schema = operation["requestBody"]["content"]["application/json"]["schema"]
         way = self.chance.random()
         if way < 0.15:
-            options, body = self.chance.choice(FILES)
+            options, body = self.chance.choice(seeds.FILES)
             query |= dict(option.split("=") for option in options.decode().split("&")) | query
             return body[: self.chance.choice([None, None, self.chance.randrange(len(body))])]
         job = self.schemas.draw(schema) if way < 0.3 else self.chance.choice(JOBS)

@@ -47,8 +47,19 @@ static void require_sound_route(const json_t *result) {
     REQUIRE(!json_is_real(bound) || json_real_value(bound) <= sum + 1e-9 * scale);
 }
 
+/* The energy is the objective, or minus the objective of a maximum. */
+static void require_sound_bound(const json_t *result) {
+    double energy = json_real_value(json_object_get(result, "energy"));
+    double objective = json_real_value(json_object_get(result, "objective"));
+    const json_t *bound = json_object_get(result, "bound");
+    if (!json_is_real(bound) || objective == 0) return;
+    double lowest =
+        (energy > 0) == (objective > 0) ? json_real_value(bound) : -json_real_value(bound);
+    REQUIRE(lowest <= energy + 1e-9 * fabs(energy));
+}
+
 static void convert_result(const job_plan *plan, const buffer *result) {
-    static const char *const FORMATS[] = {"csv", "geojson", "tsplib", "svg"};
+    static const char *const FORMATS[] = {"csv", "geojson", "gpx", "tsplib", "svg"};
     for (size_t i = 0; i < sizeof FORMATS / sizeof *FORMATS; i++) {
         fault f;
         const job_format *format = job_result_format(job_plan_facts(plan)->type, FORMATS[i], &f);
@@ -73,17 +84,20 @@ static void convert_draws(const char *type, job_task *task) {
     buffer_free(&csv);
 }
 
-/* Without its elapsed time; NULL if there is no answer. */
+/* Without its measured times; NULL if there is no answer. */
 static json_t *checked_result(const job_plan *plan, job_task *task, bool convert) {
     const char *type = job_plan_facts(plan)->type;
     buffer text = {0};
     fault f = {0};
     json_t *result = job_task_write_result(task, &text, &f) ? require_json(&text) : NULL;
     if (!result) require_clear_fault(&f);
+    if (!result) REQUIRE(strcmp(f.code, "invalid_plan") != 0); /* the checker against the search */
     if (result && strcmp(type, "tsp") == 0) require_sound_route(result);
+    if (result && strcmp(type, "minimize") == 0) require_sound_bound(result);
     if (result && convert) convert_result(plan, &text);
     if (result && convert) convert_draws(type, task);
     json_object_del(result, "elapsed");
+    json_object_del(json_object_get(result, "summary"), "computing_times");
     buffer_free(&text);
     return result;
 }
