@@ -13,7 +13,7 @@ RUN make install DESTDIR=/out && strip /out/usr/local/bin/anneald
 FROM ${BASE}
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        curl libcsv3 libjansson4 libmicrohttpd12 libsodium23 libsqlite3-0 zlib1g \
+        ca-certificates curl libcsv3 libjansson4 libmicrohttpd12 libsodium23 libsqlite3-0 zlib1g \
         libpq5 libcurl4 libutf8proc2 libexpat1 libklu1 libopenblas0-pthread \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 anneald \

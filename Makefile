@@ -17,7 +17,7 @@ KLU_LIBS ?= $(shell pkg-config --libs KLU 2>/dev/null || echo -lklu)
 BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev \
 	libsodium-dev zlib1g-dev libcsv-dev libopenblas-pthread-dev liblapacke-dev libsuitesparse-dev \
 	libpq-dev libssl-dev libcurl4-openssl-dev libutf8proc-dev libexpat1-dev \
-	libjs-chart.js libjs-codemirror libjs-leaflet
+	libjs-chart.js libjs-codemirror libjs-leaflet ca-certificates
 PACKAGES_run := curl jq
 PACKAGES_bench := postgresql time python3-numpy python3-scipy chromium chromium-driver python3-selenium
 PACKAGES_test := libcmocka-dev python3-pytest python3-pytest-xdist python3-hypothesis python3-jsonschema \
