@@ -14,7 +14,7 @@ FROM ${BASE}
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         ca-certificates curl libcsv3 libjansson4 libmicrohttpd12 libsodium23 libsqlite3-0 zlib1g \
-        libpq5 libcurl4 libutf8proc2 libexpat1 libklu1 libopenblas0-pthread \
+        libpq5 libcurl4 libutf8proc2 libexpat1 libamd2 libopenblas0-pthread \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 anneald \
     && useradd --uid 10001 --gid anneald --no-create-home --shell /usr/sbin/nologin anneald \

@@ -9,9 +9,9 @@ CODEMIRROR ?= /usr/share/javascript/codemirror
 LEAFLET ?= /usr/share/javascript/leaflet
 
 LIBRARIES := libmicrohttpd jansson sqlite3 libpq libssl libsodium zlib libcurl libutf8proc expat openblas
-# KLU has a pkg-config file from SuiteSparse 7 on, and libcsv has none.
-KLU_CFLAGS ?= $(shell pkg-config --cflags KLU 2>/dev/null || echo -isystem $$PKG_CONFIG_SYSROOT_DIR/usr/include/suitesparse)
-KLU_LIBS ?= $(shell pkg-config --libs KLU 2>/dev/null || echo -lklu)
+# AMD has a pkg-config file from SuiteSparse 7 on, and libcsv has none.
+AMD_CFLAGS ?= $(shell pkg-config --cflags AMD 2>/dev/null || echo -isystem $$PKG_CONFIG_SYSROOT_DIR/usr/include/suitesparse)
+AMD_LIBS ?= $(shell pkg-config --libs AMD 2>/dev/null || echo -lamd)
 
 # Debian's names. `make deps GOAL` installs what that goal needs; `make deps` alone, what tests do.
 BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev \
@@ -64,14 +64,14 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD) -pthread -ffp-contract=off -fno-math-errno
 # Libraries' headers are system headers, so they raise no warning. /usr/include keeps its own place.
 LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(filter-out -I%/usr/include, \
-	$(shell pkg-config --cflags $(LIBRARIES)) $(KLU_CFLAGS)))
+	$(shell pkg-config --cflags $(LIBRARIES)) $(AMD_CFLAGS)))
 SOURCE_FLAGS = $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(LIBRARY_FLAGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(STRICTNESS) $(CFLAGS)
 # The build id ties each checkpoint to the program that wrote it.
 LINK = $(CC) -pthread $(SANITIZE_$(SANITIZE)) $(LDFLAGS) -Wl,--as-needed,--build-id=sha1 $(COUNTED)
 # See core/base/memory.h.
 COUNTED := -Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=realloc,--wrap=free
-LIBS = $(shell pkg-config --libs $(LIBRARIES)) $(KLU_LIBS) -lcsv -lm $(LDLIBS)
+LIBS = $(shell pkg-config --libs $(LIBRARIES)) $(AMD_LIBS) -lcsv -lm $(LDLIBS)
 
 ALL_SOURCES := $(sort $(shell find core server tests -name '*.c' 2>/dev/null))
 SOURCES := $(filter-out server/cli/main.c tests/%,$(ALL_SOURCES))

@@ -82,4 +82,4 @@ static const double NANOSECONDS_NORMAL_SCORE = 25;
 
 /* Exact chains: a floating-point operation, and a visit to one sparse entry */
 static const double COST_FLOP = 2e-11, COST_SPARSE_ENTRY = 1e-9;
-static const double COST_KLU_FLOP = 5e-10, COST_KLU_ENTRY = 1e-7;
+static const double COST_ORDERING_ENTRY = 1e-7;

@@ -30,17 +30,17 @@ static outcome by_gth(const subchain *s, dense_block sides) {
     return dense_gth_solve(a->run, factors, sides) ? OUTCOME_FOUND : OUTCOME_STOPPED;
 }
 
-static outcome by_sparse_factors(const subchain *s, dense_block sides) {
-    double *side = ARENA_ARRAY(&s->analysis->scratch, double, 2 * (size_t)sides.rows);
-    if (!side) return OUTCOME_STOPPED;
-    double *x = side + sides.rows;
+static outcome by_sparse_factors(const subchain *s, double most_flops, dense_block sides) {
+    double *x = ARENA_ARRAY(&s->analysis->scratch, double, sides.rows);
+    if (!x) return OUTCOME_STOPPED;
     sparse_system *system;
-    outcome o = sparse_factor(s, -1, sides.columns, &system);
+    outcome o = sparse_factor(s, -1, most_flops, sides.columns, &system);
     fill_sides(s, sides);
     for (int j = 0; j < sides.columns && o == OUTCOME_FOUND; j++) {
-        for (int i = 0; i < sides.rows; i++) side[i] = block_row(sides, i)[j];
-        o = sparse_solve(system, side, x);
+        for (int i = 0; i < sides.rows; i++) x[i] = block_row(sides, i)[j];
+        sparse_solve(system, x);
         for (int i = 0; i < sides.rows; i++) block_row(sides, i)[j] = x[i];
+        if (run_has_ended(s->analysis->run)) o = OUTCOME_STOPPED;
     }
     sparse_free(system);
     return o;
@@ -48,8 +48,7 @@ static outcome by_sparse_factors(const subchain *s, dense_block sides) {
 
 /* Gauss-Seidel iteration, for a chain that is absorbed quickly but whose factors would fill in.
  * `left` is each row's probability mass that is not yet absorbed, which bounds its error. */
-static outcome by_gauss_seidel(const subchain *s, dense_block sides) {
-    enum { STRETCH = 16 };
+static outcome by_gauss_seidel(const subchain *s, double most_sweeps, dense_block sides) {
     const double negligible = 1e-16;
     analysis *a = s->analysis;
     const chain_matrix *m = a->matrix;
@@ -58,8 +57,6 @@ static outcome by_gauss_seidel(const subchain *s, dense_block sides) {
         block_of(ARENA_ARRAY(&a->scratch, double, (size_t)n *(size_t)width), n, width);
     double *left = ARENA_ARRAY(&a->scratch, double, n), most_left = 1, before = 1;
     if (a->scratch.failed) return OUTCOME_STOPPED;
-    double most_sweeps =
-        a->work_budget / 4 / (subchain_entries(s) * (4 + width) * COST_SPARSE_ENTRY);
     fill_sides(s, given);
     memset(sides.at, 0, (size_t)n * (size_t)width * sizeof *sides.at);
     for (int i = 0; i < n; i++) left[i] = 1;
@@ -82,8 +79,8 @@ static outcome by_gauss_seidel(const subchain *s, dense_block sides) {
         }
         if (run_has_ended(a->run)) return OUTCOME_STOPPED;
         if (sweep % STRETCH != 0 || most_left <= negligible) continue;
-        double now = total_left / n, to_go = STRETCH * log(now / negligible) / log(before / now);
-        if (!(now < before && sweep + to_go < most_sweeps)) return OUTCOME_TOO_COSTLY;
+        double now = total_left / n;
+        if (sweep + steps_to_go(before, now, negligible) >= most_sweeps) return OUTCOME_TOO_COSTLY;
         before = now;
     }
     return OUTCOME_FOUND;
@@ -91,10 +88,12 @@ static outcome by_gauss_seidel(const subchain *s, dense_block sides) {
 
 static outcome solve(const subchain *s, dense_block sides) {
     if (subchain_is_dense(s)) return by_gth(s, sides);
-    outcome o = by_sparse_factors(s, sides);
-    if (o == OUTCOME_FOUND || o == OUTCOME_STOPPED) return o;
-    if (sides.rows <= MOST_DENSE_STATES) return by_gth(s, sides);
-    return o == OUTCOME_TOO_COSTLY ? by_gauss_seidel(s, sides) : o;
+    outcome o = by_sparse_factors(s, QUICK_FLOPS, sides);
+    if (o == OUTCOME_TOO_COSTLY) o = by_gauss_seidel(s, QUICK_STEPS, sides);
+    if (o == OUTCOME_TOO_COSTLY) o = by_sparse_factors(s, INFINITY, sides);
+    if (o != OUTCOME_TOO_COSTLY) return o;
+    double sweep_seconds = subchain_entries(s) * (4 + sides.columns) * COST_SPARSE_ENTRY;
+    return by_gauss_seidel(s, s->analysis->work_budget / 4 / sweep_seconds, sides);
 }
 
 /* Underflow shows as an unbounded time, or as probabilities that do not sum to 1. */

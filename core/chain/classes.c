@@ -10,10 +10,10 @@ typedef struct {
     int32_t *root;  /* of each state's class */
     int32_t *depth; /* in the search's tree, which spans each class from its root */
     int32_t *seen;  /* the discovery time, from 1; INT32_MAX once the class is complete */
-    int32_t *low;
+    int32_t *low;   /* for the root of a complete class, its rank */
     size_t *next_move;
     int32_t *path, *open;
-    int32_t path_count, open_count, clock;
+    int32_t path_count, open_count, clock, complete;
 } tarjan_search;
 
 static void enter(tarjan_search *s, int32_t state) {
@@ -47,6 +47,7 @@ static void advance(tarjan_search *s) {
         s->root[member] = state;
         s->seen[member] = INT32_MAX;
     }
+    s->low[state] = s->complete++;
 }
 
 static bool search_all(tarjan_search *s, run *r) {
@@ -61,16 +62,19 @@ static bool search_all(tarjan_search *s, run *r) {
 }
 
 static bool list_members(const tarjan_search *s, arena *memory, chain_classes *c) {
-    int32_t n = s->matrix->count, *number = s->low;
+    int32_t n = s->matrix->count, *number = s->seen;
     for (int32_t i = 0; i < n; i++) number[i] = -1;
     for (int32_t i = 0; i < n; i++) {
         if (number[s->root[i]] < 0) number[s->root[i]] = c->count++;
         c->class_of[i] = number[s->root[i]];
     }
     c->classes = ARENA_ARRAY(memory, chain_class, c->count);
-    int32_t *members = ARENA_ARRAY(memory, int32_t, n), *start = s->low;
+    int32_t *members = ARENA_ARRAY(memory, int32_t, n), *start = s->seen;
     if (memory->failed) return false;
-    for (int32_t i = 0; i < n; i++) c->place[i] = c->classes[c->class_of[i]].members.count++;
+    for (int32_t i = 0; i < n; i++) {
+        c->place[i] = c->classes[c->class_of[i]].members.count++;
+        c->classes[c->class_of[i]].rank = s->low[s->root[i]];
+    }
     for (int32_t i = 0, used = 0; i < c->count; used += c->classes[i++].members.count) {
         start[i] = used;
         c->classes[i].members.states = members + used;

@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     state_set members;
+    int32_t rank;            /* from 0, and greater than that of any class it leads to */
     int32_t period;          /* 0 for a state that never returns */
     int32_t recurrent_index; /* among the recurrent classes; -1 if it is transient */
 } chain_class;

@@ -70,8 +70,8 @@ static void triangular_solve(triangular_kind how, dense_block factors, dense_blo
                 sides.rows, sides.columns, 1, factors.at, factors.stride, sides.at, sides.stride);
 }
 
-static void factor_small(dense_block m, double *exits) {
-    for (int k = 0; k < m.rows; k++) {
+static void eliminate_small(dense_block m, int pivots, double *exits) {
+    for (int k = 0; k < pivots; k++) {
         double *row = block_row(m, k), pivot = exits[k];
         for (int j = k + 1; j < m.rows; j++) pivot -= row[j];
         row[k] = pivot = fmax(pivot, GTH_LEAST_PIVOT);
@@ -84,9 +84,10 @@ static void factor_small(dense_block m, double *exits) {
     }
 }
 
-bool dense_gth_factor(run *r, dense_block square, double *exits) {
-    while (square.rows > SMALL) {
-        int k = square.rows > PANEL ? PANEL : square.rows / 2, rest = square.rows - k;
+bool dense_gth_eliminate(run *r, dense_block square, int pivots, double *exits) {
+    while (pivots > 0 && square.rows > SMALL) {
+        int k = MIN(pivots, square.rows > PANEL ? PANEL : square.rows / 2), rest = square.rows - k;
+        pivots -= k;
         dense_block corner = block_part(square, 0, 0, k, k),
                     right = block_part(square, 0, k, k, rest);
         dense_block below = block_part(square, k, 0, rest, k), panel_exits = block_of(exits, k, 1);
@@ -102,7 +103,7 @@ bool dense_gth_factor(run *r, dense_block square, double *exits) {
         multiply(-1, below, panel_exits, 1, block_of(exits, rest, 1));
         if (!dense_multiply(r, -1, below, right, 1, square)) return false;
     }
-    factor_small(square, exits);
+    eliminate_small(square, pivots, exits);
     return true;
 }
 

@@ -43,8 +43,12 @@ static const double GTH_LEAST_PIVOT = 1e-290;
 static const double GTH_LONGEST_TIME = 1e287;
 
 /* `square` holds -Q, with any diagonal, and `exits` the probability that each state leaves the
- * subset. `square` becomes L and U, where U has a unit diagonal. `exits` is overwritten. */
-bool dense_gth_factor(run *r, dense_block square, double *exits);
+ * subset. The first `pivots` rows and columns become those of L and U, where U has a unit diagonal.
+ * The rest of both then describe the chain as seen on the other states alone. */
+bool dense_gth_eliminate(run *r, dense_block square, int pivots, double *exits);
+static inline bool dense_gth_factor(run *r, dense_block square, double *exits) {
+    return dense_gth_eliminate(r, square, square.rows, exits);
+}
 /* sides = (I - Q)^-1 * sides */
 bool dense_gth_solve(run *r, dense_block factors, dense_block sides);
 /* The stationary distribution, from the factors of an irreducible chain. `work` has one entry for

@@ -59,7 +59,6 @@ static double step_both(const subchain *s, double *dist, double *values, double 
  * has become constant. On failure, `dist` is still a guess at where the mass lies. */
 static outcome by_power_iteration(const subchain *s, double most_steps, arena *memory,
                                   double *dist) {
-    enum { STRETCH = 16 };
     const double level = 1e-18;
     int32_t n = s->members.count;
     double *values = ARENA_ARRAY(memory, double, 3 * (size_t)n), spread = 1;
@@ -75,8 +74,7 @@ static outcome by_power_iteration(const subchain *s, double most_steps, arena *m
             spread = step_both(s, dist, values, values + n, values + 2 * (size_t)n);
             if (run_has_ended(s->analysis->run)) return OUTCOME_STOPPED;
         }
-        double to_go = STRETCH * log(spread / level) / log(before / spread);
-        if (spread > level && !(spread < before && (double)steps + to_go < most_steps)) {
+        if (spread > level && (double)steps + steps_to_go(before, spread, level) >= most_steps) {
             return OUTCOME_TOO_COSTLY;
         }
     }
@@ -84,9 +82,9 @@ static outcome by_power_iteration(const subchain *s, double most_steps, arena *m
     return OUTCOME_FOUND;
 }
 
-/* pi is proportional to the expected visits between two returns to any one state. That system is
- * well conditioned only if the state is often visited, and a failed try reveals such a state. */
-static outcome by_regeneration(const subchain *s, arena *memory, double *dist) {
+/* pi is proportional to the expected visits between two returns to any one state. These overflow
+ * if that state is far too seldom visited, and a failed try reveals a better one. */
+static outcome by_regeneration(const subchain *s, double *dist) {
     enum { TRIES = 3 };
     const chain_matrix *m = s->analysis->matrix;
     int32_t n = s->members.count, home = -1;
@@ -94,14 +92,12 @@ static outcome by_regeneration(const subchain *s, arena *memory, double *dist) {
     for (int try = 0; try < TRIES && o == OUTCOME_IMPRECISE && most_probable(dist, n) != home;
          try++) {
         home = most_probable(dist, n);
-        double *first_step = ARENA_ARRAY(memory, double, n);
-        if (!first_step) return OUTCOME_STOPPED;
-        FOR_TRANSITIONS(k, m, s->members.states[home])
-        first_step[s->place[m->to[k]]] = m->probability[k];
         sparse_system *system;
-        o = sparse_factor(s, home, 1, &system);
+        o = sparse_factor(s, home, INFINITY, 1, &system);
         if (o == OUTCOME_FOUND || o == OUTCOME_IMPRECISE) {
-            o = sparse_solve_visits(system, first_step, dist);
+            for (int32_t i = 0; i < n; i++)
+                dist[i] = chain_matrix_at(m, s->members.states[home], s->members.states[i]);
+            sparse_solve_visits(system, dist);
         }
         sparse_free(system);
     }
@@ -136,17 +132,12 @@ static bool matches_target(const subchain *s, arena *memory, double *dist) {
     return true;
 }
 
-static bool is_settled(outcome o) {
-    return o == OUTCOME_FOUND || o == OUTCOME_STOPPED;
-}
-
 static outcome solve_class(const subchain *s, arena *memory, double *dist) {
-    enum { QUICK_STEPS = 400 };
     if (subchain_is_dense(s)) return by_gth(s, memory, dist);
     if (matches_target(s, memory, dist)) return OUTCOME_FOUND;
     outcome o = by_power_iteration(s, QUICK_STEPS, memory, dist);
-    if (!is_settled(o)) o = by_regeneration(s, memory, dist);
-    if (!is_settled(o) && s->members.count <= MOST_DENSE_STATES) {
+    if (o == OUTCOME_TOO_COSTLY) o = by_regeneration(s, dist);
+    if (o == OUTCOME_IMPRECISE && s->members.count <= MOST_DENSE_STATES) {
         return by_gth(s, memory, dist);
     }
     if (o != OUTCOME_TOO_COSTLY) return o;

@@ -19,25 +19,20 @@ static outcome by_gth(const subchain *s, int32_t home, const double *f, double *
     return dense_gth_solve(a->run, factors, block_of(g, s->members.count, 1)) ? o : OUTCOME_STOPPED;
 }
 
-/* The sparse solver takes no negative numbers, so the two signs of f go in turn. */
-static outcome by_sparse_factors(const subchain *s, int32_t home, const double *f, double *g) {
-    int32_t n = s->members.count;
-    double *side = ARENA_ARRAY(&s->analysis->scratch, double, 2 * (size_t)n);
-    if (!side) return OUTCOME_STOPPED;
+static outcome by_sparse_factors(const subchain *s, double most_flops, int32_t home,
+                                 const double *f, double *g) {
     sparse_system *system;
-    outcome o = sparse_factor(s, home, 2, &system);
-    for (int sign = -1; sign <= 1 && o == OUTCOME_FOUND; sign += 2) {
-        for (int32_t i = 0; i < n; i++) side[i] = i == home ? 0 : fmax(0, sign * f[i]);
-        o = sparse_solve(system, side, sign < 0 ? side + n : g);
-    }
+    outcome o = sparse_factor(s, home, most_flops, 1, &system);
+    for (int32_t i = 0; i < s->members.count; i++) g[i] = i == home ? 0 : f[i];
+    if (o == OUTCOME_FOUND) sparse_solve(system, g);
     sparse_free(system);
-    for (int32_t i = 0; i < n; i++) g[i] -= side[n + i];
     return o;
 }
 
 /* For a chain that mixes quickly, but whose factors would fill in: g = (f + L f + L^2 f + ...) / 2,
  * where L = (I + P) / 2 is the lazy chain, which is never periodic. */
-static outcome by_series(const subchain *s, const double *pi, const double *f, double *g) {
+static outcome by_series(const subchain *s, double most_steps, const double *pi, const double *f,
+                         double *g) {
     const double negligible = 1e-26; /* of the variance */
     analysis *a = s->analysis;
     int32_t n = s->members.count;
@@ -50,8 +45,8 @@ static outcome by_series(const subchain *s, const double *pi, const double *f, d
         term[states[i]] = f[i];
         first += pi[i] * f[i] * f[i];
     }
-    for (int64_t left = (int64_t)(a->work_budget / 4 / analysis_step_seconds(a->matrix)); left > 0;
-         left--) {
+    double before = first;
+    for (int64_t step = 1;; step++) {
         if (run_has_ended(a->run)) return OUTCOME_STOPPED;
         chain_matrix_right_multiply(a->matrix, term, moved);
         double drift = 0, size = 0;
@@ -63,18 +58,23 @@ static outcome by_series(const subchain *s, const double *pi, const double *f, d
             size += pi[i] * *t * *t;
         }
         if (size <= negligible * first) return OUTCOME_FOUND;
+        if (step % STRETCH != 0) continue;
+        if ((double)step + steps_to_go(before, size, negligible * first) >= most_steps)
+            return OUTCOME_TOO_COSTLY;
+        before = size;
     }
-    return OUTCOME_TOO_COSTLY;
 }
 
 static outcome solve_poisson(const subchain *s, const double *pi, const double *f, double *g) {
     int32_t home = 0;
     for (int32_t i = 1; i < s->members.count; i++) home = pi[i] > pi[home] ? i : home;
     if (subchain_is_dense(s)) return by_gth(s, home, f, g);
-    outcome o = by_sparse_factors(s, home, f, g);
-    if (o == OUTCOME_FOUND || o == OUTCOME_STOPPED) return o;
-    if (s->members.count <= MOST_DENSE_STATES) return by_gth(s, home, f, g);
-    return o == OUTCOME_TOO_COSTLY ? by_series(s, pi, f, g) : o;
+    outcome o = by_sparse_factors(s, QUICK_FLOPS, home, f, g);
+    if (o == OUTCOME_TOO_COSTLY) o = by_series(s, QUICK_STEPS, pi, f, g);
+    if (o == OUTCOME_TOO_COSTLY) o = by_sparse_factors(s, INFINITY, home, f, g);
+    if (o != OUTCOME_TOO_COSTLY) return o;
+    double most_steps = s->analysis->work_budget / 4 / analysis_step_seconds(s->analysis->matrix);
+    return by_series(s, most_steps, pi, f, g);
 }
 
 outcome chain_find_variance(analysis *a) {

@@ -207,7 +207,7 @@ def test_large_chains_have_the_autocorrelation_time_of_their_eigenvector(daemon)
     n = 3000
     ring = lazy(0.25 * (np.roll(np.eye(n), 1, axis=1) + np.roll(np.eye(n), -1, axis=1)))
     wave = np.cos(2 * np.pi * np.arange(n) / n)
-    result = daemon.solve(sparse_chain(ring, observable=wave.tolist()))
+    result = daemon.solve(sparse_chain(ring, observable=wave.tolist(), exclude=SLOW))
     assert result["autocorrelation_time"] == pytest.approx(2 / math.sin(np.pi / n) ** 2 - 1)
     # A free spin among 14 is drawn afresh once in 14 steps.
     free = {"kind": "ising", "linear": [0.5] * 14, "quadratic": []}

@@ -1,8 +1,11 @@
 """Large chains: each way of solving them, and what is left out or cut short."""
 
 import numpy as np
+import pytest
 import scipy.sparse as sparse
 from numpy.testing import assert_allclose
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import spsolve
 
 from chains import SLOW, kernel_chain, lazy, lu_law, normalised, sparse_chain, warnings_of
 from client import eventually
@@ -65,12 +68,61 @@ def test_a_sparse_law(daemon):
     assert_allclose(result["stationary"], [law], rtol=1e-9)
 
 
-def test_a_sparse_solve_that_cannot_be_trusted_is_never_reported(daemon):
-    law = two_wells(2100, 60)
+def test_sparse_elimination_keeps_the_digits_of_deep_wells(daemon):
+    law = two_wells(9000, 300)
     assert_allclose(daemon.solve(sparse_chain(with_eddies(law)))["stationary"], [law], rtol=1e-10)
-    result = daemon.solve(sparse_chain(with_eddies(two_wells(9000, 60))))
+
+
+def test_a_sparse_solve_that_cannot_be_trusted_is_never_reported(daemon):
+    up = np.where(np.arange(8999) >= 4500, 0.3, 0.1)
+    moves = path(up, 0.4 - up).tolil()
+    moves[2, 0] = 1e-12
+    result = daemon.solve(sparse_chain(lazy(moves)))
     assert result["stationary"] is None and "stationary" in warnings_of(result)["ill_conditioned"]
     assert result["irreducible"]
+
+
+def random_torus(random, *sides):
+    """Random chances of a step to each neighbour, of which a tenth are missing."""
+    states = np.arange(np.prod(sides)).reshape(sides)
+    steps = [np.roll(states, step, axis) for axis in range(len(sides)) for step in (1, -1)]
+    chances = random.random((len(steps), states.size)) / len(steps)
+    chances[1::2] *= random.random(chances[1::2].shape) > 0.1
+    ends = np.tile(states.ravel(), len(steps)), np.ravel(steps)
+    return sparse.csr_matrix((chances.ravel(), ends))
+
+
+@pytest.mark.parametrize("sides", [(60, 70), (13, 14, 15)])
+def test_a_torus_against_superlu(daemon, sides):
+    random = np.random.default_rng(sides)
+    matrix = lazy(random_torus(random, *sides))
+    values = random.normal(size=matrix.shape[0])
+    request = sparse_chain(matrix, observable=values.tolist(), exclude=SLOW, threads=2)
+    result = daemon.solve(request)
+    [law] = np.array(result["stationary"])
+    assert_allclose(law @ matrix, law, rtol=1e-12)
+    centred = values - law @ values
+    totals = np.append(0, spsolve((sparse.eye(len(law)) - matrix).tocsc()[1:, 1:], centred[1:]))
+    assert_allclose(result["asymptotic_variance"], law @ (centred * (2 * totals - centred)), 1e-8)
+
+
+def test_absorption_through_many_classes(daemon):
+    random = np.random.default_rng(3)
+    classes = [random_torus(random, side, side) for side in (30, 3, 40, 12)]
+    within = sparse.block_diag([*classes[:2], sparse.eye(500), *classes[2:]]) / 2
+    n = within.shape[0]
+    labels = connected_components(within, connection="strong")[1]
+    last = np.array([np.flatnonzero(labels == label)[-1] for label in range(labels.max() + 1)])
+    onwards = random.integers(last[labels] + 1, n + 3)
+    moves = sparse.block_diag([within, np.eye(3) / 2])
+    moves += sparse.csr_matrix((random.random(n) / 1000, (np.arange(n), onwards)), moves.shape)
+    shuffled = np.append(random.permutation(n), n + np.arange(3))
+    matrix = lazy(moves.tocsr()[shuffled][:, shuffled]).tocsc()
+    found = daemon.solve(sparse_chain(matrix, exclude=SLOW))["absorption"]
+    sides = np.column_stack([np.ones(n), matrix[:n, n:].toarray()])
+    exact = spsolve(sparse.eye(n, format="csc") - matrix[:n, :n], sides)
+    assert_allclose(found["expected_steps"][:n], exact[:, 0], rtol=1e-9)
+    assert_allclose(found["probabilities"][:n], exact[:, 1:], rtol=1e-9, atol=1e-14)
 
 
 def test_a_chain_that_mixes_fast(daemon):

@@ -276,7 +276,7 @@ JOB_GROUPS = (
         for name, body, sweeps in (
             ("a knapsack", knapsack, 10),
             ("an assignment", assignment, 10),
-            ("a colouring", colouring, 20),
+            ("a colouring", colouring, 50),
         )
     ],
     [
