@@ -28,7 +28,7 @@ static const char *scan_word(const char *at, char word[LONGEST_WORD + 3]) {
     return at;
 }
 
-word_counts words_count(const char *text, const char *list) {
+static word_counts count_in_either(const char *text, const char *list, const char *other) {
     word_counts t = {0};
     composed_text room;
     bool aside = false;
@@ -38,13 +38,17 @@ word_counts words_count(const char *text, const char *list) {
             char word[LONGEST_WORD + 3];
             at = scan_word(at, word);
             *(aside ? &t.aside_words : &t.words) += 1;
-            *(aside ? &t.aside_matches : &t.matches) += strstr(list, word) != NULL;
+            *(aside ? &t.aside_matches : &t.matches) += strstr(list, word) || strstr(other, word);
         } else {
             t.numbers += !aside && isdigit((unsigned char)*at) && !isdigit((unsigned char)at[1]);
             at += is_wide_bracket(at) ? strlen("\uFF08") : 1;
         }
     }
     return t;
+}
+
+word_counts words_count(const char *text, const char *list) {
+    return count_in_either(text, list, "");
 }
 
 bool words_contain(const char *text, const char *list) {
@@ -54,5 +58,5 @@ bool words_contain(const char *text, const char *list) {
 
 bool words_match_phrase(const char *text, const char *keys, const char *fillers) {
     word_counts t = words_count(text, keys);
-    return t.matches > 0 && t.matches + words_count(text, fillers).matches >= t.words;
+    return t.matches > 0 && count_in_either(text, keys, fillers).matches == t.words;
 }

@@ -43,6 +43,11 @@ def clock(seconds):
         ("Slot", "9-12,14-17", 9, 17),
         ("Slot", "9:00-11:00 / 10:00-12:00", 9, 12),
         ("Slot", "before 10:15", 0, 10.25),
+        ("Slot", "after 9:00, before 12:00", 9, 12),
+        ("Slot", "not before 10 and not after 2pm", 10, 14),
+        ("Slot", "11:30-1", 11.5, 13),
+        ("Order time;Delivery time", "7:40;13:00-15:00", 13, 15),
+        ("Drop-off time", "13:00", 13, 13),
         ("Slot", "18:00-00:00", 18, 24),
         ("Slot", "22:00-02:00", 22, 26),
         ("Delivery time", "9-12", 9, 12),
@@ -140,6 +145,9 @@ def test_loads_as_typed(daemon, headings, cells, capacity, load):
         ("window", "14:00-09:00", {}, "ends before it starts"),
         ("from;to", "11:00;9:00", {}, "ends before it starts"),
         ("window", "2-4", {}, "at night or in the afternoon"),
+        ("window", "morning, after 9:00", {}, "windows that overlap"),
+        ("Opening hours;Delivery window", "8:00-17:00;12:00-13:00", {}, "window_column="),
+        ("Opening hours;Closed", "8:00-17:00;12:00-13:00", {}, "window_column="),
         ("window", "9:75", {}, "is not a time"),
         ("window", "Mo-Fr 8-17", {}, "window_column=none"),
         ("from;to", "900;1200", {}, "time_unit=hhmm"),
@@ -158,6 +166,19 @@ def test_loads_as_typed(daemon, headings, cells, capacity, load):
 )
 def test_doubts_are_refused(daemon, headings, cells, query, words):
     assert words in daemon.refusal(one_stop(headings, cells), **SHEET, **query)["detail"]
+
+
+def test_overlapping_columns_are_joined_if_both_are_chosen(daemon):
+    text = one_stop("Slot 1;Slot 2", "9:00-11:00;10:00-12:00")
+    step = job_step(daemon, text, window_column="Slot 1,Slot 2")
+    assert step["time_windows"] == [[9 * 3600, 12 * 3600]]
+
+
+@pytest.mark.parametrize("heading, cells", [("Drive time (min)", "12 25"), ("Pickup", "yes no")])
+def test_a_column_that_only_resembles_a_rule_is_named_and_ignored(daemon, heading, cells):
+    text = f"id,lat,lon,{heading}\ndepot,1,1,\n" + "".join(f"{c},1,1,{c}\n" for c in cells.split())
+    result = daemon.solve(text, **SHEET)
+    assert result["summary"]["service"] == 0 and warning_codes(result) == ["ignored_field"]
 
 
 def test_a_row_of_units_and_a_total(daemon):

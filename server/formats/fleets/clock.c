@@ -221,6 +221,8 @@ static const char *scan_window(const char *at, window_edge edge, typed_window *w
         if (!*at) return at;
         at = scan_time(at, true, true, &w->to);
         if (w->from.has_date && w->from.value == SECONDS_A_DAY) w->from.value = 0;
+        /* Alone, the end of 11:30-1 would be a spreadsheet's whole day. */
+        if (w->from.kind == TIME_OF_DAY && w->to.value == 1) make_time_of_day(&w->to);
         return at && share_meridiem(w) ? at : NULL;
     }
     if (take(&at, "+|onwards|or later|")) edge = EDGE_EARLIEST;
@@ -228,6 +230,18 @@ static const char *scan_window(const char *at, window_edge edge, typed_window *w
     if (edge == EDGE_BOTH && w->from.has_date && w->from.value == 0) w->to.value = SECONDS_A_DAY;
     if (edge == EDGE_LATEST) w->from = (typed_time){0};
     return at;
+}
+
+static double hours_of(const typed_time *t) {
+    return t->kind == TIME_OF_DAY ? t->value / HOUR : t->value;
+}
+
+/* "after 9, before 12" is one window. Returns whether `w` was the end of `earlier`. */
+static bool close_window(typed_window *earlier, const typed_window *w) {
+    if (earlier->to.kind || w->from.kind || hours_of(&earlier->from) >= hours_of(&w->to))
+        return false;
+    earlier->to = w->to;
+    return true;
 }
 
 /* A window without a date is on the day of the one before it. If that one is only a date, as in
@@ -255,7 +269,8 @@ int clock_scan(const char *cell, window_edge edge, typed_window out[MOST_CELL_WI
     int count = 0;
     do {
         if (count == MOST_CELL_WINDOWS || !(at = scan_window(at, edge, &out[count]))) return -1;
-        if (count == 0 || continue_day(&out[count - 1], &out[count])) count++;
+        typed_window *w = &out[count];
+        if (count == 0 || (!close_window(w - 1, w) && continue_day(w - 1, w))) count++;
         at += strspn(at, " ,;/&|+");
         take(&at, "and|or|und|oder|et|ou|");
     } while (*at);
@@ -303,10 +318,6 @@ static void note_time(clock_style *s, const typed_time *t) {
     s->zones_differ |= s->has_zone && s->zone != t->zone;
     s->has_zone = true;
     s->zone = t->zone;
-}
-
-static double hours_of(const typed_time *t) {
-    return t->kind == TIME_OF_DAY ? t->value / HOUR : t->value;
 }
 
 static bool has_meridiem(const typed_window *w) {

@@ -19,17 +19,18 @@ enum { NO_ROLE = SHEET_ROLES };
 #define WINDOW_WORDS                                                                   \
     " window windows timewindow timewindows tw slot timeslot appointment zeitfenster " \
     "lieferfenster öffnungszeiten créneau horario "
-#define TIME_FILLERS                                                                              \
-    " time times date datetime hour hours at not no later earlier than deliver delivery pickup "  \
-    "visit service arrive arrival must of day shop store business available preferred requested " \
-    "customer min max mins minutes seconds sec h s hh mm zeit uhrzeit lieferung "
+#define TIME_FILLERS                                                                               \
+    " time times date datetime hour hours at not no later earlier than deliver delivery pickup "   \
+    "visit service arrive arrival must of day shop store business available preferred requested "  \
+    "customer min max mins minutes seconds sec h s hh mm zeit uhrzeit lieferung drop dropoff off " \
+    "collection promised scheduled booked "
 #define SERVICE_WORDS                                                                           \
     " service servicetime duration dwell stay unload unloading handling standzeit servicezeit " \
     "entladezeit abladezeit dauer durée duración "
 #define MINUTE_WORDS " min mins minutes minuten "
 #define SERVICE_FILLERS                                                                            \
     " time stop at on site onsite visit delivery job task per in of est estimated length m s sec " \
-    "secs seconds h hr hrs hours "
+    "secs seconds h hr hrs hours drop dropoff off "
 #define LOAD_WORDS                                                                                 \
     " demand demands load loads weight kg kgs lb lbs tonnes volume vol cbm m\u00B3 litres liters " \
     "quantity qty amount units pallet pallets parcels packages boxes crates cartons cases items "  \
@@ -171,6 +172,7 @@ static bool looks_like_constraint(const stop_table *t, int column, column_cells 
         words_contain(heading,
                       " priority skill skills vehicle driver capacity precedence predecessor ") ||
         words_match_phrase(heading, " date day datum ", TIME_FILLERS) ||
+        words_match_phrase(heading, PICKUP_WORDS, " is up ") ||
         (cells.has_digits && words_contain(heading, LOAD_WORDS SERVICE_WORDS " time hours ") &&
          !words_contain(heading, " due "));
     return cells.has_clock_times || (is_rule && varies(t, column));

@@ -132,6 +132,22 @@ static const char *move_into_shift(const sheet_reader *r, const typed_window *ty
     return NULL;
 }
 
+/* A stop may be served in any one of its windows. Where two overlap, both may have been meant to
+ * hold, as with opening hours and a slot, or "morning, after 9". Returns NULL, or that doubt. */
+static const char *doubt_overlap(const sheet_reader *r, double windows[][2], int last) {
+    const row_windows *w = &r->windows;
+    const double *a = windows[last];
+    for (int i = 0; i < last; i++) {
+        const double *b = windows[i];
+        if (a[0] >= b[1] || b[0] >= a[1] || (a[0] == b[0] && a[1] == b[1])) continue;
+        if (w->columns[i] != w->columns[last] && !r->choices->columns[SHEET_WINDOW])
+            return "overlaps the window in another column; choose with window_column=";
+        if (w->columns[i] == w->columns[last] && (a[1] == INFINITY || b[1] == INFINITY))
+            return "has windows that overlap; write one window as 9:00-12:30";
+    }
+    return NULL;
+}
+
 int sheet_times_read_windows(sheet_reader *r, int32_t row, double out[MOST_ROW_WINDOWS][2]) {
     const row_windows *w = &r->windows;
     if (!scan_windows(r, row)) return -1;
@@ -139,6 +155,7 @@ int sheet_times_read_windows(sheet_reader *r, int32_t row, double out[MOST_ROW_W
         const char *why = resolve(r, &r->clock, &w->typed[i], out[i])
                               ? move_into_shift(r, &w->typed[i], out[i])
                               : "makes a window that ends before it starts";
+        if (!why) why = doubt_overlap(r, out, i);
         if (why) {
             sheet_refuse_cell(r, row, w->columns[i], why, -1);
             return -1;
