@@ -2,6 +2,7 @@
 #include "core/base/rng.h"
 #include "server/jobs/earlier_result.h"
 #include "server/jobs/job_types.h"
+#include "server/jobs/options/rows.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -261,6 +262,25 @@ static void test_a_cheaper_plan_that_serves_less_does_not_replace_an_earlier_one
     for (int i = 0; i < 4; i++) json_decref(best_first[i]);
 }
 
+static void assert_tables_stay_tables(const option *table) {
+    option_rows rows;
+    option_rows_of(table, &rows);
+    for (int i = 0; i < rows.count; i++) {
+        const option *row = rows.entries[i].row;
+        if (row->name && row->takes & TAKES_TABLE && job_list_form(row->name) == LIST_AS_TREE)
+            fail_msg("%s is read as a tree", row->name);
+    }
+}
+
+/* The JSON is read before its type is known, so a name means the same to all types. */
+static void test_no_type_turns_the_table_of_another_into_a_tree(void **state) {
+    (void)state;
+    for (const job_type *const *type = job_types; *type; type++) {
+        assert_tables_stay_tables((*type)->options);
+        if ((*type)->json_fields) assert_tables_stay_tables((*type)->json_fields);
+    }
+}
+
 int main(void) {
     jobs_init();
     const struct CMUnitTest tests[] = {
@@ -272,6 +292,7 @@ int main(void) {
         cmocka_unit_test(test_only_a_whole_checkpoint_of_the_same_job_is_resumed),
         cmocka_unit_test(test_a_damaged_file_is_read_or_refused_with_a_cause),
         cmocka_unit_test(test_a_cheaper_plan_that_serves_less_does_not_replace_an_earlier_one),
+        cmocka_unit_test(test_no_type_turns_the_table_of_another_into_a_tree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

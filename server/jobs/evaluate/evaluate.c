@@ -38,7 +38,7 @@ static const option options[] = {
     {"states", TAKES_LIST, "The states to evaluate, or the mode.", TAKES_STATES, .flags = PROBLEM},
     {"states_csv", TAKES_TEXT, "The same as the text of CmdStan's CSV.", TAKES_STATES,
      .flags = PROBLEM},
-    {"points", TAKES_LIST | TAKES_TEXT,
+    {"points", TAKES_TABLE | TAKES_TEXT,
      "Lists of unconstrained parameters in Stan's order, or a data file that has them as params_r.",
      .only = {"method", "log_prob"}, .flags = PROBLEM},
     {.include = model_chain_options},
@@ -91,14 +91,14 @@ static bool add_points(evaluate_problem *p, const stan_data *data, fault *f) {
     return p->options.rows > 0 || fault_invalid(f, "", "there are no points");
 }
 
-static bool read_points(evaluate_problem *p, const job_request *request, json_t *given, fault *f) {
+static bool read_points(evaluate_problem *p, job_request *request, json_t *given, fault *f) {
     stan_data data = {0};
     json_auto_t *named = json_pack("{sO}", "params_r", given);
     if (!named) return fault_no_memory(f);
     p->options.has_points = true;
     bool ok =
         (json_is_string(given) ? stan_data_parse(&data, json_string_value(given), request->watch, f)
-                               : stan_data_read(&data, named, NULL, f)) &&
+                               : stan_data_read(&data, named, &request->document, f)) &&
         add_points(p, &data, f);
     stan_data_free(&data);
     return ok;
@@ -110,7 +110,7 @@ static bool blame(fault *f, const char *pointer) {
 }
 
 /* Leaves `rows` at 0 if there are none. */
-static bool read_inputs(evaluate_problem *p, const job_request *request, fault *f) {
+static bool read_inputs(evaluate_problem *p, job_request *request, fault *f) {
     json_t *states = json_object_get(request->fields, "states"),
            *csv = json_object_get(request->fields, "states_csv"),
            *points = json_object_get(request->fields, "points");
@@ -125,7 +125,7 @@ static bool read_inputs(evaluate_problem *p, const job_request *request, fault *
            blame(f, "/states_csv");
 }
 
-static bool choose_points(evaluate_problem *p, const job_request *request, fault *f) {
+static bool choose_points(evaluate_problem *p, job_request *request, fault *f) {
     tabulate_options *o = &p->options;
     if (!read_inputs(p, request, f) ||
         !models_read_init(p->target, request, 1, &p->init, &(int){0}, f))
