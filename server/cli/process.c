@@ -87,6 +87,8 @@ int command_run_in_process(int (*command)(int argc, char **argv), int argc, char
     /* By default glibc serves arrays of up to 32 MB from its heap, and keeps them once freed. */
     mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY_BYTES);
     mallopt(M_TRIM_THRESHOLD, 4 * LARGE_ARRAY_BYTES);
+    /* Freed "fast bins" are merged later in one scattered pass, which is slow after a JSON tree. */
+    mallopt(M_MXFAST, 0);
 #endif
     command_call call = {command, argc, argv};
     call_on_a_large_stack(&call);

@@ -315,6 +315,9 @@ static sql_database *open_database(const char *address, fault *f) {
                     sqlite3_libversion());
         return NULL;
     }
+    /* Its statistics take one lock, for all connections, around each allocation. Only a call before
+     * SQLite's first use has any effect. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     sqlite_database *d = calloc(1, sizeof *d);
     if (!d) return fault_no_memory_null(f);
     d->lock = -1;

@@ -157,6 +157,12 @@ static bool find_leg_columns(const csv_row *header, const csv_choices *choices, 
  * coordinates of both their ends. */
 bool csv_find_columns(const csv_row *header, const csv_choices *choices, csv_columns *out) {
     const char *const *chosen = choices->columns;
+    /* At the wrong delimiter a whole line is one cell, which would be slow to search. */
+    if (header->filled < 2) {
+        *out = (csv_columns){0};
+        clear_roles(out, COLUMN_ID);
+        return false;
+    }
     bool has_points = find_point_columns(header, choices, out);
     column_role across = out->of[COLUMN_LON] == NO_COLUMN ? COLUMN_X : COLUMN_LON;
     bool prefers_points = has_points && out->rival[across] == NO_COLUMN && !chosen[COLUMN_FROM] &&

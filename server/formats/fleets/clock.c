@@ -28,7 +28,8 @@ static const char *skip_spaces(const char *at) {
 /* Moves past any one of the words, which each end with "|", and the spaces around it. */
 static bool take(const char **at, const char *words) {
     const char *from = skip_spaces(*at);
-    for (const char *end; *from && (end = strchr(words, '|')); words = end + 1) {
+    if (!*from || !strchr(words, *from)) return false;
+    for (const char *end; (end = strchr(words, '|')); words = end + 1) {
         size_t size = (size_t)(end - words);
         if (*from != *words || strncmp(from, words, size) != 0) continue;
         if (isalpha((unsigned char)words[size - 1]) && isalpha((unsigned char)from[size])) continue;
@@ -56,6 +57,13 @@ static bool simplify(const char *cell, char out[LONGEST_CELL]) {
     return true;
 }
 
+/* Only four digits are a year. The rest spares strptime a slow search of the months' names. */
+static bool may_begin(const char *format, const char *at, size_t digits) {
+    if (format[1] == 'b') return digits == 0;
+    return (digits == 4) == (format[1] == 'Y') &&
+           (format[2] == ' ' ? !ispunct((unsigned char)at[digits]) : at[digits] == format[2]);
+}
+
 /* Returns its end, or `at` if there is none. Spreadsheets put a time without a date in 1899 or
  * 1900. */
 static const char *scan_date(const char *at, typed_time *t) {
@@ -72,9 +80,8 @@ static const char *scan_date(const char *at, typed_time *t) {
     t->day[0] = t->day[1] = NAN;
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
         struct tm date = {0};
-        const char *after = (digits == 4) == (forms[i].format[1] == 'Y')
-                                ? strptime(at, forms[i].format, &date)
-                                : NULL;
+        const char *format = forms[i].format;
+        const char *after = may_begin(format, at, digits) ? strptime(at, format, &date) : NULL;
         if (!after || *after == ':' || !is_digit(after[-2])) continue;
         if (date.tm_year < 100 - 1900) date.tm_year += 2000;
         end = after;
