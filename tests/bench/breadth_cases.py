@@ -310,6 +310,13 @@ def quantities(name: str, sizes: Sizes, body: Callable[[int], Request]) -> list[
     ]
 
 
+def stages(n: int) -> Request:
+    """Every state is a class of its own, and ten of them absorb."""
+    ends = (np.arange(n)[:, None] + 1 + 50 * uniform(n, 2)).astype(int).clip(max=n + 9).tolist()
+    moves = [[i, end, 0.5] for i in range(n) for end in ends[i]]
+    return {"type": "chain", "transitions": moves + [[i, i, 1] for i in range(n, n + 10)]}
+
+
 def spin_chain(n: int) -> Request:
     spins = n.bit_length() - 1
     bonds = [[i, (i + 1) % spins, w - 0.5] for i, w in enumerate(uniform(spins).tolist())]
@@ -428,6 +435,7 @@ JOB_GROUPS = (
     quantities("dense", (10, 158, 500), dense_chain),
     quantities("a ring", LARGE_CHAINS, ring),
     quantities("a swirl", LARGE_CHAINS, lambda n: swirl(math.isqrt(n))),
+    [Case("`chain`, many classes", "states", LARGE_CHAINS, stages)],
     [
         Case("`chain` of spins, the law", "states", (16, 1024, 8192), spin_chain, LAW),
         Case("`chain` of spins, defaults", "states", (16, 1024, 8192), spin_chain),

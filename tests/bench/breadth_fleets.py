@@ -80,6 +80,26 @@ def one_van(n: int) -> Request:
     )
 
 
+def warm_start(n: int) -> Request:
+    def route(k: int) -> Request:
+        return {"steps": [{"type": "job", "id": i} for i in range(5 * k, min(n, 5 * k + 5))]}
+
+    return fleet(n, vehicle=route, tasks_a_van=5)
+
+
+def own_customers(n: int) -> Request:
+    """Each task may go to one vehicle alone."""
+    return fleet(n, lambda i: {"skills": [i // TASKS_A_VAN]}, lambda k: {"skills": [k]})
+
+
+def too_late(n: int) -> Request:
+    """Every second task is left out, and each vehicle must be tried to say why."""
+    request = own_depots(n)
+    for job in request["jobs"][::2]:
+        job["time_windows"] = [[0, HOUR]]
+    return request
+
+
 def on_roads(n: int) -> Request:
     request = fleet(
         n, lambda i: {"location_index": i}, lambda k: {"start_index": 0, "end_index": 0}
@@ -161,6 +181,7 @@ INPUTS = (
     Case("fleet with windows", "tasks", TASKS, windows),
     Case("fleet with shipments", "tasks", TASKS, shipments),
     Case("fleet with its own depots", "tasks", TASKS, own_depots),
+    Case("fleet with routes to start from", "tasks", TASKS, warm_start),
     Case("fleet with matrices", "tasks", SIDES, on_roads),
     Case("fleet's sheet", "tasks", TASKS, sheet, CSV | VANS),
     Case("fleet's sheet with dates", "tasks", TASKS, lambda n: sheet(n, "4/1/2027 "), CSV | VANS),
@@ -205,6 +226,9 @@ RULES: dict[str, Callable[[int], Request]] = {
     "optional tasks": lambda n: fleet(n, lambda i: {"penalty": 100 + i % 200}),
     "too few vans": lambda n: fleet(n, window, tasks_a_van=2 * TASKS_A_VAN),
     "one van": one_van,
+    "a skill for each van": own_customers,
+    "routes to start from": warm_start,
+    "half left out": too_late,
 }
 
 JOB_GROUPS = (

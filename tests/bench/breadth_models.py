@@ -174,6 +174,21 @@ def fitted(draws: int, as_csv: bool = True) -> Request:
     return request | {"states_csv": lines([[f"b.{i + 1}" for i in range(10)], *values])}
 
 
+def wide_fit(n: int) -> Request:
+    """Ten draws of these many parameters."""
+    request = evaluate("log_prob", groups)(n)
+    names = ["mu", "tau", *(f"z.{i + 1}" for i in range(n))]
+    return request | {"states_csv": lines([names, *uniform(10, n + 2).round(6).tolist()])}
+
+
+def scalars(n: int) -> Request:
+    """As a program writes a model: a name for each variable, datum and constraint."""
+    variables = {f"x{i}": {"type": "binary"} for i in range(n)}
+    data = {f"cap{i}": np.array(1) for i in range(n)}
+    limits = {f"c{i}": f"x{i} + x{(i + 1) % n} <= cap{i}" for i in range(n)}
+    return expression(data, variables, maximize="x0 + x1", constraints=limits)
+
+
 def gradients(count: int) -> Request:
     return evaluate("log_prob", logistic)(100) | {"points": uniform(count, 10).round(6).tolist()}
 
@@ -241,8 +256,10 @@ INPUTS = (
     Case("expression, a portfolio", "variables", SQUARES, portfolio),
     Case("expression, a flow shop", "jobs", (10, 50, 500), flow_shop),
     Case("expression, a layout", "items", SQUARES, layout),
+    Case("expression, all by name", "variables", (20, 300, 3000), scalars),
     Case("Stan data as Rdump", "rows", ROWS, lambda n: logistic(n, write=rdump)),
     Case("states as CmdStan's CSV", "draws", DRAWS, fitted),
+    Case("wide states as CmdStan's CSV", "parameters", (10, 5000, 50_000), wide_fit),
     Case("states as JSON", "draws", DRAWS, lambda n: fitted(n, as_csv=False)),
 )
 
