@@ -3,6 +3,7 @@
 #include "core/base/linear_algebra.h"
 #include "core/model/random.h"
 
+#include <float.h>
 #include <string.h>
 
 enum { SLANTED_RAYS = 4, MOST_AXES = 1024, AXES_FOR_SAMPLING = 48 };
@@ -54,6 +55,8 @@ static double divergent_at(const ray *along) {
         before = mass;
         mass = along->probe->log_prob + along->log_width + along->spread * log(distance);
         if (mass < along->least_log_mass - HOPELESS) return 0;
+        /* So far down, rounding hides any decay, as when a huge covariance is factored. */
+        if (mass < along->origin->log_prob - DECAY / DBL_EPSILON) return 0;
         jacobian_change = fabs(now->log_jacobian - start->log_jacobian);
         last = distance;
         distance *= distance < NEAR ? SHORT_STRIDE : LONG_STRIDE;
