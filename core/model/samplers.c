@@ -1,5 +1,6 @@
 /* The ensemble that samples a model, plainly or along the path from its reference. */
 #include "core/base/costs.h"
+#include "core/model/adapt/trajectory.h"
 #include "core/model/explore/mode_search.h"
 #include "core/model/explore/starts.h"
 #include "core/model/moves/radial.h"
@@ -280,6 +281,9 @@ static void fit_radial_moves(sampler_set *s) {
     const ensemble_setup *setup = &e->setup;
     if (!s->adaptation.histories || (setup->kernel != KERNEL_NUTS && !setup->seek_modes)) return;
     e->memory.failed |= !radial_fit(&s->radial, s->adaptation.histories, s->sweeps, setup->chains);
+    /* In a heavy tail, no one length suits a trajectory. */
+    if (s->radial.at.single_count + s->radial.at.joint_count + s->radial.at.ridge_count > 0)
+        s->adaptation.at.straight_time = 0;
 }
 
 static void adapt(ensemble *e, bool last) {
@@ -349,7 +353,7 @@ static void describe_nuts(const ensemble *e, int chain, nuts_description *out) {
     if (!metric && s->reference.count > 0) metric = &s->reference.parts[0].metric;
     if (!metric) return;
     *out =
-        (nuts_description){adaptation_wanted_acceptance(&s->adaptation), s->model->nuts.most_depth,
+        (nuts_description){trajectory_wanted_acceptance(&s->adaptation), s->model->nuts.most_depth,
                            metric->dimension, metric->rank, out->diagonal};
     mass_matrix_inverse_diagonal(metric, out->diagonal);
 }

@@ -1,7 +1,7 @@
 #include "core/model/adapt/adaptation.h"
 
 #include "core/base/linear_algebra.h"
-#include "core/model/hmc/nuts.h"
+#include "core/model/adapt/trajectory.h"
 
 #include <string.h>
 
@@ -12,7 +12,6 @@ enum {
     EARLY = 40,     /* draws, in which a chain may still be far from the mass */
     PATIENCE = 200, /* after which chains at different log densities are taken as they are */
     MOST_DRAWS = 700,
-    EARLY_DEPTH = 5,
     MOST_COMPARED = 7,
     FEWEST_KEPT = 16,
     MOST_KEPT = 160,
@@ -28,47 +27,16 @@ static const double SAME_MISFIT = 1.1, SAME_SCALE = 1.5;
 /* A chain is moved to another if its region has this much less log mass, beyond the estimate's
  * error. */
 static const double HOPELESS = 15;
-static const double NEARLY_NORMAL = 0.08, NOT_NORMAL = 0.2, FAR_FROM_NORMAL = 0.6;
+static const double NEARLY_NORMAL = 0.08, FAR_FROM_NORMAL = 0.6;
 
 /* At this fisher_stiffness, chains may keep out of a funnel's neck without ever diverging. */
 static const double STIFF = 50;
-
-/* The settings of NUTS after 0, 1 and 2 retries for divergences. Level 0 is Stan's kernel, whose
- * divergences show when the adaptive steps of the others are needed. */
-static const struct {
-    double acceptance;
-    leapfrog_settings leapfrog_settings;
-    int most_shortenings;
-} NUTS_LEVELS[] = {
-    {0.89, {.tolerance = 1000}, 0},
-    {0.86, {.tolerance = 2, .most_halvings = 7}, 2},
-    {0.95, {.tolerance = 2, .most_halvings = 10}, 6},
-};
-static const double ACCEPTANCE_IF_NORMAL = 0.8;
-/* Where a step is too long for the curvature, the trajectory often makes a U-turn before its energy
- * error has grown to Stan's 1000, so chains keep out of that region with no divergence. A tuned
- * step errs by about 1, and a point that errs by this much has no weight. Chains that are still
- * climbing make larger errors harmlessly, so this limit applies only once they have settled. */
-static const double UNSTABLE_ENERGY = 30;
-
-static int nuts_level(const adaptation *t) {
-    return (int)fmax(t->at.is_stiff, fmin(2, t->setup.divergence_retries));
-}
 
 /* For a standard normal: 2.4 / sqrt(n) for a random walk (Roberts, Gelman and Gilks, 1997), and in
  * proportion to n^(-1/4) for leapfrog steps. */
 static double usual_step(const adaptation *t) {
     double n = fmax(1, t->model->dimension);
     return kernel_is_by_rule(t->setup.kernel) ? 2.4 / sqrt(n) : 1.2 / pow(n, 0.25);
-}
-
-double adaptation_wanted_acceptance(const adaptation *t) {
-    double metropolis = 0.234 + 0.21 / fmax(1, t->model->dimension);
-    if (kernel_is_by_rule(t->setup.kernel))
-        return (1 - 0.35 * ensemble_rule(&t->setup)) * metropolis;
-    double usual = NUTS_LEVELS[nuts_level(t)].acceptance, asked = t->model->nuts.wanted_acceptance;
-    if (asked > 0) return t->setup.divergence_retries > 0 ? fmax(asked, usual) : asked;
-    return nuts_level(t) > 0 ? usual : usual - t->at.normality * (usual - ACCEPTANCE_IF_NORMAL);
 }
 
 adaptation adaptation_new(const model *m, const ensemble_setup *setup, arena *memory) {
@@ -174,24 +142,6 @@ const mass_matrix *adaptation_metric(const adaptation *t, int chain) {
     return r ? &r->metric : t->metrics ? &t->metrics[chain] : NULL;
 }
 
-int adaptation_most_depth(const adaptation *t) {
-    if (!t->histories || t->at.inherited || t->at.nearly_done || t->at.has_time)
-        return NUTS_MOST_DEPTH;
-    return (int)fmax(EARLY_DEPTH, ceil(log2((double)(t->at.done + t->at.window))));
-}
-
-leapfrog_settings adaptation_leapfrog_settings(const adaptation *t, double step, rng *r) {
-    leapfrog_settings s = NUTS_LEVELS[nuts_level(t)].leapfrog_settings;
-    s.step = step;
-    bool may_retry = t->setup.purpose == PURPOSE_SAMPLE && t->setup.seek_modes;
-    if (may_retry && t->at.nearly_done) s.tolerance = fmin(s.tolerance, UNSTABLE_ENERGY);
-    for (int left = NUTS_LEVELS[nuts_level(t)].most_shortenings; left > 0 && rng_bits(r) & 1;
-         left--) {
-        s.step /= 2;
-    }
-    return s;
-}
-
 /* How far the log density ranges over a normal posterior. */
 static double log_prob_spread(const adaptation *t) {
     return 1 + sqrt(t->model->dimension / 2.0);
@@ -211,6 +161,7 @@ typedef struct {
 
     int groups;
     bool changed, climbing;
+    double worst_misfit;
     double misfit; /* above 1, and scaled so that a few odd coordinates among many still show */
 } metric_refit;
 
@@ -341,7 +292,9 @@ static void refit_group(adaptation *t, metric_refit *r, int leader) {
                     history_mean_log_prob(h, r->span / 2, r->span);
         members++;
     }
-    fit_limits limits = {t->at.done <= EARLY ? 1e4 : 16,
+    /* Early draws may span a small part of the mass, but gradients do not show where it ends. */
+    bool may_grow = t->at.done <= EARLY && !t->model->facts->effects_have_edges;
+    fit_limits limits = {may_grow ? 1e4 : 16,
                          FITTING_SHARE * evaluations * t->model->gradient_seconds};
     mass_matrix_copy(&r->metric, &t->metrics[leader]);
     misfits found = improve(r, limits, &r->metric);
@@ -349,11 +302,15 @@ static void refit_group(adaptation *t, metric_refit *r, int leader) {
     double stiffness = t->noncentrings || is_watched
                            ? fisher_stiffness(&r->fisher_sample, &r->metric, r->scratch)
                            : 1;
+    double worst = fisher_worst_misfit(&r->fisher_sample, &r->metric, r->scratch);
     if (t->noncentrings) {
         noncentring_copy(&r->noncentring, &t->noncentrings[leader]);
         try_noncentring(t, r, limits, &found, &stiffness);
     }
+    if (r->noncentring.in_use)
+        worst = fisher_worst_misfit(&r->fisher_sample, &r->noncentring.metric, r->scratch);
     t->at.is_stiff |= is_watched && stiffness > STIFF;
+    r->worst_misfit = fmax(r->worst_misfit, worst);
     r->climbing |= fabs(increase) / members > log_prob_spread(t);
     r->misfit = fmax(r->misfit, (found.after - 1) * sqrt(t->model->dimension));
     for (int chain = leader; chain < t->setup.chains; chain++) {
@@ -380,7 +337,7 @@ static bool refit_metrics(adaptation *t, tempered_density *l) {
                       .metric = mass_matrix_new(n, &memory),
                       .density = l,
                       .probe = position_new(t->model, &memory),
-                      .scratch = ARENA_ARRAY(&memory, double, 2 * (size_t)n)};
+                      .scratch = ARENA_ARRAY(&memory, double, 3 * (size_t)n)};
     for (int chain = 0; chain < chains; chain++) {
         r.span = history_span(&t->histories[chain], r.span);
     }
@@ -395,7 +352,7 @@ static bool refit_metrics(adaptation *t, tempered_density *l) {
     }
     arena_free(&memory);
 
-    t->at.normality = fmax(0, 1 - r.misfit / NOT_NORMAL);
+    t->at.worst_misfit = r.worst_misfit;
     return !r.changed && !r.climbing && (r.groups <= 1 || t->at.done >= PATIENCE) &&
            (double)t->at.done >= fewest_draws(t, r.misfit);
 }
@@ -415,9 +372,10 @@ static void pool_steps(adaptation *t, int rung) {
 }
 
 void adaptation_adapt(adaptation *t, tempered_density *l, bool last) {
+    t->at.straight_time = last ? trajectory_straight_time(t) : 0;
     for (int i = 0; i < t->setup.chains * t->setup.rungs; i++) {
         if (last) step_size_average(&t->steps[i]);
-        t->steps[i].log_sum = t->steps[i].count = 0;
+        t->steps[i].window = (step_size_window){0};
     }
     for (int rung = 0; last && rung < t->setup.rungs; rung++) pool_steps(t, rung);
     if (last || !t->histories) return;

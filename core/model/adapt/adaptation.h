@@ -14,7 +14,7 @@
 
 #include "core/model/adapt/history.h"
 #include "core/model/adapt/step_size.h"
-#include "core/model/hmc/leapfrog.h"
+#include "core/model/hmc/nuts.h"
 
 typedef struct {
     const model *model;
@@ -27,9 +27,10 @@ typedef struct {
 
     struct {
         int64_t window, done; /* in thinned draws */
-        double normality;     /* from 0 to 1 */
+        double worst_misfit;  /* see fisher_worst_misfit; that of the latest fit */
+        double straight_time; /* see trajectory.h; 0 until the warm-up has ended */
         bool inherited, nearly_done, path_is_noncentred;
-        bool is_stiff; /* see fisher_stiffness; steps are then adaptive from the start */
+        bool is_stiff; /* steps are adaptive from the start */
         bool has_time; /* the warm-up was asked to continue after it was nearly done */
     } at;
 } adaptation;
@@ -47,13 +48,6 @@ const noncentring *adaptation_agree_on_noncentring(adaptation *t);
 const noncentring *adaptation_path_noncentring(const adaptation *t);
 /* A view of a plain warm-up with its histories and metrics in the non-centring of `l`. */
 adaptation adaptation_standardized(const adaptation *t, tempered_density *l, arena *memory);
-/* How long trajectories may be for now. Long ones would be wasted on a poor metric, so they have
- * about as many steps as the warm-up has had draws. */
-int adaptation_most_depth(const adaptation *t);
-double adaptation_wanted_acceptance(const adaptation *t);
-/* The settings for one trajectory, except the mass matrix. After divergences, some trajectories get
- * a shorter step at random, which lets them through narrow regions. */
-leapfrog_settings adaptation_leapfrog_settings(const adaptation *t, double step, rng *r);
 /* Ends a window, and plans the next. The density is scratch. */
 void adaptation_adapt(adaptation *t, tempered_density *l, bool last);
 /* After that: a chain that this one should copy, because its own region has next to no mass; or

@@ -318,3 +318,23 @@ double fisher_stiffness(const fisher_sample *c, const mass_matrix *m, double *sc
     }
     return most;
 }
+
+double fisher_worst_misfit(const fisher_sample *c, const mass_matrix *m, double *scratch) {
+    int n = c->dimension;
+    double *squares = memset(scratch + n, 0, 2 * (size_t)n * sizeof *scratch), most = 1;
+    double *products = squares + n;
+    for (int k = 0; k < c->count; k++) {
+        const double *x = matrix_row(c->points, k, n);
+        mass_matrix_whiten_gradient(m, matrix_row(c->gradients, k, n), scratch);
+        mass_matrix_stretch(m, scratch, scratch);
+        for (int i = 0; i < n; i++) {
+            squares[i] += scratch[i] * scratch[i];
+            products[i] += scratch[i] * x[i];
+        }
+    }
+    for (int i = 0; i < n; i++) {
+        double misfit = sqrt(column_square(c, c->points, i)) * sqrt(squares[i]) / -products[i];
+        most = fmax(most, misfit > 0 ? misfit : INFINITY);
+    }
+    return most;
+}

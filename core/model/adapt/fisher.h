@@ -45,3 +45,6 @@ double fisher_stiffness(const fisher_sample *c, const mass_matrix *m, double *sc
 /* How badly a mass matrix fits, whatever its overall size: one over the correlation of the whitened
  * draws with minus their gradients. It is 1 only if the posterior is then a standard normal. */
 double fisher_misfit(const fisher_sample *c, const mass_matrix *m, double *scratch);
+/* The same for the coordinate that fits worst. Unlike the stiffness, it has no sampling noise where
+ * the posterior is normal. `scratch` has room for three points. */
+double fisher_worst_misfit(const fisher_sample *c, const mass_matrix *m, double *scratch);

@@ -2,7 +2,7 @@
 
 /* A whole step may overshoot into overflow. If steps this fine leave the support, it is an edge. */
 enum { HALVINGS_AT_AN_EDGE = 2 };
-static const double LEAST_JUMP = 0.05;
+static const double LEAST_JUMP = 0.05, LEAST_C_SQUARED = 0.5;
 
 phase_point leapfrog_new_point(const model *m, arena *memory) {
     return (phase_point){.at = position_new(m, memory),
@@ -33,11 +33,13 @@ static void plain_leapfrog(tempered_density *l, const leapfrog_settings *s, doub
                            const phase_point *from, phase_point *to) {
     const mass_matrix *metric = s->metric;
     const noncentring *r = s->noncentring;
-    metric->loops->drift(metric, step, from->force, from->momentum, r ? from->z : from->at.point,
-                         to->momentum, r ? to->z : to->at.point);
+    double c = s->is_whitened ? sqrt(fmax(LEAST_C_SQUARED, 1 - step * step / 4)) : 1,
+           kick = step / c;
+    metric->loops->drift(metric, kick, step * c, from->force, from->momentum,
+                         r ? from->z : from->at.point, to->momentum, r ? to->z : to->at.point);
     double log_volume = r ? noncentring_restore(r, l, to->z, to->at.point) : 0;
     density_gradient(l, &to->at);
-    double square = metric->loops->kick(metric, step, slope_at(l, s, to), to->force, to->momentum);
+    double square = metric->loops->kick(metric, kick, slope_at(l, s, to), to->force, to->momentum);
     to->hamiltonian = square / 2 - to->at.log_prob - log_volume;
 }
 

@@ -1,7 +1,11 @@
 /* leapfrog.h: the leapfrog integrator of Hamiltonian Monte Carlo, with the within-orbit adaptive
  * step of WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu, 2025).
  *
- *     p += step / 2 * force;  x += step * A p;  p += step / 2 * force
+ *     p += step / (2 c) * force;  x += step * c * A p;  p += step / (2 c) * force
+ *
+ * The plain method has c = 1. Under a fitted metric, ours is trigonometrically fitted (Gautschi,
+ * 1961), with c^2 = 1 - step^2 / 4. It is still reversible and keeps volume, and on a standard
+ * normal it is an exact rotation. So its energy error comes only from what the metric misses.
  *
  * A step is halved until the energy error is within a tolerance, as it must be in the neck of a
  * funnel. The step counts only if the way back would be halved just as often. It is then
@@ -23,6 +27,7 @@ typedef struct {
     const mass_matrix *metric;
     double step, tolerance;
     int most_halvings;
+    bool is_whitened;               /* the metric makes the density's curvature about 1 */
     const noncentring *noncentring; /* NULL, or the owner of the metric */
 } leapfrog_settings;
 

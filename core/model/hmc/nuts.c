@@ -84,6 +84,7 @@ static double build_subtree(nuts *t, phase_point *edge, int depth) {
         leapfrog_outcome outcome =
             leapfrog_step(t->density, &t->leapfrog_settings, edge, t->spares);
         t->report->leapfrogs++;
+        t->report->end_acceptance = 0;
         t->report->divergent = outcome == LEAPFROG_DIVERGED;
         t->interrupted = density_is_interrupted(t->density);
         /* A piecewise constant density has no gradient to turn a trajectory back, so it ends once
@@ -91,6 +92,7 @@ static double build_subtree(nuts *t, phase_point *edge, int depth) {
         if (outcome >= LEAPFROG_BLOCKED || t->interrupted || edge->jumps > HOPELESS_JUMPS) return 0;
         double gain = t->first_hamiltonian - edge->hamiltonian;
         double own = exp(gain < MOST_LOG_WEIGHT ? gain : MOST_LOG_WEIGHT);
+        t->report->end_acceptance = own < 1 ? own : 1;
         double smooth = edge->jumps == 0 ? own : exp(gain + edge->jumps);
         if (outcome == LEAPFROG_WHOLE) t->report->acceptance += smooth < 1 ? smooth : 1;
         if (!push_leaf(t, leaf, edge->momentum)) return 0;
@@ -148,4 +150,28 @@ bool nuts_move(nuts *t, tempered_density *l, leapfrog_settings s, int most_depth
     }
     report->acceptance /= report->leapfrogs;
     return !t->interrupted;
+}
+
+bool nuts_move_straight(nuts *t, tempered_density *l, leapfrog_settings s, int steps, rng *r,
+                        position *here, move_report *report) {
+    phase_point *end = &t->edges[0];
+    t->density = l;
+    t->leapfrog_settings = s;
+    t->random = r;
+    begin_trajectory(t, here);
+    *report = (move_report){.step = s.step, .hamiltonian = t->first_hamiltonian};
+    leapfrog_outcome outcome = LEAPFROG_WHOLE;
+    for (; report->leapfrogs < steps && outcome < LEAPFROG_BLOCKED; report->leapfrogs++) {
+        outcome = leapfrog_step(l, &s, end, t->spares);
+        if (density_is_interrupted(l)) return false;
+    }
+    report->depth = 32 - __builtin_clz((unsigned)report->leapfrogs);
+    report->divergent = outcome == LEAPFROG_DIVERGED;
+    if (outcome >= LEAPFROG_BLOCKED) return true;
+    report->acceptance = fmin(1, exp(t->first_hamiltonian - end->hamiltonian));
+    if (rng_uniform(r) < report->acceptance) {
+        position_swap(here, &end->at);
+        report->hamiltonian = end->hamiltonian;
+    }
+    return true;
 }

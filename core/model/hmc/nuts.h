@@ -18,6 +18,7 @@ typedef struct {
     /* For NUTS, the mean over the trajectory of what Metropolis would accept: 0 for a halved
      * step. */
     double acceptance;
+    double end_acceptance; /* that of its last point; 0 if it was blocked or diverged */
     double step, hamiltonian;
     int depth, leapfrogs;
     bool divergent;
@@ -32,3 +33,7 @@ nuts *nuts_new(const model *m, arena *memory);
  */
 bool nuts_move(nuts *t, tempered_density *l, leapfrog_settings s, int most_depth, rng *r,
                position *here, move_report *report);
+/* The same for plain Hamiltonian Monte Carlo (Duane, Kennedy, Pendleton and Roweth, 1987): so many
+ * steps forwards, and Metropolis's test of the last point. */
+bool nuts_move_straight(nuts *t, tempered_density *l, leapfrog_settings s, int steps, rng *r,
+                        position *here, move_report *report);

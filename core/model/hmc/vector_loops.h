@@ -19,10 +19,11 @@ typedef struct {
 typedef struct hmc_loops {
     /* Applies the metric's directions, or their inverse, but not its scales. */
     void (*stretch_along)(const mass_matrix *m, bool inverse, double *v);
-    /* The first half of a leapfrog: new_momentum = momentum + step / 2 * force, and new_point =
-     * point + step * A * new_momentum. The new ones may be the old. */
-    void (*drift)(const mass_matrix *m, double step, const double *force, const double *momentum,
-                  const double *point, double *new_momentum, double *new_point);
+    /* The first half of a leapfrog: new_momentum = momentum + kick_step / 2 * force, and new_point
+     * = point + step * A * new_momentum. The new ones may be the old. */
+    void (*drift)(const mass_matrix *m, double kick_step, double step, const double *force,
+                  const double *momentum, const double *point, double *new_momentum,
+                  double *new_point);
     /* The second: force = A' * gradient, and momentum += step / 2 * force. Returns the squared
      * length of the momentum. `force` may be `gradient`. */
     double (*kick)(const mass_matrix *m, double step, const double *gradient, double *force,

@@ -88,11 +88,11 @@ static void stretch_along(const mass_matrix *metric, bool inverse, double *v) {
                  { store(v + at, left, with_shares(&m, shares, at, left, load(v + at, left))); });
 }
 
-static void drift(const mass_matrix *metric, double step, const double *force,
+static void drift(const mass_matrix *metric, double kick_step, double step, const double *force,
                   const double *momentum, const double *point, double *new_momentum,
                   double *new_point) {
     const mass_matrix m = *metric;
-    double half = step / 2, shares[MASS_MATRIX_MOST_RANK];
+    double half = kick_step / 2, shares[MASS_MATRIX_MOST_RANK];
     FOR_ELEMENTS(m.dimension, {
         f64v p = load(momentum + at, left) + half * load(force + at, left);
         store(new_momentum + at, left, p);

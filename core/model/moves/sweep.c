@@ -1,6 +1,7 @@
 #include "core/model/moves/sweep.h"
 
 #include "core/mcmc/acceptance.h"
+#include "core/model/adapt/trajectory.h"
 #include "core/model/moves/gradient_free.h"
 #include "core/model/moves/integers.h"
 
@@ -35,13 +36,16 @@ void sweep_refresh(sweep_state *w) {
 static bool move_by_gradient(sweep_state *w, const move_plan *plan, const mass_matrix *metric) {
     sweep_refresh(w);
     int most_depth = w->density.model->nuts.most_depth;
-    int depth = plan->learning ? adaptation_most_depth(plan->adaptation) : most_depth;
+    int depth = plan->learning ? trajectory_most_depth(plan->adaptation) : most_depth;
     if (plan->jumps && w->density.model->dimension <= FEW_DIMENSIONS) depth = DEPTH_BETWEEN_JUMPS;
     if (depth > most_depth) depth = most_depth;
-    leapfrog_settings s =
-        adaptation_leapfrog_settings(plan->adaptation, plan->step->step, &w->at.moves);
+    leapfrog_settings s = trajectory_settings(plan->adaptation, plan->step->step, &w->at.moves);
     s.metric = metric;
     s.noncentring = plan->noncentring;
+    int steps = trajectory_straight_steps(plan->adaptation, &s.step, depth, &w->at.moves);
+    if (steps > 0)
+        return nuts_move_straight(w->tree, &w->density, s, steps, &w->at.moves, &w->here,
+                                  &w->at.last);
     return nuts_move(w->tree, &w->density, s, depth, &w->at.moves, &w->here, &w->at.last);
 }
 
@@ -78,12 +82,12 @@ static bool move_reals(sweep_state *w, const move_plan *plan, replica *counts) {
     }
     counts->accepted += w->at.last.acceptance;
     counts->divergences += w->at.last.divergent;
-    bool has_step = plan->kernel == KERNEL_NUTS
-                        ? w->at.last.step == plan->step->step
-                        : plan->kernel != KERNEL_GIBBS && plan->kernel != KERNEL_INDEPENDENT;
-    if (plan->learning && has_step) {
+    if (!plan->learning) return true;
+    if (plan->kernel == KERNEL_NUTS) {
+        trajectory_learn(plan->adaptation, plan->step, &w->at.last);
+    } else if (kernel_is_by_rule(plan->kernel)) {
         step_size_learn(plan->step, w->at.last.acceptance,
-                        adaptation_wanted_acceptance(plan->adaptation));
+                        trajectory_wanted_acceptance(plan->adaptation), INFINITY);
     }
     return true;
 }
