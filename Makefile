@@ -294,7 +294,7 @@ proof-trust: $(BUILD)/anneald ## Hold `converged` and the error bars to generate
 proof-fleets: $(BUILD)/anneald $(BUILD)/tests/bench/vrp_check ## Hold plans to enumeration, and with VROOM=PATH the checker to VROOM
 	@$(RUN_PROOFS) tests/proof/test_fleets.py $(PROOF_SIZE) $(ARGS)
 
-proof-short: | $(AFTER_DEPS) ## Run a short seeded version of each of those
+proof-short: | $(AFTER_DEPS) ## Run a short seeded version of each of those but proof-fleets
 	@$(MAKE) PROOF_SIZE= SANITIZE=address proof-failures proof-requests
 	@$(MAKE) PROOF_SIZE= proof-kills proof-trust
 
