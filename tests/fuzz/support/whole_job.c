@@ -201,7 +201,9 @@ void try_job(char *query_text, const void *body, size_t size) {
     if (read_query(query_text, &q, &f)) {
         const job_parameter *options = (const job_parameter *)q.job_options.data;
         job_source source = {text, size, options, q.job_options.size / sizeof *options, 1, 1};
+        source.preview = json_object();
         plan = job_plan_new(&source, first, &f);
+        json_decref(source.preview);
     }
     free(text);
     buffer_free(&q.job_options);
