@@ -81,6 +81,10 @@ static const struct {
      "  for (k in 1:3) next[k] = log_sum_exp(now + b * k) + normal_lpdf(y[n] | k * a, s);"
      "  now = next; } target += log_sum_exp(now);",
      true},
+    /* More paths of nearly equal weight than a double can count. */
+    {"real l = 0; real r = a; for (n in 1:1100) { real t = log_sum_exp(l, r + 0.001 * s);"
+     "  r = log_sum_exp(l - 0.01 * p, r) + 0.001 * a; l = t; } target += l / 100;",
+     true},
     {"for (n in 1:N) target += log_mix(p, normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b[1], 2));",
      true},
     {"for (n in 1:N) if (x[n] > a) target += log(x[n] - a + 1) * b[1]; else target += sqrt(a - "

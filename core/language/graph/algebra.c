@@ -138,6 +138,16 @@ bool graph_is_power(const graph *g, int32_t id) {
     return g->nodes[id].op >= OP_CORE_COUNT && g->primitives[g->nodes[id].op] == &power;
 }
 
+/* Whether x is positive and comes from the transform of a bounded real. */
+static bool is_transformed_positive(const graph *g, scalar x) {
+    if (is_op(g, x, OP_SUM) && g->nodes[x.node].count == 2 && x.factor > 0) {
+        const scalar *terms = graph_operands(g, x.node);
+        if (!is_constant(terms[0]) || terms[0].factor < 0) return false;
+        x = terms[1];
+    }
+    return x.factor > 0 && (is_op(g, x, OP_EXP) || is_op(g, x, OP_INV_LOGIT));
+}
+
 scalar graph_power(graph *g, scalar base, scalar exponent) {
     enum { MOST_MULTIPLIED = 8 };
     double n = exponent.factor;
@@ -154,7 +164,7 @@ scalar graph_power(graph *g, scalar base, scalar exponent) {
     }
     /* exp(y log x) has vector kernels. An integer base keeps pow, so that its powers stay exact. */
     bool positive = is_constant(base) ? base.factor > 0 && base.factor != floor(base.factor)
-                                      : is_op(g, base, OP_EXP) && base.factor > 0;
+                                      : is_transformed_positive(g, base);
     if (positive && !(is_constant(base) && is_constant(exponent))) {
         return graph_exp(g, graph_multiply(g, exponent, graph_log(g, base)));
     }

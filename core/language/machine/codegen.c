@@ -1,6 +1,7 @@
 #include "core/language/machine/codegen.h"
 
 #include "core/base/costs.h"
+#include "core/language/machine/paths.h"
 #include "core/language/machine/plate.h"
 
 #include <string.h>
@@ -210,6 +211,9 @@ static void build_single(builder *b, int32_t id) {
     if (n->op == OP_EXP) {
         a.partials = p->slot;
         emit_step(b, (step){STEP_EXP, p->slot, a.in[0]});
+    } else if (n->op == OP_LESS || (n->op == OP_SELECT && !a.wanted)) {
+        emit_step(b, (step){n->op == OP_LESS ? STEP_LESS : STEP_SELECT, p->slot, a.in[0], a.in[1],
+                            a.in[2]});
     } else if (n->op == OP_LOG || n->op == OP_INVERSE) {
         a.partials = p->active ? emit_slots(b, 1, false) : SLOT_UNUSED;
         emit_step(b,
@@ -432,6 +436,7 @@ const machine *machine_build(const graph *g, const scalar *outputs, int64_t outp
         while (end < s->count &&
                s->stage[s->kind[s->order[end]]] == s->stage[s->kind[s->order[at]]])
             end++;
+        if (paths_build(&b, s->order + at, end - at)) at = end;
         start_sums(&b, s->order + at, end - at);
         for (int32_t size = 0; at < end; at += size) {
             size = group_size(s, s->order + at, end - at);

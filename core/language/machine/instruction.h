@@ -21,6 +21,8 @@ typedef enum {
     STEP_SET,      /* out = c + a * b */
     STEP_CHAIN,    /* out = c + a * the result of the step before */
     STEP_CONTINUE, /* out = the result of the step before + a * b */
+    STEP_LESS,     /* out = a < b */
+    STEP_SELECT,   /* out = a ? b : c, where no derivative is wanted */
     STEP_EXP,      /* out = exp(a) */
     STEP_LOG,      /* out = log(a), and its partial in b */
     STEP_INVERSE,  /* out = 1 / a, and its partial in b */
@@ -58,6 +60,11 @@ typedef struct {
     int32_t count; /* of slots, or of runs */
 } slot_list;
 
+/* See paths.h. Elements count from 1, and element 0 is the empty path. `weight` is a slot. */
+typedef struct {
+    int32_t from, weight;
+} path_edge;
+
 typedef enum {
     DO_STEPS,
     DO_MAP,          /* out = the kernel, or else the primitive, of `in` */
@@ -67,6 +74,7 @@ typedef enum {
     DO_MATRIX,       /* out = in[0] + matrix * the listed slots */
     DO_GATHER,       /* out = the listed slots */
     DO_RECURRENCE,   /* out[k] += in[0] * out[k - 1], for each k in turn */
+    DO_PATHS,        /* out = the sums over paths, with the share of each edge in in[0] */
     DO_CALL,         /* out = the routine of in[0] */
     DO_PLATE,        /* out = the plate of in[0], with its gradient in in[1] */
     DO_PLATE_MAP,    /* out = its value in each row */
@@ -77,6 +85,7 @@ typedef enum {
     REVERSE_MATRIX,     /* the listed adjoints += transpose(matrix) * out */
     REVERSE_GATHER,     /* the listed adjoints += out */
     REVERSE_RECURRENCE, /* runs backward; here in[0] is a value */
+    REVERSE_PATHS,
     REVERSE_CALL,
     REVERSE_PLATE_MAP, /* in[0] += the gradient, by way of in[1] */
 } instruction_kind;
@@ -100,6 +109,7 @@ typedef struct {
             const double *matrix;
         };
         const routine_call *call;
+        const path_edge *edges; /* two for each element */
     };
 } instruction;
 

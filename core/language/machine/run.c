@@ -1,4 +1,4 @@
-#include "core/language/machine/instruction.h"
+#include "core/language/machine/paths.h"
 #include "core/language/machine/plate.h"
 
 #include <math.h>
@@ -100,6 +100,10 @@ static void run_steps(const machine *m, const instruction *i, double *v, bool fo
             last += v[s->a] * v[s->b];
         } else if (s->kind == STEP_CHAIN) {
             last = v[s->c] + v[s->a] * last;
+        } else if (s->kind == STEP_SELECT) {
+            last = v[v[s->a] != 0 ? s->b : s->c];
+        } else if (s->kind == STEP_LESS) {
+            last = v[s->a] < v[s->b];
         } else if (s->kind == STEP_APPLY) {
             last = apply(&m->applications.at[s->a], v, for_reverse);
         } else if (s->kind == STEP_EXP) {
@@ -173,6 +177,7 @@ void machine_run(const machine_state *s, bool for_reverse, double *outputs) {
                             &v[i->out]);
             break;
         case DO_RECURRENCE: recur(&v[i->out - 1], 1, i->count, v[i->in[0].slot]); break;
+        case DO_PATHS: paths_run(i, s); break;
         case DO_GATHER: gather(&i->list, v, &v[i->out]); break;
         case DO_PLATE_MAP:
             plate_map(i->call->plate, &v[i->in[0].slot], &v[i->out], NULL, s->work, s->helpers);
@@ -245,6 +250,7 @@ void machine_reverse(const machine_state *s, const double *weights) {
         case REVERSE_RECURRENCE:
             recur(&a[i->out + i->count - 1], -1, i->count, v[i->in[0].slot]);
             break;
+        case REVERSE_PATHS: paths_reverse(i, s); break;
         case REVERSE_GATHER: scatter(&i->list, a, &a[i->out]); break;
         case REVERSE_PLATE_MAP: reverse_plate_map(i, s); break;
         default: reverse_call(i, s);

@@ -264,8 +264,8 @@ static void build_layers(rows *r) {
     for (int32_t k = 0; k < r->uses.count; k++)
         left += r->uses.at[k].column == IN_LAYER ? r->uses.at[k].rows : 0;
     int64_t average = left / r->count;
-    bool long_rows =
-        r->count < LANES || average >= WORTH_A_GATHER || average >= r->count || left < r->count / 3;
+    bool long_rows = r->count < 2 * LANES || average >= WORTH_A_GATHER || average >= r->count ||
+                     left < r->count / 3;
     while (left > 0 && !long_rows) {
         int32_t filled = 0;
         for (int32_t row = 0; row < r->count; row++) {
