@@ -39,8 +39,8 @@ from model_cases import (
 
 RACED = "eight_schools_noncentered kidscore_momiq arK garch11 low_dim_gauss_mix nes2000 diamonds"
 WITHOUT_SHORTCUT = "logistic counts volatility"
-HELD_OUT = "hmm_example items"
-FURTHER = f"{HELD_OUT} gp_pois_regr-gp_pois_regr slopes"
+HELD_OUT = "GLMM_Poisson_model bones_model losscurve_sislob wells_dae_model"
+FURTHER = "hmm_example items gp_pois_regr-gp_pois_regr slopes"
 ODES = "lotka_volterra one_comp_mm_elim_abs sir soil_incubation"
 HOPELESS = 4  # times as long as the first metric took, after which the other is stopped
 DIAGONAL_FIRST = {"volatility", "items"}  # where the dense metric is by far the slower
@@ -202,7 +202,7 @@ def loops(settings: Settings) -> None:
 
 def models(settings: Settings) -> None:
     """Effective draws a second beside CmdStan, the time to the first draw, and long loops."""
-    published, own = published_posteriors(settings), own_posteriors(settings)
+    published, own = all_of_posteriordb(settings), own_posteriors(settings)
     race(settings, "posteriordb", chosen(settings, published, RACED))
     race(settings, "Models with no linear-normal part", chosen(settings, own, WITHOUT_SHORTCUT))
     if not settings.instances:
