@@ -9,31 +9,30 @@
 
 enum { FIRST_SLOT_COUNT = 64 };
 
-/* Open addressing, at most half full. */
+/* Open addressing, at most half full. A slot has 96 bits of its key's hash in place of the key,
+ * which saves two cache misses. Among 2^31 keys, two have the same with a chance of 2^-35. */
 typedef struct id_slot {
-    uint32_t hash;
+    uint32_t hash[3];
     int32_t number; /* the position plus 1; 0 in a free slot */
 } id_slot;
 
-static const char *key_of(const id_list *ids, const char *name, composed_text *room) {
-    return ids->composes ? text_composed(name, room) : name;
-}
-
-static uint32_t hash_of(const id_list *ids, const char *key) {
-    uint32_t hash[crypto_shorthash_BYTES / sizeof(uint32_t)];
-    crypto_shorthash((unsigned char *)hash, (const unsigned char *)key, strlen(key), ids->hash_key);
-    return hash[0];
-}
-
-/* The key's slot, or the free one where it belongs. A NULL key matches nothing. */
-static id_slot *slot_for(const id_list *ids, uint32_t hash, const char *key) {
-    for (size_t i = hash;; i++) {
+/* The slot with this hash, or the free one where it belongs. */
+static id_slot *slot_for(const id_list *ids, const uint32_t hash[3]) {
+    for (size_t i = hash[0];; i++) {
         id_slot *slot = &ids->slots[i & (ids->slot_count - 1)];
-        if (slot->number == 0) return slot;
-        if (!key || slot->hash != hash) continue;
-        composed_text room;
-        if (strcmp(key_of(ids, id_list_name(ids, slot->number - 1), &room), key) == 0) return slot;
+        if (slot->number == 0 || memcmp(slot->hash, hash, sizeof slot->hash) == 0) return slot;
     }
+}
+
+/* A slot for the name, with no number yet. */
+static id_slot hashed(const id_list *ids, const char *name) {
+    composed_text room;
+    const char *key = ids->composes ? text_composed(name, &room) : name;
+    unsigned char hash[crypto_shorthash_siphashx24_BYTES];
+    crypto_shorthash_siphashx24(hash, (const unsigned char *)key, strlen(key), ids->hash_key);
+    id_slot slot = {0};
+    memcpy(slot.hash, hash, sizeof slot.hash);
+    return slot;
 }
 
 static bool grow(id_list *ids) {
@@ -46,7 +45,7 @@ static bool grow(id_list *ids) {
     /* SipHash with a random key, so that chosen names cannot force collisions. */
     if (!old) crypto_shorthash_keygen(ids->hash_key);
     for (size_t i = 0; old && i < old_count; i++) {
-        if (old[i].number) *slot_for(ids, old[i].hash, NULL) = old[i];
+        if (old[i].number) *slot_for(ids, old[i].hash) = old[i];
     }
     free(old);
     return true;
@@ -54,23 +53,20 @@ static bool grow(id_list *ids) {
 
 int32_t id_list_add(id_list *ids, const char *name) {
     if (2 * (size_t)ids->count >= ids->slot_count && !grow(ids)) return -1;
-    composed_text room;
-    const char *key = key_of(ids, name, &room);
-    uint32_t hash = hash_of(ids, key);
-    id_slot *slot = slot_for(ids, hash, key);
+    id_slot added = hashed(ids, name), *slot = slot_for(ids, added.hash);
     if (slot->number == 0) {
         buffer_append(&ids->offsets, &ids->text.size, sizeof ids->text.size);
         buffer_append(&ids->text, name, strlen(name) + 1);
         if (ids->offsets.failed || ids->text.failed) return -1;
-        *slot = (id_slot){hash, ++ids->count};
+        added.number = ++ids->count;
+        *slot = added;
     }
     return slot->number - 1;
 }
 
 int32_t id_list_find(const id_list *ids, const char *name) {
-    composed_text room;
-    const char *key = key_of(ids, name, &room);
-    return ids->count ? slot_for(ids, hash_of(ids, key), key)->number - 1 : -1;
+    id_slot sought = hashed(ids, name);
+    return ids->count ? slot_for(ids, sought.hash)->number - 1 : -1;
 }
 
 const char *id_list_name(const id_list *ids, int32_t position) {
