@@ -1,4 +1,4 @@
-"""The daemon's CPU time for lists, metrics, webhooks and road times, at three sizes."""
+"""CPU time for lists, metrics, webhooks, road times, gzip and Stan's tools, at three sizes."""
 
 import contextlib
 import json
@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from breadth import in_turn, is_chosen, sizes_of, timed_request
-from breadth_fleets import fleet
-from common import Connection, Settings, cpu_seconds, print_table, serving
+from breadth_cases import COLUMNS, GROUPS, groups
+from breadth_fleets import PLANS, fleet
+from common import Connection, Settings, cpu_seconds, measure, print_table, serving
 from load import TINY_JOB
 from stores import OWNERS, fill
 
@@ -23,6 +24,7 @@ Rows = Iterator[list[str]]
 STORED = 100, 10_000, 100_000
 TOKENS = {name: f"the-token-of-{name}" for name in ("admin", "user7")}
 REPEATS = 20
+FIRST_PLAN = "?wait=60&max_iterations=1"
 # Each with the token that asks.
 READS = (
     ("admin", "/v1/jobs"),
@@ -90,18 +92,57 @@ def road_rows(settings: Settings) -> Rows:
     with Router() as router, serving(settings.binary, f"--router=car={router.url}") as daemon:
         for name, speed in ("a first plan", 30), ("the same with road times", None):
             bodies = (json.dumps(fleet(n) | {"speed": speed}).encode() for n in sizes)
-            path = "/v1/jobs?wait=60&max_iterations=1"
+            path = f"/v1/jobs{FIRST_PLAN}"
             replies, times = zip(*(timed_request(daemon, "POST", path, body) for body in bodies))
             assert all(json.loads(reply)["status"] == "succeeded" for reply in replies)
             yield [name, sizes_of(sizes, "tasks"), in_turn(times)]
 
 
+def gzip_rows(settings: Settings) -> Rows:
+    def seconds(path: str, header: str) -> float:
+        connection, before = Connection(daemon.port), cpu_seconds(daemon.process.pid)
+        connection.headers += header
+        connection.ask("GET", path)
+        return cpu_seconds(daemon.process.pid) - before
+
+    with serving(settings.binary) as daemon:
+        jobs = [Connection(daemon.port).submit(fleet(n), FIRST_PLAN) for n in PLANS]
+        for name, header in ("a plan", ""), ("the same gzipped", "\r\nAccept-Encoding: gzip"):
+            times = (seconds(f"/v1/jobs/{job['id']}/result", header) for job in jobs)
+            yield [name, sizes_of(PLANS, "tasks"), in_turn(times)]
+
+
+def stand_in_rows(settings: Settings) -> Rows:
+    """The same chain of 1,000 draws, to a CSV file."""
+
+    def seconds(n: int) -> tuple[float, float]:
+        data.write_text(json.dumps(groups(n)["target"]["data"]))
+        keys = f"data={data} seed=1 threads=1 chains=1 warmup=1000 draws=1000 draws_to={model}"
+        words = f"sample data file={data} random seed=1 output file={model}.csv"
+        run = measure([settings.binary, "run", program, *keys.split()])
+        return run.cpu, measure([model, *words.split()]).cpu
+
+    model = settings.cache / "groups"
+    program, data = model.with_suffix(".stan"), model.with_suffix(".json")
+    program.write_text(GROUPS)
+    measure([settings.binary, "cmdstan", program, model])
+    names = "`anneald run` with `draws_to`", "the stand-in of `anneald cmdstan`"
+    for name, times in zip(names, zip(*map(seconds, COLUMNS))):
+        yield [name, sizes_of(COLUMNS, "parameters"), in_turn(times)]
+
+
 def requests(settings: Settings) -> None:
-    """The daemon's CPU time for lists, metrics, webhooks and road times, at three sizes."""
-    parts = {"lists": read_rows, "webhooks": webhook_rows, "roads": road_rows}
+    """Lists, metrics, webhooks, road times, gzip and the stand-in for CmdStan, at three sizes."""
+    parts = {
+        "lists": read_rows,
+        "webhooks": webhook_rows,
+        "roads": road_rows,
+        "gzip": gzip_rows,
+        "cmdstan": stand_in_rows,
+    }
     print_table(
         "Requests",
-        f"CPU milliseconds of a daemon on SQLite. The stored jobs have {OWNERS} owners. The "
+        f"CPU milliseconds of a daemon on SQLite, or of a command's process. The stored jobs have {OWNERS} owners. The "
         "receiver of webhooks and the router are stand-ins on loopback.",
         ["request", "sizes", "ms"],
         (row for name in parts if is_chosen(settings, name) for row in parts[name](settings)),
