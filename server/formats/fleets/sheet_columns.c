@@ -1,6 +1,7 @@
 #include "server/formats/fleets/sheet_columns.h"
 
 #include "server/formats/fleets/clock.h"
+#include "server/formats/fleets/quantity.h"
 #include "server/formats/words.h"
 
 #include <strings.h>
@@ -44,7 +45,7 @@ enum { NO_ROLE = SHEET_ROLES };
 
 static const char DIGITS[] = "0123456789";
 
-/* What a column's first cells with a digit hold. A clock time has a colon, or am or pm. */
+/* What a column's first cells hold. A clock time has a colon, or am or pm. */
 typedef struct {
     bool has_digits, has_clock_times, has_ranges;
     bool has_other_text;
@@ -55,10 +56,14 @@ static column_cells look_at(const stop_table *t, int column) {
     column_cells seen = {0};
     for (int32_t row = 0, filled = 0; row < t->row_count && filled < ENOUGH; row++) {
         const char *cell = stop_table_cell(t, row, column);
-        if (!strpbrk(cell, DIGITS)) continue;
-        filled++;
+        if (!*cell) continue;
         typed_window windows[MOST_CELL_WINDOWS];
         int count = clock_scan(cell, EDGE_EARLIEST, windows);
+        if (!strpbrk(cell, DIGITS)) {
+            seen.has_ranges |= count > 0; /* as "morning" or "PM" */
+            continue;
+        }
+        filled++;
         seen.has_digits = true;
         seen.has_other_text |= count < 0;
         if (count <= 0) continue;
@@ -138,7 +143,7 @@ static int column_at_start_of(const stop_table *t, const char *list, size_t *siz
 }
 
 static bool add_chosen(const stop_table *t, const char *list, int role, sheet_columns *c,
-                       bool *taken, fault *f) {
+                       fault *f) {
     composed_text room;
     if (strcmp(list, "none") == 0) return true;
     for (list = text_composed(list, &room); *list; list += strspn(list, ", ")) {
@@ -150,7 +155,7 @@ static bool add_chosen(const stop_table *t, const char *list, int role, sheet_co
             return fault_point_at(f, "/%s", sheet_column_options[role]);
         }
         if (!add_column(t, c, role, column, f)) return false;
-        taken[column] = true;
+        c->is_chosen[column] = true;
         list += size;
     }
     return true;
@@ -161,7 +166,7 @@ static bool varies(const stop_table *t, int column) {
     for (int32_t row = 0; row < t->row_count; row++) {
         const char *cell = stop_table_cell(t, row, column);
         if (!*first) first = cell;
-        if (*cell && strcmp(cell, first) != 0) return true;
+        if (*cell && strcasecmp(cell, first) != 0) return true;
     }
     return false;
 }
@@ -176,6 +181,18 @@ static bool looks_like_constraint(const stop_table *t, int column, column_cells 
         (cells.has_digits && words_contain(heading, LOAD_WORDS SERVICE_WORDS " time hours ") &&
          !words_contain(heading, " due "));
     return cells.has_clock_times || (is_rule && varies(t, column));
+}
+
+/* As a column "Weight unit" that has kg in some rows and t in others. */
+static bool mixes_units(const stop_table *t, int column) {
+    if (!words_match_phrase(stop_table_heading(t, column), " unit units uom einheit ",
+                            LOAD_WORDS " of measure ") ||
+        !varies(t, column))
+        return false;
+    for (int32_t row = 0; row < t->row_count; row++) {
+        if (quantity_load_unit_in(stop_table_cell(t, row, column)).measure) return true;
+    }
+    return false;
 }
 
 /* Two columns of single times, as under "TW1" and "TW2" or one merged heading, are a window's ends.
@@ -201,24 +218,29 @@ static bool is_name(const char *heading) {
 
 bool sheet_columns_find(const stop_table *t, const sheet_choices *choices, warnings *w,
                         sheet_columns *out, fault *f) {
-    bool taken[MOST_TABLE_COLUMNS] = {0}, ok = true;
+    bool ok = true;
     *out = (sheet_columns){.description = -1, .kind = -1};
     for (int role = 0; role < SHEET_ROLES; role++) {
-        if (choices->columns[role] && !add_chosen(t, choices->columns[role], role, out, taken, f))
+        if (choices->columns[role] && !add_chosen(t, choices->columns[role], role, out, f))
             return false;
     }
     buffer ignored = {0};
     for (int column = 0, role = NO_ROLE; ok && column < t->column_count; column++) {
-        if (taken[column] || t->columns[column].holds != HOLDS_OTHER) continue;
+        if (out->is_chosen[column] || t->columns[column].holds != HOLDS_OTHER) continue;
         const char *heading = stop_table_heading(t, column);
         column_cells cells = look_at(t, column);
         bool shares_heading = !*heading && role == SHEET_WINDOW && cells.has_clock_times;
         if (!shares_heading)
-            role = cells.has_digits || words_contain(heading, WINDOW_WORDS)
+            role = cells.has_digits || cells.has_ranges || words_contain(heading, WINDOW_WORDS)
                        ? role_by_heading(heading, cells)
                        : NO_ROLE;
         if (role != NO_ROLE) {
             ok = choices->columns[role] || add_column(t, out, role, column, f);
+        } else if (!cells.has_digits && !choices->columns[SHEET_LOAD] && mixes_units(t, column)) {
+            ok = fault_in_line(f, t->header_line, column + 1,
+                               "\"%.60s\" names several units; give all loads in one, or put each "
+                               "unit beside its number, as in 2 t",
+                               heading);
         } else if (looks_like_constraint(t, column, cells)) {
             buffer_printf(&ignored, "%s\"%.40s\"", ignored.size ? ", " : "", heading);
         } else if (words_match_phrase(heading, " type kind action activity typ art ",

@@ -7,6 +7,7 @@ typedef struct {
     int count[SHEET_ROLES];
     int of[SHEET_ROLES][MOST_SHEET_LOADS]; /* from left to right, or in the order chosen */
     int description, kind;                 /* or -1; `kind` may say that a row is a pickup */
+    bool is_chosen[MOST_TABLE_COLUMNS];    /* by an option */
 } sheet_columns;
 
 /* Goes by the user's choices, then by headings, and for times also by cells. Warns of the columns

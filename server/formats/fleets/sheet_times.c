@@ -140,8 +140,11 @@ static const char *doubt_overlap(const sheet_reader *r, double windows[][2], int
     for (int i = 0; i < last; i++) {
         const double *b = windows[i];
         if (a[0] >= b[1] || b[0] >= a[1] || (a[0] == b[0] && a[1] == b[1])) continue;
-        if (w->columns[i] != w->columns[last] && !r->choices->columns[SHEET_WINDOW])
-            return "overlaps the window in another column; choose with window_column=";
+        const bool *is_chosen = r->columns.is_chosen;
+        if (w->columns[i] != w->columns[last] &&
+            !(is_chosen[w->columns[i]] && is_chosen[w->columns[last]]))
+            return "overlaps the window in another column; give window_column=, earliest_column= "
+                   "and latest_column= a heading or none";
         if (w->columns[i] == w->columns[last] && (a[1] == INFINITY || b[1] == INFINITY))
             return "has windows that overlap; write one window as 9:00-12:30";
     }
