@@ -182,6 +182,17 @@ static bool finish_plan(job_plan *plan, job_request *request, const option *tabl
     return plan->settings || fault_no_memory(f);
 }
 
+/* Line ends matter to every kind of file but JSON and XML. */
+static void explain_one_line(text_span file, fault *f) {
+    if (file.size == 0 || f->line != 1 || strcspn(file.data, "\r\n") != file.size ||
+        strchr("{[<", file.data[strspn(file.data, " \t")]))
+        return;
+    fault raised = *f;
+    snprintf(f->message, sizeof f->message,
+             "the file is all one line (curl -d drops line ends; use --data-binary): %.400s",
+             raised.message);
+}
+
 static bool build(job_plan *plan, job_request *request, fault *f) {
     static const option none[] = {{0}};
     const job_input *input = request->input;
@@ -223,6 +234,7 @@ job_plan *job_plan_new(const job_source *source, run *watch, fault *f) {
     buffer inflated = {0}, decoded = {0};
     plan->type = open_request(&request, &inflated, &decoded, f);
     bool ok = plan->type && build(plan, &request, f);
+    if (!ok) explain_one_line(request.file, f);
     if (!ok) cost_explain_timeout(&request, f);
     ok = cost_check_allocations(memory, f) && ok;
     plan->building_seconds = run_worked(request.watch);

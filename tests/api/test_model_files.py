@@ -175,6 +175,12 @@ def test_a_file_may_be_saved_in_many_ways(daemon, binary, tmp_path):
     assert json.loads(output)["state"] == expected["state"]
 
 
+def test_a_file_that_lost_its_line_ends_is_told_so(daemon):
+    text = "\\ a comment\n" + KNAPSACK
+    assert "--data-binary" in daemon.refusal(text.replace("\n", ""), format="lp")["detail"]
+    assert "--data-binary" not in daemon.refusal("\\ a comment\n", format="lp")["detail"]
+
+
 def test_an_unbounded_objective_is_not_passed_off_as_a_minimum(daemon):
     result = daemon.solve(lp("-x"), format="lp", max_iterations=1000)
     assert [warning["code"] for warning in result["warnings"]] == ["unbounded_variables"]

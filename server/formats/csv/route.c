@@ -300,13 +300,7 @@ bool csv_read_stops(const route_file *file, const csv_choices *choices, stop_lis
               read_layout(file, &layout, choices, out, f);
     preview_layout(file->preview, &layout);
     csv_row_free(&layout.header);
-    bool is_one_line = strcspn(file->text.data, "\r\n") == file->text.size;
-    if (ok || f->line != 1 || !is_one_line || file->text.size == 0) return ok;
-    fault raised = *f;
-    return fault_in_line(
-        f, 1, raised.column,
-        "the file is all one line (curl -d drops line ends; use --data-binary): %s",
-        raised.message);
+    return ok;
 }
 
 static void append_cell(buffer *out, double value) {
