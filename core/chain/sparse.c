@@ -1,5 +1,6 @@
 #include "core/chain/sparse.h"
 
+#include "core/base/lapack.h"
 #include "core/chain/fronts.h"
 
 #include <stdlib.h>
@@ -115,42 +116,32 @@ static const double *factor_row(const sparse_system *y, const front *f, int32_t 
     return y->factors[f - y->tree.fronts] + whole * (size_t)f->size + narrow * (size_t)f->pivots;
 }
 
-static double dot(const double *a, const double *b, int32_t count) {
-    double sum = 0;
-    for (int32_t i = 0; i < count; i++) sum += a[i] * b[i];
-    return sum;
-}
-
-static void subtract_multiple(double *from, double times, const double *row, int32_t count) {
-    for (int32_t i = 0; i < count; i++) from[i] -= times * row[i];
-}
-
 /* These four take a front's part of x. They make it L^-1 x, U^-1 x, x U^-1 and x L^-1. */
 typedef void substitution(const sparse_system *y, const front *f, double *x);
 
 static void divide_by_l(const sparse_system *y, const front *f, double *x) {
     for (int32_t i = 0; i < f->size; i++) {
         const double *row = factor_row(y, f, i);
-        x[i] -= dot(row, x, MIN(i, f->pivots));
+        x[i] -= cblas_ddot(MIN(i, f->pivots), row, 1, x, 1);
         if (i < f->pivots) x[i] /= row[i];
     }
 }
 
 static void divide_by_u(const sparse_system *y, const front *f, double *x) {
     for (int32_t i = f->pivots - 1; i >= 0; i--)
-        x[i] -= dot(factor_row(y, f, i) + i + 1, x + i + 1, f->size - i - 1);
+        x[i] -= cblas_ddot(f->size - i - 1, factor_row(y, f, i) + i + 1, 1, x + i + 1, 1);
 }
 
 static void divide_by_u_from_right(const sparse_system *y, const front *f, double *x) {
     for (int32_t i = 0; i < f->pivots; i++)
-        subtract_multiple(x + i + 1, x[i], factor_row(y, f, i) + i + 1, f->size - i - 1);
+        cblas_daxpy(f->size - i - 1, -x[i], factor_row(y, f, i) + i + 1, 1, x + i + 1, 1);
 }
 
 static void divide_by_l_from_right(const sparse_system *y, const front *f, double *x) {
     for (int32_t i = f->size - 1; i >= 0; i--) {
         const double *row = factor_row(y, f, i);
         if (i < f->pivots) x[i] /= row[i];
-        subtract_multiple(x, x[i], row, MIN(i, f->pivots));
+        cblas_daxpy(MIN(i, f->pivots), -x[i], row, 1, x, 1);
     }
 }
 

@@ -142,8 +142,8 @@ def requests(settings: Settings) -> None:
     }
     print_table(
         "Requests",
-        f"CPU milliseconds of a daemon on SQLite, or of a command's process. The stored jobs have {OWNERS} owners. The "
-        "receiver of webhooks and the router are stand-ins on loopback.",
+        "CPU milliseconds of a daemon on SQLite, or of a command's process. The stored jobs have "
+        f"{OWNERS} owners. The receiver of webhooks and the router are stand-ins on loopback.",
         ["request", "sizes", "ms"],
         (row for name in parts if is_chosen(settings, name) for row in parts[name](settings)),
     )
