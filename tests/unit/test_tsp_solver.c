@@ -250,6 +250,38 @@ static void members_bred_on_threads_stay_tours_and_know_their_cost(void **state)
     assert_true(gained >= 6);
 }
 
+/* Each of a double bridge's two AB-cycles splits the tour, and no candidate is left to join it. */
+static void crossover_undoes_a_double_bridge_that_needs_two_cycles(void **state) {
+    (void)state;
+    enum { STOPS = 400, QUARTER = STOPS / 4 };
+    tsp_problem p = problem_of(EVEN, STOPS, 0, 3);
+    run *r = run_new();
+    fault f;
+    candidate_graph graph;
+    arena memory = {0};
+    int32_t order[STOPS], bridged[STOPS];
+    assert_true(candidate_graph_build(&graph, &p, false, r, &f));
+    edge_costs c = edge_costs_new(&graph, &memory);
+    assert_true(edge_costs_refine(&c, 9, true, r) && tour_greedy(&graph, NULL, r, order, &f));
+    for (int32_t i = 0; i < STOPS; i++) {
+        bridged[i] = order[(3 - i / QUARTER) * QUARTER + i % QUARTER];
+        for (int k = 0; k < CANDIDATES; k++) c.candidates[i][k] = (candidate_edge){i, INFINITY};
+    }
+    lk_search lk = lk_new(&c, &memory);
+    array_tour parent_b = tour_new(&c, &memory);
+    tour_load(&lk.tour, bridged, 0, STOPS);
+    tour_load(&parent_b, order, 0, STOPS);
+    eax_workspace w = eax_workspace_new(&c, &memory);
+    eax_mating m = {&parent_b, .random = rng_new(1, 0), .most_children = UINT64_MAX};
+    eax_crossover(&w, &lk, &m, r);
+    assert_int_equal(m.accepted, 1);
+    assert_memory_equal(lk.tour.links, parent_b.links, STOPS * sizeof *parent_b.links);
+    arena_free(&memory);
+    candidate_graph_free(&graph);
+    run_free(r);
+    tsp_problem_free(&p);
+}
+
 static void tabulate(tsp_problem *p) {
     int32_t n = p->count;
     double *matrix = calloc((size_t)n * (size_t)n, sizeof *matrix);
@@ -404,6 +436,7 @@ int main(void) {
         cmocka_unit_test(a_resumed_run_on_threads_equals_an_unbroken_one),
         cmocka_unit_test(stretches_on_threads_make_a_good_route),
         cmocka_unit_test(members_bred_on_threads_stay_tours_and_know_their_cost),
+        cmocka_unit_test(crossover_undoes_a_double_bridge_that_needs_two_cycles),
         cmocka_unit_test(heaps_and_far_clusters_leave_a_small_gap),
         cmocka_unit_test(spurs_cost_the_search_nothing),
         cmocka_unit_test(towns_are_joined_as_well_in_a_matrix),

@@ -1,50 +1,34 @@
 /* eax.h: edge assembly crossover (EAX; Nagata and Kobayashi 2013) on symmetric tours.
  *
- *     split the edges that parents A and B do not share into AB-cycles, which alternate A and B
- *     for each AB-cycle
- *         child = A without the cycle's A-edges, and with its B-edges
- *         merge the child's subtours into one tour (subtours.h)
- *         if gain > temperature * (edge entropy that the population loses), A = child
+ *     surplus(E-set) = its gain - temperature * (edge entropy that the population loses)
  *
- * Each E-set is a single AB-cycle. The original replaces A by the best of about 30 children. Here
- * every child that passes the test replaces A at once, so one mating makes many changes and a
- * generation takes time linear in the stops. */
+ *     for each AB-cycle of parents A and B that has a surplus
+ *         E-set = that cycle
+ *         while the E-set splits A into subtours
+ *             add the best of the cycles that touch the smallest subtour and another, by
+ *                 surplus - (the usual cost of a merge) * subtours, as long as a surplus remains
+ *         child = A with the best of those E-sets, and its subtours merged (subtours.h)
+ *         if the child has a surplus, A = child
+ *
+ * The original grows E-sets by their shape alone, and replaces A by the best of about 30 children.
+ * Here they grow under a gain criterion, like Lin-Kernighan's exchanges, and every child that
+ * passes replaces A at once. So one mating makes many changes. */
 #pragma once
 
-#include "core/base/rng.h"
+#include "core/tsp/eax/edge_frequencies.h"
 #include "core/tsp/eax/subtours.h"
-
-#include <stdatomic.h>
-
-enum { FREQUENCY_CELLS = 32 };
-
-/* How many members of a population have each edge, F(e). EAX preserves diversity by the entropy
- * H = -Σ F(e) log F(e), an unnormalised form of Nagata and Kobayashi's. An edge is hashed to one of
- * a few cells at its lower node, so two edges may share a count. */
-typedef struct {
-    int32_t nodes, members;
-    uint16_t *counts;          /* what matings read; a copy of `pending` as last published */
-    _Atomic uint16_t *pending; /* any thread may add to these */
-    float *loss;               /* by F: H(F) - H(F - 1) for one edge */
-} edge_frequencies;
-
-edge_frequencies eax_frequencies_new(const edge_costs *c, int32_t members, arena *memory);
-void eax_frequencies_add(edge_frequencies *c, const array_tour *member);
-/* Counts the changes in the tour's undo log. */
-void eax_frequencies_update(edge_frequencies *c, const array_tour *member);
-void eax_frequencies_publish(edge_frequencies *c);
 
 /* One thread's scratch space. */
 typedef struct {
     subtours *subtours;
-    struct eax_unshared *unshared;
-    int32_t *starts, *walk;
+    ab_cycles cycles;
+    ab_cycle **bridging;
 } eax_workspace;
 
 typedef struct {
     const array_tour *parent_b;
     const edge_frequencies *frequencies; /* NULL to accept every child that gains */
-    double temperature;                  /* in typical edges where the AB-cycle begins */
+    double temperature;
     rng random;
     uint64_t most_children;
 
@@ -54,4 +38,4 @@ typedef struct {
 
 eax_workspace eax_workspace_new(const edge_costs *c, arena *memory);
 /* Parent A is the tour of `lk`. It is changed in place, and the changed nodes are queued. */
-void eax_crossover(const eax_workspace *w, lk_search *lk, eax_mating *m, run *watch);
+void eax_crossover(eax_workspace *w, lk_search *lk, eax_mating *m, run *watch);

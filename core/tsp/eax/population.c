@@ -52,7 +52,7 @@ static bool begin(void *population, int index, int32_t capacity, const int32_t *
     p->elite.tour = tour_new(c->costs, &p->memory);
     p->members = ARENA_ARRAY(&p->memory, eax_member, capacity);
     p->mating_order = ARENA_ARRAY(&p->memory, int32_t, capacity);
-    p->frequencies = eax_frequencies_new(c->costs, capacity, &p->memory);
+    p->frequencies = frequencies_new(c->costs, capacity, &p->memory);
     p->workers = ARENA_ARRAY(&p->memory, struct population_worker, c->threads);
     for (int i = 0; i < c->threads && !p->memory.failed; i++) {
         p->workers[i] =
@@ -81,7 +81,7 @@ static void cross_and_optimize(eax_population *p, eax_member *own, eax_mating *m
     p->workers[thread].lk_steps += lk.steps - c->searches[thread].steps;
     run_count(c->run, m->children);
     if (!m->frequencies) return;
-    eax_frequencies_update(&p->frequencies, &lk.tour);
+    frequencies_update(&p->frequencies, &lk.tour);
     tour_commit(&lk.tour);
 }
 
@@ -190,7 +190,7 @@ static void mate_member(const population_batch *b, int task, int thread) {
 
 static void count_edges(eax_population *p) {
     for (int32_t i = 0; i < p->state.size; i++)
-        eax_frequencies_add(&p->frequencies, &p->members[i].tour);
+        frequencies_add(&p->frequencies, &p->members[i].tour);
 }
 
 static const eax_member *fittest_mate(const eax_population *p) {
@@ -220,7 +220,7 @@ static bool is_breeding(const eax_population *p) {
 static void mate_next_members(eax_population *p, double temperature) {
     chained_lk *c = p->lk;
     if (!is_breeding(p)) count_edges(p);
-    eax_frequencies_publish(&p->frequencies);
+    frequencies_publish(&p->frequencies);
     int32_t half = p->state.size / 2, wanted = (NODES_BRED / c->costs->nodes + 1) * c->threads;
     int32_t count = (int32_t)fmin(wanted, half - p->state.bred % half);
     run_batch(
@@ -323,7 +323,7 @@ size_t population_bytes(int32_t nodes, const budget *b) {
         members -= 2;
     /* A checkpoint holds each order twice more for a moment. */
     size_t each_node = (size_t)(members + 1) * (sizeof(tour_links) + 4 * sizeof(int32_t)) +
-                       2 * sizeof(uint16_t) * FREQUENCY_CELLS + (size_t)fmax(b->threads, 1) * 150;
+                       2 * sizeof(uint16_t) * FREQUENCY_CELLS + (size_t)fmax(b->threads, 1) * 200;
     return each_node * (size_t)nodes;
 }
 

@@ -1,6 +1,7 @@
 #include "core/tsp/eax/subtours.h"
 
-_Static_assert(MOST_CUTS < UINT8_MAX, "a cut's number must fit in a byte");
+#include <string.h>
+
 /* A long slice is searched for a join only near its ends. */
 enum { SEARCHED_AT_EACH_END = 300 };
 enum { NO_SUBTOUR = -1 };
@@ -14,7 +15,7 @@ typedef struct {
 
 subtours *subtours_new(const edge_costs *c, arena *memory) {
     subtours *s = ARENA_ARRAY(memory, subtours, 1);
-    if (s) s->cut_after = ARENA_ARRAY(memory, uint8_t, c->nodes);
+    if (s) s->cut_after = ARENA_ARRAY(memory, uint16_t, c->nodes);
     return s;
 }
 
@@ -29,39 +30,65 @@ static inline void add_edge(subtours *s, int a, int b) {
     s->gain -= s->leg[a];
 }
 
-/* Cuts the edge beside a position, unless it is already cut, and returns the end there. */
-static int open_end(subtours *s, int32_t position, bool forwards) {
+/* The number of cuts before a position. */
+static inline int cuts_before(const subtours *s, int32_t position) {
+    int at = 0;
+    for (int left = s->count; left > 1; left -= left / 2) {
+        at += s->sorted[at + left / 2].position < position ? left / 2 : 0;
+    }
+    return at + (at < s->count && s->sorted[at].position < position);
+}
+
+/* Cuts the uncut edge beside a position, and returns the end there, which has no partner yet. */
+static int cut_at(subtours *s, int32_t position, bool forwards) {
     const array_tour *t = s->tour;
     int32_t at = forwards ? position : tour_wrap(t, position - 1);
-    if (s->cut_after[at]) return 2 * (s->cut_after[at] - 1) + !forwards;
-    int cut = s->count++, rank = cut, end = 2 * cut;
-    s->cuts[cut] = at;
-    s->cut_after[at] = (uint8_t)(cut + 1);
+    int rank = cuts_before(s, at), cut = s->count++, end = 2 * cut;
+    memmove(s->sorted + rank + 1, s->sorted + rank, (size_t)(cut - rank) * sizeof *s->sorted);
+    s->sorted[rank] = (struct sorted_cut){at, cut};
+    s->cut_after[at] = (uint16_t)(cut + 1);
     s->node[end] = t->order[at];
     s->node[end + 1] = tour_node(t, at + 1);
-    link_to(s, end, end + 1, *tour_leg(t, s->node[end], s->node[end + 1]));
-    for (; rank > 0 && s->positions[rank - 1] > at; rank--) {
-        s->positions[rank] = s->positions[rank - 1];
-        s->sorted[rank] = s->sorted[rank - 1];
-    }
-    s->positions[rank] = at;
-    s->sorted[rank] = cut;
     return end + !forwards;
 }
 
-void subtours_apply_ab_cycle(subtours *s, const array_tour *t, const int32_t *ab_cycle, int pairs) {
-    while (s->count > 0) s->cut_after[s->cuts[--s->count]] = 0;
+/* The same for an edge that may be cut already. If it was not, its two ends are partners. */
+static int open_end(subtours *s, int32_t position, bool forwards) {
+    int32_t at = forwards ? position : tour_wrap(s->tour, position - 1);
+    if (s->cut_after[at]) return 2 * (s->cut_after[at] - 1) + !forwards;
+    int end = cut_at(s, position, forwards);
+    link_to(s, end, end ^ 1, *tour_leg(s->tour, s->node[end], s->node[end ^ 1]));
+    return end;
+}
+
+void subtours_begin(subtours *s, const array_tour *t) {
+    subtours_truncate(s, 0, 0);
     s->tour = t;
-    s->gain = 0;
-    int firsts[MOST_CUTS];
-    for (int i = 0; i < pairs; i++, ab_cycle += 2) {
-        int32_t position = t->position[ab_cycle[0]];
-        firsts[i] = open_end(s, position, tour_node(t, position + 1) == ab_cycle[1]);
-        s->gain += s->leg[firsts[i]];
+}
+
+void subtours_add_ab_cycle(subtours *s, const ab_cycle *cycle) {
+    const array_tour *t = s->tour;
+    int first = 0, last = 0;
+    for (int i = 0; i < cycle->pairs; i++) {
+        const int32_t *pair = cycle->nodes + 2 * (size_t)i;
+        int32_t position = t->position[pair[0]];
+        int end = cut_at(s, position, tour_node(t, position + 1) == pair[1]);
+        if (i > 0) link_to(s, last ^ 1, end, cycle->b_legs[i]);
+        first = i == 0 ? end : first;
+        last = end;
     }
-    for (int i = 0, before = pairs - 1; i < pairs; before = i++) {
-        add_edge(s, firsts[before] ^ 1, firsts[i]);
+    link_to(s, last ^ 1, first, cycle->b_legs[0]);
+    s->gain += cycle->gain;
+}
+
+void subtours_truncate(subtours *s, int count, double gain) {
+    for (int rank = 0, kept = 0; rank < s->count && s->count > count; rank++) {
+        struct sorted_cut cut = s->sorted[kept] = s->sorted[rank];
+        s->cut_after[cut.position] = (uint16_t)(cut.number < count ? cut.number + 1 : 0);
+        kept += cut.number < count;
     }
+    s->count = count;
+    s->gain = gain;
 }
 
 static inline int slice_at_end(const subtours *s, int end) {
@@ -71,41 +98,38 @@ static inline int slice_at_end(const subtours *s, int end) {
 
 /* Given the end by which a slice is entered, returns the end by which the next is. */
 static inline int pass_through(const subtours *s, int end, int part) {
-    int last = 2 * s->sorted[part + 1 == s->count ? 0 : part + 1];
-    return s->partner[end % 2 ? last : 2 * s->sorted[part] + 1];
+    int last = 2 * s->sorted[part + 1 == s->count ? 0 : part + 1].number;
+    return s->partner[end % 2 ? last : 2 * s->sorted[part].number + 1];
 }
 
-/* Returns the smallest subtour, or NO_SUBTOUR if there is only one. */
-static int label_subtours(subtours *s) {
-    int smallest = NO_SUBTOUR;
-    int32_t least = s->tour->size;
-    s->positions[s->count] = s->positions[0] + s->tour->size;
+int subtours_label(subtours *s) {
+    int found = 0;
+    int32_t least = INT32_MAX;
+    s->sorted[s->count].position = s->sorted[0].position + s->tour->size;
     for (int i = 0; i < s->count; i++) {
-        s->rank[s->sorted[i]] = i;
+        s->rank[s->sorted[i].number] = i;
         s->subtour_of[i] = NO_SUBTOUR;
     }
     for (int first = 0; first < s->count; first++) {
         if (s->subtour_of[first] != NO_SUBTOUR) continue;
         int32_t size = 0;
-        for (int end = 2 * s->sorted[first] + 1, at = first; s->subtour_of[at] == NO_SUBTOUR;) {
+        for (int end = 2 * s->sorted[first].number + 1, at = first;
+             s->subtour_of[at] == NO_SUBTOUR;) {
             s->subtour_of[at] = first;
-            size += s->positions[at + 1] - s->positions[at];
+            size += s->sorted[at + 1].position - s->sorted[at].position;
             end = pass_through(s, end, at);
             at = slice_at_end(s, end);
         }
-        smallest = size < least ? first : smallest;
+        s->smallest = size < least ? first : s->smallest;
         least = size < least ? size : least;
+        found++;
     }
-    return smallest;
+    return found;
 }
 
 static inline int subtour_at(const subtours *s, int32_t position) {
-    position += position <= s->positions[0] ? s->tour->size : 0;
-    int at = 0;
-    for (int left = s->count; left > 1; left -= left / 2) {
-        at += s->positions[at + left / 2] < position ? left / 2 : 0;
-    }
-    return s->subtour_of[at];
+    int before = cuts_before(s, position);
+    return s->subtour_of[(before ? before : s->count) - 1];
 }
 
 static inline candidate_edge edge_at(const subtours *s, int32_t position, bool forwards) {
@@ -131,7 +155,8 @@ static void try_joins(const subtours *s, int32_t here, int32_t there, float cost
 
 static void search_slice(const subtours *s, int part, subtour_join *best) {
     const array_tour *t = s->tour;
-    int32_t begin = s->positions[part] + 1, length = s->positions[part + 1] - s->positions[part];
+    int32_t begin = s->sorted[part].position + 1,
+            length = s->sorted[part + 1].position - s->sorted[part].position;
     for (int32_t i = 0; i < length; i++) {
         if (i == SEARCHED_AT_EACH_END && length > 2 * i) i = length - i;
         int32_t here = tour_wrap(t, begin + i);
@@ -152,9 +177,10 @@ static void search_slice(const subtours *s, int part, subtour_join *best) {
 }
 
 bool subtours_merge(subtours *s, double least_gain) {
-    for (int subtour = label_subtours(s); subtour != NO_SUBTOUR; subtour = label_subtours(s)) {
+    while (subtours_label(s) > 1) {
+        int subtour = s->smallest;
         subtour_join best = {s->gain - least_gain, {OUTSIDE}};
-        if (s->count + 2 > MOST_CUTS) return false;
+        if (s->count + 2 > MOST_SUBTOUR_CUTS) return false;
         for (int part = subtour; part < s->count; part++) {
             if (s->subtour_of[part] == subtour) search_slice(s, part, &best);
         }
@@ -169,11 +195,11 @@ bool subtours_merge(subtours *s, double least_gain) {
 }
 
 void subtours_commit(const subtours *s, lk_search *lk) {
-    tour_slice slices[MOST_CUTS];
-    for (int i = 0, end = 2 * s->sorted[0] + 1; i < s->count; i++) {
+    tour_slice slices[MOST_SUBTOUR_CUTS];
+    for (int i = 0, end = 2 * s->sorted[0].number + 1; i < s->count; i++) {
         int at = slice_at_end(s, end);
-        slices[i] = (tour_slice){tour_wrap(s->tour, s->positions[at] + 1),
-                                 s->positions[at + 1] - s->positions[at], end % 2 == 0};
+        slices[i] = (tour_slice){tour_wrap(s->tour, s->sorted[at].position + 1),
+                                 s->sorted[at + 1].position - s->sorted[at].position, end % 2 == 0};
         end = pass_through(s, end, at);
     }
     for (int end = 0; end < 2 * s->count; end++) dont_look_push(&lk->queue, s->node[end]);
