@@ -41,6 +41,10 @@ static const double COST_REAL_LANES = 5e-9, COST_REAL_LANES_TERM = 0.5e-9;
 static const double COST_ENUMERATION = 2e-6, COST_ENUMERATED_STATE = 3e-11;
 static const double COST_SUPERBLOCK = 8e-6, COST_LISTED_STATE = 1.5e-9; /* exhaustive search */
 static const double COST_SUB_QUBO_VARIABLE = 5e-9; /* for each variable, to choose the subset */
+static const double COST_LANE_VISIT = 1e-9, COST_LANE_TERM = 0.3e-9; /* annealing all lanes */
+static const double COST_LANE_COMPARISON = 0.1e-9; /* partition crossover, for each variable */
+static const double COST_CROSSED_VERTEX = 8e-9, COST_CROSSED_TERM = 1.2e-9; /* those that differ */
+static const double COST_CONTRACTED_TERM = 5e-9, COST_REDUCED_EDGE = 30e-9; /* renormalisation */
 static const double COST_EJECTION_MOVE = 2e-7, COST_EJECTION_LOOK = 1.5e-9;
 
 /* Finite targets */

@@ -2,7 +2,6 @@
 
 #include "core/base/costs.h"
 
-#include "core/spin/minimize/renormalization.h"
 #include "core/spin/minimize/temperatures.h"
 #include "core/spin/model/build.h"
 #include "core/spin/model/quantized.h"
@@ -86,7 +85,7 @@ static const target_type spin_type = {.energy_of = energy_of,
                                       .list_transitions = spin_list_transitions};
 static const ensemble_type spin_ensembles = {.create = create};
 
-static void describe(spin_problem *p, bool to_minimize) {
+static void describe(spin_problem *p) {
     const spin_model *m = &p->model;
     unsigned single_flips = KERNELS_BY_RULE | KERNEL_BIT(KERNEL_GIBBS) | KERNEL_BIT(KERNEL_LIFTED);
     unsigned tables = single_flips | KERNEL_BIT(KERNEL_INDEPENDENT);
@@ -112,7 +111,7 @@ static void describe(spin_problem *p, bool to_minimize) {
         .lists_blocks = m->count <= SPIN_MOST_LISTED && !spin_is_ill_scaled(m),
         .recombines = true,
         .sweep_seconds = sweep_seconds,
-        .replica_bytes = 4096 + (24 + RENORMALIZATION_BYTES * to_minimize) * (size_t)m->count,
+        .replica_bytes = 4096 + 24 * (size_t)m->count,
         .lane_bytes = 512 + sizeof(float) * (size_t)m->count,
         .shared_bytes = m->quantized ? spin_rows_bytes(&m->quantized->source) : 0,
         .anneal_sweeps = fmin(1000.0 * m->count + 1, fmax(500, 1 / sweep_seconds)),
@@ -127,7 +126,7 @@ target *spin_target_new(const spin_description *d, fault *f) {
         spin_target_free(&p->target);
         return NULL;
     }
-    describe(p, d->to_minimize);
+    describe(p);
     return &p->target;
 }
 

@@ -107,6 +107,8 @@ SUITES: dict[str, Callable[[Settings], None]] = {
         tsp_figures.bound,
         fleets.fleets,
         spins.maxcut,
+        spins.bestcuts,
+        spins.cutthreads,
         spins.qubo,
         spins.spins,
         permutations.qap,

@@ -39,6 +39,8 @@ OUR_SEEDS = range(1, 10)
 PEER_SECONDS_A_SETTING = 0.2
 FEWEST_READS, MOST_READS = 3, 60
 REFERENCE_SECONDS = 3
+SMALL_GRAPH, NEAR_SHARE = 2000, 0.9995
+LONG_SEEDS, THREAD_SEEDS = range(1, 4), range(1, 16)
 CRITICAL_TEMPERATURE, CRITICAL_LOG_Z = 2.269185, 952.648169  # 32 x 32, by Kaufman's formula
 
 # Each has its variables, and the share of all pairs that have a term or the sides of a lattice.
@@ -70,6 +72,7 @@ class Instance:
     offset: float
     temperature: float  # where the tuning of the peer starts
     best: float
+    variables: int
 
 
 def gset_instances(settings: Settings) -> Iterator[Instance]:
@@ -82,13 +85,13 @@ def gset_instances(settings: Settings) -> Iterator[Instance]:
             weights = np.loadtxt(path, skiprows=1)[:, 2]
             field = math.sqrt(2 * float(weights @ weights) / int(row["nodes"]))
             offset, best = -float(weights.sum()) / 2, -float(row["best_known_cut"])
-            yield Instance(name, path, path, 0.5, offset, field, best)
+            yield Instance(name, path, path, 0.5, offset, field, best, int(row["nodes"]))
 
 
 def solve(settings: Settings, request: Path, **options: object) -> tuple[dict[str, Any], Cost]:
     if request.suffix != ".json":
         options["format"] = "gset"
-    return post_job(settings, request, threads=1, **options)
+    return post_job(settings, request, **({"threads": 1} | options))
 
 
 def lattice_bonds(sides: tuple[int, ...]) -> tuple[Any, Any]:
@@ -133,7 +136,7 @@ def generate(settings: Settings, name: str) -> Instance:
         return solve(settings, request, time_limit=REFERENCE_SECONDS, seed=0)[0]["energy"]
 
     best = remembered(settings, stem, lowest_energy)
-    return Instance(name, request, ising, 1, float(offset), field, best)
+    return Instance(name, request, ising, 1, float(offset), field, best, count)
 
 
 def our_seconds(settings: Settings, instance: Instance, share: float) -> tuple[float, float]:
@@ -262,6 +265,58 @@ def race(settings: Settings, title: str, instances: Iterator[Instance]) -> None:
 def maxcut(settings: Settings) -> None:
     """Time to 99% and 99.5% of the best known cut of the Gset graphs that best.csv lists."""
     race(settings, "Max-cut: time to a share of the best known cut", gset_instances(settings))
+
+
+def bestcuts(settings: Settings) -> None:
+    """The cuts of Gset graphs: in 10 s up to 2,000 vertices, and in a minute beyond."""
+
+    def row(graph: Instance) -> list[str]:
+        note(graph.name)
+        limit = 10 if graph.variables <= SMALL_GRAPH else 60
+        results = [
+            solve(settings, graph.request, stop_at=graph.best, time_limit=limit, seed=seed)[0]
+            for seed in LONG_SEEDS
+        ]
+        worst = max(result["energy"] for result in results)
+        return [
+            graph.name,
+            f"{graph.variables:,}",
+            f"{-graph.best:,.0f}",
+            ", ".join(f"{result['cut']:,.0f}" for result in results),
+            ", ".join(significant(result["elapsed"]) for result in results),
+            f"{1 - worst / graph.best:.3%}",
+        ]
+
+    print_table(
+        "Max-cut: the best known cuts",
+        f"One thread and {len(LONG_SEEDS)} seeds. A run stops at the best known cut.",
+        ["graph", "vertices", "best known", "cuts", "seconds", "worst gap"],
+        map(row, gset_instances(settings)),
+    )
+
+
+def cutthreads(settings: Settings) -> None:
+    """Two threads against one, in the time to come within 0.05% of the best known cut."""
+
+    def median_seconds(graph: Instance, threads: int) -> float:
+        goal = {"stop_at": NEAR_SHARE * graph.best, "time_limit": settings.limit}
+        return statistics.median(
+            float(solve(settings, graph.request, threads=threads, seed=seed, **goal)[0]["elapsed"])
+            for seed in THREAD_SEEDS
+        )
+
+    def row(graph: Instance) -> list[str]:
+        note(graph.name)
+        one, two = median_seconds(graph, 1), median_seconds(graph, 2)
+        return [graph.name, milliseconds(one), milliseconds(two), f"{one / two:.2f}"]
+
+    print_table(
+        f"Max-cut: two threads against one, to {NEAR_SHARE:.2%} of the best known cut",
+        f"Milliseconds of solving, as the median of {len(THREAD_SEEDS)} seeds. A miss counts as "
+        f"{settings.limit:g} s.",
+        ["graph", "one thread", "two threads", "times sooner"],
+        map(row, gset_instances(settings)),
+    )
 
 
 def qubo(settings: Settings) -> None:

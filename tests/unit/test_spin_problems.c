@@ -218,55 +218,6 @@ static void test_ejection_chains_on_threads_beat_a_penalty_and_resume(void **unu
     spin_target_free(t);
 }
 
-enum { STRIP_WIDTH = 12, STRIP_SITES = STRIP_WIDTH * 85 };
-
-/* The exact minimum of a strip, by dynamic programming over the last STRIP_WIDTH sites. Site i has
- * the terms 2i and 2i + 1, with sites i - 1 and i - STRIP_WIDTH. */
-static double least_of_strip(const spin_description *d) {
-    enum { STATES = 1 << STRIP_WIDTH };
-    static double least[2][STATES];
-    memset(least, 0, sizeof least);
-    const double values[] = {d->values == SPIN_ZERO_ONE ? 0 : -1, 1};
-    for (size_t i = 0; i < STRIP_SITES; i++) {
-        for (int state = 0; state < STATES; state++) {
-            const double *before = &least[i % 2][state >> 1];
-            double x = values[state & 1], across = x * d->terms[2 * i + 1].bias;
-            least[1 - i % 2][state] =
-                x * (d->linear[i] + d->terms[2 * i].bias * values[state >> 1 & 1]) +
-                fmin(before[0] + across * values[0], before[STATES / 2] + across);
-        }
-    }
-    double lowest = INFINITY;
-    for (int state = 0; state < STATES; state++)
-        lowest = fmin(lowest, least[STRIP_SITES % 2][state]);
-    return lowest;
-}
-
-static void test_renormalization_on_threads_solves_a_strip_and_resumes(void **unused) {
-    (void)unused;
-    static spin_term terms[2 * STRIP_SITES];
-    static double linear[STRIP_SITES];
-    for (spin_values values = SPIN_PLUS_MINUS; values <= SPIN_ZERO_ONE; values++) {
-        rng r = rng_new(5, 0);
-        for (int i = 0; i < STRIP_SITES; i++) linear[i] = 0.02 * (rng_uniform(&r) - 0.5);
-        for (int k = 0; k < 2 * STRIP_SITES; k++) {
-            int i = k / 2, j = i - (k % 2 ? STRIP_WIDTH : 1);
-            terms[k] = (spin_term){i, j < 0 ? i + 1 : j, j < 0 ? 0 : rng_uniform(&r) - 0.5};
-            if (values == SPIN_PLUS_MINUS) continue;
-            linear[i] -= terms[k].bias / 2;
-            linear[terms[k].v] -= terms[k].bias / 2;
-        }
-        spin_description d = {values, STRIP_SITES, 0, linear, terms, sizeof terms / sizeof *terms};
-        target *t = spin_target_new(&d, &(fault){0});
-        budget limits = {.threads = 2, .max_iterations = 60000000};
-        outcome whole = minimized(t, options_for(MINIMIZE_AUTO), limits, false);
-        outcome cut = minimized(t, options_for(MINIMIZE_AUTO), limits, true);
-        assert_true(fabs(whole.energy - least_of_strip(&d)) < 1e-9);
-        assert_true(cut.energy == whole.energy && cut.iterations == whole.iterations);
-        spin_target_free(t);
-    }
-}
-
 static void test_descent_ends_where_no_flip_helps(void **unused) {
     (void)unused;
     for (int k = 0; k < 8; k++) {
@@ -385,7 +336,6 @@ int main(void) {
         cmocka_unit_test(test_partition_crossover_takes_the_better_of_each_component),
         cmocka_unit_test(test_minimize_finds_the_enumerated_minimum),
         cmocka_unit_test(test_ejection_chains_on_threads_beat_a_penalty_and_resume),
-        cmocka_unit_test(test_renormalization_on_threads_solves_a_strip_and_resumes),
         cmocka_unit_test(test_descent_ends_where_no_flip_helps),
         cmocka_unit_test(test_minimize_finds_a_planted_state_at_any_scale),
         cmocka_unit_test(test_minimize_looks_past_penalties),

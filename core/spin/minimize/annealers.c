@@ -7,33 +7,26 @@
 #include "core/spin/minimize/ejection_chain.h"
 #include "core/spin/minimize/partition_crossover.h"
 #include "core/spin/minimize/penalty_reduction.h"
-#include "core/spin/minimize/renormalization.h"
 #include "core/spin/minimize/sub_qubo.h"
 #include "core/spin/minimize/temperatures.h"
+#include "core/spin/minimize/threshold_pool.h"
 #include "core/spin/model/build.h"
 #include "core/spin/model/quantized.h"
 #include "core/spin/problem.h"
 
 /* The moves of a pass. Multi-flip moves have their own temperature, which starts at `scale`. */
-typedef enum {
-    MOVES_FLIP,
-    MOVES_EJECTION_CHAIN,
-    MOVES_SUB_QUBO,
-    MOVES_RENORMALIZATION
-} move_set_kind;
+typedef enum { MOVES_FLIP, MOVES_EJECTION_CHAIN, MOVES_SUB_QUBO } move_set_kind;
 
 typedef struct {
     move_set_kind kind;
     double scale;
-    double seconds;          /* of estimated work, granted in place of each single flip */
-    temperature_range range; /* for renormalisation */
+    double seconds; /* of estimated work, granted in place of each single flip */
 } move_set;
 
 typedef struct {
     chain chain; /* its model may be a surrogate */
     int8_t *lowest;
     crossover_scratch scratch;
-    renormalization renormalization;
     struct {
         threshold_pool pool;
         uint64_t since_recompute, since_evaluated; /* moves */
@@ -85,11 +78,6 @@ static int32_t anneal_multi_flips(annealer *a, const move_set *t, double done, i
     double *seconds = &a->at.seconds;
     *seconds += t->seconds * moves;
     if (*seconds <= 0) return 0;
-    if (t->kind == MOVES_RENORMALIZATION) {
-        renormalization_advance(&a->renormalization, c, &a->at.pool, &a->scratch, t->range,
-                                seconds);
-        return 0;
-    }
     double temperature = t->scale * pow(MULTI_FLIP_COOLING, done);
     int32_t accepted = 0;
     while (*seconds > 0) {
@@ -137,7 +125,6 @@ static void annealer_serialize(annealer *a, archive *bytes) {
     chain_serialize(&a->chain, bytes, m->count + !m->count);
     spin_values_serialize(m, a->lowest, bytes);
     ARCHIVE_VALUE(bytes, a->at);
-    renormalization_serialize(&a->renormalization, &a->chain, bytes);
 }
 
 typedef struct {
@@ -152,9 +139,7 @@ typedef struct {
         bool has_recombined, has_record, on_quantized;
         move_set move_set;
         uint32_t long_passes;
-        int renormalized; /* passes in a row */
-        bool is_lattice;  /* known from the first long pass on */
-        double sweeps;    /* of all passes */
+        double sweeps; /* of all passes */
     } at;
 } annealers;
 
@@ -188,10 +173,7 @@ static bool build_rows(annealers *s, const run *watch, fault *f) {
 }
 
 static void destroy(ensemble *e) {
-    annealers *s = (annealers *)e;
-    for (int i = 0; s->annealers && i < e->setup.replicas; i++)
-        renormalization_free(&s->annealers[i].renormalization);
-    arena_free(&s->rows.memory);
+    arena_free(&((annealers *)e)->rows.memory);
 }
 
 static ensemble *create(const target *t, const ensemble_setup *setup, const ensemble *predecessor,
@@ -255,9 +237,7 @@ static bool note_lowest(ensemble *e, int index, bool is_settled) {
 static bool initialize(ensemble *e, int index, const double *state, fault *f) {
     (void)f;
     annealer *a = annealer_at(e, index);
-    annealers *s = (annealers *)e;
-    /* A fresh start counts as an independent run, so it must not draw on earlier parents. */
-    if (s->at.move_set.kind == MOVES_RENORMALIZATION) s->at.move_set.kind = MOVES_FLIP;
+    const annealers *s = (annealers *)e;
     a->chain.model = s->base;
     chain_initialize(&a->chain, state);
     a->at.quiet = 0;
@@ -367,33 +347,7 @@ static void recombine_into_first(annealers *s) {
     s->at.has_recombined = true;
 }
 
-/* Renormalisation is a search of its own, which neither reads nor changes the recombined state. */
-static void pause_renormalization(annealers *s) {
-    annealer *first = &s->annealers[0];
-    for (int i = 0; i < s->ensemble.setup.replicas; i++) {
-        renormalization *r = &s->annealers[i].renormalization;
-        renormalization_pause(r);
-        if (i > 0) renormalization_gather(&first->renormalization, r, s->base->count);
-    }
-    memcpy(first->chain.values, s->recombined, (size_t)s->base->count);
-    chain_recompute(&first->chain);
-}
-
-/* On a plane lattice it has one long pass in two, or seven in eight while it holds the lowest
- * state. */
-static bool renormalizes_next(annealers *s) {
-    annealer *first = &s->annealers[0];
-    if (s->at.long_passes == 0)
-        s->at.is_lattice = renormalization_suits(&first->chain, &first->scratch);
-    for (int i = 0; i < s->ensemble.setup.replicas && s->at.is_lattice; i++)
-        s->at.is_lattice = renormalization_start(&s->annealers[i].renormalization, s->base);
-    if (!s->at.is_lattice || s->at.long_passes == 0) return false;
-    bool leads = first->renormalization.at.lowest < first->chain.energy;
-    s->at.renormalized = s->at.renormalized < (leads ? 7 : 1) ? s->at.renormalized + 1 : 0;
-    return s->at.renormalized > 0;
-}
-
-/* The other long passes cycle through ejection chains, sub-QUBO search, ejection chains and single
+/* Long passes cycle through ejection chains, sub-QUBO search, ejection chains and single
  * flips. A multi-flip move that does not suit the problem gives way to single flips. */
 static move_set next_move_set(annealers *s) {
     const target *t = s->ensemble.target;
@@ -401,10 +355,6 @@ static move_set next_move_set(annealers *s) {
     chain *c = &first->chain;
     if (!c->fields || s->ensemble.setup.sweeps < WORTH_MULTI_FLIPS) return (move_set){MOVES_FLIP};
     double flip_seconds = t->sweep_seconds / c->model->count, scale;
-    if (renormalizes_next(s)) {
-        return (move_set){
-            MOVES_RENORMALIZATION, 0, flip_seconds, {s->ensemble.hot, s->ensemble.cold}};
-    }
     uint32_t turn = ++s->at.long_passes % 4;
     if (turn % 2 == 0) {
         if (turn == 2 && sub_qubo_suits(c->model) &&
@@ -434,8 +384,7 @@ static void recombine_all(ensemble *e) {
         leave_quantized(s);
     }
     if (!s->base->quantized) {
-        (s->at.move_set.kind == MOVES_RENORMALIZATION ? pause_renormalization
-                                                      : recombine_into_first)(s);
+        recombine_into_first(s);
         s->at.move_set = next_move_set(s);
         s->at.on_quantized = may_use_quantized(s);
     }

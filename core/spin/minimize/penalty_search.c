@@ -39,20 +39,14 @@ struct penalty_search {
     run *constrained_run;
 };
 
-static size_t couplings_of(const spin_model *m) {
-    return m->quantized ? m->quantized->source.term_count : m->entries / 2;
-}
-
-bool penalty_search_suits(const target *t, const minimize_options *o) {
-    if (!spin_is_target(t) || o->method != MINIMIZE_AUTO || o->schedule.kind != SCHEDULE_AUTO)
-        return false;
+bool penalty_search_suits(const target *t) {
     const spin_model *m = spin_model_of(t);
-    return !spin_is_symmetric(m) && couplings_of(m) <= MOST_COUPLINGS &&
-           m->count <= MOST_VARIABLES && !t->single_state && !minimize_lists_states(t, o);
+    return !spin_is_symmetric(m) && spin_coupling_count(m) <= MOST_COUPLINGS &&
+           m->count <= MOST_VARIABLES;
 }
 
 size_t penalty_search_bytes(const target *t) {
-    return (couplings_of(spin_model_of(t)) + t->state_length) * BYTES_PER_COUPLING;
+    return (spin_coupling_count(spin_model_of(t)) + t->state_length) * BYTES_PER_COUPLING;
 }
 
 penalty_search *penalty_search_new(const target *t, const minimize_options *o,
@@ -137,13 +131,12 @@ static bool step_constrained(penalty_search *s, fault *f) {
     bool is_over = run_has_ended(own) ||
                    (++s->at.steps >= DEFAULT_STEPS && !budget_is_limited(run_budget(own)));
     if (is_over || run_progress(own).best < s->at.offered) offer_solutions(s);
-    progress annealed, p = progress_in("constrained");
-    minimize_solver_status(s->annealer, &annealed);
-    p.best = annealed.best;
-    p.fraction = fmax(annealed.fraction, run_fraction(s->run, 0));
-    run_report(s->run, p);
     if (is_over) end_constrained(s);
     return true;
+}
+
+bool penalty_search_is_on_rows(const penalty_search *s) {
+    return s->at.phase == ON_ROWS;
 }
 
 bool penalty_search_step(penalty_search *s, fault *f) {
@@ -159,15 +152,8 @@ bool penalty_search_step(penalty_search *s, fault *f) {
     return start_constrained(s, f);
 }
 
-minimize_answer penalty_search_answer(penalty_search *s) {
-    minimize_answer answer = minimize_solver_answer(s->annealer);
-    answer.runs += s->at.runs;
-    /* The annealer has counted the run that gave it the state as one of its own. */
-    if (s->at.runs_at_best > 0 && s->at.energy == answer.solutions[0].energy) {
-        answer.runs--;
-        answer.runs_at_best += s->at.runs_at_best - 1;
-    }
-    return answer;
+run_tally penalty_search_runs(const penalty_search *s) {
+    return (run_tally){s->at.runs, s->at.runs_at_best, s->at.energy};
 }
 
 void penalty_search_serialize(penalty_search *s, archive *a) {

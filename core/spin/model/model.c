@@ -14,6 +14,10 @@ static inline double row_dot(const spin_model *m, spin_row row, int32_t count,
     return sum;
 }
 
+size_t spin_coupling_count(const spin_model *m) {
+    return m->quantized ? m->quantized->source.term_count : m->entries / 2;
+}
+
 double spin_energy(const spin_model *m, const int8_t *values) {
     if (m->quantized) return quantized_true_energy(m, values);
     bool term_by_term = spin_needs_compensation(m);

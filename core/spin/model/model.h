@@ -65,6 +65,8 @@ typedef struct {
     int32_t earlier, count;
 } spin_row;
 
+/* How many pairs are coupled, at most. */
+size_t spin_coupling_count(const spin_model *m);
 /* Computed from scratch, and accurate to rounding even if the biases differ widely in size. */
 double spin_energy(const spin_model *m, const int8_t *values);
 /* The local field dE/dx_i = h_i + sum_j J_ij x_j. */

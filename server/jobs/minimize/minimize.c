@@ -3,7 +3,7 @@
 #include "core/constrained/solver.h"
 #include "core/qap/matrix_form.h"
 #include "core/qap/solver.h"
-#include "core/spin/minimize/penalty_search.h"
+#include "core/spin/minimize/portfolio.h"
 #include "server/jobs/minimize/result.h"
 #include "server/jobs/options/annealing.h"
 
@@ -24,7 +24,7 @@ typedef struct {
     constrained_solver *constrained;
     qap_solver *assignment;
     minimize_solver *annealer; /* if there is no such solver */
-    penalty_search *penalties; /* may be NULL; it steps the annealer */
+    spin_portfolio *portfolio; /* may be NULL; it steps the annealer */
     const run *run;
 } minimize_search;
 
@@ -110,6 +110,7 @@ static bool read_problem(job_request *request, void *problem, fault *f) {
     const constrained_problem *c = p->target->constrained;
     if (c && !p->init && !qap_find_matrix_form(c, &p->matrix_form)) return fault_no_memory(f);
     if (c) return check_constrained(&p->options, c->variable_count, f);
+    p->options.silent = spin_portfolio_suits(p->target->target, &p->options);
     solver_blame blame;
     return minimize_check(p->target->target, &p->options, &blame, f) ||
            job_point_at_blame(blame, f);
@@ -127,7 +128,7 @@ static job_estimate estimate(const void *problem, const budget *b) {
         !c && !q &&
         (t->single_state || minimize_lists_states(t, &p->options) ||
          p->options.method == MINIMIZE_DESCENT || schedule_has_length(&p->options.schedule));
-    if (!c && !q && penalty_search_suits(t, &p->options)) cost.bytes += penalty_search_bytes(t);
+    if (!c && !q && spin_portfolio_suits(t, &p->options)) cost.bytes += spin_portfolio_bytes(t, b);
     /* Otherwise the search uses all of any budget that it is given. */
     if (!ends_by_itself && budget_is_limited(b)) cost.seconds = INFINITY;
     return job_target_estimate(p->target, cost, b, "/schedule", "/target");
@@ -135,7 +136,7 @@ static job_estimate estimate(const void *problem, const budget *b) {
 
 static void destroy(void *solver) {
     minimize_search *s = solver;
-    penalty_search_free(s->penalties);
+    spin_portfolio_free(s->portfolio);
     minimize_solver_free(s->annealer);
     constrained_solver_free(s->constrained);
     qap_solver_free(s->assignment);
@@ -155,8 +156,8 @@ static bool start(minimize_search *s, const minimize_problem *p, run *r, fault *
         return s->constrained != NULL;
     }
     if (!(s->annealer = minimize_solver_new(t->target, &p->options, r, f))) return false;
-    return !penalty_search_suits(t->target, &p->options) ||
-           (s->penalties = penalty_search_new(t->target, &p->options, s->annealer, r, f));
+    return !spin_portfolio_suits(t->target, &p->options) ||
+           (s->portfolio = spin_portfolio_new(t->target, &p->options, s->annealer, r, f));
 }
 
 static void *create(const void *problem, run *r, fault *f) {
@@ -170,7 +171,7 @@ static bool step(void *solver, fault *f) {
     minimize_search *s = solver;
     if (s->assignment) return qap_solver_step(s->assignment);
     if (s->constrained) return constrained_solver_step(s->constrained, f);
-    return s->penalties ? penalty_search_step(s->penalties, f)
+    return s->portfolio ? spin_portfolio_step(s->portfolio, f)
                         : minimize_solver_step(s->annealer, f);
 }
 
@@ -179,7 +180,7 @@ static void serialize(void *solver, archive *a) {
     if (s->assignment) qap_solver_serialize(s->assignment, a);
     if (s->constrained) constrained_solver_serialize(s->constrained, a);
     if (s->annealer) minimize_solver_serialize(s->annealer, a);
-    if (s->penalties) penalty_search_serialize(s->penalties, a);
+    if (s->portfolio) spin_portfolio_serialize(s->portfolio, a);
 }
 
 static bool write_result(void *solver, job_result *result, fault *f) {
@@ -190,7 +191,7 @@ static bool write_result(void *solver, job_result *result, fault *f) {
     if (s->constrained)
         return minimize_write_result(t, constrained_solver_answer(s->constrained), NAN, result, f);
     minimize_answer answer =
-        s->penalties ? penalty_search_answer(s->penalties) : minimize_solver_answer(s->annealer);
+        s->portfolio ? spin_portfolio_answer(s->portfolio) : minimize_solver_answer(s->annealer);
     if (answer.undefined > 0) {
         warn_user(&result->warnings, "undefined_energy",
                   "the energy was not a number at %llu proposed states, which were rejected",
