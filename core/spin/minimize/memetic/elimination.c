@@ -166,8 +166,8 @@ static void fill_rows(ising_graph *g, const edge_lists *l, int32_t *ends) {
     }
 }
 
-bool reduced_graph_build(reduced_graph *r, int32_t count, ising_edge *edges, int32_t edge_count,
-                         arena *memory) {
+bool elimination_reduce(reduced_graph *r, int32_t count, ising_edge *edges, int32_t edge_count,
+                        arena *memory) {
     SCOPED_ARENA(scratch);
     edge_lists l = {edges, ARENA_ARRAY(&scratch, int32_t, count),
                     ARENA_ARRAY(&scratch, int32_t, 2 * edge_count),
@@ -192,7 +192,7 @@ bool reduced_graph_build(reduced_graph *r, int32_t count, ising_edge *edges, int
     return !memory->failed;
 }
 
-void reduced_graph_lift(const reduced_graph *r, const lane_bits *states, int lane, int8_t *spins) {
+void elimination_lift(const reduced_graph *r, const lane_bits *states, int lane, int8_t *spins) {
     for (int32_t i = 0; i < r->core.count; i++)
         spins[r->originals[i]] = (int8_t)(2 * (int)(states[i] >> lane & 1) - 1);
     for (int32_t at = r->eliminated_count - 1; at >= 0; at--) {

@@ -25,7 +25,7 @@ typedef struct {
 } reduced_graph;
 
 /* Takes linear time, and overwrites the edges. False when out of memory. */
-bool reduced_graph_build(reduced_graph *r, int32_t count, ising_edge *edges, int32_t edge_count,
-                         arena *memory);
+bool elimination_reduce(reduced_graph *r, int32_t count, ising_edge *edges, int32_t edge_count,
+                        arena *memory);
 /* Writes the best +-1 spins of the whole graph, given those of the core in one lane. */
-void reduced_graph_lift(const reduced_graph *r, const lane_bits *states, int lane, int8_t *spins);
+void elimination_lift(const reduced_graph *r, const lane_bits *states, int lane, int8_t *spins);

@@ -49,12 +49,12 @@ bool ising_form_build(ising_form *form, const spin_model *m, arena *memory) {
         spin_row row = spin_row_of(m, i);
         for (int32_t k = 0; k < row.earlier; k++) add_term(&l, i, row.neighbours[k], row.biases[k]);
     }
-    return reduced_graph_build(&form->reduced, m->count + 1, l.edges, l.count, memory);
+    return elimination_reduce(&form->reduced, m->count + 1, l.edges, l.count, memory);
 }
 
 void ising_form_read(const ising_form *form, const lane_bits *states, int lane, double *state) {
     const spin_model *m = form->model;
-    reduced_graph_lift(&form->reduced, states, lane, form->spins);
+    elimination_lift(&form->reduced, states, lane, form->spins);
     for (int32_t i = 0; i < m->count; i++)
         state[i] =
             m->low + (1 - m->low) * (form->spins[m->order.places[i]] == form->spins[m->count]);

@@ -47,7 +47,7 @@ void ising_graph_copy_lane(const ising_graph *g, lane_bits *to, int lane, const 
         to[i] = (to[i] & ~(1u << lane)) | (from[i] >> from_lane & 1) << lane;
 }
 
-int lowest_lane(const double energies[LANES], lane_bits among) {
+int ising_graph_lowest_lane(const double energies[LANES], lane_bits among) {
     int best = __builtin_ctz(among);
     for (int lane = best + 1; lane < LANES; lane++) {
         if (among >> lane & 1 && energies[lane] < energies[best]) best = lane;

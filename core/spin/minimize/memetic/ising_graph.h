@@ -26,7 +26,7 @@ void ising_graph_descend(const ising_graph *g, lane_bits *states, int lane);
 void ising_graph_copy_lane(const ising_graph *g, lane_bits *to, int lane, const lane_bits *from,
                            int from_lane);
 /* The first lane of the least energy, among a set that is not empty. */
-int lowest_lane(const double energies[LANES], lane_bits among);
+int ising_graph_lowest_lane(const double energies[LANES], lane_bits among);
 
 static inline int32_t ising_graph_entries(const ising_graph *g) {
     return g->starts[g->count];

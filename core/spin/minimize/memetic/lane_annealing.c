@@ -9,7 +9,7 @@ enum { NORM_UNITS = 512, LONGEST_ROW = 3000, QUENCH_SWEEPS = 2 };
 /* Below this temperature hardly a spin flips uphill. */
 static const double FROZEN = 0.12;
 
-void lane_thresholds_draw(lane_thresholds *t, rng *r) {
+void lane_annealing_draw(lane_thresholds *t, rng *r) {
     for (size_t k = 0; k < sizeof t->items / sizeof *t->items; k++)
         t->items[k] = (uint16_t)fmin(UINT16_MAX, -log(rng_uniform(r)) * LANE_THRESHOLD_ONE);
 }
@@ -32,8 +32,8 @@ static void round_row(rounded_graph *m, int32_t i) {
     m->bases[i] = pair_of(-sum);
 }
 
-rounded_graph rounded_graph_new(const ising_graph *g, const lane_calls *calls,
-                                const lane_thresholds *thresholds, arena *memory) {
+rounded_graph lane_annealing_round(const ising_graph *g, const lane_calls *calls,
+                                   const lane_thresholds *thresholds, arena *memory) {
     rounded_graph m = {g, calls, thresholds,
                        .increments = ARENA_ARRAY(memory, short_pair, ising_graph_entries(g)),
                        .bases = ARENA_ARRAY(memory, short_pair, g->count)};
@@ -57,6 +57,6 @@ void lane_annealing_sweep(const rounded_graph *m, lane_bits *states, double temp
                     (uint32_t)rng_bits(r));
 }
 
-double lane_sweep_seconds(double count, double entries) {
+double lane_annealing_seconds(double count, double entries) {
     return COST_SPIN_SWEEP + COST_LANE_VISIT * count + COST_LANE_TERM * entries;
 }

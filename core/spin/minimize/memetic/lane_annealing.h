@@ -32,7 +32,7 @@ typedef struct {
                            const lane_bits *others, int other_lane, bool reversed, int32_t *list);
 } lane_calls;
 
-SIMD_DECLARE(const lane_calls, lane_kernels);
+SIMD_DECLARE(const lane_calls, lane_annealing_kernels);
 
 struct rounded_graph {
     const ising_graph *graph;
@@ -43,13 +43,14 @@ struct rounded_graph {
     short_pair *bases;      /* the field when no neighbour's is */
 };
 
-void lane_thresholds_draw(lane_thresholds *t, rng *r);
+void lane_annealing_draw(lane_thresholds *t, rng *r);
 /* Borrows the graph and the thresholds. Check the arena afterwards. */
-rounded_graph rounded_graph_new(const ising_graph *g, const lane_calls *calls,
-                                const lane_thresholds *thresholds, arena *memory);
+rounded_graph lane_annealing_round(const ising_graph *g, const lane_calls *calls,
+                                   const lane_thresholds *thresholds, arena *memory);
 /* The sweeps of annealing from `temperature`, including those that end it at 0. */
 int32_t lane_annealing_length(int32_t sweeps);
 /* Makes sweep number `sweep` of those. */
 void lane_annealing_sweep(const rounded_graph *m, lane_bits *states, double temperature,
                           int32_t sweep, int32_t sweeps, rng *r);
-double lane_sweep_seconds(double count, double entries);
+/* The estimated time of one sweep. */
+double lane_annealing_seconds(double count, double entries);

@@ -5,38 +5,39 @@
 enum { VECTOR_SHORTS = VECTOR_BYTES / 2 };
 
 /* Unsigned, since a field may wrap around before all its terms are in. */
-typedef VECTOR_OF(uint16_t, VECTOR_BYTES) u16v;
+typedef VECTOR_OF(uint16_t, VECTOR_BYTES) lane_shorts;
 
-static inline u16v broadcast(short_pair pair) {
-    return (u16v)((u32v){0} + pair);
+static inline lane_shorts broadcast(short_pair pair) {
+    return (lane_shorts)((u32v){0} + pair);
 }
 
 /* sum + x in the lanes of this part whose bits are set, and sum in the others. */
-static inline u16v add_where(const lane_bits *bits, int part, u16v sum, u16v x) {
+static inline lane_shorts add_where(const lane_bits *bits, int part, lane_shorts sum,
+                                    lane_shorts x) {
 #if VECTOR_BYTES == 64
     (void)part;
-    return (u16v)_mm512_mask_add_epi16((__m512i)sum, *bits, (__m512i)sum, (__m512i)x);
+    return (lane_shorts)_mm512_mask_add_epi16((__m512i)sum, *bits, (__m512i)sum, (__m512i)x);
 #else
     static const uint16_t BITS[16] = {1,   2,   4,    8,    16,   32,   64,    128,
                                       256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
     int first = part * VECTOR_SHORTS;
     uint16_t half = (uint16_t)(*bits >> first / 16 * 16);
-    u16v own = *(const u16v *)&BITS[first % 16];
-    return sum + (x & (u16v)((own & half) == own));
+    lane_shorts own = *(const lane_shorts *)&BITS[first % 16];
+    return sum + (x & (lane_shorts)((own & half) == own));
 #endif
 }
 
-static inline void add_term(u16v *sums, const lane_bits *bits, short_pair increment) {
+static inline void add_term(lane_shorts *sums, const lane_bits *bits, short_pair increment) {
     FOR_PARTS(part) sums[part] = add_where(bits, part, sums[part], broadcast(increment));
 }
 
-static inline u16v high_product(u16v a, u16v b) {
+static inline lane_shorts high_product(lane_shorts a, lane_shorts b) {
 #if VECTOR_BYTES == 64
-    return (u16v)_mm512_mulhi_epu16((__m512i)a, (__m512i)b);
+    return (lane_shorts)_mm512_mulhi_epu16((__m512i)a, (__m512i)b);
 #elif VECTOR_BYTES == 32
-    return (u16v)_mm256_mulhi_epu16((__m256i)a, (__m256i)b);
+    return (lane_shorts)_mm256_mulhi_epu16((__m256i)a, (__m256i)b);
 #elif defined(__x86_64__)
-    return (u16v)_mm_mulhi_epu16((__m128i)a, (__m128i)b);
+    return (lane_shorts)_mm_mulhi_epu16((__m128i)a, (__m128i)b);
 #else
     for (int k = 0; k < VECTOR_SHORTS; k++) a[k] = (uint16_t)((uint32_t)a[k] * b[k] >> 16);
     return a;
@@ -67,9 +68,9 @@ static void sweep(const rounded_graph *m, lane_bits *states, uint16_t heat, int1
     const int32_t *starts = m->graph->starts, *neighbours = m->graph->neighbours;
     const short_pair *increments = m->increments, *bases = m->bases;
     const uint16_t *pool = m->thresholds->items;
-    const u16v heats = (u16v){0} + heat, leasts = (u16v){0} + (uint16_t)least;
+    const lane_shorts heats = (lane_shorts){0} + heat, leasts = (lane_shorts){0} + (uint16_t)least;
     for (int64_t i = 0, at = 0, count = m->swept; i < count; i++) {
-        u16v fields[VECTOR_PARTS],
+        lane_shorts fields[VECTOR_PARTS],
             more[VECTOR_PARTS] = {0}; /* two sums hide an addition's latency */
         FOR_PARTS(part) fields[part] = broadcast(bases[i]);
         int64_t end = starts[i + 1];
@@ -80,10 +81,10 @@ static void sweep(const rounded_graph *m, lane_bits *states, uint16_t heat, int1
         if (at < end) add_term(more, &states[neighbours[at]], increments[at]);
         at = end;
         seed = seed * 1664525 + 1013904223;
-        const u16v *thresholds = (const u16v *)&pool[seed >> (32 - LANE_OFFSET_BITS)];
+        const lane_shorts *thresholds = (const lane_shorts *)&pool[seed >> (32 - LANE_OFFSET_BITS)];
         lane_bits up = 0;
         FOR_PARTS(part) {
-            u16v t = high_product(thresholds[part], heats) + leasts;
+            lane_shorts t = high_product(thresholds[part], heats) + leasts;
             t = add_where(&states[i], part, t, 1 - t - t);
             up |= less_bits((i16v)(fields[part] + more[part]), (i16v)t) << part * VECTOR_SHORTS;
         }
@@ -108,4 +109,4 @@ static int32_t differences(int32_t count, const lane_bits *states, int lane,
     return listed;
 }
 
-const lane_calls SIMD_NAME(lane_kernels) = {sweep, differences};
+const lane_calls SIMD_NAME(lane_annealing_kernels) = {sweep, differences};

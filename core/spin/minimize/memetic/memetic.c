@@ -27,7 +27,7 @@ static const double STEP_SECONDS = 2e-3, WORTH_THREADS_SECONDS = 20e-6;
 typedef struct {
     _Alignas(64) lane_bits *children;
     lane_bits *members;
-    lane_scratch scratch;
+    recombination_scratch scratch;
     struct {
         rng random;
         int32_t done; /* sweeps; or crossovers, a renormalisation and then the count of energies */
@@ -65,7 +65,7 @@ double memetic_sweep_seconds(const spin_model *m) {
     double entries = 2 * (double)ising_form_edges(m);
     bool suits = !m->dense && !spin_is_ill_scaled(m) && entries + m->count <= 2 * MOST_EDGES &&
                  entries <= MOST_MEAN_DEGREE * (double)m->count;
-    return suits ? lane_sweep_seconds(m->count, entries) : INFINITY;
+    return suits ? lane_annealing_seconds(m->count, entries) : INFINITY;
 }
 
 size_t memetic_bytes(const spin_model *m, int threads) {
@@ -82,19 +82,20 @@ static lane_bits *states_new(memetic_search *s) {
 static bool prepare(memetic_search *s, const spin_model *m, uint64_t seed) {
     if (!ising_form_build(&s->form, m, &s->memory)) return false;
     s->graph = &s->form.reduced.core;
-    lane_thresholds_draw(&s->thresholds, &s->at.random);
-    s->lanes = rounded_graph_new(s->graph, SIMD_CHOOSE(lane_kernels), &s->thresholds, &s->memory);
+    lane_annealing_draw(&s->thresholds, &s->at.random);
+    s->lanes = lane_annealing_round(s->graph, SIMD_CHOOSE(lane_annealing_kernels), &s->thresholds,
+                                    &s->memory);
     for (int k = 0; k < MOST_BANKS; k++) s->banks[k] = states_new(s);
     s->elite = states_new(s);
     s->broods = ARENA_ARRAY(&s->memory, brood, s->brood_count);
     for (int k = 0; k < s->brood_count && !s->memory.failed; k++) {
         s->broods[k] = (brood){states_new(s),
                                states_new(s),
-                               lane_scratch_new(s->graph->count, &s->memory),
+                               recombination_scratch_new(s->graph->count, &s->memory),
                                {rng_new(seed, 1 + (uint64_t)k)}};
     }
     if (s->memory.failed) return false;
-    s->is_lattice = lane_renormalization_suits(s->graph, &s->broods[0].scratch);
+    s->is_lattice = memetic_renormalization_suits(s->graph, &s->broods[0].scratch);
     s->first_sweeps = fmax(FEWEST_SWEEPS, !s->is_lattice * s->graph->count / VERTICES_PER_SWEEP);
     s->at.opening_sweeps = s->is_lattice ? 0 : FEWEST_SWEEPS;
     return true;
@@ -131,7 +132,7 @@ static int32_t sweeps_of(const memetic_search *s) {
 }
 
 static double sweep_seconds(const memetic_search *s) {
-    return lane_sweep_seconds(s->graph->count, ising_graph_entries(s->graph));
+    return lane_annealing_seconds(s->graph->count, ising_graph_entries(s->graph));
 }
 
 double memetic_opening_seconds(const memetic_search *s) {
@@ -146,7 +147,7 @@ static void begin_children(const memetic_search *s, brood *b) {
         return;
     }
     const lane_bits *mates = s->banks[rng_below(r, bank_count(s))];
-    lane_uniform_crossover(s->graph, b->children, s->banks[present_bank(s)], mates, r);
+    memetic_uniform_crossover(s->graph, b->children, s->banks[present_bank(s)], mates, r);
     b->at.temperature = COOLEST_CHILD + (HOTTEST_CHILD - COOLEST_CHILD) * rng_uniform(r);
 }
 
@@ -183,7 +184,8 @@ static double recombine_members(const memetic_search *s, int index) {
     if (b->at.done < crossovers_of(s, index)) {
         int lane = index + b->at.done / s->brood_count * s->brood_count;
         const lane_bits *children = s->broods[b->at.done % s->brood_count].children;
-        return lane_partition_crossover(&s->lanes, &b->scratch, b->members, lane, children, lane);
+        return memetic_partition_crossover(&s->lanes, &b->scratch, b->members, lane, children,
+                                           lane);
     }
     if (tasks_left(s, index) == 1) {
         ising_graph_energies(s->graph, b->members, b->at.energies);
@@ -192,7 +194,7 @@ static double recombine_members(const memetic_search *s, int index) {
     int lane = index + s->brood_count * rng_below(&b->at.random, own_lane_count(s, index));
     lane_bits parents = 1u << lane;
     while (__builtin_popcount(parents) < PARENTS) parents |= 1u << rng_below(&b->at.random, LANES);
-    return lane_renormalize(&s->lanes, &b->scratch, b->members, lane, parents, &b->at.random);
+    return memetic_renormalize(&s->lanes, &b->scratch, b->members, lane, parents, &b->at.random);
 }
 
 static void advance_brood(void *context, int index, int member) {
@@ -251,7 +253,7 @@ static void end_run(memetic_search *s, int winner, memetic_news *news) {
     s->at.generation = 0;
     lane_bits parents = (1u << (s->at.runs < PARENTS ? s->at.runs + 1 : PARENTS)) - 1;
     news->seconds +=
-        lane_renormalize(&s->lanes, &s->broods[0].scratch, s->elite, 0, parents, &s->at.random);
+        memetic_renormalize(&s->lanes, &s->broods[0].scratch, s->elite, 0, parents, &s->at.random);
     double energies[LANES];
     ising_graph_energies(s->graph, s->elite, energies);
     news->has_record |= is_below(energies[0], s->at.record);

@@ -12,18 +12,18 @@ enum { AGREES, DIFFERS, SEEN };
 enum { BLOCK_SWEEPS = 30 };
 static const double BLOCK_TEMPERATURE = 0.7;
 
-lane_scratch lane_scratch_new(int32_t count, arena *memory) {
-    return (lane_scratch){ARENA_ARRAY(memory, int32_t, count + LANE_PADDING),
-                          ARENA_ARRAY(memory, int32_t, count + 1),
-                          ARENA_ARRAY(memory, uint8_t, count)};
+recombination_scratch recombination_scratch_new(int32_t count, arena *memory) {
+    return (recombination_scratch){ARENA_ARRAY(memory, int32_t, count + LANE_PADDING),
+                                   ARENA_ARRAY(memory, int32_t, count + 1),
+                                   ARENA_ARRAY(memory, uint8_t, count)};
 }
 
 static lane_bits rotated(lane_bits bits, int places) {
     return bits >> places | bits << (LANES - places);
 }
 
-void lane_uniform_crossover(const ising_graph *g, lane_bits *children, const lane_bits *members,
-                            const lane_bits *mates, rng *r) {
+void memetic_uniform_crossover(const ising_graph *g, lane_bits *children, const lane_bits *members,
+                               const lane_bits *mates, rng *r) {
     enum { SAMPLED = 128 };
     int places = 1 + rng_below(r, LANES - 1), leads[LANES] = {0};
     for (int32_t i = 0; i < g->count; i += g->count / SAMPLED + 1) {
@@ -40,8 +40,8 @@ void lane_uniform_crossover(const ising_graph *g, lane_bits *children, const lan
 }
 
 /* Flips the component of `first` unless that raises the energy. Returns the entries looked at. */
-static int32_t try_component(const ising_graph *g, const lane_scratch *scratch, lane_bits *states,
-                             int lane, int32_t first) {
+static int32_t try_component(const ising_graph *g, const recombination_scratch *scratch,
+                             lane_bits *states, int lane, int32_t first) {
     static const double SIGNS[SEEN + 1][2] = {[AGREES] = {-1, 1}};
     const int32_t *starts = g->starts, *neighbours = g->neighbours;
     const double *weights = g->weights;
@@ -67,9 +67,9 @@ static int32_t try_component(const ising_graph *g, const lane_scratch *scratch, 
     return looks;
 }
 
-double lane_partition_crossover(const rounded_graph *m, const lane_scratch *scratch,
-                                lane_bits *states, int lane, const lane_bits *others,
-                                int other_lane) {
+double memetic_partition_crossover(const rounded_graph *m, const recombination_scratch *scratch,
+                                   lane_bits *states, int lane, const lane_bits *others,
+                                   int other_lane) {
     int32_t count = m->graph->count, *list = scratch->differences, looks = 0;
     int32_t listed = m->calls->differences(count, states, lane, others, other_lane, false, list);
     if (2 * listed > count)
@@ -85,7 +85,7 @@ double lane_partition_crossover(const rounded_graph *m, const lane_scratch *scra
 
 /* The depth of a breadth-first search from the first vertex. It avoids the last, which has the most
  * edges and so may stand for the fields. */
-static int32_t eccentricity(const ising_graph *g, const lane_scratch *scratch) {
+static int32_t eccentricity(const ising_graph *g, const recombination_scratch *scratch) {
     int32_t *queue = scratch->component, size = 1, depth = 0;
     uint8_t *marks = scratch->marks;
     marks[queue[0] = 0] = marks[g->count - 1] = SEEN;
@@ -101,7 +101,7 @@ static int32_t eccentricity(const ising_graph *g, const lane_scratch *scratch) {
     return depth;
 }
 
-bool lane_renormalization_suits(const ising_graph *g, const lane_scratch *scratch) {
+bool memetic_renormalization_suits(const ising_graph *g, const recombination_scratch *scratch) {
     return g->count > 0 &&
            eccentricity(g, scratch) >= fmax(2 * log2(g->count), 0.4 * sqrt(g->count));
 }
@@ -134,18 +134,18 @@ static bool build_blocks(block_model *b, const ising_graph *g, const lane_bits *
     for (ising_edge *e = edges; e < edges + listed; e++)
         *e = (ising_edge){{block_of[e->ends[0]], block_of[e->ends[1]]}, e->weight};
     b->edge_count = listed;
-    return reduced_graph_build(&b->reduced, b->count, edges, listed, memory);
+    return elimination_reduce(&b->reduced, b->count, edges, listed, memory);
 }
 
-double lane_renormalize(const rounded_graph *m, const lane_scratch *scratch, lane_bits *states,
-                        int lane, lane_bits parents, rng *r) {
+double memetic_renormalize(const rounded_graph *m, const recombination_scratch *scratch,
+                           lane_bits *states, int lane, lane_bits parents, rng *r) {
     const ising_graph *g = m->graph;
     SCOPED_ARENA(memory);
     block_model b = {0};
     double seconds = COST_CONTRACTED_TERM * ising_graph_entries(g);
     if (!build_blocks(&b, g, states, lane, parents, &memory)) return seconds;
     const ising_graph *core = &b.reduced.core;
-    rounded_graph blocks = rounded_graph_new(core, m->calls, m->thresholds, &memory);
+    rounded_graph blocks = lane_annealing_round(core, m->calls, m->thresholds, &memory);
     lane_bits *flips = ARENA_ARRAY(&memory, lane_bits, b.count);
     lane_bits *known = ARENA_ARRAY(&memory, lane_bits, core->count + LANE_PADDING);
     lane_bits *annealed = ARENA_ARRAY(&memory, lane_bits, core->count + LANE_PADDING);
@@ -162,15 +162,15 @@ double lane_renormalize(const rounded_graph *m, const lane_scratch *scratch, lan
     for (int32_t sweep = 0; sweep < length; sweep++)
         lane_annealing_sweep(&blocks, annealed, BLOCK_TEMPERATURE, sweep, BLOCK_SWEEPS, r);
     seconds += COST_REDUCED_EDGE * (b.count + b.edge_count) +
-               length * lane_sweep_seconds(core->count, ising_graph_entries(core));
+               length * lane_annealing_seconds(core->count, ising_graph_entries(core));
     double energies[LANES];
     ising_graph_energies(core, annealed, energies);
-    int best = lowest_lane(energies, ~0u);
+    int best = ising_graph_lowest_lane(energies, ~0u);
     for (int k = 0; k < LANES; k++) {
         if (parents >> k & 1)
-            seconds += lane_partition_crossover(&blocks, scratch, annealed, best, known, k);
+            seconds += memetic_partition_crossover(&blocks, scratch, annealed, best, known, k);
     }
-    reduced_graph_lift(&b.reduced, annealed, best, spins);
+    elimination_lift(&b.reduced, annealed, best, spins);
     for (int32_t i = 0; i < g->count; i++)
         states[i] ^= (lane_bits)(spins[b.block_of[i]] > 0) << lane;
     return seconds;

@@ -15,23 +15,23 @@
 typedef struct {
     int32_t *differences, *component;
     uint8_t *marks; /* all 0 between calls */
-} lane_scratch;
+} recombination_scratch;
 
 /* For graphs of up to `count` vertices. Check the arena afterwards. */
-lane_scratch lane_scratch_new(int32_t count, arena *memory);
+recombination_scratch recombination_scratch_new(int32_t count, arena *memory);
 /* Crosses each lane of `members` with another lane of `mates`, or with its reverse if that is
  * nearer. */
-void lane_uniform_crossover(const ising_graph *g, lane_bits *children, const lane_bits *members,
-                            const lane_bits *mates, rng *r);
+void memetic_uniform_crossover(const ising_graph *g, lane_bits *children, const lane_bits *members,
+                               const lane_bits *mates, rng *r);
 /* Takes from the other state each component that is no worse there, so that ties let a lane drift.
  */
-double lane_partition_crossover(const rounded_graph *m, const lane_scratch *scratch,
-                                lane_bits *states, int lane, const lane_bits *others,
-                                int other_lane);
+double memetic_partition_crossover(const rounded_graph *m, const recombination_scratch *scratch,
+                                   lane_bits *states, int lane, const lane_bits *others,
+                                   int other_lane);
 /* Whether the graph is as wide as a plane lattice, whose diameter is about the root of its size,
  * and wider than a random graph, whose diameter is about the logarithm. On other graphs the blocks
  * of unrelated parents are either single or huge. */
-bool lane_renormalization_suits(const ising_graph *g, const lane_scratch *scratch);
+bool memetic_renormalization_suits(const ising_graph *g, const recombination_scratch *scratch);
 /* `lane` is one of the `parents`. It stays as it is if memory runs out. */
-double lane_renormalize(const rounded_graph *m, const lane_scratch *scratch, lane_bits *states,
-                        int lane, lane_bits parents, rng *r);
+double memetic_renormalize(const rounded_graph *m, const recombination_scratch *scratch,
+                           lane_bits *states, int lane, lane_bits parents, rng *r);
