@@ -181,22 +181,26 @@ bool gpx_read_stops(const route_file *file, stop_list *out, fault *f) {
     return ok;
 }
 
+static void append_between(buffer *out, const char *before, const char *text, const char *after) {
+    buffer_append_text(out, before);
+    buffer_append_text(out, text);
+    buffer_append_text(out, after);
+}
+
 static void write_text(buffer *out, const char *element, const char *text) {
     if (!text || !*text) return;
-    buffer_printf(out, "<%s>", element);
+    append_between(out, "<", element, ">");
     xml_append_text(out, text, INT32_MAX);
-    buffer_printf(out, "</%s>", element);
+    append_between(out, "</", element, ">");
 }
 
 /* XML Schema's decimals have no exponent. */
 static void write_degrees(buffer *out, const char *name, double degrees) {
     char text[NUMBER_TEXT_SIZE];
     number_print(degrees, text);
-    if (strchr(text, 'e')) {
-        buffer_printf(out, " %s=\"%.12f\"", name, degrees);
-    } else {
-        buffer_printf(out, " %s=\"%s\"", name, text);
-    }
+    if (strchr(text, 'e')) snprintf(text, sizeof text, "%.12f", degrees);
+    append_between(out, " ", name, "=");
+    append_between(out, "\"", text, "\"");
 }
 
 void gpx_begin(buffer *out) {
@@ -206,13 +210,13 @@ void gpx_begin(buffer *out) {
 
 void gpx_write_point(buffer *out, const char *element, point3 at, const char *name,
                      const char *description) {
-    buffer_printf(out, "<%s", element);
+    append_between(out, "<", element, "");
     write_degrees(out, "lat", at.y);
     write_degrees(out, "lon", at.x == 180 ? -180 : at.x); /* GPX's longitudes end before 180 */
     buffer_append_text(out, ">");
     write_text(out, "name", name);
     write_text(out, "desc", description);
-    buffer_printf(out, "</%s>\n", element);
+    append_between(out, "</", element, ">\n");
 }
 
 void gpx_begin_route(buffer *out, const char *name) {
