@@ -1,7 +1,7 @@
 /* assignment.h: recognises a quadratic assignment problem in a model, however it is written. The
- * model must be one permutation with no constraints, and each term of its energy must depend on one
- * element, or on two through a function that is the same for all pairs. That function may be a
- * lookup, as in d[p[i], p[j]], or a formula, as in abs(p[i] - p[j]). */
+ * model must be one permutation whose constraints each depend on one element. Each term of its
+ * energy must depend on one element, or on two through a function that is the same for all pairs.
+ * That function may be a lookup, as in d[p[i], p[j]], or a formula, as in abs(p[i] - p[j]). */
 #pragma once
 
 #include "core/discrete/model.h"

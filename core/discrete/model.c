@@ -12,6 +12,7 @@
 #include <string.h>
 
 enum { MOST_ROWS = MAX_OUTPUTS, PROBES = 32, STEPS_TO_START = 20 };
+enum { RANGE_PROBES = 256, LEAST_RANGE_PROBES = 4, RANGE_PROBE_STEPS = 1000000 };
 
 struct discrete_source {
     checked_source checked;
@@ -314,12 +315,57 @@ static void probe_all(void *context) {
     for (int part = 0; part <= b->m->constraint_count; part++) probe(b, part);
 }
 
+static bool is_bad_index(const fault *f) {
+    return strstr(f->message, "is out of range") != NULL;
+}
+
 static void refuse_if_always_rejected(model_build *b) {
     sandbox *box = &b->compiler.sandbox;
     if (b->m->permutation_count == 0 || is_constant(b->compiler.graph.checks)) return;
     if (sandbox_try(box, probe_all, b)) return;
-    if (box->fault.kind != FAULT_INVALID || strstr(box->fault.message, "is out of range"))
-        sandbox_rethrow(box);
+    if (box->fault.kind != FAULT_INVALID || is_bad_index(&box->fault)) sandbox_rethrow(box);
+}
+
+/* An index is likeliest to leave its range at the bounds. So the first two states have every
+ * integer at one bound, and later ones mix bounds with other values. Each permutation turns by one
+ * place. */
+static void next_range_probe(const discrete_model *m, int tried, rng *r, double *state) {
+    for (int v = 0, k = 0; v < m->variable_count; v++) {
+        for (int64_t n = 0, size = shape_count(&m->facts.variables[v].shape); n < size; n++, k++) {
+            integer_range range = m->facts.integer_ranges[k];
+            int choice = tried < 2 ? tried : rng_below(r, 2 + tried % 2);
+            state[k] = choice == 0 ? range.lower : choice == 1 ? range.upper : NAN;
+            if (m->is_permutation[v])
+                state[k] = tried % 2 ? NAN : (double)((n + tried / 2) % size + 1);
+        }
+    }
+    discrete_complete_state(m, r, state);
+}
+
+/* The searches pass over a state with an index out of range, which the user may not have meant. */
+static void look_for_bad_index(model_build *b) {
+    discrete_model *m = b->m;
+    bool has_checks = !is_constant(b->compiler.graph.checks);
+    double *state = SCRATCH_ARRAY(&b->lists, double, m->facts.state_length), steps = 0;
+    int most = RANGE_PROBES + (m->permutation_count ? 2 * m->facts.state_length : 0);
+    sandbox *box = &b->prober.sandbox;
+    rng r = rng_new(0, 0);
+    for (int part = 0; part <= m->constraint_count; part++)
+        has_checks |= m->source->is_interpreted[part];
+    for (int tried = 0; has_checks && tried < most; tried++) {
+        if (tried >= LEAST_RANGE_PROBES && steps > RANGE_PROBE_STEPS) return;
+        next_range_probe(m, tried, &r, state);
+        part_task task = {m, &b->prober, .state = state};
+        if (!sandbox_try(box, bind_state, &task)) return;
+        for (; task.part <= m->constraint_count; task.part++) {
+            bool sound = sandbox_try(box, run_part, &task);
+            if (!sound && is_bad_index(&box->fault)) m->bad_index = box->fault;
+            if (!sound && (m->bad_index.kind || strcmp(box->fault.code, "invalid_program") != 0))
+                return;
+            if (!sound) interpreter_recover(&b->prober.interpreter);
+        }
+        steps += (double)(box->steps + m->facts.state_length + STEPS_TO_START);
+    }
 }
 
 static void compile(void *context) {
@@ -334,6 +380,7 @@ static void compile(void *context) {
     start_pass(m, cs, NULL)->lookups = &b->lookups;
     for (int part = 0; part <= m->constraint_count; part++) add_part(b, part);
     refuse_if_always_rejected(b);
+    look_for_bad_index(b);
     interval unchecked = graph_range(&cs->graph, b->roots.at[0]);
     b->roots.at[0] = graph_add(&cs->graph, b->roots.at[0], cs->graph.checks);
     m->row_count = b->roots.count;

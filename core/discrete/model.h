@@ -38,7 +38,8 @@ typedef struct discrete_model {
     interval energy_range; /* where it is not NAN */
     tape *tape;            /* not indexed until the model is given to a solver */
     scratch tape_memory;
-    size_t bytes; /* an estimate, including the compiler's peak */
+    fault bad_index; /* an index that is out of range at some state; FAULT_NONE if none was met */
+    size_t bytes;    /* an estimate, including the compiler's peak */
 } discrete_model;
 
 /* `source` is a bare expression whose variables are all integers. Each constraint needs a name. */

@@ -78,7 +78,8 @@ static void choose_temperatures(qap_memetic *m) {
         int32_t r = rng_below(&m->search.at.rng, size), t = rng_below(&m->search.at.rng, size);
         double change =
             r == t ? 0 : s->changes[r < t ? r * s->q->stride + t : t * s->q->stride + r];
-        if (change > 1e-12 * fabs(s->at.cost)) m->rises[count++] = change;
+        if (change > 1e-12 * fabs(s->at.cost) && change < s->q->penalty / 2)
+            m->rises[count++] = change;
     }
     if (count == 0) m->rises[count++] = 1;
     m->at.hot = temperature_for_acceptance(m->rises, count, HOT_ACCEPTANCE);

@@ -1,5 +1,7 @@
 #include "core/qap/problem.h"
 
+#include <math.h>
+
 enum { DOUBLES_A_BLOCK = 8 };
 
 static double *new_table(qap_problem *q) {
@@ -39,6 +41,27 @@ static const double *transposed(qap_problem *q, const double *table, double shar
     return result;
 }
 
+static void penalize_forbidden_places(qap_problem *q) {
+    double flows = 0, farthest = 0, linear = 0;
+    bool forbids = false;
+    for (int32_t i = 0; i < q->size; i++) {
+        double largest = 0;
+        for (int32_t k = i * q->stride; k < i * q->stride + q->size; k++) {
+            flows += fabs(q->a[k]);
+            farthest = fmax(farthest, fabs(q->b[k]));
+            forbids |= q->linear[k] == INFINITY;
+            if (q->linear[k] < INFINITY) largest = fmax(largest, fabs(q->linear[k]));
+        }
+        linear += largest;
+    }
+    double reach = flows * farthest + linear; /* of any cost from the constant */
+    if (reach == 0) reach = 1;
+    q->penalty = forbids ? 4 * reach : INFINITY;
+    q->ceiling = q->constant + q->penalty / 2;
+    for (int32_t k = 0; forbids && k < q->size * q->stride; k++)
+        q->linear[k] = fmin(q->linear[k], q->penalty);
+}
+
 bool qap_finish(qap_problem *q) {
     int32_t diagonal = q->stride + 1;
     for (int32_t i = 0; i < q->size; i++) {
@@ -46,6 +69,7 @@ bool qap_finish(qap_problem *q) {
             q->linear[i * q->stride + x] += q->a[(size_t)i * diagonal] * q->b[(size_t)x * diagonal];
     }
     for (size_t i = 0; i < (size_t)q->size; i++) q->a[i * diagonal] = q->b[i * diagonal] = 0;
+    penalize_forbidden_places(q);
     q->both_flows = transposed(q, q->a, 1);
     q->both_distances = transposed(q, q->b, 1);
     q->layer_count = 1;

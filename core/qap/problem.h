@@ -3,7 +3,8 @@
  *
  *     constant + sum over i of linear[i][p[i]] + sum over i != j of a[i][j] * b[p[i]][p[j]].
  *
- * A finished problem is read-only, and threads share it. */
+ * An infinite linear[i][x] forbids item x at position i. A finished problem is read-only, and
+ * threads share it. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -26,12 +27,16 @@ typedef struct qap_problem {
     int layer_count;
     const double *flows[2], *distances[2];
     const double *both_flows, *both_distances; /* a + a' and b + b' */
+    /* A forbidden place costs `penalty`, so a permutation is allowed if and only if it costs at
+     * most `ceiling`. Both are INFINITY if no place is forbidden. */
+    double penalty, ceiling;
     arena memory;
 } qap_problem;
 
 /* All zeros, for the caller to fill in. NULL when out of memory. */
 qap_problem *qap_new(int32_t size);
-/* Moves the diagonals to the linear part, and makes the layers. False when out of memory. */
+/* Moves the diagonals to the linear part, makes that finite, and makes the layers. False when out
+ * of memory. */
 bool qap_finish(qap_problem *q);
 void qap_free(qap_problem *q); /* accepts NULL */
 

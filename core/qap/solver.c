@@ -93,6 +93,10 @@ static double offer(const qap_solver *s, island *own, const int32_t *p) {
     return cost;
 }
 
+static double target_cost(const qap_solver *s) {
+    return fmin(s->options->stop_at, s->q->ceiling);
+}
+
 static void advance_island(void *context, int index, int member) {
     (void)member;
     const qap_solver *s = context;
@@ -103,8 +107,8 @@ static void advance_island(void *context, int index, int member) {
     qap_event event;
     own->found.found.count = 0;
     do {
-        event = qap_memetic_advance(&own->memetic, nanoseconds, before + s->allowance,
-                                    s->options->stop_at);
+        event =
+            qap_memetic_advance(&own->memetic, nanoseconds, before + s->allowance, target_cost(s));
         /* A running cost that only rounding took below `stop_at` must not stop the search again. */
         search->at.best_cost = offer(s, own, search->best);
         if (s->options->max_solutions > 1) offer(s, own, search->p);
@@ -133,12 +137,13 @@ bool qap_solver_step(qap_solver *s) {
 
     const qap_memetic *first = &s->islands[0].memetic;
     progress p = progress_in(first->at.method == QAP_TABU ? "tabu search" : "annealing");
-    p.best = s->pool.found.items[0].energy;
-    p.current = first->search.at.cost;
+    double best = s->pool.found.items[0].energy;
+    if (best <= s->q->ceiling) p.best = best;
+    if (first->search.at.cost <= s->q->ceiling) p.current = first->search.at.cost;
     bool is_limited = budget_is_limited(run_budget(s->run));
     p.fraction = is_limited ? run_fraction(s->run, 0)
                             : fmin(1, 1e-9 * first->search.at.nanoseconds / MOST_SECONDS);
-    if (p.best <= s->options->stop_at) run_end(s->run, STOP_AT);
+    if (best <= target_cost(s)) run_end(s->run, STOP_AT);
     if (!is_limited && (p.fraction == 1 || qap_solver_answer(s).runs_at_best >= AGREEING_RUNS))
         run_end(s->run, STOP_COMPLETED);
     run_report(s->run, p);

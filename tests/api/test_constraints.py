@@ -166,6 +166,61 @@ def test_a_linear_assignment_matches_scipy(daemon):
     assert daemon.solve(model.job(stop_at=least, max_iterations=10**8))["energy"] == least
 
 
+PICK = """vector pick(matrix m, array[] int p) {
+  vector[size(p)] v;
+  for (i in 1:size(p)) v[i] = m[i, p[i]];
+  return v;
+}"""
+
+
+def with_forbidden_places(cost, allowed):
+    fields = {"functions": PICK, "energy": "sum(pick(cost, p))"}
+    fields["constraints"] = {"allowed": "pick(ok, p) >= 1"}
+    data = {"cost": cost, "ok": allowed.astype(int)}
+    return Model({"p": permutation(len(cost))}, fields, None, data=data)
+
+
+def test_an_assignment_with_forbidden_places_matches_scipy(daemon):
+    r = np.random.default_rng(0)
+    cost, allowed = r.integers(-50, 50, (60, 60)), r.random((60, 60)) < 0.25
+    allowed[range(60), r.permutation(60)] = True
+    least = int(cost[linear_sum_assignment(np.where(allowed, cost, 10**6))].sum())
+    model = with_forbidden_places(cost, allowed)
+    assert daemon.solve(model.job(stop_at=least))["energy"] == least
+    first = daemon.solve(model.job(stop_at=1e12))
+    assert allowed[range(60), np.array(first["state"]["p"]) - 1].all()
+
+
+def test_forbidden_places_that_leave_no_permutation_are_named(daemon):
+    allowed = np.ones((8, 8), bool)
+    allowed[:2, 1:] = False
+    job = daemon.run(with_forbidden_places(np.eye(8), allowed).job())
+    assert job["error"]["code"] == "no_feasible_state_found" and "allowed[" in str(job["error"])
+
+
+LOOKUP = "real look(vector d, int i) { int k = 0; while (k < i) k += 1; return d[k]; }"
+FROM_0 = {"x": {"type": "int", "lower": 0, "upper": 2}}
+PAIR = {"x": {"type": "int", "lower": 1, "upper": 3}, "y": {"type": "binary"}}
+
+
+@pytest.mark.parametrize(
+    "variables, fields, words",
+    [
+        (FROM_0, {"energy": "x", "constraints": {"c": "d[x] <= 5"}}, "/c, line 1, column 3"),
+        (PAIR, {"energy": "d[x - y]", "constraints": {"c": "x <= 3"}}, "index 0 is out of range"),
+        ({"p": permutation(40)}, {"energy": "d[min(p[7], 3) + (p[7] == 40)]"}, "index 4 is"),
+        (FROM_0, {"energy": "look(d, x)", "functions": LOOKUP}, "/functions, line 1"),
+        (FROM_0, {"energy": "x > 0 ? d[x] : 9", "constraints": {"c": "x <= 2"}}, None),
+        ({"p": permutation(4)}, {"energy": "d[abs(p[1] - p[2])]"}, None),
+    ],
+)
+def test_an_index_that_can_leave_its_range_is_reported(daemon, variables, fields, words):
+    model = Model(variables, fields, None, data={"d": [3.5, 2, 1]})
+    warnings = daemon.solve(model.job(max_iterations=1000)).get("warnings", [])
+    told = [w["message"] for w in warnings if w["code"] == "index_out_of_range"]
+    assert [words in message for message in told] == [True] if words else not told
+
+
 def test_a_flow_shop_of_two_machines_matches_johnsons_rule(daemon):
     time = np.random.default_rng(3).integers(1, 100, (30, 2))
     keys = [(a > b, a if a <= b else -b) for a, b in time]

@@ -124,6 +124,13 @@ bool discrete_compile(job_target *t, program_source source, const source_text *c
     stan_data_free(&data);
     ((model_job_target *)t)->discrete = m;
     if (!m || !choose_solver(t, m, r, f)) return false;
+    const fault *bad = &m->bad_index;
+    if (bad->kind != FAULT_NONE) {
+        warn_user(r->job->warnings, "index_out_of_range",
+                  "%.100s, line %d, column %d: at some states, %.150s. Those states are left out. "
+                  "Indexes count from 1; check the bounds of the variables",
+                  bad->pointer, bad->line, bad->column, bad->message);
+    }
     t->bytes += m->bytes + (t->assignment ? t->assignment->memory.bytes : 0);
     return true;
 }
