@@ -260,12 +260,13 @@ static double order_key(const vrp_model *m, int order, int32_t task) {
     }
 }
 
+typedef struct {
+    double key;
+    int32_t task;
+} keyed_task;
+
 /* Equal keys get equal ranks. */
 static void rank_tasks(vrp_model *m, arena *memory) {
-    typedef struct {
-        double key;
-        int32_t task;
-    } keyed_task;
     keyed_task *sorted = ARENA_ARRAY(memory, keyed_task, m->task_count);
     for (int order = 0; order < VRP_ORDERS; order++) {
         m->ranks[order] = ARENA_ARRAY(memory, float, m->task_count);
@@ -321,6 +322,33 @@ static void find_neighbors_of_points(vrp_model *m, arena *memory) {
     }
 }
 
+/* How poorly `b` follows `a`: the travel, plus the least lateness, plus a share of the least wait
+ * (Vidal, Crainic, Gendreau and Prins, 2013). */
+static double remoteness(const vrp_model *m, int32_t a, int32_t b) {
+    const double WAIT_SHARE = 0.05;
+    const vrp_stop *from = &m->stops[a], *to = &m->stops[b];
+    const vrp_profile *profile = first_profile(m->rules.problem);
+    double travel =
+        fmin(1e30, vrp_leg_between(&m->rules, profile, from->location, to->location).time);
+    double taken = m->classes[0].work[a] + travel;
+    return travel + fmax(0, from->open + taken - to->close) +
+           WAIT_SHARE * fmax(0, to->open - from->close - taken);
+}
+
+/* A neighbour whose window is far off can seldom trade places, so it goes further down the list. */
+static void sort_neighbors_by_windows(vrp_model *m) {
+    for (int32_t i = 0; i < m->task_count; i++) {
+        keyed_task sorted[VRP_NEIGHBORS];
+        int32_t *list = &m->neighbors[(size_t)i * VRP_NEIGHBORS];
+        for (int32_t k = 0; k < m->neighbor_count; k++) {
+            double key = fmin(remoteness(m, i, list[k]), remoteness(m, list[k], i));
+            sorted[k] = (keyed_task){key, list[k]};
+        }
+        qsort(sorted, (size_t)m->neighbor_count, sizeof *sorted, compare_doubles);
+        for (int32_t k = 0; k < m->neighbor_count; k++) list[k] = sorted[k].task;
+    }
+}
+
 void vrp_model_build(vrp_model *m, const vrp_problem *p, arena *memory) {
     size_t n = (size_t)p->task_count;
     *m = (vrp_model){.rules = vrp_rules_new(p, memory),
@@ -348,4 +376,7 @@ void vrp_model_build(vrp_model *m, const vrp_problem *p, arena *memory) {
     } else {
         find_neighbors_of_points(m, memory);
     }
+    bool has_windows = false;
+    for (size_t i = 0; i < n; i++) has_windows |= p->tasks[i].windows.count > 0;
+    if (has_windows && !memory->failed) sort_neighbors_by_windows(m);
 }

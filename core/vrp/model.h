@@ -53,6 +53,8 @@ typedef struct {
     double cost;
 } vrp_score;
 
+#define VRP_NO_SCORE ((vrp_score){INT64_MAX, 0}) /* worse than any plan's */
+
 static inline vrp_score vrp_score_add(vrp_score a, vrp_score b) {
     return (vrp_score){a.shortfall + b.shortfall, a.cost + b.cost};
 }

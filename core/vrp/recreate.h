@@ -28,7 +28,7 @@ VRP_INLINE bool chance(vrp_search *s, double probability) {
 }
 
 VRP_INLINE bool blinks(vrp_search *s) {
-    return s->part->iterations && chance(s, s->blink_rate);
+    return !s->is_inserting && chance(s, s->blink_rate);
 }
 
 /* Adds a slot to the candidates, unless it was seen or has less spare capacity than `needed`. */
@@ -253,10 +253,14 @@ VRP_INLINE void order_removed(vrp_search *s, unsigned uses, int32_t *requests) {
     int32_t keys[MOST_REMOVED] = {0}, count = s->removed_count;
     const float *ranks = s->model.ranks[order == RANDOM ? 0 : order];
     float weight = order == RANDOM ? 0 : 0x1p15f;
+    /* While making room, those that were absent longest often go first. */
+    const int32_t *retries = s->part->retries && chance(s, 0.5) ? s->part->retries : NULL;
     for (int32_t k = 0; k < count; k++) {
-        keys[k] = ((int32_t)(ranks[s->removed[k].request] * weight) << 15 |
-                   (int32_t)(rng_bits(&s->random) >> 55) << 6 | k) -
-                  INT32_MAX;
+        int32_t request = s->removed[k].request;
+        float rank =
+            retries ? 0x1p15f / sqrtf(sqrtf(2 + (float)retries[request])) : ranks[request] * weight;
+        keys[k] =
+            ((int32_t)rank << 15 | (int32_t)(rng_bits(&s->random) >> 55) << 6 | k) - INT32_MAX;
     }
     for (int32_t k = 0; k < count; k++) {
         int32_t before = 0;
@@ -285,7 +289,7 @@ VRP_INLINE bool recreate(vrp_search *s, unsigned uses, double allowance, recreat
     for (int32_t k = 0; k < s->removed_count; k++) {
         int32_t request = requests[k];
         if (mode == RECREATE_RANDOM && chance(s, 0.5) && insert_at_random(s, request)) continue;
-        vrp_score absence = s->model.absence[request];
+        vrp_score absence = weighted_absence(s, request);
         double bound = absence.shortfall || mode == RECREATE_EAGER ? FLT_MAX : absence.cost;
         if (prunes && s->change.shortfall == 0 && allowance - s->change.cost < bound) {
             bound = allowance - s->change.cost;

@@ -20,6 +20,8 @@ static const double WHOLE_SPLIT_RATE = 0.5;
 static const double TAIL_RATE = 0.2;
 static const double OPEN_RATE = 0.1;
 
+enum { MOST_RETRIES = 1 << 26 }; /* so that no weighted shortfall overflows */
+
 /* A gap that a ruin left: so many of the route's tasks come before it. */
 typedef struct {
     int32_t slot, before;
@@ -36,7 +38,9 @@ VRP_INLINE void note_removed(vrp_search *s, unsigned uses, int32_t request) {
 
 VRP_INLINE void retry_absent(vrp_search *s, unsigned uses, int32_t request) {
     note_removed(s, uses, request);
-    s->change.shortfall -= s->model.absence[request].shortfall;
+    int32_t *retries = s->part->retries;
+    if (retries && retries[request] < MOST_RETRIES) retries[request]++;
+    s->change.shortfall -= weighted_absence(s, request).shortfall;
     s->change.cost -= s->model.absence[request].cost;
 }
 
@@ -114,6 +118,13 @@ static void exchange_tails(vrp_search *s, route_cut a, route_cut b, bool reverse
     s->change.cost += penalized_cost(s, a.slot) + penalized_cost(s, b.slot);
 }
 
+/* False if the head of one route surely ends too late for the tail of the other. */
+static bool is_in_time(const vrp_search *s, route_cut head, route_cut tail) {
+    const search_route *x = &s->routes[head.slot], *y = &s->routes[tail.slot];
+    if (!(s->model.uses & USES_TIMES) || x->class != y->class) return true;
+    return column(x, COLUMN_LEAVE)[head.before] <= column(y, COLUMN_LATEST)[tail.before + 1];
+}
+
 /* Strings alone cannot move a long tail, split a route or change its vehicle. An exchange of tails
  * does all three: with an idle vehicle as the other route, or with the cuts at the start. */
 static void reconnect(vrp_search *s, const route_cut cuts[2], int32_t cut_count) {
@@ -126,11 +137,13 @@ static void reconnect(vrp_search *s, const route_cut cuts[2], int32_t cut_count)
     }
     if (s->routes[a.slot].class != s->routes[b.slot].class && chance(s, 0.5))
         a.before = b.before = 0;
+    if (!is_in_time(s, a, b) || !is_in_time(s, b, a)) return;
     exchange_tails(s, a, b, !m->rules.has_times && !m->rules.has_shipments && chance(s, 0.5));
 }
 
 static inline int32_t choose_seed(vrp_search *s) {
     if (s->wanted_count && chance(s, 0.5)) return s->absent[rng_below(&s->random, s->absent_count)];
+    if (s->part->seed_count) return s->part->seeds[rng_below(&s->random, s->part->seed_count)];
     return s->tasks[rng_below(&s->random, s->task_count)];
 }
 

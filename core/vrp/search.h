@@ -19,18 +19,24 @@ typedef struct {
 typedef struct {
     const int32_t *heads; /* the routes and the absent requests that it may change */
     int32_t head_count;
+    const int32_t *seeds; /* the tasks at which ruins begin; with a count of 0, all of its tasks */
+    int32_t seed_count;
     int32_t *idle; /* by class: the unused vehicles that it may take */
     /* It reads `current` and leaves its last state there. `best` gets its best state that breaks no
-     * rule, or has a shortfall of INT64_MAX. */
+     * rule, or has VRP_NO_SCORE. */
     vrp_link *current, *best;
     vrp_score current_score, best_score;
     float *alone; /* by request: the least cost on a vehicle of its own; NAN until it is known */
+    /* By request: how often it was tried while absent, which multiplies its shortfall. NULL unless
+     * the search is making room. */
+    int32_t *retries;
     rng random;
     run *run;
-    /* With no iterations, it puts each absent request at its cheapest place, in the given order. */
+    bool inserts; /* whether it first puts each absent request at its cheapest place, in order */
     int64_t iterations, accepted, overloaded;
     int32_t
         wanted; /* absent requests at its end that add to the shortfall and fit an empty vehicle */
+    double penalty; /* for the overloads at its end */
     double temperature;
     double overload_weight; /* the penalty for a unit of load; INFINITY forbids overloads */
 } vrp_part;

@@ -73,6 +73,7 @@ static void insert_absent(vrp_search *s) {
     unsigned uses = s->model.uses;
     double deadline = INFINITY;
 
+    s->is_inserting = true;
     for (int32_t k = 0; k < part->head_count && !s->out_of_memory; k++) {
         int32_t request = part->heads[k];
         if (s->route_of[request] != SLOT_ABSENT) continue;
@@ -84,14 +85,14 @@ static void insert_absent(vrp_search *s) {
         retry_absent(s, uses, request);
         if (!recreate(s, uses, 0, RECREATE_GREEDY) || !commit_trial(s, 0)) undo_trial(s, uses);
     }
+    s->is_inserting = false;
     keep_if_best(s);
 }
 
 static bool improve(vrp_search *s, vrp_part *part) {
     if (!load_part(s, part)) return false;
-    if (part->iterations == 0) {
-        insert_absent(s);
-    } else if (s->task_count) {
+    if (part->inserts) insert_absent(s);
+    if (s->task_count) {
         unsigned uses = s->model.uses;
         (uses == 0 ? anneal_plain : uses == USES_TIMES ? anneal_timed : anneal_any)(s);
     }

@@ -1,57 +1,74 @@
-/* The first step builds a plan by savings or cheapest insertion. Each later one splits the routes
- * into parts, anneals every part at one temperature, and joins them again. Between steps the whole
- * state is two linked solutions and a few numbers. */
+/* A job goes through these phases, in steps of a few milliseconds:
+ *
+ *     construction:   a first plan, by savings or cheapest insertion
+ *     making room:    only if that leaves out requests that might be served
+ *     annealing:      one cooling, whose parts the threads share; or many short ones, each on one
+ *                     thread, which found a population
+ *     recombination:  the population breeds
+ *
+ * Crossover gains much on some problems, and on others less than one long cooling would. So a long
+ * budget first goes through the last two phases with a small pilot population. The more alike its
+ * members grow, the better they trade routes, and the larger a population is worth founding. */
 #include "core/vrp/solver.h"
 
-#include "core/base/compare.h"
 #include "core/base/costs.h"
-#include "core/mcmc/drivers/schedule.h"
-#include "core/vrp/partition.h"
 #include "core/vrp/plan.h"
-#include "core/vrp/savings.h"
+#include "core/vrp/population.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const double COOLING_RATIO = 50; /* of the first temperature to the last */
-static const double ROUND_LENGTH = 10;  /* the unit of round_count, in iterations per task² */
-static const double PART_TASKS = 2000;
+/* Making room may use this share of a limit. Without one, it may use so many times the planned
+ * iterations, and those come on top. */
+static const double ROOM_SHARE = 0.6, UNLIMITED_ROOM_SHARE = 4;
+static const double FOUNDING_SHARE = 0.4; /* of the budget of a population */
+/* The pilot has so many iterations for each task, if that is at most this share of the budget. */
+static const double PILOT_LENGTH = 500, MOST_PILOT_SHARE = 0.25;
+static const double LEAST_CONVERGENCE = 0.2; /* the share of its diversity that it must lose */
+/* The units of population_size, in iterations per task and per task². */
+static const double MEMBER_LENGTH = 6, ROUND_LENGTH = 10;
 
-/* Overloads: how many routes should have one, and at first what share of the routes besides. */
-static const double OVERLOADED_ROUTES = 0.5, OVERLOADED_SHARE = 0.01;
-/* Their penalty's weight starts at so many mean legs for a mean demand, and moves by this share in
- * a step. */
-static const double FIRST_WEIGHT = 10, WEIGHT_STEP = 0.1;
-static const double SETTLING = 0.85; /* the share of a cooling after which it only rises */
-/* While requests find no room, this stretch of a cooling is so many times hotter. */
-static const double REHEAT_START = 0.05, REHEAT_END = 0.3, REHEAT_FACTOR = 10;
+enum { LEAST_STEP = 2048, LEAST_COOLING_STEPS = 64, PILOT_MEMBERS = 4 };
 
-enum { LEAST_PART_ROUTES = 4, MOST_PARTS = 256, LEAST_STEP = 2048 };
+typedef enum { CONSTRUCTION, MAKING_ROOM, ANNEALING, RECOMBINATION } solver_phase;
+
+/* A chain, with what it does in the current step. */
+typedef struct {
+    _Alignas(64) vrp_chain chain;
+    vrp_crossover *crossover;
+    vrp_part step;
+    bool failed;
+} solver_lane;
 
 struct vrp_solver {
     const vrp_problem *problem;
     const vrp_options *options;
     run *run;
     arena memory;
-    bool prepared;
     vrp_model model;
-    const vrp_search_functions *search;
-    vrp_search **searches; /* by member of the team */
-    vrp_partition partition;
-    vrp_part *parts;
-    bool *part_failed;
+    vrp_workers workers;
+    solver_lane *lanes; /* room for one a thread */
+    int lanes_made;
+    vrp_population population;
     vrp_plan_writer *writer;
-    vrp_link *current, *best, *found;
-    float *alone;
+    vrp_link *best;
+    int32_t *retries;
+    double fraction; /* of the cooling or the breeding, in this step */
+    bool restarts;   /* whether this step begins a new cooling */
 
     struct {
-        bool started;
-        rng random;
+        solver_phase phase;
         vrp_score best;
-        double leg_cost, overload_weight;
-        int overloaded_steps; /* in a row, with more overloaded routes than the target */
-        bool reheats, from_savings;
-    } state;
+        int32_t least_wanted;
+        double last_gain; /* the share of the budget at which least_wanted last fell */
+        uint64_t room_iterations;
+        /* The annealing and recombination that are under way. */
+        double start, end; /* as shares of the budget */
+        int lanes, rounds; /* so many coolings found the population; with 0 rounds there is none */
+        int round;
+        bool is_pilot;
+        double first_diversity;
+    } at;
 };
 
 /* The iterations of a run with no limit: a few seconds at most, until that would leave too few for
@@ -82,7 +99,7 @@ static double expected_iterations(const vrp_problem *p, const budget *b) {
 
 vrp_estimate vrp_solver_estimate(const vrp_problem *p, const budget *b) {
     /* The arrays that go with a task, rounded up. */
-    const double SHARED_BYTES = 1200, THREAD_BYTES = 1200;
+    const double SHARED_BYTES = 1200 + VRP_MOST_MEMBERS * sizeof(vrp_link), THREAD_BYTES = 1400;
     double n = p->task_count, locations = p->location_count + 1.0, vehicles = 0, breaks = 0;
     double bytes =
         n * (SHARED_BYTES + 24.0 * p->dimensions + 4.0 * p->type_count + p->skill_count / 8.0);
@@ -95,8 +112,9 @@ vrp_estimate vrp_solver_estimate(const vrp_problem *p, const budget *b) {
         vehicles += p->vehicles[i].count;
         breaks = fmax(breaks, p->vehicles[i].break_count);
     }
-    int threads = (int)fmax(1, fmin(fmin(vehicles / LEAST_PART_ROUTES, n / 50), MOST_PARTS));
-    bytes += 16 * n * breaks + p->vehicle_count * (4.0 * MOST_PARTS + sizeof(vrp_class)) +
+    int threads =
+        (int)fmax(1, fmin(fmin(vehicles / VRP_LEAST_PART_ROUTES, n / 50), VRP_MOST_PARTS));
+    bytes += 16 * n * breaks + p->vehicle_count * (4.0 * VRP_MOST_PARTS + sizeof(vrp_class)) +
              24 * locations;
     bytes += fmax(1, b->threads) * (n * (THREAD_BYTES + 24.0 * p->dimensions) + (1 << 18));
     /* Among few locations, legs of any kind are as quick as those in a plane. */
@@ -111,14 +129,14 @@ vrp_solver *vrp_solver_new(const vrp_problem *p, const vrp_options *o, run *r, f
         fault_no_memory(f);
         return NULL;
     }
-    *s = (vrp_solver){.problem = p, .options = o, .run = r, .search = SIMD_CHOOSE(vrp_search_path)};
-    s->state.random = rng_new(o->seed, 0);
+    *s = (vrp_solver){
+        .problem = p, .options = o, .run = r, .at = {.best = VRP_NO_SCORE, .lanes = 1}};
     return s;
 }
 
 void vrp_solver_free(vrp_solver *s) {
     if (!s) return;
-    for (int k = 0; s->searches && s->searches[k]; k++) s->search->release(s->searches[k]);
+    for (vrp_search **at = s->workers.searches; at && *at; at++) s->workers.search->release(*at);
     arena_free(&s->memory);
     free(s);
 }
@@ -127,179 +145,100 @@ static int thread_count(const vrp_solver *s) {
     return team_size(run_team(s->run));
 }
 
-/* A whole number for each thread, and enough that each part stays in the cache. */
-static int most_parts(const vrp_solver *s) {
-    int threads = thread_count(s);
-    return (int)fmin(MOST_PARTS,
-                     threads * ceil((s->problem->task_count + 1.0) / (threads * PART_TASKS)));
+static void add_lane(vrp_solver *s) {
+    rng random = rng_new(s->options->seed, (uint64_t)s->lanes_made);
+    s->lanes[s->lanes_made++].chain = vrp_chain_new(&s->workers, random, &s->memory);
 }
 
 static bool prepare(vrp_solver *s) {
     arena *memory = &s->memory;
-    if (s->prepared) return !memory->failed;
-    s->prepared = true;
     vrp_model *m = &s->model;
+    if (s->workers.model) return !memory->failed;
+    s->workers = (vrp_workers){m, s->run, SIMD_CHOOSE(vrp_search_path)};
     vrp_model_build(m, s->problem, memory);
     if (memory->failed) return false;
-    int32_t n = m->task_count;
-    s->current = ARENA_ARRAY(memory, vrp_link, n);
-    s->best = ARENA_ARRAY(memory, vrp_link, n);
-    s->found = ARENA_ARRAY(memory, vrp_link, n);
-    s->alone = ARENA_ARRAY(memory, float, n);
-    s->partition =
-        (vrp_partition){m, ARENA_ARRAY(memory, vrp_unit, n), ARENA_ARRAY(memory, int32_t, n)};
+    s->best = ARENA_ARRAY(memory, vrp_link, m->task_count);
+    s->retries = ARENA_ARRAY(memory, int32_t, m->task_count);
     s->writer = vrp_plan_writer_new(m, memory);
-    s->parts = ARENA_ARRAY(memory, vrp_part, most_parts(s));
-    s->part_failed = ARENA_ARRAY(memory, bool, most_parts(s));
-    s->searches = ARENA_ARRAY(memory, vrp_search *, thread_count(s) + 1);
+    s->lanes = ARENA_ARRAY(memory, solver_lane, thread_count(s));
+    s->workers.searches = ARENA_ARRAY(memory, vrp_search *, thread_count(s) + 1);
     for (int k = 0; k < thread_count(s) && !memory->failed; k++)
-        s->searches[k] = s->search->create(m, memory);
-    for (int k = 0; k < most_parts(s) && !memory->failed; k++) {
-        s->parts[k].idle = ARENA_ARRAY(memory, int32_t, m->class_count);
-    }
+        s->workers.searches[k] = s->workers.search->create(m, memory);
+    if (!memory->failed) add_lane(s);
     return !memory->failed;
 }
 
-static void improve_part(void *context, int piece, int member) {
-    vrp_solver *s = context;
-    vrp_part part = s->parts[piece]; /* so that no two threads write to one cache line */
-    s->part_failed[piece] = !s->search->improve(s->searches[member], &part);
-    s->parts[piece] = part;
+static bool prepare_population(vrp_solver *s) {
+    int members = s->at.lanes * s->at.rounds;
+    s->population = vrp_population_new(s->model.task_count, members, &s->memory);
+    for (int k = 0; members && k < s->at.lanes; k++) {
+        if (k == s->lanes_made) add_lane(s);
+        if (!s->lanes[k].crossover)
+            s->lanes[k].crossover = vrp_crossover_new(&s->model, &s->memory);
+    }
+    return !s->memory.failed;
 }
 
-/* Searches the listed units in so many parts, and returns their sum in `whole`, which also has the
- * settings. False when out of memory. */
-static bool improve(vrp_solver *s, int count, vrp_part *whole) {
-    for (int k = 0; k < count; k++) {
-        s->parts[k] = (vrp_part){.idle = s->parts[k].idle,
-                                 .current = s->current,
-                                 .best = s->found,
-                                 .alone = s->alone,
-                                 .run = s->run,
-                                 .random = rng_new(rng_bits(&s->state.random), 0),
-                                 .iterations = (whole->iterations + k) / count,
-                                 .temperature = whole->temperature,
-                                 .overload_weight = whole->overload_weight};
-    }
-    vrp_partition_split(&s->partition, s->current, s->parts, count, &s->state.random);
-    team_for(run_team(s->run), count, improve_part, s);
-    bool allowed = true;
-    whole->iterations = 0;
-    for (int k = 0; k < count; k++) {
-        const vrp_part *part = &s->parts[k];
-        if (s->part_failed[k]) return false;
-        allowed &= part->best_score.shortfall < INT64_MAX;
-        if (allowed) whole->best_score = vrp_score_add(whole->best_score, part->best_score);
-        whole->current_score = vrp_score_add(whole->current_score, part->current_score);
-        whole->iterations += part->iterations;
-        whole->accepted += part->accepted;
-        whole->wanted += part->wanted;
-        whole->overloaded += part->overloaded;
-    }
-    if (allowed && vrp_score_is_better(whole->best_score, s->state.best)) {
-        s->state.best = whole->best_score;
-        memcpy(s->best, s->found, (size_t)s->model.task_count * sizeof *s->best);
-    }
-    return true;
+static void copy_links(const vrp_solver *s, vrp_link *to, const vrp_link *from) {
+    memcpy(to, from, (size_t)s->model.task_count * sizeof *to);
 }
 
-/* The mean cost of a leg between two tasks of the current solution, or failing that of a leg from
- * the depot. It sets the scale of the temperature. */
-static double mean_leg_cost(const vrp_solver *s) {
-    const vrp_model *m = &s->model;
-    double sums[2] = {0}, counts[2] = {0};
-    for (int32_t head = 0; head < m->task_count; head++) {
-        if (s->current[head].class == VRP_NONE) continue;
-        int32_t vehicle = m->classes[s->current[head].class].vehicle;
-        const vrp_vehicle *v = &s->problem->vehicles[vehicle];
-        for (int32_t t = head, from = v->start; t != VRP_LAST; t = s->current[t].next) {
-            sums[t == head] += vrp_leg_cost(&m->rules, vehicle, from, m->stops[t].location);
-            counts[t == head]++;
-            from = m->stops[t].location;
-        }
-    }
-    return sums[0] > 0 ? sums[0] / counts[0] : sums[1] > 0 ? sums[1] / counts[1] : 1;
+static vrp_member best_of(const vrp_chain *c) {
+    return (vrp_member){c->best, c->at.best};
 }
 
-static double mean_demand(const vrp_model *m) {
-    double sum = 0;
-    for (size_t i = 0; i < (size_t)m->task_count * (size_t)m->dimensions; i++) sum += m->demand[i];
-    return sum / m->task_count;
+static uint64_t total_iterations(const vrp_solver *s) {
+    return s->at.room_iterations + planned_iterations(s->problem);
 }
 
-/* A small plan soon forgets its start. Savings know nothing of times, or of choosing a vehicle. */
-static bool suits_savings(const vrp_model *m) {
-    return m->task_count > PART_TASKS && m->class_count == 1 && !(m->uses & USES_TIMES) &&
-           !m->rules.problem->vehicles[0].warm_start_count;
+static double used_fraction(const vrp_solver *s) {
+    return run_fraction(s->run, total_iterations(s));
 }
 
-/* The warm starts or savings, and then the other requests: by priority, and the farthest first. */
-static bool construct(vrp_solver *s) {
-    const vrp_model *m = &s->model;
-    for (int32_t t = 0; t < m->task_count; t++) {
-        s->current[t] = (vrp_link){VRP_ABSENT, VRP_NONE};
-        s->alone[t] = NAN;
-    }
-    for (int32_t i = 0; i < s->problem->vehicle_count; i++) {
-        const vrp_vehicle *v = &s->problem->vehicles[i];
-        for (int32_t k = 0; k < v->warm_start_count; k++) {
-            s->current[v->warm_start[k]] =
-                (vrp_link){k + 1 < v->warm_start_count ? v->warm_start[k + 1] : VRP_LAST,
-                           k ? VRP_NONE : m->class_of[i]};
-        }
-    }
-    if (suits_savings(m) && !vrp_link_by_savings(m, s->run, s->current)) return false;
-    vrp_partition *p = &s->partition;
-    vrp_partition_list(p, s->current);
-    s->state.from_savings = suits_savings(m) && p->route_count > 0;
-    for (vrp_unit *unit = p->units; unit < p->units + p->unit_count; unit++) {
-        unit->key = m->ranks[BY_FAR][unit->head] - (double)m->absence[unit->head].shortfall;
-    }
-    qsort(p->units, (size_t)p->unit_count, sizeof *p->units, compare_doubles);
-    s->state.best.shortfall = INT64_MAX;
-    if (!improve(s, 1, &(vrp_part){.overload_weight = INFINITY})) return false;
-    s->state.leg_cost = mean_leg_cost(s);
-    s->state.overload_weight = INFINITY;
-    s->state.started = true;
-    return true;
+/* Of the whole budget, on so many threads. */
+static double iterations_on(const vrp_solver *s, int threads) {
+    budget b = *run_budget(s->run);
+    b.time_limit *= threads;
+    return budget_is_limited(&b) ? expected_iterations(s->problem, &b)
+                                 : (double)total_iterations(s);
 }
 
-/* Overloads are allowed once every request that can be served is. Their penalty's weight then
- * follows the number of overloaded routes. It rises faster the longer there are too many, and at
- * the end. After savings the routes are full already, and overloads cost more time than they gain.
+/* Spends the budget from now to `end` on a population of about so many members, or on one cooling.
  */
-static void adjust_overload_weight(vrp_solver *s, const vrp_part *whole, int parts,
-                                   double fraction) {
-    double demand = mean_demand(&s->model), *weight = &s->state.overload_weight;
-    if (demand == 0 || s->state.from_savings || (*weight == INFINITY && whole->wanted)) return;
-    double unit = s->state.leg_cost / demand;
-    double overloaded = (double)whole->overloaded * parts / (double)whole->iterations;
-    double target =
-        OVERLOADED_ROUTES + OVERLOADED_SHARE * s->partition.route_count * (1 - fraction);
-    s->state.overloaded_steps = overloaded > target ? s->state.overloaded_steps + 1 : 0;
-    if (*weight == INFINITY) {
-        *weight = FIRST_WEIGHT * unit;
-    } else if (overloaded > target) {
-        *weight *=
-            fraction < SETTLING ? 1 + WEIGHT_STEP * fmax(1, s->state.overloaded_steps / 4.0) : 4;
-    } else if (fraction < SETTLING) {
-        *weight /= 1 + WEIGHT_STEP;
-    }
-    *weight = fmax(1e-1 * unit, fmin(*weight, 1e9 * unit));
+static bool begin_annealing(vrp_solver *s, int members, double end) {
+    int threads = thread_count(s);
+    s->at.phase = ANNEALING;
+    s->at.start = used_fraction(s);
+    s->at.end = end;
+    s->at.is_pilot = end < 1;
+    s->at.round = -1;
+    s->at.rounds = (members + threads - 1) / threads;
+    s->at.lanes = members ? (members + s->at.rounds - 1) / s->at.rounds : 1;
+    vrp_chain_start_from(&s->lanes[0].chain, s->best);
+    return prepare_population(s);
 }
 
-/* A long budget is spent on several coolings, which end in different local optima. Both their
- * number and their length grow with its square root. */
-static double round_count(const vrp_solver *s) {
-    double n = s->model.task_count,
-           iterations = expected_iterations(s->problem, run_budget(s->run));
-    return fmax(1, floor(sqrt(iterations / (ROUND_LENGTH * n * n))));
+static bool begin_search(vrp_solver *s) {
+    int threads = (int)fmin(thread_count(s), PILOT_MEMBERS);
+    double share = PILOT_LENGTH * s->model.task_count / iterations_on(s, threads);
+    double used = used_fraction(s);
+    bool has_pilot = share > 0 && share <= MOST_PILOT_SHARE * (1 - used);
+    return has_pilot ? begin_annealing(s, PILOT_MEMBERS, used + share) : begin_annealing(s, 0, 1);
 }
 
-/* In mean legs. A larger plan needs more heat before its routes can change districts. Savings find
- * good districts, which that much heat would undo. */
-static double first_temperature(const vrp_solver *s) {
-    return s->state.from_savings ? 3 : fmax(2, fmin(sqrt(s->model.task_count) / 6, 6));
+/* After the pilot. Both the number of coolings and their length grow with the root of the budget.
+ * Where crossover does little, several pay only once they are long enough to have stopped gaining.
+ */
+static int population_size(const vrp_solver *s) {
+    double n = s->model.task_count;
+    double each = iterations_on(s, thread_count(s)) * (1 - used_fraction(s)) / n;
+    double diversity = vrp_population_diversity(&s->population, s->lanes[0].crossover);
+    double convergence =
+        s->population.count > 1 ? 1 - diversity / fmax(1, s->at.first_diversity) : 0;
+    double size = sqrt(convergence >= LEAST_CONVERGENCE ? each * convergence / MEMBER_LENGTH
+                                                        : each / (ROUND_LENGTH * n));
+    /* begin_annealing rounds it up, by at most its root. */
+    return size < PILOT_MEMBERS ? 0 : (int)fmin(size, VRP_MOST_MEMBERS - sqrt(VRP_MOST_MEMBERS));
 }
 
 /* Whether the fleet could carry all that should be served, if loads could be split at will. */
@@ -312,7 +251,7 @@ static bool has_total_capacity(const vrp_solver *s) {
             spare += v->capacity ? v->count * v->capacity[d] : INFINITY;
         }
         for (int32_t t = 0; t < m->task_count; t++) {
-            if (m->absence[t].shortfall && s->alone[t] != INFINITY)
+            if (m->absence[t].shortfall && s->lanes[0].chain.alone[t] != INFINITY)
                 spare -= m->demand[(size_t)t * (size_t)m->dimensions + (size_t)d];
         }
         if (spare < 0) return false;
@@ -320,49 +259,159 @@ static bool has_total_capacity(const vrp_solver *s) {
     return true;
 }
 
-/* Making room for the last requests may take moves that cost much and serve no more. */
-static bool should_reheat(const vrp_solver *s, const vrp_part *whole, double fraction) {
-    return whole->wanted && fraction > REHEAT_START && fraction < REHEAT_END &&
-           has_total_capacity(s);
+/* Takes what the lanes did in a step. */
+static bool collect(vrp_solver *s, progress *report) {
+    int64_t iterations = 0, accepted = 0;
+    for (solver_lane *lane = s->lanes; lane < s->lanes + s->at.lanes; lane++) {
+        if (lane->failed) return false;
+        iterations += lane->step.iterations;
+        accepted += lane->step.accepted;
+        if (!vrp_score_is_better(lane->chain.at.best, s->at.best)) continue;
+        s->at.best = lane->chain.at.best;
+        copy_links(s, s->best, lane->chain.best);
+    }
+    if (iterations == 0) return true;
+    run_count(s->run, (uint64_t)iterations);
+    report->current = s->lanes[0].step.current_score.cost;
+    report->temperature = s->lanes[0].step.temperature;
+    report->acceptance_rate = (double)accepted / (double)iterations;
+    return true;
 }
 
-static bool anneal(vrp_solver *s, progress *report) {
-    int32_t n = s->model.task_count;
-    uint64_t planned = planned_iterations(s->problem);
-    double rounds = round_count(s), elapsed = rounds * run_fraction(s->run, planned);
-    double fraction = elapsed - fmin(floor(elapsed), rounds - 1); /* of this round */
-    double hot = first_temperature(s);
-    schedule cooling = schedule_resolve(SCHEDULE_DEFAULT, hot, hot / COOLING_RATIO);
-    vrp_partition_list(&s->partition, s->current);
-    int32_t room = s->partition.route_count / LEAST_PART_ROUTES;
-    int parts = (int)fmax(1, fmin(most_parts(s), room));
-    /* Long enough to pay for loading the parts, and short enough to cool in many steps. */
-    double total = expected_iterations(s->problem, run_budget(s->run));
-    uint64_t wanted = (uint64_t)fmin(fmax(LEAST_STEP * parts, 2.0 * n), total / (64 * rounds) + 1);
-    vrp_part whole = {.iterations = (int64_t)run_allowance(s->run, wanted),
-                      .temperature =
-                          s->state.leg_cost * schedule_temperature(&cooling, 0, fraction),
-                      .overload_weight = s->state.overload_weight};
-    if (s->state.reheats) whole.temperature *= REHEAT_FACTOR;
-    if (whole.iterations == 0) return true;
-    if (whole.iterations < parts) parts = 1;
-    if (!improve(s, parts, &whole)) return false;
-    run_count(s->run, (uint64_t)whole.iterations);
-    s->state.leg_cost = mean_leg_cost(s);
-    s->state.reheats = should_reheat(s, &whole, fraction);
-    adjust_overload_weight(s, &whole, parts, fraction);
-    report->current = whole.current_score.cost;
-    report->temperature = whole.temperature;
-    report->acceptance_rate = (double)whole.accepted / (double)whole.iterations;
-    if (!budget_is_limited(run_budget(s->run)) && run_iterations(s->run) >= planned) {
-        run_end(s->run, STOP_COMPLETED);
+/* Shares the iterations of a step among the lanes, of which the first gets the most. */
+static void plan_step(vrp_solver *s, double wanted) {
+    int64_t total = (int64_t)run_allowance(s->run, (uint64_t)wanted);
+    for (int k = 0; k < s->at.lanes; k++) {
+        s->lanes[k].step = (vrp_part){.iterations = (total + s->at.lanes - 1 - k) / s->at.lanes};
     }
+}
+
+/* Long enough to pay for loading the parts, and short enough to cool in many steps. */
+static void plan_cooling_step(vrp_solver *s, double cooling_iterations) {
+    double ample = fmax(LEAST_STEP * s->lanes[0].chain.most_parts, 2.0 * s->model.task_count);
+    plan_step(s, fmin(ample, cooling_iterations / LEAST_COOLING_STEPS + s->at.lanes));
+}
+
+static bool construct(vrp_solver *s, progress *report) {
+    solver_lane *lane = s->lanes;
+    if (!vrp_chain_construct(&lane->chain, false, &lane->step) || !collect(s, report)) return false;
+    s->at.phase = MAKING_ROOM;
+    s->at.least_wanted = lane->step.wanted;
+    return (lane->step.wanted && has_total_capacity(s)) || begin_search(s);
+}
+
+/* Anneals with each request weighed by how long it has been absent
+ * (Christiaens and Vanden Berghe, 2020). That ends when all are in, or when at the latest pace they
+ * would not all get in. */
+static bool make_room(vrp_solver *s, progress *report) {
+    solver_lane *lane = s->lanes;
+    plan_cooling_step(s, iterations_on(s, thread_count(s)));
+    lane->step.retries = s->retries;
+    if (!vrp_chain_cool(&lane->chain, lane->chain.most_parts, 0, &lane->step) ||
+        !collect(s, report))
+        return false;
+    s->at.room_iterations = run_iterations(s->run);
+    double planned = (double)planned_iterations(s->problem);
+    double used = budget_is_limited(run_budget(s->run))
+                      ? used_fraction(s) / ROOM_SHARE
+                      : (double)s->at.room_iterations / (UNLIMITED_ROOM_SHARE * planned);
+    if (lane->step.wanted < s->at.least_wanted) {
+        s->at.least_wanted = lane->step.wanted;
+        s->at.last_gain = used;
+    }
+    double finish = used + (used - s->at.last_gain) * (s->at.least_wanted - 1);
+    return (lane->step.wanted && finish < 1) || begin_search(s);
+}
+
+/* A new cooling starts from a new plan, or from the best if that serves more. */
+static bool restart(const vrp_solver *s, vrp_chain *c) {
+    vrp_part built;
+    if (!vrp_chain_construct(c, true, &built)) return false;
+    if (built.current_score.shortfall > s->at.best.shortfall) vrp_chain_start_from(c, s->best);
     return true;
+}
+
+static void cool_lane(void *context, int piece, int member) {
+    vrp_solver *s = context;
+    solver_lane *lane = &s->lanes[piece];
+    vrp_chain *c = &lane->chain;
+    c->member = member;
+    lane->failed = s->restarts && !restart(s, c);
+    /* A member must not be the plan that its cooling started from. */
+    if (s->fraction < 0.5) c->at.best = VRP_NO_SCORE;
+    if (lane->failed || lane->step.iterations == 0) return;
+    lane->failed = !vrp_chain_cool(c, 1, s->fraction, &lane->step);
+}
+
+static void breed_lane(void *context, int piece, int member) {
+    vrp_solver *s = context;
+    solver_lane *lane = &s->lanes[piece];
+    lane->chain.member = member;
+    lane->failed = !vrp_population_breed(&s->population, lane->crossover, &lane->chain, s->fraction,
+                                         &lane->step);
+}
+
+static double phase_iterations(const vrp_solver *s) {
+    int threads = s->at.rounds ? s->at.lanes : thread_count(s);
+    return iterations_on(s, threads) * (s->at.end - s->at.start);
+}
+
+/* In the next three, `fraction` is how far the run has come from at.start to at.end. */
+
+static bool recombine(vrp_solver *s, double fraction, progress *report) {
+    /* The pilot breeds every member, since it is to show how they mix. */
+    s->fraction = s->at.is_pilot ? 0 : (fraction - FOUNDING_SHARE) / (1 - FOUNDING_SHARE);
+    double ample = s->at.lanes * fmax(LEAST_STEP, 4.0 * s->model.task_count);
+    plan_step(s, fmin(ample, phase_iterations(s) / (2 * LEAST_COOLING_STEPS) + s->at.lanes));
+    team_for(run_team(s->run), s->at.lanes, breed_lane, s);
+    if (!collect(s, report)) return false;
+    for (solver_lane *lane = s->lanes; lane < s->lanes + s->at.lanes; lane++)
+        vrp_population_offer(&s->population, lane->crossover, best_of(&lane->chain));
+    return true;
+}
+
+static bool found_population(vrp_solver *s, double fraction, progress *report) {
+    double elapsed = s->at.rounds * fraction / FOUNDING_SHARE;
+    s->restarts = (int)elapsed > s->at.round;
+    for (int k = 0; s->restarts && s->at.round >= 0 && k < s->at.lanes; k++) {
+        vrp_member member = best_of(&s->lanes[k].chain);
+        if (member.score.shortfall < INT64_MAX) vrp_population_add(&s->population, member);
+    }
+    s->at.round = (int)elapsed;
+    if (s->at.round >= s->at.rounds) {
+        vrp_crossover *x = s->lanes[0].crossover;
+        vrp_population_offer(&s->population, x, (vrp_member){s->best, s->at.best});
+        s->at.first_diversity = vrp_population_diversity(&s->population, x);
+        s->at.phase = RECOMBINATION;
+        return recombine(s, fraction, report);
+    }
+    s->fraction = elapsed - s->at.round;
+    plan_cooling_step(s, phase_iterations(s) * FOUNDING_SHARE / s->at.rounds);
+    team_for(run_team(s->run), s->at.lanes, cool_lane, s);
+    return collect(s, report);
+}
+
+static bool cool(vrp_solver *s, double fraction, progress *report) {
+    vrp_chain *c = &s->lanes[0].chain;
+    plan_cooling_step(s, phase_iterations(s));
+    return vrp_chain_cool(c, c->most_parts, fraction, &s->lanes[0].step) && collect(s, report);
+}
+
+static bool advance(vrp_solver *s, progress *report) {
+    if (s->at.phase == CONSTRUCTION) return construct(s, report);
+    if (run_allowance(s->run, 1) == 0) return true;
+    if (s->at.phase == MAKING_ROOM) return make_room(s, report);
+    double used = used_fraction(s);
+    double fraction = used < s->at.end ? (used - s->at.start) / (s->at.end - s->at.start) : 1;
+    if (s->at.phase == ANNEALING)
+        return (s->at.rounds ? found_population : cool)(s, fraction, report);
+    if (s->at.is_pilot && fraction == 1) return begin_annealing(s, population_size(s), 1);
+    return recombine(s, fraction, report);
 }
 
 static bool has_reached_target(const vrp_solver *s) {
     double target = s->options->stop_at;
-    if (target == -INFINITY || s->state.best.cost > target + vrp_tolerance(target)) return false;
+    if (target == -INFINITY || s->at.best.cost > target + vrp_tolerance(target)) return false;
     for (int32_t t = 0; t < s->model.task_count; t++) {
         if (s->best[t].next == VRP_ABSENT && s->problem->tasks[t].penalty == INFINITY) return false;
     }
@@ -370,14 +419,15 @@ static bool has_reached_target(const vrp_solver *s) {
 }
 
 bool vrp_solver_step(vrp_solver *s, fault *f) {
-    progress report = progress_in(s->state.started ? "annealing" : "construction");
-    if (!prepare(s) || !(s->state.started ? anneal(s, &report) : construct(s))) {
-        return fault_no_memory(f);
-    }
+    static const char *const PHASES[] = {"construction", "making room", "annealing",
+                                         "recombination"};
+    progress report = progress_in(PHASES[s->at.phase]);
+    if (!prepare(s) || !advance(s, &report)) return fault_no_memory(f);
     if (has_reached_target(s)) run_end(s->run, STOP_AT);
-    if (s->model.task_count == 0) run_end(s->run, STOP_COMPLETED);
-    report.best = s->state.best.cost;
-    report.fraction = run_fraction(s->run, planned_iterations(s->problem));
+    report.best = s->at.best.cost;
+    report.fraction = used_fraction(s);
+    bool is_complete = !budget_is_limited(run_budget(s->run)) && report.fraction >= 1;
+    if (is_complete || s->model.task_count == 0) run_end(s->run, STOP_COMPLETED);
     run_report(s->run, report);
     return true;
 }
@@ -387,9 +437,11 @@ vrp_plan vrp_solver_plan(vrp_solver *s) {
 }
 
 void vrp_solver_serialize(vrp_solver *s, archive *a) {
-    ARCHIVE_VALUE(a, s->state);
-    if (a->failed || !s->state.started || !archive_require(a, prepare(s))) return;
-    ARCHIVE_ARRAY(a, s->current, s->model.task_count);
+    ARCHIVE_VALUE(a, s->at);
+    if (a->failed || s->at.phase == CONSTRUCTION) return;
+    if (archive_is_restoring(a) && !archive_require(a, prepare(s) && prepare_population(s))) return;
     ARCHIVE_ARRAY(a, s->best, s->model.task_count);
-    ARCHIVE_ARRAY(a, s->alone, s->model.task_count);
+    ARCHIVE_ARRAY(a, s->retries, s->model.task_count);
+    for (int k = 0; k < s->at.lanes; k++) vrp_chain_serialize(&s->lanes[k].chain, a);
+    vrp_population_serialize(&s->population, a);
 }

@@ -42,7 +42,7 @@ struct vrp_search {
     vrp_score change; /* as the floats have it, with the penalty for overloads */
     double overload_weight;
     int careful; /* for so many more trials, each insertion is checked against the rules */
-    bool moved_tails;
+    bool moved_tails, is_inserting;
 
     /* Slots that changed since the best state was written. */
     int32_t *stale, stale_count;
@@ -206,6 +206,14 @@ static inline bool is_wanted(const vrp_search *s, int32_t request) {
     return s->model.absence[request].shortfall > 0 && s->part->alone[request] != INFINITY;
 }
 
+/* What a trial counts for leaving a request out. While making room, one that has long been absent
+ * is worth several others, so the requests that are hard to place get in first. */
+static inline vrp_score weighted_absence(const vrp_search *s, int32_t request) {
+    vrp_score absence = s->model.absence[request];
+    if (s->part->retries) absence.shortfall *= 1 + s->part->retries[request];
+    return absence;
+}
+
 static void set_absent(vrp_search *s, int32_t request, bool absent) {
     s->wanted_count += is_wanted(s, request) ? (absent ? 1 : -1) : 0;
     if (absent) {
@@ -291,6 +299,7 @@ static inline void record_verdict(vrp_search *s, int32_t slot, vrp_verdict v) {
 static bool commit_trial(vrp_search *s, double allowance) {
     vrp_verdict verdicts[MOST_TOUCHED];
     vrp_score absence = {0};
+    int64_t weighted = 0;
     double rise = 0;
     bool differs = false, overloads = s->overloaded_count > 0;
     for (int32_t k = 0; k < s->touched_count; k++) {
@@ -315,12 +324,16 @@ static bool commit_trial(vrp_search *s, double allowance) {
     for (int32_t k = 0; k < s->removed_count; k++) {
         removed_request it = s->removed[k];
         moves[k] = (s->route_of[it.request] == SLOT_ABSENT) - (it.slot == SLOT_ABSENT);
-        /* A request that got in by an overload would never be left out again. */
-        if (overloads && moves[k] < 0 && s->model.absence[it.request].shortfall) return false;
+        /* A request that got in by an overload would never be left out again. A child of two plans
+         * may take that risk, since it is dropped if it fails. */
+        bool may_overload = s->is_inserting && is_wanted(s, it.request);
+        if (overloads && moves[k] < 0 && s->model.absence[it.request].shortfall && !may_overload)
+            return false;
         absence.shortfall += moves[k] * s->model.absence[it.request].shortfall;
+        weighted += moves[k] * weighted_absence(s, it.request).shortfall;
         absence.cost += moves[k] * s->model.absence[it.request].cost;
     }
-    if (absence.shortfall ? absence.shortfall > 0 : rise + absence.cost >= allowance) return false;
+    if (weighted ? weighted > 0 : rise + absence.cost >= allowance) return false;
     for (int32_t k = 0; k < s->removed_count; k++) {
         if (moves[k]) set_absent(s, s->removed[k].request, moves[k] > 0);
     }
@@ -358,7 +371,7 @@ static bool load_part(vrp_search *s, vrp_part *part) {
         }
         s->task_count += count;
     }
-    part->best_score = (vrp_score){INT64_MAX, 0};
+    part->best_score = VRP_NO_SCORE;
     keep_if_best(s);
     return true;
 }
@@ -366,6 +379,7 @@ static bool load_part(vrp_search *s, vrp_part *part) {
 static void store_part(vrp_search *s) {
     for (int32_t slot = FIRST_SLOT; slot < s->slot_count; slot++) {
         write_route(s, &s->routes[slot], s->part->current);
+        s->part->penalty += overload_cost(s, s->routes[slot].overload);
     }
     write_absent(s, s->part->current);
     s->part->current_score = s->score;

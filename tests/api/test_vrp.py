@@ -23,6 +23,28 @@ def test_rules_together_agree_with_enumeration(daemon, seed):
     assert_optimal(daemon, random_fleet(seed, features))
 
 
+@pytest.mark.parametrize("scarce", ["capacity", "time"])
+def test_a_fleet_with_nothing_to_spare_serves_every_job(daemon, scarce):
+    """Each of 12 vehicles is cut into three jobs, which fill its capacity or its shift exactly."""
+    r = random.Random(1)
+    cuts = [sorted(r.sample(range(1, 200), 2)) for _ in range(12)]
+    sizes = [size for a, b in cuts for size in (a, b - a, 200 - b)]
+    by_load = scarce == "capacity"
+    limit = {"capacity": [200]} if by_load else {"time_window": [0, 200]}
+    places = range(len(sizes) + 1)
+    costs = [[r.randrange(1, 100) * (i != j) for j in places] for i in places]
+    request = {
+        "type": "vrp",
+        "vehicles": [{"id": k, "start_index": 0, "end_index": 0} | limit for k in range(12)],
+        "jobs": [
+            {"id": i, "location_index": i} | ({"delivery": [s]} if by_load else {"service": s})
+            for i, s in enumerate(sizes, 1)
+        ],
+        "matrices": {"car": {"durations": [[0] * len(places)] * len(places), "costs": costs}},
+    }
+    assert daemon.solve(request | {"seed": 1, "threads": 1})["summary"]["unassigned"] == 0
+
+
 def on_a_line(vehicle, *jobs, **more):
     """Location i is 100 i seconds and 1000 i metres along. No road leads to location 4."""
     gaps = [[abs(i - j) for j in range(5)] for i in range(5)]

@@ -170,6 +170,18 @@ static void test_checkpoints_and_vector_paths_change_nothing(void **state) {
     }
 }
 
+/* The budget is enough for a pilot, and then for a population. */
+static void test_a_population_resumes_from_any_step(void **state) {
+    (void)state;
+    for (shape kind = LOADS; kind <= ALL_IN_MATRIX; kind += ALL_IN_MATRIX) {
+        town *t = town_new(kind, 0);
+        t->problem.task_count = 12;
+        summary usual = solved(&t->problem, 25000, 3, false);
+        assert_true(solved(&t->problem, 25000, 3, true).cost == usual.cost);
+        free(t);
+    }
+}
+
 static void test_unix_times_give_the_same_plan(void **state) {
     (void)state;
     town *early = town_new(WINDOWS, 0), *late = town_new(WINDOWS, 1.8e9);
@@ -215,6 +227,7 @@ static void test_a_warm_start_is_checked_and_kept(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_checkpoints_and_vector_paths_change_nothing),
+        cmocka_unit_test(test_a_population_resumes_from_any_step),
         cmocka_unit_test(test_unix_times_give_the_same_plan),
         cmocka_unit_test(test_threads_share_too_few_vehicles),
         cmocka_unit_test(test_a_warm_start_is_checked_and_kept),
