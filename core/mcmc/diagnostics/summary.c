@@ -26,7 +26,7 @@ typedef struct {
     size_t count, split_count; /* draws in all the chains, and in all the halves */
     ranked *sorted, *spare;
     double *excesses;
-    double *scores; /* of the whole ranks; 0 until first needed */
+    double *scores; /* by twice the rank; 0 until first needed */
     autocovariance halves;
 } summary_workspace;
 
@@ -42,7 +42,7 @@ static bool workspace_init(summary_workspace *w, const draws *d) {
     w->split_count = w->kept / 2 * 2 * (size_t)w->chains;
     w->sorted = ARENA_ARRAY(&w->memory, ranked, count);
     w->spare = ARENA_ARRAY(&w->memory, ranked, count);
-    w->scores = ARENA_ARRAY(&w->memory, double, count);
+    w->scores = ARENA_ARRAY(&w->memory, double, 2 * count);
     w->excesses = ARENA_ARRAY(&w->memory, double, count / 2);
     w->halves = autocovariance_new(2 * w->chains, w->kept / 2, &w->memory);
     return !w->memory.failed;
@@ -100,23 +100,22 @@ double summary_ess_of_halves(autocovariance *halves) {
  * 0. */
 static double normal_score(summary_workspace *w, size_t start, size_t end) {
     size_t twice = start + end - 1, mirrored = 2 * (w->split_count - 1) - twice;
-    if (twice % 2 == 0 && w->scores[twice / 2] != 0) return w->scores[twice / 2];
+    if (w->scores[twice] != 0) return w->scores[twice];
     double lower = (double)(mirrored < twice ? mirrored : twice) / 2;
     double score = normal_quantile((lower + 0.625) / ((double)w->split_count + 0.25));
     if (mirrored < twice) score = -score;
-    if (twice % 2) return score;
-    w->scores[mirrored / 2] = -score;
-    return w->scores[twice / 2] = score;
+    w->scores[mirrored] = -score;
+    return w->scores[twice] = score;
 }
 
 static variance_estimates rank_normalize(summary_workspace *w, const ranked *sorted) {
     double *series = w->halves.series;
     const double *scores = w->scores;
     for (size_t start = 0, count = w->split_count; start < count;) {
-        for (;
-             start + 1 < count && sorted[start + 1].key != sorted[start].key && scores[start] != 0;
+        for (; start + 1 < count && sorted[start + 1].key != sorted[start].key &&
+               scores[2 * start] != 0;
              start++) {
-            series[sorted[start].index] = scores[start];
+            series[sorted[start].index] = scores[2 * start];
         }
         size_t end = start + 1;
         while (end < count && sorted[end].key == sorted[start].key) end++;

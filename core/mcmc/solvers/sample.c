@@ -112,7 +112,7 @@ static double likely_store_bytes(const target *t, const sample_options *o) {
 /* The stores with their copies, each thread's room to summarise one column, and each column's name
  * and summary. */
 static double recording_bytes(const target *t, const sample_options *o) {
-    const double bytes_to_rank_a_draw = 48, bytes_a_column = 1000;
+    const double bytes_to_rank_a_draw = 56, bytes_a_column = 1000;
     double columns = (double)recorder_columns(t, o), store = likely_store_bytes(t, o);
     double one_column = store / sizeof(double) / fmax(1, columns);
     return STORE_COPIES * store + 2 * recorder_side_bytes(o) +
