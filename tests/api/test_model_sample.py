@@ -264,3 +264,15 @@ def test_one_slow_chain_on_a_large_model_does_not_turn_to_tempering(daemon):
         job("sample", target, kernel="metropolis", chains=1, warmup=50, draws=100)
     )
     assert result["method"] == "plain" and "chains_disagree" in warning_codes(result)
+
+
+def test_straight_trajectories_keep_a_skewed_law(daemon):
+    target = density("3 * sum(x) - sum(exp(x))", x={"size": 20})
+    done = daemon.run(job("sample", target, draws=2000, observables={"y": "exp(x[1])^2"}))
+    assert_mean(done["result"], "x[2]", special.digamma(3))
+    assert_mean(done["result"], "y", 12)
+    figures = daemon.get(f"/v1/jobs/{done['id']}/draws").expect(200)["sample_stats"]
+    steps, sizes = np.array(figures["n_steps"]), np.array(figures["step_size"])
+    by_nuts = sizes == sizes.max(axis=1, keepdims=True)
+    assert by_nuts.mean() == pytest.approx(1 / 8, abs=0.02)
+    assert steps[~by_nuts].mean() < steps[by_nuts].mean()
