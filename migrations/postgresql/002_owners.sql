@@ -27,6 +27,8 @@ CREATE INDEX jobs_by_owner_and_type ON jobs ((status || ' ' || owner || ' ' || t
 CREATE INDEX jobs_in_turn ON jobs (owner, priority DESC, express, number) WHERE status = 'queued';
 CREATE INDEX jobs_in_express_turn ON jobs (owner, priority DESC, number)
     WHERE status = 'queued' AND express > 0;
+CREATE INDEX jobs_in_tiny_turn ON jobs (owner, priority DESC, number)
+    WHERE status = 'queued' AND tiny > 0;
 CREATE INDEX jobs_by_end ON jobs (finished_at)
     WHERE finished_at IS NOT NULL AND webhook_due_at IS NULL;
 CREATE INDEX webhooks_to_send ON jobs (webhook_receiver, webhook_due_at)

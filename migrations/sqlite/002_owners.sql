@@ -32,6 +32,8 @@ CREATE INDEX jobs_by_owner_and_type ON jobs ((status || ' ' || owner || ' ' || t
 CREATE INDEX jobs_in_turn ON jobs (status, owner, priority DESC, express) WHERE status = 'queued';
 CREATE INDEX jobs_in_express_turn ON jobs (status, owner, priority DESC)
     WHERE status = 'queued' AND express > 0;
+CREATE INDEX jobs_in_tiny_turn ON jobs (status, owner, priority DESC)
+    WHERE status = 'queued' AND tiny > 0;
 CREATE INDEX jobs_by_end ON jobs (finished_at)
     WHERE finished_at IS NOT NULL AND webhook_due_at IS NULL;
 CREATE INDEX webhooks_to_send ON jobs (webhook_receiver, webhook_due_at)

@@ -22,7 +22,7 @@ static int long_jobs_running(queue *q, const char *owner) {
 }
 
 void fair_share_choose_turn(queue *q, claim_terms *terms) {
-    if (terms->express_only) return;
+    if (terms->scope != CLAIM_ANY) return;
     int running = long_jobs_running(q, NULL), fewest = INT_MAX;
     claim_terms probe = *terms;
     char first[OWNER_SIZE];

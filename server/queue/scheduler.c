@@ -120,9 +120,11 @@ static claim_terms reserve(worker *w, int64_t need) {
     /* On a shared database, a job over this daemon's limit is left to a daemon with more memory. */
     size_t limit = q->is_shared ? q->options.limits.bytes : 0;
     int64_t largest = limit ? (int64_t)limit : INT64_MAX;
-    bool express_only = w->role != ORDINARY_WORKER;
-    if (express_only) largest = MIN(largest, available);
-    return (claim_terms){express_only, w->reserved, largest, w->role == SPARE_WORKER};
+    static const claim_scope scopes[] = {[EXPRESS_WORKER] = CLAIM_EXPRESS,
+                                         [ORDINARY_WORKER] = CLAIM_ANY,
+                                         [SPARE_WORKER] = CLAIM_TINY};
+    if (w->role != ORDINARY_WORKER) largest = MIN(largest, available);
+    return (claim_terms){scopes[w->role], w->reserved, largest};
 }
 
 static void wait_for_arrival(worker *w, uint64_t arrivals_seen) {
@@ -137,7 +139,8 @@ static claim_outcome try_to_claim(queue *q, const claim_terms *terms, job_record
     fault f = {.kind = FAULT_NOT_FOUND};
     if (terms->room > 0 && store_claim(q->store, terms, job, &f)) return CLAIMED;
     /* If the next job fits, it has only just arrived, or another daemon is claiming it. */
-    if (f.kind == FAULT_NOT_FOUND && !terms->if_tiny && store_next(q->store, terms, job, &f)) {
+    if (f.kind == FAULT_NOT_FOUND && terms->scope != CLAIM_TINY &&
+        store_next(q->store, terms, job, &f)) {
         return job->memory > terms->room ? NEEDS_MORE : QUEUE_EMPTY;
     }
     return f.kind == FAULT_NOT_FOUND ? QUEUE_EMPTY : STORE_FAILED;

@@ -176,15 +176,17 @@ void job_sql_find_old(session *s, void *search) {
     "(SELECT id FROM jobs WHERE status = 'queued' AND " condition " ORDER BY owner, " order \
     " LIMIT 1 %s))"
 #define NEXT_ORDINARY_ID NEXT_ID("memory <= $1", "priority DESC, express, number")
-#define NEXT_EXPRESS_ID \
-    NEXT_ID("express > 0 AND (memory <= $1 OR cancel_requested = 0)", "priority DESC, number")
-#define WITH_NEXT_ID(terms, before, after) \
-    ((terms)->express_only ? before NEXT_EXPRESS_ID after : before NEXT_ORDINARY_ID after)
+#define NEXT_SMALL_ID(flag) \
+    NEXT_ID(flag " > 0 AND (memory <= $1 OR cancel_requested = 0)", "priority DESC, number")
+#define WITH_NEXT_ID(terms, before, after)                                     \
+    ((terms)->scope == CLAIM_ANY       ? before NEXT_ORDINARY_ID after         \
+     : (terms)->scope == CLAIM_EXPRESS ? before NEXT_SMALL_ID("express") after \
+                                       : before NEXT_SMALL_ID("tiny") after)
 
 static sql_value owner_before_turn(const job_claim *in, char copy[OWNER_SIZE]) {
     if (in->terms->skips_turns) return sql_text_not_null(in->terms->after_owner);
     pthread_mutex_lock(&in->turns->lock);
-    memcpy(copy, in->turns->last[in->terms->express_only], OWNER_SIZE);
+    memcpy(copy, in->turns->last[in->terms->scope], OWNER_SIZE);
     pthread_mutex_unlock(&in->turns->lock);
     return sql_text_not_null(copy);
 }
@@ -259,7 +261,7 @@ static void read_claimed(void *context, const sql_value *columns) {
     const job_claim *in = c->input;
     job_sql_read_changed(c, columns);
     pthread_mutex_lock(&in->turns->lock);
-    memcpy(in->turns->last[in->terms->express_only], c->job.owner, OWNER_SIZE);
+    memcpy(in->turns->last[in->terms->scope], c->job.owner, OWNER_SIZE);
     pthread_mutex_unlock(&in->turns->lock);
 }
 
@@ -271,12 +273,11 @@ void job_sql_claim(session *s, write_op *c) {
                           "UPDATE jobs SET status = 'running', attempts = attempts + 1, "
                           "started_at = coalesce(started_at, now_ms()), "
                           "lease_expires_at = now_ms() + $3, phase = 'reading' WHERE id = ",
-                          " AND memory <= $5 AND tiny >= $4 RETURNING " RECORD),
+                          " AND memory <= $4 RETURNING " RECORD),
              sql_locking(s, true), sql_locking(s, true));
     c->reports = CHANGE_STATUS;
     SQL_ASK(s, text, read_claimed, c, sql_integer(in->terms->largest), owner_before_turn(in, after),
-            sql_integer(in->lease_milliseconds), sql_integer(in->terms->if_tiny),
-            sql_integer(in->terms->room));
+            sql_integer(in->lease_milliseconds), sql_integer(in->terms->room));
 }
 
 void job_sql_update(session *s, write_op *c) {

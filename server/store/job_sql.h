@@ -23,11 +23,11 @@ void job_sql_read_changed(void *context, const sql_value *columns);
 /* Fails if a table or a column is missing. */
 void job_sql_probe_tables(session *s);
 
-/* The owner that this daemon served last, by `express_only`. It is noted as each claim's row is
+/* The owner that this daemon served last, in each scope. It is noted as each claim's row is
  * read, so that claims in one commit can take turns too. */
 typedef struct {
     pthread_mutex_t lock;
-    char last[2][OWNER_SIZE];
+    char last[CLAIM_SCOPES][OWNER_SIZE];
 } owner_turns;
 
 typedef struct {

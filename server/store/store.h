@@ -83,13 +83,15 @@ typedef struct {
 bool store_insert(store *s, job_record *job, const value_set *values, const admission_terms *terms,
                   fault *f);
 
-/* Owners take turns, round-robin by name, and claims that are `express_only` have a round of their
- * own. An owner's jobs go in order of priority, then long before express, then oldest first. */
+/* Which jobs a claim considers. Every tiny job is also express. */
+typedef enum { CLAIM_ANY, CLAIM_EXPRESS, CLAIM_TINY, CLAIM_SCOPES } claim_scope;
+
+/* Owners take turns, round-robin by name, in a separate round for each scope. An owner's jobs go
+ * in order of priority, then long before express, then oldest first. */
 typedef struct {
-    bool express_only;
+    claim_scope scope;
     int64_t room;     /* the next job is taken only if it needs no more memory than this */
     int64_t largest;  /* one that needs more is passed over; if express, only once it is canceled */
-    bool if_tiny;     /* the next job is taken only if it is tiny */
     bool skips_turns; /* the round goes on from `after_owner`, and not from the last one served */
     char after_owner[OWNER_SIZE];
 } claim_terms;

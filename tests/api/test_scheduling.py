@@ -119,6 +119,17 @@ def test_jobs_that_overstay_give_way_to_small_ones_and_resume_later(start_daemon
     assert daemon.cancel(job_id)["status"] == "canceled"
 
 
+def test_a_tiny_job_does_not_wait_for_short_ones(start_daemon):
+    daemon = start_daemon("--workers", 1)
+    start_endless(daemon)
+    request = underestimated(SLOW_DRAWS, draws=20000)
+    assert 0.005 < daemon.post("/v1/jobs", request, dry_run=True).json["estimated_seconds"] < 0.25
+    slow = [daemon.submit(request) for _ in range(30)]
+    tiny = daemon.run(TINY)
+    last = daemon.job(slow[-1])
+    assert last["started_at"] is None or last["started_at"] > tiny["finished_at"]
+
+
 def test_a_job_that_overstays_takes_an_idle_workers_place_without_a_restart(start_daemon):
     daemon = start_daemon("--workers", 1)
     slow = daemon.submit(underestimated(SLOW_DRAWS.replace("100000", "10000"), draws=50000))

@@ -79,9 +79,9 @@ static void report_all(void) {
            &(job_filter){JOB_STATUSES, "chain", INT64_MAX, PAGE, "user7"}, ROUNDS);
     report("count by status", count, NULL, ROUNDS);
     report("admit", admit, NULL, ROUNDS);
-    report("claim", claim, &(claim_terms){false, INT64_MAX, INT64_MAX}, ROUNDS);
+    report("claim", claim, &(claim_terms){CLAIM_ANY, INT64_MAX, INT64_MAX}, ROUNDS);
     report("claim a small job from behind long ones", claim,
-           &(claim_terms){true, INT64_MAX, INT64_MAX}, ROUNDS);
+           &(claim_terms){CLAIM_EXPRESS, INT64_MAX, INT64_MAX}, ROUNDS);
     report("retention, with nothing due", expire, &(double){1e10}, ROUNDS);
     report("retention, 128 jobs", expire, &(double){1}, EXPIRY_ROUNDS);
 }

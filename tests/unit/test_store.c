@@ -15,7 +15,7 @@
 
 #include <cmocka.h>
 
-#define ANY_SIZE(express_only) (&(claim_terms){express_only, INT64_MAX, INT64_MAX})
+#define ANY_SIZE(scope) (&(claim_terms){scope, INT64_MAX, INT64_MAX})
 
 typedef struct {
     char folder[64], path[96];
@@ -83,10 +83,10 @@ static job_record add(store *s, int priority, bool express) {
     return job;
 }
 
-static job_record claim(store *s, bool express_only) {
+static job_record claim(store *s, claim_scope scope) {
     job_record job;
     fault f;
-    assert_true(store_claim(s, ANY_SIZE(express_only), &job, &f));
+    assert_true(store_claim(s, ANY_SIZE(scope), &job, &f));
     return job;
 }
 
@@ -118,19 +118,19 @@ static void claims_go_by_priority_then_size_then_age(void **state) {
     job_record low = add(s, -1, true), small = add(s, 0, true), old = add(s, 0, false),
                young = add(s, 0, false), high = add(s, 7, false), none;
     fault f;
-    assert_int_equal(claim(s, false).number, high.number);
-    assert_int_equal(claim(s, false).number, old.number);
-    assert_int_equal(claim(s, true).number, small.number);
-    assert_int_equal(claim(s, true).number, low.number);
-    assert_false(store_claim(s, ANY_SIZE(true), &none, &f));
+    assert_int_equal(claim(s, CLAIM_ANY).number, high.number);
+    assert_int_equal(claim(s, CLAIM_ANY).number, old.number);
+    assert_int_equal(claim(s, CLAIM_EXPRESS).number, small.number);
+    assert_int_equal(claim(s, CLAIM_EXPRESS).number, low.number);
+    assert_false(store_claim(s, ANY_SIZE(CLAIM_EXPRESS), &none, &f));
     assert_int_equal(f.kind, FAULT_NOT_FOUND);
-    assert_int_equal(claim(s, false).number, young.number);
+    assert_int_equal(claim(s, CLAIM_ANY).number, young.number);
 }
 
 static void an_outcome_reads_back_exactly(void **state) {
     store *s = ((fixture *)*state)->store;
     add(s, 0, false);
-    job_record job = claim(s, false);
+    job_record job = claim(s, CLAIM_ANY);
     job.progress = (progress){"x", 1, 0.1 + 0.2, UINT64_C(1) << 60, -3, NAN, 1e-300, 0, .bound = 7};
     fault f;
     fault_in_line(&f, 3, 9, "no tour");
@@ -150,7 +150,7 @@ static void an_outcome_reads_back_exactly(void **state) {
 static void values_of_any_size_are_replaced_whole(void **state) {
     store *s = ((fixture *)*state)->store;
     add(s, 0, false);
-    job_record job = claim(s, false);
+    job_record job = claim(s, CLAIM_ANY);
     fault f;
     const size_t sizes[] = {1, 2 << 20, (512 << 10) + 1, 0, 512 << 10};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
@@ -169,13 +169,13 @@ static void a_worker_that_lost_its_lease_cannot_write(void **state) {
     store *s = ((fixture *)*state)->store;
     fault f;
     add(s, 0, false);
-    job_record held = claim(s, false);
+    job_record held = claim(s, CLAIM_ANY);
     s = reopen(*state, -1); /* from here on a lease has run out as soon as it is given */
     add(s, 0, false);
-    job_record stale = claim(s, false);
+    job_record stale = claim(s, CLAIM_ANY);
     assert_true(store_reclaim(s, false, NULL, &f));
     assert_int_equal(get(s, held.id).status, JOB_RUNNING);
-    job_record fresh = claim(s, false);
+    job_record fresh = claim(s, CLAIM_ANY);
     assert_true(fresh.number == stale.number && fresh.attempts == 2);
 
     buffer late = pattern(1 << 20), right = pattern(10);
@@ -194,10 +194,10 @@ static void kills_fail_a_job_in_the_end_but_orderly_stops_never(void **state) {
     fault f;
     job_record job = add(s, 0, false);
     for (int i = 0; i < INTERRUPTIONS_MAX; i++) {
-        job = claim(s, false);
+        job = claim(s, CLAIM_ANY);
         job.status = JOB_QUEUED;
         assert_true(store_update(s, &job, NULL, &f));
-        claim(s, false);
+        claim(s, CLAIM_ANY);
         assert_true(store_reclaim(s, false, "another job", &f));
     }
     job = get(s, job.id);
@@ -217,7 +217,7 @@ static void *insert_and_claim(void *context) {
     for (int i = 0; i < JOBS_EACH; i++) {
         job_record job = new_job(i % 3, false);
         fault f;
-        if (insert(r->store, &job) && store_claim(r->store, ANY_SIZE(false), &job, &f)) {
+        if (insert(r->store, &job) && store_claim(r->store, ANY_SIZE(CLAIM_ANY), &job, &f)) {
             r->claimed[i] = job.number;
         }
     }
@@ -278,7 +278,7 @@ static void any_bytes_may_be_in_a_name_or_an_error(void **state) {
     snprintf(job.name, sizeof job.name, "%s", odd);
     fault f;
     assert_true(store_insert(s, &job, &(value_set){0}, &(admission_terms){odd, "a", 1}, &f));
-    job = claim(s, false);
+    job = claim(s, CLAIM_ANY);
     fault_invalid(&f, odd, "%s", odd);
     job_set_error(&job, &f);
     assert_true(store_update(s, &job, NULL, &f));
@@ -296,8 +296,8 @@ static void counts_follow_every_change_and_only_ended_jobs_expire(void **state) 
         if (i >= 5) assert_true(store_cancel(s, added.id, &job, &f));
     }
     s = reopen(*state, 60);
-    claim(s, false);
-    assert_true(store_delete(s, claim(s, false).id, &f));
+    claim(s, CLAIM_ANY);
+    assert_true(store_delete(s, claim(s, CLAIM_ANY).id, &f));
     int64_t counts[JOB_STATUSES];
     double oldest;
     bool more;
