@@ -26,22 +26,22 @@ typedef struct {
     arena memory;
     int count, *starts, *columns, *order, status;
     double info[AMD_INFO];
-} ordering;
+} amd_call;
 
 static void order_by_degree(void *context, int piece) {
     (void)piece;
-    ordering *o = context;
+    amd_call *o = context;
     o->status = amd_order(o->count, o->starts, o->columns, o->order, NULL, o->info);
 }
 
 static void free_ordering(void *context) {
-    arena_free(&((ordering *)context)->memory);
+    arena_free(&((amd_call *)context)->memory);
 }
 
 /* NULL when out of memory, or when the run has ended. */
-static ordering *find_ordering(const subchain *s, double moves) {
+static amd_call *find_ordering(const subchain *s, double moves) {
     analysis *a = s->analysis;
-    ordering *o = ARENA_OWNER(ordering);
+    amd_call *o = ARENA_OWNER(amd_call);
     if (!o) return analysis_no_memory(a), NULL;
     o->count = s->members.count;
     o->starts = ARENA_ARRAY(&o->memory, int, o->count + 1);
@@ -64,7 +64,7 @@ static ordering *find_ordering(const subchain *s, double moves) {
     return NULL;
 }
 
-static bool is_affordable(const analysis *a, const ordering *o, double most_flops, double sides) {
+static bool is_affordable(const analysis *a, const amd_call *o, double most_flops, double sides) {
     double entries = 2 * o->info[AMD_LNZ] + o->count, flops = 2 * o->info[AMD_NMULTSUBS_LU];
     return entries <= MOST_FACTOR_ENTRIES && flops <= most_flops &&
            flops * COST_FLOP + sides * entries * COST_SPARSE_ENTRY <= a->work_budget;
@@ -171,7 +171,7 @@ static bool close_front(tree_builder *b, front *f) {
     return !b->boundaries.failed;
 }
 
-static bool find_fronts(int32_t n, arena *memory, arena *scratch, assembly_tree *t) {
+static bool build_tree(int32_t n, arena *memory, arena *scratch, assembly_tree *t) {
     tree_builder b = {t, .waiting = ARENA_ARRAY(scratch, int32_t, n),
                       .seen_by = ARENA_ARRAY(scratch, int32_t, n),
                       .listed = ARENA_ARRAY(scratch, int32_t, n)};
@@ -190,12 +190,12 @@ static bool find_fronts(int32_t n, arena *memory, arena *scratch, assembly_tree 
     return t->boundaries != NULL;
 }
 
-outcome assembly_tree_find(const subchain *s, double most_flops, double sides, arena *memory,
-                           arena *scratch, assembly_tree *out) {
+outcome fronts_find(const subchain *s, double most_flops, double sides, arena *memory,
+                    arena *scratch, assembly_tree *out) {
     int32_t n = s->members.count;
     double moves = subchain_entries(s);
     if (moves > MOST_MOVES) return OUTCOME_TOO_COSTLY;
-    ordering *o = find_ordering(s, moves);
+    amd_call *o = find_ordering(s, moves);
     if (!o) return OUTCOME_STOPPED;
     if (!is_affordable(s->analysis, o, most_flops, sides)) {
         free_ordering(o);
@@ -209,6 +209,6 @@ outcome assembly_tree_find(const subchain *s, double most_flops, double sides, a
     bool ok = !memory->failed && !scratch->failed && order_by_class(s, o->order, scratch, out);
     free_ordering(o);
     if (ok) list_links(s, out);
-    return ok && find_fronts(n, memory, scratch, out) ? OUTCOME_FOUND
-                                                      : analysis_no_memory(s->analysis);
+    return ok && build_tree(n, memory, scratch, out) ? OUTCOME_FOUND
+                                                     : analysis_no_memory(s->analysis);
 }

@@ -34,8 +34,8 @@ typedef struct {
 
 /* OUTCOME_TOO_COSTLY if the factors would be too large or take more than `most_flops`, or if making
  * them and solving for `sides` right-hand sides would exceed the work budget. */
-outcome assembly_tree_find(const subchain *s, double most_flops, double sides, arena *memory,
-                           arena *scratch, assembly_tree *out);
+outcome fronts_find(const subchain *s, double most_flops, double sides, arena *memory,
+                    arena *scratch, assembly_tree *out);
 
 static inline const int32_t *front_boundary(const assembly_tree *t, const front *f) {
     return t->boundaries + f->start;

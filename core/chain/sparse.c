@@ -206,7 +206,7 @@ outcome sparse_factor(const subchain *s, int32_t stop, double most_flops, double
     sparse_system *y = *out = ARENA_OWNER(sparse_system);
     if (!y) return analysis_no_memory(a);
     y->subchain = *s;
-    outcome o = assembly_tree_find(s, most_flops, sides, &y->memory, &scratch, &y->tree);
+    outcome o = fronts_find(s, most_flops, sides, &y->memory, &scratch, &y->tree);
     if (o != OUTCOME_FOUND) return o;
     y->factors = ARENA_ARRAY(&y->memory, double *, y->tree.count);
     y->x = ARENA_ARRAY(&y->memory, double, n);

@@ -178,10 +178,12 @@ void job_sql_find_old(session *s, void *search) {
 #define NEXT_ORDINARY_ID NEXT_ID("memory <= $1", "priority DESC, express, number")
 #define NEXT_SMALL_ID(flag) \
     NEXT_ID(flag " > 0 AND (memory <= $1 OR cancel_requested = 0)", "priority DESC, number")
-#define WITH_NEXT_ID(terms, before, after)                                     \
-    ((terms)->scope == CLAIM_ANY       ? before NEXT_ORDINARY_ID after         \
-     : (terms)->scope == CLAIM_EXPRESS ? before NEXT_SMALL_ID("express") after \
-                                       : before NEXT_SMALL_ID("tiny") after)
+#define NEXT_EXPRESS_ID NEXT_SMALL_ID("express")
+#define NEXT_TINY_ID NEXT_SMALL_ID("tiny")
+#define WITH_NEXT_ID(terms, before, after)                             \
+    ((terms)->scope == CLAIM_ANY       ? before NEXT_ORDINARY_ID after \
+     : (terms)->scope == CLAIM_EXPRESS ? before NEXT_EXPRESS_ID after  \
+                                       : before NEXT_TINY_ID after)
 
 static sql_value owner_before_turn(const job_claim *in, char copy[OWNER_SIZE]) {
     if (in->terms->skips_turns) return sql_text_not_null(in->terms->after_owner);
