@@ -35,7 +35,7 @@ def test_hastings_rule_has_its_formula(daemon, gamma):
     assert_allclose(daemon.solve(request)["matrix"], path_matrix(HILLS, 1, gamma), atol=1e-15)
 
 
-@pytest.mark.parametrize("target", [path(HILLS), lattice(3, 3)])
+@pytest.mark.parametrize("target", [path(HILLS), lattice(3, 3), lattice(4, 2)])
 def test_a_sample_accepts_as_often_as_hastings_rule_says(daemon, target):
     options = {"gamma": 1.5, "temperature": 3, "observable": "energy", "include": ["matrix"]}
     exact = daemon.solve(kernel_chain(target, "hastings", exclude=SLOW, **options))

@@ -7,6 +7,7 @@
 /* Under a table, a sweep has about TABLE_SEGMENTS segments, and the window is TABLE_WINDOW standard
  * deviations of the energy at beta 0. */
 enum { TABLE_SEGMENTS = 8, LEAST_FOR_TABLE = 256, SCALAR_EVERY = 64 };
+enum { MEMO_BITS = 7 };
 static const double TABLE_WINDOW = 4;
 
 void chain_init(chain *c, const spin_model *m, acceptance_rule rule, spin_rngs rngs,
@@ -74,6 +75,25 @@ void chain_serialize_rngs(chain *c, archive *a) {
     ARCHIVE_VALUE(a, c->thresholds);
 }
 
+/* Minus the log of the acceptance probability, for the last few deltas. Most models have only a few
+ * different ones. */
+typedef struct {
+    double deltas[1 << MEMO_BITS], costs[1 << MEMO_BITS];
+} cost_memo;
+
+static void memo_clear(cost_memo *memo) {
+    for (int k = 0; k < 1 << MEMO_BITS; k++) memo->deltas[k] = NAN;
+}
+
+static double acceptance_cost(cost_memo *memo, acceptance_rule rule, double delta) {
+    uint64_t bits;
+    memcpy(&bits, &delta, sizeof bits);
+    size_t slot = (bits ^ bits >> 32) * 0x9E3779B97F4A7C15 >> (64 - MEMO_BITS);
+    if (memo->deltas[slot] != delta) memo->costs[slot] = -log(acceptance_probability(rule, delta));
+    memo->deltas[slot] = delta;
+    return memo->costs[slot];
+}
+
 static uint64_t sweep_scalar(chain *c, weight *w, uint64_t moves) {
     const int32_t count = c->model->count;
     double beta = w->beta;
@@ -116,6 +136,48 @@ static uint64_t sweep_vectors(chain *c, double beta, uint64_t moves) {
     return accepted;
 }
 
+/* How many of `wanted` moves the next call can make within one colour class. */
+static int32_t class_segment_length(const chain *c, uint64_t wanted) {
+    const int32_t *end = c->model->order.class_ends;
+    while (*end <= c->next) end++;
+    int32_t count = segment_length(c, wanted);
+    return count < *end - c->next ? count : *end - c->next;
+}
+
+static void flip_segment(chain *c, int32_t count, const int32_t *list, int32_t listed) {
+    c->vectors->flip(c, c->next, list, listed);
+    c->next = c->next + count < c->model->count ? c->next + count : 0;
+}
+
+/* For a rule with no threshold. It accepts no flip that Metropolis's rule would refuse, so the
+ * vectors find those that need a closer look. */
+static uint64_t sweep_screened(chain *c, double beta, uint64_t moves) {
+    segment_thresholds thresholds, unskipped;
+    segment_flips flips;
+    cost_memo memo;
+    memo_clear(&memo);
+    uint64_t accepted = 0;
+    for (int32_t count; moves > 0; moves -= (uint64_t)count) {
+        count = class_segment_length(c, moves);
+        draw_segment(c, &thresholds, count);
+        for (int32_t block = 0; block < count; block += SEGMENT_OVERRUN) {
+            for (int k = 0; k < SEGMENT_OVERRUN; k++)
+                unskipped.of[block + k] = threshold_unskipped(thresholds.of[block + k]);
+        }
+        c->vectors->propose(c, count, beta, unskipped.of, &flips);
+        int32_t kept = 0;
+        for (int32_t k = 0; k < flips.listed; k++) {
+            int32_t i = flips.list[kept] = flips.list[k];
+            double delta = beta * chain_delta(c, c->next + i);
+            bool taken = acceptance_cost(&memo, c->rule, delta) <= thresholds.of[i];
+            accepted += taken;
+            kept += taken & !threshold_skips(thresholds.of[i]);
+        }
+        flip_segment(c, count, flips.list, kept);
+    }
+    return accepted;
+}
+
 double chain_table_window(const spin_model *m) {
     if (m->count < LEAST_FOR_TABLE || !spin_has_long_classes(m) || spin_is_ill_scaled(m)) return 0;
     double half = spin_half_gap(m), variance = 0; /* of the energy of a random state */
@@ -139,8 +201,7 @@ static uint64_t move_segment(chain *c, const energy_table *table, double window,
     double delta = weight_delta(table, 0, c->energy, flips.change) - slope * flips.change;
     bool taken = energy >= low && energy <= high &&
                  acceptance_test(ACCEPT_METROPOLIS, delta, &c->rngs.scalar);
-    if (taken) c->vectors->flip(c, c->next, flips.list, flips.listed);
-    c->next = c->next + count < c->model->count ? c->next + count : 0;
+    flip_segment(c, count, flips.list, taken ? flips.listed : 0);
     return taken ? (uint64_t)flips.accepted : 0;
 }
 
@@ -149,10 +210,7 @@ uint64_t chain_sweep_table(chain *c, weight *w, double window, uint64_t moves) {
     const uint64_t longest = (uint64_t)m->count / TABLE_SEGMENTS / 16 * 16;
     uint64_t accepted = 0;
     for (int32_t count; moves > 0; moves -= (uint64_t)count) {
-        const int32_t *end = m->order.class_ends;
-        while (*end <= c->next) end++;
-        count = segment_length(c, moves < longest ? moves : longest);
-        if (count > *end - c->next) count = *end - c->next;
+        count = class_segment_length(c, moves < longest ? moves : longest);
         /* An occasional scalar segment allows flips that are larger than the window. */
         accepted += rng_below(&c->rngs.scalar, SCALAR_EVERY) == 0
                         ? sweep_scalar(c, w, (uint64_t)count)
@@ -162,9 +220,9 @@ uint64_t chain_sweep_table(chain *c, weight *w, double window, uint64_t moves) {
 }
 
 uint64_t chain_sweep(chain *c, weight *w, uint64_t moves) {
-    bool vectors = c->fields && !w->table && w->growth == 1 && spin_has_long_classes(c->model) &&
-                   acceptance_has_threshold(c->rule);
-    return vectors ? sweep_vectors(c, w->beta, moves) : sweep_scalar(c, w, moves);
+    if (!c->fields || w->table || w->growth != 1 || !spin_has_long_classes(c->model))
+        return sweep_scalar(c, w, moves);
+    return (acceptance_has_threshold(c->rule) ? sweep_vectors : sweep_screened)(c, w->beta, moves);
 }
 
 /* A tiny decrease may be rounding error in a cached field, and could make the descent cycle. */

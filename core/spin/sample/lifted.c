@@ -1,5 +1,12 @@
 #include "core/spin/sample/lifted.h"
 
+const double *lifted_corrections(int32_t count, arena *memory) {
+    double *corrections = ARENA_ARRAY(memory, double, count + 1);
+    for (int32_t movable = 0; corrections && movable <= count; movable++)
+        corrections[movable] = movable ? lifted_correction(count, movable) : INFINITY;
+    return corrections;
+}
+
 void lifted_reset(lifted_state *l, chain *c) {
     int32_t count = c->model->count, high_from = count;
     l->low_count = 0;
@@ -9,31 +16,38 @@ void lifted_reset(lifted_state *l, chain *c) {
     l->heading_down = rng_bits(&c->rngs.scalar) & 1;
 }
 
-static bool try_move(lifted_state *l, chain *c, const weight *w) {
-    int32_t count = c->model->count;
-    int32_t movable = l->heading_down ? count - l->low_count : l->low_count;
-    if (movable == 0) return false;
-    int32_t place = rng_below(&c->rngs.scalar, movable) + (l->heading_down ? l->low_count : 0);
-    int32_t i = l->order[place];
-    double change = chain_delta(c, i);
-    double delta = weight_delta(w->table, w->beta, c->energy, change);
-    if (delta + lifted_correction(count, movable) > chain_threshold(c)) return false;
-    chain_flip(c, i, change);
-    int32_t border = l->heading_down ? l->low_count++ : --l->low_count;
-    l->order[place] = l->order[border];
-    l->order[border] = i;
-    return true;
-}
-
+/* The direction is as good as random, so it is used in arithmetic and never in a branch. */
 uint64_t lifted_moves(lifted_state *l, chain *c, weight *w, uint64_t moves) {
-    double turn = lifted_turn_probability(c->model->count);
+    const int32_t count = c->model->count;
+    const uint64_t turn = (uint64_t)(0x1p64 * lifted_turn_probability(count));
+    const double *corrections = l->corrections;
+    int32_t *order = l->order, low_count = l->low_count, down = l->heading_down;
+    weight now = *w;
     uint64_t accepted = 0;
-    for (; moves > 0; moves--) {
-        bool taken = try_move(l, c, w);
-        accepted += taken;
-        w->beta *= w->growth;
-        if (!taken != (rng_uniform(&c->rngs.scalar) < turn)) l->heading_down = !l->heading_down;
+    for (; moves > 0; moves--, now.beta *= now.growth) {
+        int32_t movable = low_count + (-down & (count - 2 * low_count));
+        int32_t place = rng_below(&c->rngs.scalar, movable) + (-down & low_count);
+        int32_t i = order[movable ? place : 0];
+        double change = chain_delta(c, i);
+        /* Beta is finite, so weight_delta's test for no change is not needed. */
+        double delta =
+            now.table ? weight_delta(now.table, 0, c->energy, change) : now.beta * change;
+        int32_t turns = rng_bits(&c->rngs.scalar) < turn;
+        if (!(delta + corrections[movable] <= chain_threshold(c))) {
+            down ^= !turns;
+            continue;
+        }
+        chain_flip(c, i, change);
+        int32_t border = low_count - 1 + down;
+        order[place] = order[border];
+        order[border] = i;
+        low_count += 2 * down - 1;
+        down ^= turns;
+        accepted++;
     }
+    l->low_count = low_count;
+    l->heading_down = down;
+    w->beta = now.beta;
     return accepted;
 }
 

@@ -11,8 +11,11 @@ typedef struct {
     _Alignas(64) int32_t *order; /* the variables at their low value, then the others */
     int32_t low_count;
     bool heading_down;
+    const double *corrections; /* from lifted_corrections */
 } lifted_state;
 
+/* lifted_correction for each number of movable variables, or NULL. For 0 it is infinite. */
+const double *lifted_corrections(int32_t count, arena *memory);
 /* Call whenever the chain has been initialised. */
 void lifted_reset(lifted_state *l, chain *c);
 /* Returns how many moves were accepted. Multiplies w->beta by w->growth after each. */

@@ -60,8 +60,8 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
     ensemble *e = &s->base.ensemble;
     /* In sweeps of single flips, as measured on a square lattice. */
     static const double COSTS[KERNEL_COUNT] = {
-        [KERNEL_METROPOLIS] = 1, [KERNEL_BARKER] = 1,  [KERNEL_HASTINGS] = 12,
-        [KERNEL_GIBBS] = 1,      [KERNEL_LIFTED] = 12, [KERNEL_INDEPENDENT] = 35,
+        [KERNEL_METROPOLIS] = 1, [KERNEL_BARKER] = 1, [KERNEL_HASTINGS] = 2,
+        [KERNEL_GIBBS] = 1,      [KERNEL_LIFTED] = 6, [KERNEL_INDEPENDENT] = 20,
         [KERNEL_CLUSTER] = 11};
     e->fresh_at_zero = spin_rule_of(setup) == ACCEPT_BARKER || kernel == KERNEL_CLUSTER;
     s->base.values_of = values_of;
@@ -72,10 +72,13 @@ static ensemble *create(const target *t, const ensemble_setup *setup, const ense
     double cost = COSTS[kernel] + (!setup->tables ? 0 : s->window > 0 ? 1 : 6) + (m->exact ? 0 : 2);
     s->samplers = ARENA_ARRAY(&e->memory, spin_sampler, setup->replicas);
     s->odds = ARENA_ARRAY(&e->memory, proposal_odds, odds_count(e));
+    const double *corrections =
+        kernel == KERNEL_LIFTED ? lifted_corrections(m->count, &e->memory) : NULL;
     for (int i = 0; i < setup->replicas && !e->memory.failed; i++) {
         spin_sampler *at = &s->samplers[i];
         chain_init(&at->chain, m, spin_rule_of(setup), spin_rngs_new(setup->seed, i), &e->memory);
         if (kernel == KERNEL_LIFTED) at->lifted.order = ARENA_ARRAY(&e->memory, int32_t, m->count);
+        at->lifted.corrections = corrections;
         if (kernel == KERNEL_CLUSTER) {
             at->clusters.parents = ARENA_ARRAY(&e->memory, int32_t, m->count);
             at->clusters.flips = ARENA_ARRAY(&e->memory, int8_t, m->count);

@@ -31,3 +31,11 @@ static inline bool threshold_skips(float threshold) {
     memcpy(&bits, &threshold, sizeof bits);
     return bits & 1;
 }
+
+static inline float threshold_unskipped(float threshold) {
+    uint32_t bits;
+    memcpy(&bits, &threshold, sizeof bits);
+    bits &= ~1u;
+    memcpy(&threshold, &bits, sizeof bits);
+    return threshold;
+}
