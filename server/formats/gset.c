@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_FIELDS = 3, LONGEST_QUOTE = 40 };
+enum { MOST_FIELDS = 3, LONGEST_QUOTE = 40, EDGES_BETWEEN_CHECKS = 256 };
 
 typedef struct {
     const char *at, *end;
@@ -60,8 +60,8 @@ static bool read_line(gset_reader *r) {
     return true;
 }
 
-static bool is_whole(double x, double least, double most) {
-    return x >= least && x <= most && x == floor(x);
+static inline bool is_whole(double x, double least, double most) {
+    return x >= least && x <= most && x == (double)(int64_t)x;
 }
 
 static bool read_header(gset_reader *r, gset_graph *out, size_t *edges) {
@@ -111,7 +111,8 @@ bool gset_read(text_span text, const run *watch, gset_graph *out, fault *f) {
     if (!read_header(&r, out, &promised)) return false;
     int header_line = r.line, width = 0;
     for (;; found++) {
-        if (!watch_allows(watch, f) || !read_line(&r)) return false;
+        if (found % EDGES_BETWEEN_CHECKS == 0 && !watch_allows(watch, f)) return false;
+        if (!read_line(&r)) return false;
         if (r.count == 0) break;
         if (!add_edge(&r, out)) return false;
         if (found == 0) width = r.count;

@@ -12,6 +12,9 @@ static const double HEAD_START = 60, LEAST_BUDGET = 1000;
 /* One search is favoured: the memetic one, if the budget lasts past its opening. That search has so
  * many times the other's time while it holds the lowest state, and otherwise the same time. */
 static const double FAVOUR = 16;
+/* With no limit, the memetic search has this share of the time that annealing alone would have. If
+ * it then holds the lowest state, and is favoured, the run ends. */
+static const double DEFAULT_SHARE = 0.5;
 
 struct spin_portfolio {
     const target *target;
@@ -117,10 +120,9 @@ static bool start_memetic(spin_portfolio *s) {
     return s->memetic != NULL;
 }
 
-/* With no limit, each search has the time that annealing alone would. */
 static double memetic_fraction(const spin_portfolio *s) {
     if (budget_is_limited(run_budget(s->run))) return 0;
-    return fmin(1, s->at.memetic_spent / default_seconds(s->target));
+    return fmin(1, s->at.memetic_spent / (DEFAULT_SHARE * default_seconds(s->target)));
 }
 
 static bool evolve(spin_portfolio *s, fault *f) {
@@ -137,7 +139,7 @@ static bool evolve(spin_portfolio *s, fault *f) {
     bool is_favoured =
         budget_seconds(s->target, run_budget(s->run)) >= memetic_opening_seconds(s->memetic);
     s->at.annealing_due += news.seconds * (leads != is_favoured ? 1 : leads ? 1 / FAVOUR : FAVOUR);
-    if (news.is_optimal) s->at.annealing_due = INFINITY;
+    if (news.is_optimal || memetic_fraction(s) == 1) s->at.annealing_due = INFINITY;
     if (leads && (news.is_optimal || (is_favoured && memetic_fraction(s) == 1)))
         run_end(s->run, news.is_optimal ? STOP_OPTIMAL : STOP_COMPLETED);
     return true;
@@ -147,7 +149,9 @@ static bool evolve(spin_portfolio *s, fault *f) {
 static void report(spin_portfolio *s, const char *phase) {
     progress annealed = annealer_progress(s), p = phase ? progress_in(phase) : annealed;
     p.best = annealed.best;
-    p.fraction = fmax(fmax(annealed.fraction, memetic_fraction(s)), run_fraction(s->run, 0));
+    /* Annealing may have to go on after the memetic search has had its share. */
+    p.fraction = annealed.fraction + (1 - annealed.fraction) * 0.9 * memetic_fraction(s);
+    p.fraction = fmax(p.fraction, run_fraction(s->run, 0));
     run_report(s->run, p);
 }
 

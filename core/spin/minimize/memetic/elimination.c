@@ -12,7 +12,8 @@ struct eliminated_vertex {
     double weights[MOST_DEGREE]; /* 0 for a neighbour that it lacks */
 };
 
-typedef enum { WAITING, KEPT, ELIMINATED } vertex_status;
+/* A vertex is DEFERRED if its degree is 3 while those of lower degree go. */
+typedef enum { WAITING, DEFERRED, KEPT, ELIMINATED } vertex_status;
 
 /* Each vertex has a linked list of half-edges. Half-edge 2e + k is end k of edge e. An edge of
  * weight 0 counts as deleted, and is unlinked when it is next met. */
@@ -72,7 +73,7 @@ static eliminated_vertex eliminate(edge_lists *l, int32_t vertex, const int32_t 
         double apart = fabs(a - b + c) + fabs(a - b - c), alike = fabs(a + b + c) + fabs(a + b - c);
         l->edges[halves[k] / 2].weight = after < degree ? (apart - alike) / 4 : 0;
         if (after < degree) link_half(l, halves[k], v.neighbours[after]);
-        if (l->status[v.neighbours[k]] == KEPT)
+        if (l->status[v.neighbours[k]] != WAITING)
             l->status[l->stack[l->waiting++] = v.neighbours[k]] = WAITING;
     }
     return v;
@@ -82,12 +83,14 @@ static eliminated_vertex eliminate(edge_lists *l, int32_t vertex, const int32_t 
 static void eliminate_all(reduced_graph *r, edge_lists *l, int32_t count) {
     for (int most = MOST_DEGREE - 1; most <= MOST_DEGREE; most++) {
         for (int32_t i = count - 1; i >= 0; i--) {
-            if (l->status[i] != ELIMINATED) l->status[l->stack[l->waiting++] = i] = WAITING;
+            if (l->status[i] <= DEFERRED) l->status[l->stack[l->waiting++] = i] = WAITING;
         }
         while (l->waiting > 0) {
             int32_t vertex = l->stack[--l->waiting], halves[LOOKED_AT];
             int degree = list_halves(l, vertex, halves);
-            l->status[vertex] = degree <= most ? ELIMINATED : KEPT;
+            l->status[vertex] = degree <= most          ? ELIMINATED
+                                : degree == MOST_DEGREE ? DEFERRED
+                                                        : KEPT;
             if (degree <= most)
                 r->eliminated[r->eliminated_count++] = eliminate(l, vertex, halves, degree);
         }
