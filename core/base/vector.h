@@ -96,6 +96,19 @@ static inline f64v vector_lesser(f64v a, f64v b) {
 #endif
 }
 
+/* In each lane, a if it is greater than b, and otherwise b. */
+static inline f64v vector_greater(f64v a, f64v b) {
+#if VECTOR_BYTES == 64
+    return _mm512_max_pd(a, b);
+#elif VECTOR_BYTES == 32
+    return _mm256_max_pd(a, b);
+#elif defined(__x86_64__)
+    return _mm_max_pd(a, b);
+#else
+    return -vector_lesser(-a, -b);
+#endif
+}
+
 /* Bit k says whether a[k] < b[k]. */
 static inline unsigned vector_less_bits(f64v a, f64v b) {
 #if VECTOR_BYTES == 64

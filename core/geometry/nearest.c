@@ -1,6 +1,6 @@
 #include "core/geometry/nearest.h"
 
-enum { ANY_QUADRANT = -1, NO_QUADRANT = QUADRANTS };
+enum { NO_QUADRANT = QUADRANTS };
 /* The neighbours whose directions count as covered. With more, only the outermost stops of a
  * cluster would get an edge out of it. */
 enum { FIRST_DIRECTIONS = 3 };
@@ -10,10 +10,9 @@ typedef struct {
     const nearest_subset *among;
     int32_t from;
     point3 at;
-    int quadrant, axes[2];
     int wanted, found;
     double radius; /* of the farthest stop that is kept, once there are enough */
-    double ranks[NEAREST_MAX];
+    double *ranks;
     int32_t *stops;
 } nearest_query;
 
@@ -48,31 +47,9 @@ static inline void keep(nearest_query *q, int32_t stop, double rank) {
     if (q->found == q->wanted) q->radius = q->ranks[q->found - 1];
 }
 
-/* On the globe, quadrants use the two axes that are closest to the tangent plane. */
-static void choose_axes(const nearest_index *p, point3 at, int axes[2]) {
-    bool on_globe = p->metric == METRIC_HAVERSINE || p->metric == METRIC_TSPLIB_GEO;
-    double x = fabs(at.x), y = fabs(at.y), z = fabs(at.z);
-    int up = !on_globe || (z >= x && z >= y) ? 2 : x >= y ? 0 : 1;
-    axes[0] = (up + 1) % 3;
-    axes[1] = (up + 2) % 3;
-}
-
-/* Each quadrant owns one of its two borders, so that a row of points fills two of them. */
-static inline bool reaches_quadrant(const nearest_query *q, const point3 *low, const point3 *high) {
-    double x = point_axis(&q->at, q->axes[0]), y = point_axis(&q->at, q->axes[1]);
-    switch (q->quadrant) {
-    case 0: return point_axis(high, q->axes[0]) > x && point_axis(high, q->axes[1]) >= y;
-    case 1: return point_axis(low, q->axes[0]) <= x && point_axis(high, q->axes[1]) > y;
-    case 2: return point_axis(low, q->axes[0]) < x && point_axis(low, q->axes[1]) <= y;
-    case 3: return point_axis(high, q->axes[0]) >= x && point_axis(low, q->axes[1]) < y;
-    default: return true;
-    }
-}
-
 static inline double rank_of_box(const nearest_query *q, int32_t box_id) {
     const kd_box *box = &q->index->tree.boxes[box_id];
     if (q->among && q->among->held[box_id] == 0) return INFINITY;
-    if (!reaches_quadrant(q, &box->low, &box->high)) return INFINITY;
     return rank_of(q->index->metric, kd_gap(box, q->at));
 }
 
@@ -87,10 +64,9 @@ static void search_box(nearest_query *q, int32_t box_id) {
     }
     const kd_box *box = &q->index->tree.boxes[box_id];
     for (int32_t stop = box->begin; stop < box->end; stop++) {
-        const point3 *place = &p->places[stop];
-        double rank = rank_of(p->metric, point_step(q->at, *place));
+        double rank = rank_of(p->metric, point_step(q->at, p->places[stop]));
         if (rank >= q->radius || stop == q->from || (q->among && !q->among->has[stop])) continue;
-        if (reaches_quadrant(q, place, place)) keep(q, stop, rank);
+        keep(q, stop, rank);
     }
 }
 
@@ -115,25 +91,11 @@ static void search_row(nearest_query *q) {
     }
 }
 
-static void begin_query(nearest_query *q, const nearest_index *index, int32_t from, int wanted,
-                        int32_t *out) {
-    q->index = index;
-    q->among = NULL;
-    q->from = from;
-    q->quadrant = ANY_QUADRANT;
-    q->wanted = wanted;
-    q->found = 0;
-    q->radius = INFINITY;
-    q->stops = out;
-    q->at = index->matrix ? (point3){0} : index->places[from];
-    choose_axes(index, q->at, q->axes);
-}
-
 int nearest_neighbors(const nearest_index *index, const nearest_subset *among, int32_t from,
                       int wanted, int32_t *out) {
-    nearest_query q;
-    begin_query(&q, index, from, wanted, out);
-    q.among = among;
+    double ranks[NEAREST_MAX];
+    nearest_query q = {index, among, from, .wanted = wanted, .radius = INFINITY, ranks, out};
+    if (!index->matrix) q.at = index->places[from];
     if (index->matrix) {
         search_row(&q);
     } else {
@@ -143,26 +105,12 @@ int nearest_neighbors(const nearest_index *index, const nearest_subset *among, i
 }
 
 int nearest_quadrant(const nearest_index *index, int32_t from, int32_t to) {
-    int axes[2];
-    choose_axes(index, index->places[from], axes);
+    int axes[3];
+    nearest_axes(index, index->places[from], axes);
     point3 step = point_step(index->places[from], index->places[to]);
     double x = point_axis(&step, axes[0]), y = point_axis(&step, axes[1]);
     return ((x <= 0) & (y > 0)) + 2 * ((x < 0) & (y <= 0)) + 3 * ((x >= 0) & (y < 0)) +
            NO_QUADRANT * ((x == 0) & (y == 0));
-}
-
-int nearest_add_quadrants(const nearest_index *index, int32_t from, int32_t *list, int count) {
-    bool covered[NO_QUADRANT + 1] = {false};
-    for (int i = 0; i < count; i++) covered[nearest_quadrant(index, from, list[i])] = true;
-    for (int quadrant = 0; quadrant < QUADRANTS; quadrant++) {
-        if (covered[quadrant]) continue;
-        nearest_query q;
-        begin_query(&q, index, from, 1, &list[count]);
-        q.quadrant = quadrant;
-        search_tree(&q);
-        count += q.found;
-    }
-    return count;
 }
 
 static double reduced_entry(const nearest_index *index, int32_t from, int32_t to) {

@@ -1,5 +1,5 @@
-/* nearest.h: neighbour lists: the nearest stops to a stop, and its quadrant neighbours, from a k-d
- * tree or from the rows of a matrix. */
+/* nearest.h: neighbour lists: the nearest stops to a stop, from a k-d tree or from the rows of a
+ * matrix. */
 #pragma once
 
 #include "core/geometry/kdtree.h"
@@ -36,12 +36,10 @@ static inline void nearest_subset_drop_boxes(nearest_subset *set) {
 int nearest_neighbors(const nearest_index *index, const nearest_subset *among, int32_t from,
                       int wanted, int32_t *out);
 
-/* Adds to a list the nearest point in each quadrant around `from` that the list leaves empty: on
- * the rim of a cluster, the nearest neighbours all lie on one side. Returns the new count. */
-int nearest_add_quadrants(const nearest_index *index, int32_t from, int32_t *list, int count);
-/* The same for a symmetric matrix, which has no coordinates. Adds up to QUADRANTS stops, each the
- * nearest that lies in a new direction: neither the first few in the list nor those just added lead
- * towards it (nearest_leads_to). `spare` has room for all stops. */
+/* Stands in for quadrant_neighbors.h on a symmetric matrix, which has no coordinates. Adds up to
+ * QUADRANTS stops to a list, each the nearest that lies in a new direction: neither the first few
+ * in the list nor those just added lead towards it (nearest_leads_to). `spare` has room for all
+ * stops. Returns the new count. */
 int nearest_add_directions(const nearest_index *index, int32_t from, int32_t *list, int count,
                            int32_t *spare);
 static inline double nearest_entry(const nearest_index *index, int32_t from, int32_t to) {
@@ -53,6 +51,13 @@ static inline bool nearest_leads_to(const nearest_index *index, int32_t from, in
     const double *node_offset = index->node_offset;
     double shortfall = node_offset ? node_offset[via] - node_offset[from] : 0;
     return nearest_entry(index, via, to) - shortfall < nearest_entry(index, from, to);
+}
+/* Quadrants use the first two. On the globe, those are the closest to the tangent plane. */
+static inline void nearest_axes(const nearest_index *index, point3 at, int axes[3]) {
+    bool on_globe = index->metric == METRIC_HAVERSINE || index->metric == METRIC_TSPLIB_GEO;
+    double x = fabs(at.x), y = fabs(at.y), z = fabs(at.z);
+    int up = !on_globe || (z >= x && z >= y) ? 2 : x >= y ? 0 : 1;
+    for (int i = 0; i < 3; i++) axes[i] = (up + 1 + i) % 3;
 }
 /* Where a point lies as seen from another: 0 to 3, or 4 if they coincide. */
 int nearest_quadrant(const nearest_index *index, int32_t from, int32_t to);

@@ -1,4 +1,5 @@
 /* The route solver as a whole, with threads, and the parts that its bound rests on. */
+#include "core/geometry/quadrant_neighbors.h"
 #include "core/tsp/bound/complete_mst.h"
 #include "core/tsp/eax/population.h"
 #include "core/tsp/solver.h"
@@ -407,6 +408,43 @@ static void check_nearest(const candidate_graph *a, int32_t from) {
     assert_true(closer <= 4);
 }
 
+/* A list's nearest, in all and in each quadrant, must be as near as those of all points. */
+static void quadrant_neighbors_are_the_nearest_on_every_vector_path(void **state) {
+    (void)state;
+    enum { STOPS = 333, WANTED = 5, WIDTH = WANTED + QUADRANTS };
+    static int32_t lists[STOPS][WIDTH], narrow[STOPS][WIDTH];
+    for (shape kind = EVEN; kind < GLOBE; kind++) {
+        tsp_problem p = problem_of(kind, STOPS, 0, 6);
+        run *r = run_new();
+        candidate_graph g;
+        fault f;
+        assert_true(candidate_graph_build(&g, &p, false, r, &f));
+        for (int32_t leaf = g.index.tree.leaves; leaf < 2 * g.index.tree.leaves; leaf++) {
+            SIMD_CHOOSE(quadrant_neighbors)(&g.index, leaf, WANTED, *lists);
+            quadrant_neighbors_baseline(&g.index, leaf, WANTED, *narrow);
+        }
+        assert_memory_equal(lists, narrow, sizeof lists);
+        for (int32_t from = 0; from < STOPS; from++) {
+            double listed[QUADRANTS + 1] = {INFINITY, INFINITY, INFINITY, INFINITY, 0};
+            for (const int32_t *to = lists[from]; to < lists[from] + WIDTH && *to >= 0; to++) {
+                double *least = &listed[nearest_quadrant(&g.index, from, *to)];
+                *least = fmin(*least, tsp_distance(&g.problem, from, *to));
+            }
+            int closer = 0;
+            for (int32_t to = 0; to < STOPS; to++) {
+                double distance = tsp_distance(&g.problem, from, to) * (1 + 2e-6);
+                assert_true(distance >= listed[nearest_quadrant(&g.index, from, to)]);
+                closer += to != from &&
+                          distance < tsp_distance(&g.problem, from, lists[from][WANTED - 1]);
+            }
+            assert_true(closer < WANTED);
+        }
+        candidate_graph_free(&g);
+        run_free(r);
+        tsp_problem_free(&p);
+    }
+}
+
 static void the_tree_search_misses_no_edge(void **state) {
     (void)state;
     for (shape kind = 0; kind < ONE_WAY; kind++) {
@@ -441,6 +479,7 @@ int main(void) {
         cmocka_unit_test(spurs_cost_the_search_nothing),
         cmocka_unit_test(towns_are_joined_as_well_in_a_matrix),
         cmocka_unit_test(every_start_is_a_route_even_with_no_time),
+        cmocka_unit_test(quadrant_neighbors_are_the_nearest_on_every_vector_path),
         cmocka_unit_test(the_tree_search_misses_no_edge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,7 @@
 /* An edge between two components, which are numbered from 0 in each pass. */
 struct mst_edge {
     int32_t a, b;
-    uint64_t key;
+    uint64_t key; /* edge_key with its halves swapped: the caller's index, then the weight */
 };
 
 static const uint64_t NO_EDGE = UINT64_MAX;
@@ -25,33 +25,52 @@ sparse_mst sparse_mst_new(int32_t stops, int32_t most_edges, run *r, arena *memo
                         .scratch = ARENA_ARRAY(memory, struct mst_edge, between)};
 }
 
-static inline void offer(uint64_t *lightest, uint64_t key) {
-    *lightest = key < *lightest ? key : *lightest;
+static void find_lightest(sparse_mst *s, int32_t count, int32_t components) {
+    const struct mst_edge *between = s->scratch;
+    uint64_t *lightest = s->lightest;
+    memset(lightest, 0xff, (size_t)components * sizeof *lightest);
+    for (int32_t i = 0; i < count; i++) {
+        int32_t a = between[i].a, b = between[i].b;
+        uint64_t key = between[i].key << 32 | (uint32_t)i, at_a = lightest[a], at_b = lightest[b];
+        lightest[a] = key < at_a ? key : at_a;
+        lightest[b] = key < at_b ? key : at_b;
+    }
 }
 
 /* Joins each of the components numbered from `first` to its nearest, and returns how many new
- * components that makes. On entry `parent` holds the nearest one's number in this pass. */
-static int32_t merge(sparse_mst *s, int32_t first, int32_t components, const tsp_edge *edges,
-                     const double *penalty) {
-    int32_t *to = s->parent + first, merged = 0;
+ * components that makes. */
+static int32_t merge(sparse_mst *s, int32_t first, int32_t components) {
+    const struct mst_edge *between = s->scratch;
+    int32_t *to = s->parent + first, merged = 0, chosen = s->chosen_count;
     /* Keys are distinct, so the only cycles are pairs that chose each other. One of each pair
      * becomes a root and takes the new number, written as its complement. */
     for (int32_t component = 0; component < components; component++) {
         if (s->lightest[component] == NO_EDGE) continue;
-        int32_t edge = edge_key_index(s->lightest[component]), other = to[component];
-        bool root = (s->lightest[other] == s->lightest[component]) & (component < other);
-        s->joined_at[first + component] = penalized_length(&edges[edge], penalty);
-        s->chosen[s->chosen_count] = edge;
-        s->chosen_count += !root;
-        to[component] = root ? ~merged : other;
-        merged += root;
+        struct mst_edge edge = between[edge_key_index(s->lightest[component])];
+        int32_t other = edge.a ^ edge.b ^ component;
+        int32_t is_root = (s->lightest[other] == s->lightest[component]) & (component < other);
+        s->chosen[chosen] = (int32_t)(edge.key >> 32);
+        s->joined_at[first + component] = edge_key_weight(s->lightest[component]);
+        chosen += !is_root;
+        to[component] = other ^ ((other ^ ~merged) & -is_root);
+        merged += is_root;
     }
+    s->chosen_count = chosen;
     for (int32_t component = 0; component < components; component++) {
         if (s->lightest[component] == NO_EDGE) continue;
+        /* Most paths are short, and a fixed number of steps has no branch to mispredict. */
         int32_t label = to[component];
-        while (label >= 0) label = to[label];
-        for (int32_t at = component, next = to[at]; next >= 0; at = next, next = to[at])
-            to[at] = label;
+#pragma GCC unroll 3
+        for (int step = 0; step < 3; step++) {
+            int32_t done = label >> 31;
+            label = (label & done) | (to[label & ~done] & ~done);
+        }
+        if (label >= 0) {
+            while (label >= 0) label = to[label];
+            for (int32_t at = component, next = to[at]; next >= 0; at = next, next = to[at])
+                to[at] = label;
+        }
+        to[component] = label;
     }
     for (int32_t component = 0; component < components; component++) {
         to[component] = s->lightest[component] == NO_EDGE ? first + component
@@ -60,62 +79,30 @@ static int32_t merge(sparse_mst *s, int32_t first, int32_t components, const tsp
     return merged;
 }
 
-/* Renames an edge's ends after a merge, and keeps it if they are still apart. */
-static inline int32_t carry_over(sparse_mst *s, struct mst_edge edge, const int32_t *parent,
-                                 int32_t next_first, int32_t kept) {
-    int32_t a = parent[edge.a] - next_first, b = parent[edge.b] - next_first;
-    ((struct mst_edge *)s->scratch)[kept] = (struct mst_edge){a, b, edge.key};
-    return kept + (a != b);
-}
-
-static int32_t merge_stops(sparse_mst *s, const tsp_edge *edges, int32_t count,
-                           const double *penalty, int32_t skipped, int32_t *kept) {
-    memset(s->lightest, 0xff, (size_t)s->stops * sizeof *s->lightest);
-    for (int32_t i = 0; i < count; i++) {
-        if (edges[i].from == skipped || edges[i].to == skipped) continue;
-        uint64_t key = edge_key(penalized_length(&edges[i], penalty), i);
-        offer(&s->lightest[edges[i].from], key);
-        offer(&s->lightest[edges[i].to], key);
-    }
-    for (int32_t stop = 0; stop < s->stops; stop++) {
-        if (s->lightest[stop] == NO_EDGE) continue;
-        const tsp_edge *edge = &edges[edge_key_index(s->lightest[stop])];
-        s->parent[stop] = edge->from ^ edge->to ^ stop;
-    }
-    int32_t components = merge(s, 0, s->stops, edges, penalty), left = 0;
-    for (int32_t i = 0; i < count; i++) {
-        if (edges[i].from == skipped || edges[i].to == skipped) continue;
-        struct mst_edge edge = {edges[i].from, edges[i].to,
-                                edge_key(penalized_length(&edges[i], penalty), i)};
-        left = carry_over(s, edge, s->parent, s->stops, left);
-    }
-    *kept = left;
-    return components;
-}
-
 void sparse_mst_find(sparse_mst *s, const tsp_edge *edges, int32_t count, const double *penalty,
                      int32_t skipped) {
-    const struct mst_edge *between = s->scratch;
+    struct mst_edge *between = s->scratch;
+    int32_t left = 0;
     s->chosen_count = 0;
-    int32_t left = 0, components = merge_stops(s, edges, count, penalty, skipped, &left);
-    for (int32_t first = s->stops; components > 0;) {
-        if (components > COMPONENTS_WORTH_A_CHECK && run_has_ended(s->run)) return;
-        int32_t *parent = s->parent + first, kept = 0, unused = 0;
-        memset(s->lightest, 0xff, (size_t)components * sizeof *s->lightest);
-        for (int32_t i = 0; i < left; i++) {
-            offer(&s->lightest[between[i].a], between[i].key);
-            offer(&s->lightest[between[i].b], between[i].key);
-        }
-        for (int32_t i = 0; i < left; i++) {
-            struct mst_edge edge = between[i];
-            *(s->lightest[edge.a] == edge.key ? &parent[edge.a] : &unused) = edge.b;
-            *(s->lightest[edge.b] == edge.key ? &parent[edge.b] : &unused) = edge.a;
-        }
-        int32_t merged = merge(s, first, components, edges, penalty);
+    for (int32_t i = 0; i < count; i++) {
+        const tsp_edge *e = &edges[i];
+        if (e->from == skipped || e->to == skipped) continue;
+        uint64_t key = edge_key(penalized_length(e, penalty), i);
+        between[left++] = (struct mst_edge){e->from, e->to, key << 32 | key >> 32};
+    }
+    for (int32_t first = 0, components = s->stops; components > 0;) {
+        const int32_t *parent = s->parent + first;
+        find_lightest(s, left, components);
+        int32_t merged = merge(s, first, components), kept = 0;
+        if (merged > COMPONENTS_WORTH_A_CHECK && run_has_ended(s->run)) return;
         first += components;
-        for (int32_t i = 0; i < left; i++) kept = carry_over(s, between[i], parent, first, kept);
-        left = kept;
         components = merged;
+        for (int32_t i = 0; i < left; i++) {
+            int32_t a = parent[between[i].a] - first, b = parent[between[i].b] - first;
+            between[kept] = (struct mst_edge){a, b, between[i].key};
+            kept += a != b;
+        }
+        left = kept;
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-edge_frequencies frequencies_new(const edge_costs *c, int32_t members, arena *memory) {
+edge_frequencies edge_frequencies_new(const edge_costs *c, int32_t members, arena *memory) {
     size_t cells = (size_t)c->nodes * FREQUENCY_CELLS;
     edge_frequencies made = {c->nodes,
                              members,
@@ -30,11 +30,11 @@ static inline void count_links(edge_frequencies *f, int32_t node, const tour_lin
     }
 }
 
-void frequencies_add(edge_frequencies *f, const array_tour *member) {
+void edge_frequencies_add(edge_frequencies *f, const array_tour *member) {
     for (int32_t node = 0; node < f->nodes; node++) count_links(f, node, &member->links[node], 1);
 }
 
-void frequencies_update(edge_frequencies *f, const array_tour *member) {
+void edge_frequencies_update(edge_frequencies *f, const array_tour *member) {
     const tour_undo_log *log = member->log;
     for (const struct saved_links *was = log->saved; was < log->saved + log->saved_count; was++) {
         count_links(f, was->node, &was->links, UINT16_MAX);
@@ -42,7 +42,7 @@ void frequencies_update(edge_frequencies *f, const array_tour *member) {
     }
 }
 
-void frequencies_publish(edge_frequencies *f) {
+void edge_frequencies_publish(edge_frequencies *f) {
     memcpy(f->counts, (const void *)f->pending,
            (size_t)f->nodes * FREQUENCY_CELLS * sizeof *f->counts);
 }

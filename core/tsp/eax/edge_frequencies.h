@@ -18,11 +18,11 @@ typedef struct {
     float *loss;               /* by F: the rise of -F log F from F - 1 */
 } edge_frequencies;
 
-edge_frequencies frequencies_new(const edge_costs *c, int32_t members, arena *memory);
-void frequencies_add(edge_frequencies *f, const array_tour *member);
+edge_frequencies edge_frequencies_new(const edge_costs *c, int32_t members, arena *memory);
+void edge_frequencies_add(edge_frequencies *f, const array_tour *member);
 /* Counts the changes in the tour's undo log. */
-void frequencies_update(edge_frequencies *f, const array_tour *member);
-void frequencies_publish(edge_frequencies *f);
+void edge_frequencies_update(edge_frequencies *f, const array_tour *member);
+void edge_frequencies_publish(edge_frequencies *f);
 
 static inline size_t frequency_cell(int32_t a, int32_t b) {
     return (size_t)(a < b ? a : b) * FREQUENCY_CELLS + (uint32_t)(a + b) % FREQUENCY_CELLS;

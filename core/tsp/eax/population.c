@@ -52,7 +52,7 @@ static bool begin(void *population, int index, int32_t capacity, const int32_t *
     p->elite.tour = tour_new(c->costs, &p->memory);
     p->members = ARENA_ARRAY(&p->memory, eax_member, capacity);
     p->mating_order = ARENA_ARRAY(&p->memory, int32_t, capacity);
-    p->frequencies = frequencies_new(c->costs, capacity, &p->memory);
+    p->frequencies = edge_frequencies_new(c->costs, capacity, &p->memory);
     p->workers = ARENA_ARRAY(&p->memory, struct population_worker, c->threads);
     for (int i = 0; i < c->threads && !p->memory.failed; i++) {
         p->workers[i] =
@@ -81,7 +81,7 @@ static void cross_and_optimize(eax_population *p, eax_member *own, eax_mating *m
     p->workers[thread].lk_steps += lk.steps - c->searches[thread].steps;
     run_count(c->run, m->children);
     if (!m->frequencies) return;
-    frequencies_update(&p->frequencies, &lk.tour);
+    edge_frequencies_update(&p->frequencies, &lk.tour);
     tour_commit(&lk.tour);
 }
 
@@ -190,7 +190,7 @@ static void mate_member(const population_batch *b, int task, int thread) {
 
 static void count_edges(eax_population *p) {
     for (int32_t i = 0; i < p->state.size; i++)
-        frequencies_add(&p->frequencies, &p->members[i].tour);
+        edge_frequencies_add(&p->frequencies, &p->members[i].tour);
 }
 
 static const eax_member *fittest_mate(const eax_population *p) {
@@ -220,7 +220,7 @@ static bool is_breeding(const eax_population *p) {
 static void mate_next_members(eax_population *p, double temperature) {
     chained_lk *c = p->lk;
     if (!is_breeding(p)) count_edges(p);
-    frequencies_publish(&p->frequencies);
+    edge_frequencies_publish(&p->frequencies);
     int32_t half = p->state.size / 2, wanted = (NODES_BRED / c->costs->nodes + 1) * c->threads;
     int32_t count = (int32_t)fmin(wanted, half - p->state.bred % half);
     run_batch(

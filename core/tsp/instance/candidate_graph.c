@@ -1,18 +1,20 @@
 #include "core/tsp/instance/candidate_graph.h"
 
+#include "core/geometry/quadrant_neighbors.h"
 #include "core/tsp/bound/complete_mst.h"
 #include "core/tsp/instance/presolve.h"
 
 #include <stdlib.h>
 
 enum { NEAREST_POINTS = 6, NEAREST_IN_MATRIX = 12, SPARE_EDGES = 4 };
-enum { DISTANCES_PER_PIECE = 1 << 18, POINTS_PER_PIECE = 2048, OFFSET_ROUNDS = 3 };
+enum { DISTANCES_PER_PIECE = 1 << 18, LEAVES_PER_PIECE = 64, STOPS_BETWEEN_CHECKS = 2048 };
+enum { OFFSET_ROUNDS = 3 };
 
 typedef struct {
     const candidate_graph *graph;
     run *run;
-    int32_t *lists; /* `width` neighbours for each stop, padded with -1 */
-    int32_t width, stops_per_piece;
+    int32_t *lists;                 /* `width` neighbours for each stop, padded with -1 */
+    int32_t width, stops_per_piece; /* the latter for a matrix */
     int32_t *spare; /* for a symmetric matrix: room for all stops, for each thread */
 } neighbor_lists;
 
@@ -34,7 +36,18 @@ static bool renumber(candidate_graph *g, const tsp_problem *p, run *r) {
     return !g->memory.failed;
 }
 
-static void list_neighbours(void *context, int piece, int member) {
+static void list_in_leaves(void *context, int piece, int member) {
+    (void)member;
+    const neighbor_lists *s = context;
+    const nearest_index *index = &s->graph->index;
+    if (piece > 0 && run_has_ended(s->run)) return;
+    quadrant_search *search = SIMD_CHOOSE(quadrant_neighbors);
+    int32_t leaves = index->tree.leaves, begin = piece * LEAVES_PER_PIECE;
+    for (int32_t i = begin; i < leaves && i < begin + LEAVES_PER_PIECE; i++)
+        search(index, leaves + i, s->width - QUADRANTS, s->lists);
+}
+
+static void list_in_rows(void *context, int piece, int member) {
     const neighbor_lists *s = context;
     const tsp_problem *p = &s->graph->problem;
     if (piece > 0 && run_has_ended(s->run)) return;
@@ -42,7 +55,6 @@ static void list_neighbours(void *context, int piece, int member) {
     for (int32_t stop = begin; stop < p->count && stop < begin + s->stops_per_piece; stop++) {
         int32_t *list = &s->lists[(size_t)stop * (size_t)s->width];
         int found = nearest_neighbors(&s->graph->index, NULL, stop, s->width - QUADRANTS, list);
-        if (!p->matrix) found = nearest_add_quadrants(&s->graph->index, stop, list, found);
         if (s->spare) {
             found = nearest_add_directions(&s->graph->index, stop, list, found,
                                            s->spare + (size_t)member * (size_t)p->count);
@@ -58,8 +70,13 @@ static bool lists(const neighbor_lists *s, int32_t stop, int32_t other) {
 }
 
 static void list_all_neighbours(neighbor_lists *s) {
-    int pieces = (s->graph->problem.count - 1) / s->stops_per_piece + 1;
-    team_for(run_team(s->run), pieces, list_neighbours, s);
+    const nearest_index *index = &s->graph->index;
+    if (index->matrix) {
+        team_for(run_team(s->run), (index->count - 1) / s->stops_per_piece + 1, list_in_rows, s);
+    } else {
+        team_for(run_team(s->run), (index->tree.leaves - 1) / LEAVES_PER_PIECE + 1, list_in_leaves,
+                 s);
+    }
 }
 
 /* The least matrix entry, after subtracting node offsets. */
@@ -98,7 +115,7 @@ static bool collect_edges(candidate_graph *g, const neighbor_lists *s, arena *me
     g->edge_count = 0;
     if (memory->failed) return false;
     for (int32_t stop = 0; stop < p->count; stop++) {
-        if (stop % POINTS_PER_PIECE == POINTS_PER_PIECE - 1 && run_has_ended(s->run)) break;
+        if ((stop + 1) % STOPS_BETWEEN_CHECKS == 0 && run_has_ended(s->run)) break;
         const int32_t *list = &s->lists[(size_t)stop * (size_t)s->width];
         for (int i = 0; i < s->width && list[i] >= 0; i++) {
             if (p->symmetric && list[i] < stop && lists(s, list[i], stop)) continue;
@@ -112,7 +129,7 @@ static bool collect_edges(candidate_graph *g, const neighbor_lists *s, arena *me
 /* `node_offset` is room to measure offsets in, or NULL to leave them as they are. */
 static bool find_edges(candidate_graph *g, int more, double *node_offset, run *r, arena *memory) {
     const tsp_problem *p = &g->problem;
-    neighbor_lists s = {g, r, NULL, NEAREST_POINTS + more + QUADRANTS, POINTS_PER_PIECE};
+    neighbor_lists s = {g, r, NULL, NEAREST_POINTS + more + QUADRANTS};
     if (p->matrix) {
         s.width = NEAREST_IN_MATRIX + more + QUADRANTS;
         s.stops_per_piece = DISTANCES_PER_PIECE / p->count + 1;

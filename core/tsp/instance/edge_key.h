@@ -13,6 +13,15 @@ static inline uint64_t edge_key(float weight, int32_t index) {
     return (uint64_t)ordered << 32 | (uint32_t)index;
 }
 
+static inline float edge_key_weight(uint64_t key) {
+    uint32_t ordered = (uint32_t)(key >> 32);
+    union {
+        uint32_t bits;
+        float weight;
+    } as = {ordered ^ ((uint32_t)((int32_t)~ordered >> 31) | 0x80000000U)};
+    return as.weight;
+}
+
 static inline int32_t edge_key_index(uint64_t key) {
     return (int32_t)(uint32_t)key;
 }
