@@ -1,6 +1,7 @@
 #include "core/qap/solver.h"
 
 #include "core/mcmc/solvers/run_tally.h"
+#include "core/qap/linear.h"
 #include "core/qap/memetic.h"
 
 #include <string.h>
@@ -30,6 +31,7 @@ struct qap_solver {
     uint64_t allowance; /* of each island, in this step */
     solution_pool pool;
     run_tally runs;
+    qap_linear exact; /* runs beside the islands if there are no pair costs; otherwise all zeros */
 };
 
 static size_t state_length_of(const qap_problem *q) {
@@ -74,6 +76,7 @@ qap_solver *qap_solver_new(const qap_problem *q, const constrained_options *o, r
         own->memetic.init = i == 0 ? o->init : NULL;
         own->found = solution_pool_new(&s->outline, capacity, &s->memory);
     }
+    if (qap_is_linear(q)) s->exact = qap_linear_new(q, &s->memory);
     if (!s->memory.failed) return s;
     qap_solver_free(s);
     fault_no_memory(f);
@@ -121,10 +124,18 @@ static bool ties_with_runs(const qap_solver *s, double cost) {
     return fabs(cost - s->runs.lowest) <= 1e-12 * fabs(cost);
 }
 
+static double lower_bound(const qap_solver *s) {
+    if (s->exact.matched < s->q->size) return -INFINITY;
+    double best = s->pool.found.items[0].energy;
+    return best <= s->q->ceiling ? best : INFINITY;
+}
+
 bool qap_solver_step(qap_solver *s) {
     uint64_t left = run_allowance(s->run, UINT64_MAX / 2), swaps = 0;
     s->allowance = (left + (uint64_t)s->island_count - 1) / (uint64_t)s->island_count;
     team_for(run_team(s->run), s->island_count, advance_island, s);
+    if (s->exact.q && qap_linear_advance(&s->exact, STEP_NANOSECONDS))
+        offer(s, s->islands, s->exact.p);
     for (const island *own = s->islands; own < s->islands + s->island_count; own++) {
         const solutions *found = &own->found.found;
         for (int k = 0; k < found->count; k++)
@@ -144,6 +155,10 @@ bool qap_solver_step(qap_solver *s) {
     p.fraction = is_limited ? run_fraction(s->run, 0)
                             : fmin(1, 1e-9 * first->search.at.nanoseconds / MOST_SECONDS);
     if (best <= target_cost(s)) run_end(s->run, STOP_AT);
+    double bound = lower_bound(s);
+    if (isfinite(bound)) p.bound = bound;
+    if (bound == INFINITY || (isfinite(bound) && s->options->max_solutions == 1))
+        run_end(s->run, STOP_OPTIMAL);
     if (!is_limited && (p.fraction == 1 || qap_solver_answer(s).runs_at_best >= AGREEING_RUNS))
         run_end(s->run, STOP_COMPLETED);
     run_report(s->run, p);
@@ -156,13 +171,14 @@ constrained_answer qap_solver_answer(const qap_solver *s) {
     run_tally runs = run_tally_with_best(s->runs, best, ties_with_runs(s, best));
     return (constrained_answer){.solution_count = found->count,
                                 .solutions = found->items,
-                                .bound = -INFINITY,
+                                .bound = lower_bound(s),
                                 .runs = runs.count,
                                 .runs_at_best = runs.at_lowest};
 }
 
 void qap_solver_serialize(qap_solver *s, archive *a) {
     ARCHIVE_VALUE(a, s->runs);
+    if (s->exact.q) qap_linear_serialize(&s->exact, a);
     solution_pool_serialize(&s->pool, a);
     for (int i = 0; i < s->island_count; i++) qap_memetic_serialize(&s->islands[i].memetic, a);
 }

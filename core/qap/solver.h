@@ -1,6 +1,7 @@
 /* solver.h: the best permutations of a quadratic assignment problem, by one memetic search on each
- * thread. It has the options, answer and rules of core/constrained/solver.h. A state has items from
- * 1, and an iteration is a swap that was evaluated. */
+ * thread, and exactly if it is linear. It has the options, answer and rules of
+ * core/constrained/solver.h. A state has items from 1, and an iteration is a swap that was
+ * evaluated. */
 #pragma once
 
 #include "core/constrained/solver.h"

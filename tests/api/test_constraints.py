@@ -186,9 +186,20 @@ def test_an_assignment_with_forbidden_places_matches_scipy(daemon):
     allowed[range(60), r.permutation(60)] = True
     least = int(cost[linear_sum_assignment(np.where(allowed, cost, 10**6))].sum())
     model = with_forbidden_places(cost, allowed)
-    assert daemon.solve(model.job(stop_at=least))["energy"] == least
+    result = daemon.solve(model.job())
+    assert result["energy"] == result["bound"] == least and result["stop_reason"] == "optimal"
     first = daemon.solve(model.job(stop_at=1e12))
     assert allowed[range(60), np.array(first["state"]["p"]) - 1].all()
+
+
+def test_a_layout_keeps_out_of_forbidden_places(daemon):
+    r = np.random.default_rng(4)
+    a, b, allowed = r.normal(size=(8, 8)), r.normal(size=(8, 8)), r.random((8, 8)) < 0.5
+    orders = ORDERS_OF_8[allowed[range(8), ORDERS_OF_8].all(axis=1)]
+    costs = (a * b[orders[:, :, None], orders[:, None, :]]).sum(axis=(1, 2))
+    model = with_forbidden_places(a, allowed)
+    model.fields["energy"], model.data["b"] = "sum(cost .* b[p, p])", b
+    assert daemon.solve(model.job())["energy"] == pytest.approx(costs.min())
 
 
 def test_forbidden_places_that_leave_no_permutation_are_named(daemon):
