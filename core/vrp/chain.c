@@ -127,9 +127,10 @@ static double mean_demand(const vrp_model *m) {
     return sum / m->task_count;
 }
 
-/* A small plan soon forgets its start. Savings know nothing of times, or of choosing a vehicle. */
+/* A small plan soon forgets its start. Savings know nothing of shipments, or of choosing a vehicle.
+ */
 static bool suits_savings(const vrp_model *m) {
-    return m->task_count > VRP_PART_TASKS && m->class_count == 1 && !(m->uses & USES_TIMES) &&
+    return m->task_count > VRP_PART_TASKS && m->class_count == 1 && !(m->uses & USES_SHIPMENTS) &&
            !m->rules.problem->vehicles[0].warm_start_count;
 }
 

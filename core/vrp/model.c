@@ -25,7 +25,6 @@ static bool same_breaks(const vrp_vehicle *a, const vrp_vehicle *b, int32_t dime
     return same;
 }
 
-/* A vehicle with a warm start is like no other, so that its route stays its own. */
 static bool are_alike(const vrp_problem *p, const vrp_vehicle *a, const vrp_vehicle *b) {
     return a->start == b->start && a->end == b->end && a->shift.start == b->shift.start &&
            a->shift.end == b->shift.end && a->profile == b->profile && a->type == b->type &&
@@ -33,7 +32,7 @@ static bool are_alike(const vrp_problem *p, const vrp_vehicle *a, const vrp_vehi
            a->per_task_hour == b->per_task_hour && a->speed_factor == b->speed_factor &&
            a->max_tasks == b->max_tasks && a->max_travel_time == b->max_travel_time &&
            a->max_distance == b->max_distance && a->max_duration == b->max_duration &&
-           !a->warm_start_count && !b->warm_start_count && a->skills.count == b->skills.count &&
+           a->skills.count == b->skills.count &&
            same_items(a->skills.items, b->skills.items, a->skills.count, sizeof(int32_t)) &&
            same_items(a->capacity, b->capacity, p->dimensions, sizeof(double)) &&
            same_breaks(a, b, p->dimensions);
@@ -175,8 +174,19 @@ static void merge_vehicles(vrp_model *m) {
     int64_t routes = 0;
     for (int32_t i = 0; i < p->vehicle_count; i++) {
         int32_t c = m->class_count - 1;
-        while (c >= 0 && !are_alike(p, &p->vehicles[m->classes[c].vehicle], &p->vehicles[i])) c--;
-        if (c < 0) m->classes[c = m->class_count++] = make_class(m, i);
+        bool repeats = false;
+        for (; c >= 0; c--) {
+            const vrp_vehicle *a = &p->vehicles[m->classes[c].vehicle], *b = &p->vehicles[i];
+            if (!are_alike(p, a, b)) continue;
+            repeats = true;
+            /* A vehicle with a warm start is a class of its own, so that its route stays its own.
+             */
+            if (b->warm_start_count || !a->warm_start_count) break;
+        }
+        if (c < 0 || p->vehicles[i].warm_start_count) {
+            m->classes[c = m->class_count++] = make_class(m, i);
+            m->classes[c].repeats = repeats;
+        }
         m->class_of[i] = c;
         m->classes[c].count =
             (int32_t)fmin(p->task_count, (double)m->classes[c].count + p->vehicles[i].count);

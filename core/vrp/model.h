@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     int32_t vehicle; /* the first of them */
     int32_t count;   /* at most the number of tasks */
+    bool repeats;    /* an earlier class differs only in its warm start */
     vrp_stop start, end;
     const float *work; /* by task: its service, and its setup if that is never skipped */
     vrp_table times, distances, costs;

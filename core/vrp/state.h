@@ -189,6 +189,7 @@ static void close_route(vrp_search *s, int32_t slot) {
 static float find_cost_alone(vrp_search *s, int32_t request) {
     double least = INFINITY;
     for (int32_t c = 0; c < s->model.class_count; c++) {
+        if (s->model.classes[c].repeats) continue;
         vrp_verdict v = vrp_check_alone(&s->scratch, s->model.classes[c].vehicle, request);
         if (vrp_is_allowed(v) && v.cost < least) least = v.cost;
     }

@@ -4,6 +4,7 @@ DATA holds VRPLIB files, each with its best known plan as a .sol file. The insta
 were held out of tuning, and INSTANCES replaces them."""
 
 import math
+import random
 import re
 import statistics
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,8 @@ SMALL = "X-n139-k10 X-n172-k51 X-n209-k16 X-n242-k48 X-n275-k28".split()
 MEDIUM = "X-n393-k38 X-n627-k43 RC1_10_4 R2_10_6".split()
 LARGE = ["Antwerp2"]
 MINUTE = ["X-n627-k43", "R2_10_6"]
+# Each is given the vehicles in its name, which are fewer than its best known plan uses.
+TIGHT = "X-n101-k25 X-n289-k60 X-n313-k71 X-n336-k84 X-n586-k159".split()
 # Tasks, seed, and tasks a van.
 STREETS = [(150, 11, 16), (200, 12, 26), (300, 13, 16)]
 Row = Sequence[object]
@@ -169,13 +172,63 @@ def large(settings: Settings) -> Iterator[tuple[Row, float]]:
         yield [*row, significant(theirs), significant(ours)], theirs / ours
 
 
+def tight(settings: Settings) -> Iterator[Row]:
+    for file in files(settings, TIGHT, 0, math.inf):
+        if fleet := re.search(r"-k(\d+)$", file.stem):
+            runs = [solve(settings, file, vehicles=int(fleet[1]), seed=seed) for seed in SEEDS]
+            seconds = statistics.median(took.cpu for _, _, took in runs)
+            yield [file.stem, ", ".join(str(left) for _, left, _ in runs), significant(seconds)]
+
+
+def uniform_problem(rule: str, stops: int) -> dict[str, Any]:
+    """The same stops for each rule, with a depot in the middle."""
+    r, width = random.Random(1), 16 * math.isqrt(stops)
+    van: dict[str, Any] = {"id": 1, "count": stops // 5, "capacity": [400]}
+    van["start"] = van["end"] = [width // 2, width // 2]
+    jobs: list[dict[str, Any]] = []
+    for i in range(stops):
+        place, opens = [r.randrange(width), r.randrange(width)], width + r.randrange(1500)
+        jobs.append({"id": i, "location": place, "delivery": [r.randint(1, 30)], "service": 30})
+        if rule == "windows":
+            jobs[-1]["time_windows"] = [[opens, opens + 200]]
+    vans = [van | {"time_window": [0, 2 * width + 300]} if rule == "shifts" else van]
+    if rule == "mixed fleet":
+        vans = [
+            van | {"id": k, "capacity": [200 * k], "costs": {"fixed": 50 * k * (k + 1)}}
+            for k in (1, 2, 3)
+        ]
+    return {"type": "vrp", "metric": "euclidean", "vehicles": vans, "jobs": jobs}
+
+
+def ten_thousand(settings: Settings) -> Iterator[Row]:
+    for rule in "loads", "shifts", "windows", "mixed fleet":
+        file = write_job(settings, rule.replace(" ", "-"), uniform_problem(rule, 10_000))
+        runs = [
+            post_job(settings, file, threads=1, seed=1, **budget)
+            for budget in ({"max_iterations": 1}, {"max_iterations": 500_000}, {})
+        ]
+        assert all(result["summary"]["unassigned"] == 0 for result, _ in runs)
+        costs = [result["summary"]["cost"] for result, _ in runs]
+        yield [
+            rule,
+            *(
+                f"{100 * (cost / costs[-1] - 1):.1f}% at {significant(took.cpu)} s"
+                for cost, (_, took) in zip(costs, runs)
+            ),
+        ]
+
+
 def two_threads(settings: Settings) -> Iterator[tuple[Row, float]]:
     for file in files(settings, MINUTE, 300, math.inf):
-        (one, _, slow), (two, _, fast) = (
-            solve(settings, file, max_iterations=2_000_000, threads=threads) for threads in (1, 2)
-        )
-        times = significant(slow.wall), significant(fast.wall)
-        yield [file.stem, gap(file, one), gap(file, two), *times], slow.wall / fast.wall
+        gaps, walls = [], []
+        for threads in 1, 2:
+            runs = [
+                solve(settings, file, max_iterations=2_000_000, threads=threads, seed=seed)
+                for seed in SEEDS
+            ]
+            gaps.append(gap(file, statistics.mean(cost for cost, _, _ in runs)))
+            walls.append(statistics.mean(took.wall for _, _, took in runs))
+        yield [file.stem, *gaps, *map(significant, walls)], walls[0] / walls[1]
 
 
 def fleets(settings: Settings) -> None:
@@ -214,8 +267,20 @@ def fleets(settings: Settings) -> None:
         with_mean(large(settings)),
     )
     print_table(
+        "Fleets of 10,000 generated stops",
+        "How far each plan is above that of the default budget, and its CPU seconds.",
+        ["rule", "first plan", "500,000 iterations", "default"],
+        ten_thousand(settings),
+    )
+    print_table(
+        "Fleets with the fewest vehicles that could carry the load",
+        "Default settings, with three seeds.",
+        ["instance", "tasks left out", "CPU s"],
+        tight(settings),
+    )
+    print_table(
         "Fleets on two threads",
-        "The gap and the wall seconds of two million iterations.",
+        "The gap and the wall seconds of two million iterations, as means of three seeds.",
         ["instance", "one thread", "two", "one, s", "two, s", "sooner"],
         with_mean(two_threads(settings)),
     )
