@@ -13,6 +13,7 @@ enum { NUTS_USUAL_DEPTH = 10, NUTS_MOST_DEPTH = 30 };
 typedef struct {
     double wanted_acceptance; /* 0 leaves it to the warm-up */
     int most_depth;
+    bool is_pure; /* no trajectory is straight (adapt/trajectory.h) */
 } nuts_options;
 
 /* Borrows the program. The purpose sets the default budgets, and must be that of every solver. */

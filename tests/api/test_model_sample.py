@@ -276,3 +276,16 @@ def test_straight_trajectories_keep_a_skewed_law(daemon):
     by_nuts = sizes == sizes.max(axis=1, keepdims=True)
     assert by_nuts.mean() == pytest.approx(1 / 8, abs=0.02)
     assert steps[~by_nuts].mean() < steps[by_nuts].mean()
+    depths = np.array(figures["tree_depth"])[~by_nuts]
+    assert (depths == np.floor(np.log2(steps[~by_nuts])) + 1).all()
+    for chain, tuned in enumerate(sizes.max(axis=1)):
+        text = daemon.get(f"/v1/jobs/{done['id']}/draws", format="csv", chain=chain).text
+        assert f"# Step size = {tuned:g}\n" in text
+
+
+def test_the_kernel_nuts_builds_every_trajectory_by_nuts(daemon):
+    target = density("3 * sum(x) - sum(exp(x))", x={"size": 20})
+    done = daemon.run(job("sample", target, draws=200, kernel="nuts"))
+    figures = daemon.get(f"/v1/jobs/{done['id']}/draws").expect(200)["sample_stats"]
+    assert np.ptp(figures["step_size"], axis=1).max() == 0
+    assert (np.array(figures["n_steps"]) >= 2 ** np.array(figures["tree_depth"]) - 1).all()

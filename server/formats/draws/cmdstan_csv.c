@@ -101,8 +101,10 @@ static void append_adaptation(buffer *out, const unpacked_draws *u, int chain,
                               const cmdstan_call *call) {
     int64_t step_size = statistic_named(u, "stepsize__"), dimension = u->origin.dimension;
     if (step_size < 0) return;
-    buffer_printf(out, "# Adaptation terminated\n# Step size = %g\n",
-                  draws_value(u, step_size, chain, 0));
+    double tuned = 0; /* some trajectories shorten it */
+    for (int64_t i = 0; i < u->h.kept; i++)
+        tuned = fmax(tuned, draws_value(u, step_size, chain, i));
+    buffer_printf(out, "# Adaptation terminated\n# Step size = %g\n", tuned);
     if (!describes_nuts(&u->origin, call)) return;
     buffer_append_text(out, "# Diagonal elements of inverse mass matrix:\n# ");
     for (int64_t i = 0; i < dimension; i++) {

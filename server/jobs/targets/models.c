@@ -102,9 +102,11 @@ bool models_compile(job_target *t, program_source source, const target_request *
     t->target = model_target_new(own->program, r->purpose, f);
     if (!t->target) return false;
     const json_t *fields = r->job->fields;
+    const char *kernel = json_string_value(json_object_get(fields, "kernel"));
     model_set_nuts(t->target,
                    (nuts_options){option_number(fields, "adapt_delta", 0),
-                                  (int)option_integer(fields, "max_treedepth", NUTS_USUAL_DEPTH)});
+                                  (int)option_integer(fields, "max_treedepth", NUTS_USUAL_DEPTH),
+                                  kernel && strcmp(kernel, "nuts") == 0});
     return true;
 }
 
