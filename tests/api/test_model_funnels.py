@@ -3,8 +3,9 @@ draws in each of these, so the effective size shows that one was found."""
 
 import math
 
+import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 from laws import assert_mean, assert_within_error
 from model_targets import density, job, stan
@@ -108,3 +109,23 @@ def test_the_evidence_of_a_funnel_that_has_no_rescaling(daemon):
         model { vector[5] x = turn * u; x[1] ~ normal(0, 3); x[2:] ~ normal(0, exp(x[1] / 2)); }"""
     result = daemon.solve(job("normalize", stan(program)))
     assert_within_error(result["log_z"], result["log_z_se"], 0)
+
+
+@pytest.mark.long
+def test_the_evidence_includes_a_neck_that_the_data_make(daemon):
+    """The effects can fit the data exactly, and are pinned to them as the noise goes to 0."""
+    random = np.random.default_rng(1)
+    design, y = random.normal(size=(8, 8)) / 2, random.normal(size=8) / 2
+    program = """
+        data { matrix[8, 8] design; vector[8] y; }
+        parameters { real<lower=0> noise; vector[8] b; }
+        model { noise ~ std_normal(); b ~ normal(0, 0.5); y ~ normal(design * b, noise); }"""
+
+    def height(noise):
+        covariance = design @ design.T / 4 + noise**2 * np.eye(8)
+        return stats.halfnorm.pdf(noise) * stats.multivariate_normal.pdf(y, cov=covariance)
+
+    target = stan(program, design=design.tolist(), y=y.tolist())
+    result = daemon.solve(job("normalize", target, max_standard_error=0.01))
+    exact = math.log(integrate.quad(height, 0, 8, epsabs=0)[0])
+    assert_within_error(result["log_z"], result["log_z_se"], exact)

@@ -373,6 +373,7 @@ static void pool_steps(adaptation *t, int rung) {
 
 void adaptation_adapt(adaptation *t, tempered_density *l, bool last) {
     t->at.straight_time = last ? trajectory_straight_time(t) : 0;
+    t->at.is_stiff |= last && trajectory_needs_adaptive_steps(t);
     for (int i = 0; i < t->setup.chains * t->setup.rungs; i++) {
         if (last) step_size_average(&t->steps[i]);
         t->steps[i].window = (step_size_window){0};

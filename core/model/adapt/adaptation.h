@@ -30,7 +30,7 @@ typedef struct {
         double worst_misfit;  /* see fisher_worst_misfit; that of the latest fit */
         double straight_time; /* see trajectory.h; 0 until the warm-up has ended */
         bool inherited, nearly_done, path_is_noncentred;
-        bool is_stiff; /* steps are adaptive from the start */
+        bool is_stiff; /* steps are adaptive without a retry */
         bool has_time; /* the warm-up was asked to continue after it was nearly done */
     } at;
 } adaptation;

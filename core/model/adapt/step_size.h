@@ -12,8 +12,8 @@
 
 /* Sums over the current window of the warm-up. */
 typedef struct {
-    double log_sum, count;              /* of the steps */
-    double moves, time, end_acceptance; /* of NUTS */
+    double log_sum, count;                           /* of the steps */
+    double moves, time, end_acceptance, divergences; /* of NUTS */
 } step_size_window;
 
 typedef struct {

@@ -1,5 +1,8 @@
 #include "core/model/adapt/trajectory.h"
+
 enum { EARLY_DEPTH = 5, NUTS_ONE_IN = 8 };
+/* Until its tuning has turned back this often, a step may diverge just by being too long. */
+enum { SETTLED_REVERSALS = 16 };
 
 /* The settings of NUTS after 0, 1 and 2 retries for divergences. Level 0 has a fixed step, and its
  * divergences show when the adaptive steps of the others are needed. */
@@ -38,6 +41,10 @@ static bool is_whitened(const adaptation *t) {
     return t->histories && t->at.done > 0;
 }
 
+static bool is_normalizing_ladder(const adaptation *t) {
+    return t->setup.purpose == PURPOSE_NORMALIZE && t->setup.tempered;
+}
+
 double trajectory_wanted_acceptance(const adaptation *t) {
     double metropolis = 0.234 + 0.21 / fmax(1, t->model->dimension);
     if (kernel_is_by_rule(t->setup.kernel))
@@ -59,7 +66,8 @@ leapfrog_settings trajectory_settings(const adaptation *t, double step, rng *r) 
     s.step = step;
     s.is_whitened = is_whitened(t);
     bool may_retry = t->setup.purpose == PURPOSE_SAMPLE && t->setup.seek_modes;
-    if (may_retry && t->at.nearly_done) s.tolerance = fmin(s.tolerance, UNSTABLE_ENERGY);
+    if ((may_retry && t->at.nearly_done) || is_normalizing_ladder(t))
+        s.tolerance = fmin(s.tolerance, UNSTABLE_ENERGY);
     for (int left = NUTS_LEVELS[nuts_level(t)].most_shortenings; left > 0 && rng_bits(r) & 1;
          left--) {
         s.step /= 2;
@@ -71,15 +79,25 @@ void trajectory_learn(const adaptation *t, step_size *s, const move_report *last
     s->window.moves++;
     s->window.time += last->step * last->leapfrogs;
     s->window.end_acceptance += last->end_acceptance;
+    s->window.divergences += last->divergent && s->reversals >= SETTLED_REVERSALS;
     if (last->step != s->step) return;
     step_size_learn(s, last->acceptance, trajectory_wanted_acceptance(t),
                     is_whitened(t) ? LONGEST_STEP : INFINITY);
 }
 
+/* Chains that keep out of a funnel's neck lose its mass from Z, which is several times the share of
+ * their moves that diverge. */
+bool trajectory_needs_adaptive_steps(const adaptation *t) {
+    double divergences = 0;
+    for (int chain = 1; chain <= t->setup.chains && is_normalizing_ladder(t); chain++)
+        divergences += t->steps[chain * t->setup.rungs - 1].window.divergences;
+    return divergences > 1;
+}
+
 /* The worst misfit is about the variance that the metric leaves in the slowest coordinate. It is a
  * rough estimate, so the trajectories of NUTS bound the result. */
 double trajectory_straight_time(const adaptation *t) {
-    if (!is_whitened(t)) return 0;
+    if (!is_whitened(t) || t->model->nuts.is_pure) return 0;
     double moves = 0, time = 0, accepted = 0;
     for (int chain = 0; chain < t->setup.chains; chain++) {
         moves += t->steps[chain].window.moves;

@@ -19,6 +19,8 @@ int trajectory_most_depth(const adaptation *t);
 leapfrog_settings trajectory_settings(const adaptation *t, double step, rng *r);
 /* Tunes the step size after a move of NUTS in warm-up. */
 void trajectory_learn(const adaptation *t, step_size *s, const move_report *last);
+/* At the end of the last window: whether the coldest rung of a ladder for log Z has diverged. */
+bool trajectory_needs_adaptive_steps(const adaptation *t);
 /* At the end of the last window: the mean time of a straight trajectory, or 0 to have none. */
 double trajectory_straight_time(const adaptation *t);
 /* The steps of the next trajectory if it is straight; 0 if it is left to NUTS. Shortens `step`
