@@ -125,6 +125,23 @@ static double memetic_fraction(const spin_portfolio *s) {
     return fmin(1, s->at.memetic_spent / (DEFAULT_SHARE * default_seconds(s->target)));
 }
 
+/* Grants annealing its time, or ends the run, after a step of the memetic search. */
+static void share_time(spin_portfolio *s, memetic_news news) {
+    const budget *b = run_budget(s->run);
+    double room = budget_seconds(s->target, b) * (budget_is_limited(b) ? 1 : DEFAULT_SHARE);
+    bool is_favoured = room >= memetic_opening_seconds(s->memetic);
+    bool has_lowest = is_same_energy(s->at.memetic_best, annealer_progress(s).best);
+    /* Annealing passes many states near its best, which are what a list of solutions needs. */
+    bool leads = has_lowest && s->options->max_solutions == 1;
+    s->at.annealing_due += news.seconds * (leads != is_favoured ? 1 : leads ? 1 / FAVOUR : FAVOUR);
+    /* Annealing's last pass is planned to take all that is left of a budget. */
+    bool has_lost = !has_lowest && run_fraction(s->run, 0) > 0.5;
+    bool is_spent = memetic_fraction(s) == 1;
+    if (news.is_optimal || has_lost || is_spent) s->at.annealing_due = INFINITY;
+    if (leads && news.is_optimal) run_end(s->run, STOP_OPTIMAL);
+    if (leads && is_favoured && is_spent) run_end(s->run, STOP_COMPLETED);
+}
+
 static bool evolve(spin_portfolio *s, fault *f) {
     if (!start_memetic(s)) return fault_no_memory(f);
     memetic_news news = memetic_step(s->memetic);
@@ -132,16 +149,7 @@ static bool evolve(spin_portfolio *s, fault *f) {
     run_count(s->run, run_allowance(s->run, iterations));
     s->at.memetic_spent += news.seconds / run_budget(s->run)->threads;
     offer_states(s, news);
-    if (s->at.memetic_best == INFINITY) return true;
-    /* Annealing passes many states near its best, which are what a list of solutions needs. */
-    bool leads = s->options->max_solutions == 1 &&
-                 is_same_energy(s->at.memetic_best, annealer_progress(s).best);
-    bool is_favoured =
-        budget_seconds(s->target, run_budget(s->run)) >= memetic_opening_seconds(s->memetic);
-    s->at.annealing_due += news.seconds * (leads != is_favoured ? 1 : leads ? 1 / FAVOUR : FAVOUR);
-    if (news.is_optimal || memetic_fraction(s) == 1) s->at.annealing_due = INFINITY;
-    if (leads && (news.is_optimal || (is_favoured && memetic_fraction(s) == 1)))
-        run_end(s->run, news.is_optimal ? STOP_OPTIMAL : STOP_COMPLETED);
+    if (s->at.memetic_best < INFINITY) share_time(s, news);
     return true;
 }
 

@@ -24,7 +24,7 @@ uint64_t lifted_moves(lifted_state *l, chain *c, weight *w, uint64_t moves) {
     int32_t *order = l->order, low_count = l->low_count, down = l->heading_down;
     weight now = *w;
     uint64_t accepted = 0;
-    for (; moves > 0; moves--, now.beta *= now.growth) {
+    for (; moves > 0; moves--) {
         int32_t movable = low_count + (-down & (count - 2 * low_count));
         int32_t place = rng_below(&c->rngs.scalar, movable) + (-down & low_count);
         int32_t i = order[movable ? place : 0];
@@ -32,6 +32,7 @@ uint64_t lifted_moves(lifted_state *l, chain *c, weight *w, uint64_t moves) {
         /* Beta is finite, so weight_delta's test for no change is not needed. */
         double delta =
             now.table ? weight_delta(now.table, 0, c->energy, change) : now.beta * change;
+        now.beta *= now.growth;
         int32_t turns = rng_bits(&c->rngs.scalar) < turn;
         if (!(delta + corrections[movable] <= chain_threshold(c))) {
             down ^= !turns;
