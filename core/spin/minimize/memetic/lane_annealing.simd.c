@@ -21,7 +21,9 @@ static inline lane_shorts add_where(const lane_bits *bits, int part, lane_shorts
     static const uint16_t BITS[16] = {1,   2,   4,    8,    16,   32,   64,    128,
                                       256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
     int first = part * VECTOR_SHORTS;
-    uint16_t half = (uint16_t)(*bits >> first / 16 * 16);
+    uint16_t half; /* read as such, so that the load can broadcast it */
+    size_t which = (first >= 16) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    memcpy(&half, (const char *)bits + which * sizeof half, sizeof half);
     lane_shorts own = *(const lane_shorts *)&BITS[first % 16];
     return sum + (x & (lane_shorts)((own & half) == own));
 #endif
