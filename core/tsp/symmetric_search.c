@@ -4,7 +4,7 @@
  *     DESCENT    Lin-Kernighan to a local optimum
  *     KICKS      a short cycle of chained Lin-Kernighan
  *     repeat
- *         PENALTIES  more rounds, before the first two populations only
+ *         PENALTIES  more rounds on a wider graph, before the second population only
  *         DESCENT    a deeper Lin-Kernighan from the best tour
  *         EAX        one population, from filling to convergence
  *         KICKS      a short cycle, for changes whose edges no parent has
@@ -29,7 +29,7 @@ enum {
     NODES_PER_DESCENT = 1 << 16,
 };
 /* Rounds of ascent. A cycle of kicks earns ROUNDS_PER_KICK for each kick a stop. */
-enum { FIRST_ROUNDS = 9, ROUNDS_BEFORE_EAX = 30, ROUNDS_PER_KICK = 50, MOST_ROUNDS = 300 };
+enum { FIRST_ROUNDS = 9, ROUNDS_ON_WIDE_GRAPH = 60, ROUNDS_PER_KICK = 50, MOST_ROUNDS = 300 };
 static const lk_limits FIRST_DESCENT = {2, 50}, LATER_DESCENT = {3, 50};
 
 typedef enum {
@@ -92,7 +92,7 @@ static void estimate(const tsp_problem *p, const tsp_options *o, const budget *b
     uint64_t scheduled =
         isnan(o->schedule.initial + o->schedule.final) ? 0 : schedule_length(&o->schedule);
     *seconds = COST_KICK * (double)(scheduled ? scheduled : planned_kicks(p));
-    *bytes = (100 + 40 * (size_t)fmax(b->threads, 1)) * (size_t)p->count;
+    *bytes = (60 + 80 * (size_t)fmax(b->threads, 1)) * (size_t)p->count;
     if (uses_eax(p, o)) {
         *seconds = population_planned_seconds(p->count);
         *bytes += population_bytes(p->count, b) + WIDE_BYTES * (size_t)p->count;
@@ -231,7 +231,7 @@ static lk_task whole_task(symmetric_search *s) {
 
 /* Short segments first, where moves are cheap, so that little is left for the whole tour. */
 static void descent_step(symmetric_search *s) {
-    int segments = chained_lk_segments(&s->lk, s->state.descent_level);
+    int segments = chained_lk_segments(&s->lk, s->state.descent_level, false);
     lk_task whole = whole_task(s);
     if (segments == 1 && whole.size - s->state.descent_node > 2 * NODES_PER_DESCENT) {
         whole.end_node = s->state.descent_node + NODES_PER_DESCENT;
@@ -258,10 +258,11 @@ static bool end_if_complete(symmetric_search *s, double fraction) {
 
 static void prepare_population(symmetric_search *s) {
     load_route(s, s->best);
-    s->state.is_wide = s->evolution.state.finished > 0;
-    s->state.rounds_due = ROUNDS_BEFORE_EAX;
+    begin_descent(s);
+    if (s->evolution.state.finished != 1) return;
+    s->state.is_wide = true;
+    s->state.rounds_due = ROUNDS_ON_WIDE_GRAPH;
     s->state.phase = SYMMETRIC_PENALTIES;
-    if (s->evolution.state.finished >= 2) begin_descent(s);
 }
 
 /* A longer cycle can afford more rounds of ascent, and gains from the better candidates. */
@@ -285,8 +286,9 @@ static double kick_temperature(const symmetric_search *s) {
  * mostly for kicks at long edges. */
 static void kick_round(symmetric_search *s) {
     kick_schedule *k = &s->state.schedule;
-    int level = __builtin_ctzll(s->state.round) / 2, segments = chained_lk_segments(&s->lk, level);
-    int finest = chained_lk_segments(&s->lk, 0);
+    bool is_warm = k->is_given || k->cycle.is_warm;
+    int segments = chained_lk_segments(&s->lk, __builtin_ctzll(s->state.round) / 2, is_warm);
+    int finest = chained_lk_segments(&s->lk, 0, is_warm);
     lk_task whole = whole_task(s);
     whole.kicks = kick_schedule_begin_round(
         k, s->run, kicks_in_round(s->problem->count, s->lk.threads, segments, finest));

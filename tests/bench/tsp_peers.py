@@ -51,8 +51,6 @@ SPECIAL = lkh(
 )
 # Members, and children of each pair.
 EAX = [Peer(f"GA-EAX {size}", "eax", [str(size), "30"]) for size in (30, 100)]
-# The settings that get furthest in a minute.
-PATIENT = (DELAUNAY, POPMUSIC)
 
 
 def unfit(gap: float) -> list[Peer]:

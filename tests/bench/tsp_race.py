@@ -21,11 +21,10 @@ from common import (
 )
 from tsp_generators import POINT_SETS, ROAD_MATRICES
 from tsp_instances import Instance
-from tsp_peers import PATIENT, THOROUGH, Peer, fastest_peer, peers_for, run_peer, unfit
+from tsp_peers import THOROUGH, Peer, fastest_peer, peers_for, run_peer, unfit
 
 SYMMETRIC = "pr1002 pcb3038 fl3795 fnl4461 rl5915 usa13509 d18512 pla85900".split()
 HELD_OUT = "u1060 nrw1379 fl1577 u1817 pr2392 rl5934 pla7397 rl11849 d15112 pla33810".split()
-GIVEN_A_MINUTE = "rl5934 d15112 pla85900".split()
 # Below this the time of any solver is that of starting a process.
 SMALLEST_RACED = 100
 
@@ -153,33 +152,29 @@ def close(settings: Settings) -> None:
     for title, instances in groups(settings, 20_000):
         # So close, only an optimum will do as the reference.
         known = [i for i in instances if i.optimum or settings.instances]
-        race(settings, title, known, [settings.gap / 10], 3)
+        race(settings, title, known, [settings.gap / 10], 10)
 
 
 def minute(settings: Settings) -> None:
-    """What a minute gives."""
+    """The time to the optimum within a minute, on the published instances of up to 20,000 cities."""
     instances = tsp_instances.named(settings) or [
-        i for i in tsp_instances.published(settings) if i.name in GIVEN_A_MINUTE
+        i for i in tsp_instances.published(settings) if i.size <= 20_000 and not i.directed
     ]
-    peers = [peer for peer in PATIENT if peer.program in settings.peers]
 
-    def percent(instance: Instance, solver: Peer | int) -> str:
-        if isinstance(solver, Peer):
-            length = run_peer(settings, solver, instance, 1, 60)[0]
-        else:
-            length = run_job(settings, instance.path, threads=1, time_limit=solver)[0]["length"]
-        above = 100 * (length / reference(settings, instance) - 1)
-        return f"{above:.3f}" if above < math.inf else "–"
+    def row(instance: Instance) -> list[str]:
+        best = reference(settings, instance)
+        result, cost = run_job(
+            settings, instance.path, threads=1, time_limit=60, stop_at=best, seed=1
+        )
+        return [instance.name, milliseconds(cost.wall), f"{100 * (result['length'] / best - 1):.4f}"]
 
-    solvers: list[Peer | int] = [6, 60, *peers]
     with ThreadPoolExecutor(2) as pool:
-        runs = {i.name: [pool.submit(percent, i, solver) for solver in solvers] for i in instances}
-    print_table(
-        "Given a minute",
-        "Percent above the optimum. One run each on one thread, two runs at a time.",
-        ["instance", "anneald, 6 s", "anneald, 60 s", *(f"{peer.name}, 60 s" for peer in peers)],
-        ([name, *(run.result() for run in row)] for name, row in runs.items()),
-    )
+        print_table(
+            "Given a minute",
+            "One run each on one thread, which ends at the optimum. Two run at a time.",
+            ["instance", "ms", "% above the optimum"],
+            pool.map(row, instances),
+        )
 
 
 def directed(settings: Settings) -> None:

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* In one step, a thread builds or breeds members with about so many nodes in all. */
-enum { NODES_BUILT = 1500, NODES_BRED = 150000 };
+enum { NODES_BUILT = 1500, NODES_BRED = 150000, EARLY_MEMBERS = 16 };
 enum { MOST_MEMBERS = 400, MOST_NODES = 8000000 /* of all members together */ };
 /* The first temperature, in typical edges, and the share of a population's life that is at 0. */
 static const double HOTTEST = 0.03, COLD_SHARE = 0.1;
@@ -155,9 +155,10 @@ static int32_t add_members(void *population) {
     chained_lk *c = p->lk;
     population_batch b = {p, build_member, p->members + p->state.crossed_with_elite,
                           p->state.size - p->state.crossed_with_elite};
-    int32_t count = (NODES_BUILT / c->costs->nodes + 1) * (c->threads > 1 ? 2 * c->threads : 1);
-    /* On one thread, the elite meets each new member before the next is built. */
-    if (c->threads == 1 && b.elite_mate_count > 0) count = 0;
+    /* The elite gains most from the first members, so it meets those before more are built. */
+    bool is_early = p->state.size < EARLY_MEMBERS;
+    int32_t count = (NODES_BUILT / c->costs->nodes + 1) * c->threads * (is_early ? 1 : 2);
+    if (is_early && b.elite_mate_count > 0) count = 0;
     count = (int32_t)run_allowance(c->run, (uint64_t)fmin(count, p->capacity - p->state.size));
     if (!make_room(p, p->state.size + count)) return -1;
     run_batch(b, count, (uint64_t)count);

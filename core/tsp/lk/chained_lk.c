@@ -14,7 +14,8 @@ static void descend_segment(lk_task *task, lk_search *lk, const int32_t *order, 
     tour_load(t, order, task->begin, task->size);
     lk->limits = task->limits;
     /* Nodes are numbered by location, so this order suits the cache. */
-    for (int32_t node = task->first_node; node < task->end_node; node++) {
+    for (int32_t i = 0, count = task->end_node - task->first_node; i < count; i++) {
+        int32_t at = i + task->rotation, node = task->first_node + (at < count ? at : at - count);
         if (t->position[node] != OUTSIDE) dont_look_push(&lk->queue, node);
     }
     while (lk->queue.count > 0 && task->change > task->enough && !run_has_ended(watch)) {
@@ -86,7 +87,8 @@ chained_lk chained_lk_new(const edge_costs *c, run *r, arena *memory) {
     made.searches = ARENA_ARRAY(memory, lk_search, made.threads);
     made.logs = ARENA_ARRAY(memory, tour_undo_log *, made.threads);
     made.records = ARENA_ARRAY(memory, int32_t *, made.threads);
-    made.tasks = ARENA_ARRAY(memory, lk_task, chained_lk_segments(&made, 0) + made.threads);
+    made.tasks = ARENA_ARRAY(memory, lk_task, chained_lk_segments(&made, 0, true) + made.threads);
+    if (made.threads > 1) made.crossover = eax_workspace_new(c, memory);
     for (int i = 0; i < made.threads && !memory->failed; i++) {
         made.searches[i] = lk_new(c, memory);
         made.logs[i] = tour_log_new(c, memory);
@@ -95,10 +97,11 @@ chained_lk chained_lk_new(const edge_costs *c, run *r, arena *memory) {
     return made;
 }
 
-int chained_lk_segments(const chained_lk *c, int level) {
+int chained_lk_segments(const chained_lk *c, int level, bool is_warm) {
     int32_t nodes = c->costs->nodes;
     int segments = (nodes - 1) / LONGEST_SEGMENT + 1;
-    if (level == 0 && nodes / c->threads >= SHORTEST_SEGMENT) {
+    /* Segments hinder the search, but recombining copies would undo every step uphill. */
+    if (level == 0 && (segments > 1 || is_warm) && nodes / c->threads >= SHORTEST_SEGMENT) {
         return (segments + c->threads - 1) / c->threads * c->threads;
     }
     for (; level > 0; level--) segments = (segments + COARSER - 1) / COARSER;
@@ -108,7 +111,10 @@ int chained_lk_segments(const chained_lk *c, int level) {
 static void run_task(void *context, int index, int member) {
     const lk_round *now = context;
     chained_lk *c = now->lk;
-    if (index > 0 && run_has_ended(c->run)) return;
+    if (index > 0 && run_has_ended(c->run)) {
+        c->tasks[index].change = INFINITY; /* its copy was never loaded */
+        return;
+    }
     /* Local copies of the search and the task avoid false sharing between threads. */
     int slot = now->on_copies ? index : member;
     lk_search lk = c->searches[slot];
@@ -138,15 +144,30 @@ static void divide_round(chained_lk *c, int count, bool on_copies, lk_task whole
         task->random = rng_new(seed, (uint64_t)i);
         task->kicks = (whole.kicks + (uint64_t)(count - 1 - i)) / (uint64_t)count;
         task->best = on_copies ? c->records[i] : NULL;
-        if (on_copies) continue;
+        if (on_copies) {
+            task->rotation = (whole.end_node - whole.first_node) / count * i;
+            continue;
+        }
         place_segment(task, nodes, offset, i, count);
         task->enough = whole.enough / count;
     }
 }
 
+/* Gives the best copy the gains of the others, which are mostly in other places. */
+static void recombine_copies(chained_lk *c, int count, int best) {
+    lk_search *lk = &c->searches[best];
+    for (int i = 0; i < count; i++) {
+        if (i == best || c->tasks[i].change == INFINITY) continue;
+        eax_mating m = {&c->searches[i].tour, .random = c->tasks[i].random,
+                        .most_children = UINT64_MAX};
+        eax_crossover(&c->crossover, lk, &m, c->run);
+        dont_look_clear(&lk->queue);
+    }
+}
+
 lk_task chained_lk_round(chained_lk *c, int32_t *order, int segments, lk_task whole) {
     lk_round now = {c, order, whole.kicks > 0, segments == 1};
-    bool copies_pay = now.anneals && whole.size <= LONGEST_COPIED;
+    bool copies_pay = whole.size <= LONGEST_COPIED;
     int count = now.on_copies && copies_pay ? c->threads : segments, best = 0, record = 0;
     divide_round(c, count, now.on_copies, whole);
     team_for(run_team(c->run), count, run_task, &now);
@@ -159,6 +180,7 @@ lk_task chained_lk_round(chained_lk *c, int32_t *order, int segments, lk_task wh
         if (task->change < c->tasks[best].change) best = i;
         if (task->record < c->tasks[record].record) record = i;
     }
+    if (now.on_copies && whole.temperature == 0) recombine_copies(c, count, best);
     if (now.on_copies) tour_store(&c->searches[best].tour, order, 0);
     if (c->tasks[record].broke_record) outcome.best = c->tasks[record].best;
     return outcome;

@@ -8,10 +8,11 @@
  *
  * Each round cuts a long tour into segments, at new places, which threads change independently.
  * That also bounds a move's cost. Some rounds have longer segments, up to the whole tour; then each
- * thread works on a copy, and the best copy is kept. */
+ * thread works on a copy. The best copy is kept and, at temperature 0, crossed with the others. */
 #pragma once
 
 #include "core/mcmc/acceptance.h"
+#include "core/tsp/eax/eax.h"
 #include "core/tsp/lk/lin_kernighan.h"
 #include "core/tsp/tour/array_tour.h"
 
@@ -23,6 +24,7 @@ typedef struct {
 
     /* Without kicks: Lin-Kernighan from each node in [first_node, end_node). */
     int32_t first_node, end_node;
+    int32_t rotation; /* it begins so far into those nodes, so that copies differ */
     lk_limits limits;
 
     /* With kicks: chained Lin-Kernighan. */
@@ -48,11 +50,13 @@ typedef struct {
     tour_undo_log **logs;
     int32_t **records; /* likewise, the `best` of its task, if the tour is short */
     lk_task *tasks;
+    eax_workspace crossover; /* with more than one thread */
 } chained_lk;
 
 chained_lk chained_lk_new(const edge_costs *c, run *r, arena *memory);
-/* The number of segments at a level of coarseness from 0. At a high enough level it is 1. */
-int chained_lk_segments(const chained_lk *c, int level);
+/* The number of segments at a level of coarseness from 0. At a high enough level it is 1. A
+ * round `is_warm` if its temperature is above 0. */
+int chained_lk_segments(const chained_lk *c, int level, bool is_warm);
 /* Lin-Kernighan on one thread, while the others have tours of their own. Returns its steps. */
 uint64_t chained_lk_descend_alone(chained_lk *c, int thread, int32_t *order, lk_limits depth,
                                   rng *random);
