@@ -156,7 +156,7 @@ def close(settings: Settings) -> None:
 
 
 def minute(settings: Settings) -> None:
-    """The time to the optimum within a minute, on the published instances of up to 20,000 cities."""
+    """Time to the optimum, for at most a minute, on published instances of up to 20,000 cities."""
     instances = tsp_instances.named(settings) or [
         i for i in tsp_instances.published(settings) if i.size <= 20_000 and not i.directed
     ]
@@ -166,7 +166,8 @@ def minute(settings: Settings) -> None:
         result, cost = run_job(
             settings, instance.path, threads=1, time_limit=60, stop_at=best, seed=1
         )
-        return [instance.name, milliseconds(cost.wall), f"{100 * (result['length'] / best - 1):.4f}"]
+        above = 100 * (result["length"] / best - 1)
+        return [instance.name, milliseconds(cost.wall), f"{above:.4f}"]
 
     with ThreadPoolExecutor(2) as pool:
         print_table(
