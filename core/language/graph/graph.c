@@ -301,9 +301,12 @@ int32_t graph_array_length(const graph *g, scalar x) {
 }
 
 void graph_call(graph *g, routine_call call, const scalar *in, scalar *out) {
-    enum { FLOPS_A_STEP = 16 };
+    /* A call that yields an array never runs while compiling. It counts only to keep one evaluation
+     * within seconds. */
+    enum { FLOPS_A_STEP = 16, ARRAY_FLOPS_A_STEP = 128 };
     if (call.outputs == 0) return;
-    sandbox_count(g->sandbox, call.inputs + (int64_t)fmin(call.flops / FLOPS_A_STEP, 1e15));
+    double steps = call.flops / (call.array_out ? ARRAY_FLOPS_A_STEP : FLOPS_A_STEP);
+    sandbox_count(g->sandbox, call.inputs + (int64_t)fmin(steps, 1e15));
     reserve_work(g, &call);
     for (int64_t k = 0; rows_are_open(g) && k < call.inputs; k++) {
         if (graph_varies_by_row(g, in[k])) sandbox_bail_out(g->sandbox);

@@ -45,50 +45,54 @@ static void multiply(int32_t n, int32_t inner, double factor, const double *a, b
                 n);
 }
 
-static void cholesky_forward(const int32_t *sizes, const double *in, double *out, double *work) {
-    int32_t n = sizes[0];
-    unpack(n, in, work);
-    if (lapack_dpotrf('U', n, work, n) != 0) {
-        fill(out, triangle_size(n), NAN);
-        return;
+/* Up to this size, a factorisation takes less time than LAPACK's calls would. */
+enum { BLOCK = 32 };
+
+/* By columns, whose elements do not wait for each other. */
+static bool small_cholesky(int32_t n, const double *in, double *out) {
+    for (int32_t j = 0; j < n; j++) {
+        double *pivots = out + triangle_size(j);
+        double square = in[triangle_size(j) + j] - dot_product(j, pivots, pivots);
+        if (!(square > 0)) return false;
+        pivots[j] = sqrt(square);
+        double inverse = 1 / pivots[j];
+        for (int64_t i = j + 1, row = triangle_size(i); i < n; row += ++i)
+            out[row + j] = (in[row + j] - dot_product(j, out + row, pivots)) * inverse;
     }
+    return true;
+}
+
+static bool large_cholesky(int32_t n, const double *in, double *out, double *work) {
+    unpack(n, in, work);
+    if (lapack_dpotrf('U', n, work, n) != 0) return false;
     for (int64_t i = 0; i < n; i++)
         memcpy(out + triangle_size(i), work + i * n, (i + 1) * sizeof *out);
+    return true;
 }
 
-/* The unblocked reverse pass, column by column. For a small matrix it beats the BLAS overhead. */
-static void small_cholesky_reverse(int32_t n, const double *lower, double *adjoint, double *sums) {
+static void cholesky_forward(const int32_t *sizes, const double *in, double *out, double *work) {
+    int32_t n = sizes[0];
+    if (!(n <= BLOCK ? small_cholesky(n, in, out) : large_cholesky(n, in, out, work)))
+        fill(out, triangle_size(n), NAN);
+}
+
+/* Replaces the adjoint B of a factor L by that of its matrix, S, which is symmetric with a doubled
+ * diagonal. L is packed, and the rows of B are `pitch` apart. From the last column to the first,
+ *
+ *     S[i][j] = (B[i][j] - sum over k > j of S[i][k] L[k][j]) / L[j][j] */
+static void small_cholesky_reverse(int32_t n, const double *lower, double *adjoint, int64_t pitch) {
+    double column[BLOCK];
     for (int32_t j = n - 1; j >= 0; j--) {
-        int64_t pivot_row = triangle_size(j);
-        const double *pivots = lower + pivot_row;
-        double inverse = 1 / pivots[j];
-        for (int32_t i = n - 1; i > j; i--) {
-            int64_t row = triangle_size(i);
-            double share = adjoint[row + j] * inverse;
-            sums[row + j] += share;
-            add_scaled(j, adjoint + row, -share, pivots);
-            add_scaled(j + 1, adjoint + pivot_row, -share, lower + row);
+        int32_t below = n - 1 - j;
+        for (int64_t k = 0, row = triangle_size(j + 1); k < below; k++, row += j + 1 + k)
+            column[k] = lower[row + j];
+        double inverse = 1 / lower[triangle_size(j) + j], diagonal = adjoint[j * pitch + j];
+        for (int64_t i = n - 1; i > j; i--) {
+            double *at = &adjoint[i * pitch + j];
+            adjoint[j * pitch + i] = *at = (*at - dot_product(below, at + 1, column)) * inverse;
+            diagonal -= *at * column[i - j - 1];
         }
-        double share = adjoint[pivot_row + j] * inverse;
-        sums[pivot_row + j] += share / 2;
-        add_scaled(j, adjoint + pivot_row, -share, pivots);
-    }
-}
-
-/* Replaces the adjoint of a diagonal block of the factor by that of the matrix, as a symmetric
- * block with a doubled diagonal. `work` holds three of its triangles. */
-static void reverse_diagonal_block(int32_t n, int32_t size, const double *lower, double *adjoint,
-                                   double *work) {
-    double *packed = work + triangle_size(size), *sums = packed + triangle_size(size);
-    for (int64_t i = 0; i < size; i++) {
-        memcpy(work + triangle_size(i), lower + i * n, (i + 1) * sizeof *work);
-        memcpy(packed + triangle_size(i), adjoint + i * n, (i + 1) * sizeof *work);
-    }
-    fill(sums, triangle_size(size), 0);
-    small_cholesky_reverse(size, work, packed, sums);
-    for (int64_t i = 0; i < size; i++) {
-        for (int64_t j = 0; j <= i; j++)
-            adjoint[i * n + j] = adjoint[j * n + i] = (i == j ? 2 : 1) * *sums++;
+        adjoint[j * pitch + j] = diagonal * inverse;
     }
 }
 
@@ -108,18 +112,8 @@ static void subtract_product(int32_t n, int32_t rows, int32_t columns, int32_t i
  *     B_bar -= C_bar R
  *     D_bar = the unblocked pass on D_bar - C_bar' C
  *     R_bar -= C_bar' B + (D_bar + D_bar') R */
-static void cholesky_reverse(const int32_t *sizes, const double *in, const double *out,
-                             double *out_adjoints, double *in_adjoints, double *work) {
-    (void)in;
-    enum { BLOCK = 32 };
-    int32_t n = sizes[0];
-    if (n <= BLOCK) {
-        small_cholesky_reverse(n, out, out_adjoints, in_adjoints);
-        return;
-    }
-    double *lower = work, *bar = work + (int64_t)n * n;
-    unpack(n, out, lower);
-    unpack(n, out_adjoints, bar);
+static void large_cholesky_reverse(int32_t n, const double *packed, double *bar, double *lower) {
+    unpack(n, packed, lower);
     for (int32_t end = n; end > 0; end -= BLOCK) {
         int32_t size = end < BLOCK ? end : BLOCK, left = end - size, below = n - end;
         int64_t r = (int64_t)left * n, d = r + left, b = (int64_t)end * n, c = b + left;
@@ -130,13 +124,27 @@ static void cholesky_reverse(const int32_t *sizes, const double *in, const doubl
             /* R_bar and D_bar lie side by side, as do B and C. */
             subtract_product(n, size, end, below, bar + c, CblasTrans, lower + b, bar + r);
         }
-        double triangles[3 * BLOCK * (BLOCK + 1) / 2];
-        reverse_diagonal_block(n, size, lower + d, bar + d, triangles);
+        double block[BLOCK * (BLOCK + 1) / 2];
+        for (int64_t i = 0; i < size; i++)
+            memcpy(block + triangle_size(i), lower + d + i * n, (i + 1) * sizeof *block);
+        small_cholesky_reverse(size, block, bar + d, n);
         subtract_product(n, size, left, size, bar + d, CblasNoTrans, lower + r, bar + r);
     }
+}
+
+static void cholesky_reverse(const int32_t *sizes, const double *in, const double *out,
+                             double *out_adjoints, double *in_adjoints, double *work) {
+    (void)in;
+    int64_t n = sizes[0];
+    unpack(n, out_adjoints, work);
+    if (n <= BLOCK) {
+        small_cholesky_reverse(sizes[0], out, work, n);
+    } else {
+        large_cholesky_reverse(sizes[0], out, work, work + n * n);
+    }
     for (int64_t i = 0; i < n; i++) {
-        bar[i * n + i] /= 2;
-        add_to(in_adjoints + triangle_size(i), bar + i * n, i + 1);
+        work[i * n + i] /= 2;
+        add_to(in_adjoints + triangle_size(i), work + i * n, i + 1);
     }
 }
 
