@@ -98,7 +98,7 @@ static void test_summaries_equal_arviz_at_any_scale_on_any_thread(void **state) 
         series s = references[i].series;
         draws *d = draws_of(s, scales, 3);
         summary all[3];
-        assert_true(summary_of_columns(d, 0, 3, threads, all));
+        assert_true(summary_of_columns(d, 0, 3, NULL, threads, all));
         for (int k = 0; k < 3; k++) assert_summary(all[k], references[i].expected, scales[k]);
         assert_close(all[0].autocorrelation_time, s.chains * s.length / all[0].ess_bulk, "time");
         draws_free(d);
@@ -106,12 +106,33 @@ static void test_summaries_equal_arviz_at_any_scale_on_any_thread(void **state) 
     team_free(threads);
 }
 
+static void test_only_equal_columns_share_a_summary(void **state) {
+    (void)state;
+    enum { LENGTH = 100, COLUMNS = 5 };
+    draws *d = draws_new(2, COLUMNS);
+    assert_true(draws_reserve(d, LENGTH));
+    for (int i = 0; i < 2 * LENGTH; i++) {
+        double x = sin(i), y = cos(i), differs_at_last = x + (i == 2 * LENGTH - 1);
+        draws_add(d, i % 2, (double[]){x, y, differs_at_last, y, x});
+    }
+    int originals[COLUMNS], expected[] = {0, 1, 2, 1, 0};
+    assert_true(summary_find_originals(d, COLUMNS, originals));
+    assert_memory_equal(originals, expected, sizeof expected);
+    summary shared[COLUMNS], own[COLUMNS];
+    assert_true(summary_of_columns(d, 0, 2, originals, NULL, shared));
+    assert_true(summary_of_columns(d, 2, 3, originals, NULL, shared));
+    assert_true(summary_of_columns(d, 0, COLUMNS, NULL, NULL, own));
+    for (int i = 0; i < COLUMNS; i++)
+        assert_true(shared[i].mean == own[i].mean && shared[i].rhat == own[i].rhat);
+    draws_free(d);
+}
+
 static summary summary_of(double (*value)(int chain, int draw), int length) {
     draws *d = draws_new(4, 1);
     assert_true(draws_reserve(d, length));
     for (int i = 0; i < 4 * length; i++) draws_add(d, i % 4, (double[]){value(i % 4, i / 4)});
     summary s;
-    assert_true(summary_of_columns(d, 0, 1, NULL, &s));
+    assert_true(summary_of_columns(d, 0, 1, NULL, NULL, &s));
     draws_free(d);
     return s;
 }
@@ -246,6 +267,7 @@ int main(void) {
         cmocka_unit_test(test_summaries_equal_arviz_at_any_scale_on_any_thread),
         cmocka_unit_test(test_figures_without_a_value_are_nan),
         cmocka_unit_test(test_a_full_store_thins_evenly_and_resumes_alike),
+        cmocka_unit_test(test_only_equal_columns_share_a_summary),
         cmocka_unit_test(test_the_sort_agrees_with_qsort),
         cmocka_unit_test(test_the_pareto_fit_finds_a_law_from_its_quantiles),
         cmocka_unit_test(test_the_normal_quantile_inverts_erfc),

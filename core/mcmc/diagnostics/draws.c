@@ -1,5 +1,7 @@
 #include "core/mcmc/diagnostics/draws.h"
 
+#include "core/base/rng.h"
+
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,6 +123,15 @@ int64_t draws_stride(const draws *d) {
 
 const double *draws_column(const draws *d, int chain, int column) {
     return d->values ? column_of(d, chain, column) : NULL;
+}
+
+uint64_t draws_fingerprint(const double *values, size_t length) {
+    uint64_t print = 0, bits;
+    for (size_t i = 0; i < length; i++) {
+        memcpy(&bits, &values[i], sizeof bits);
+        print = (rng_rotate(print, 23) ^ bits) * 0x9e3779b97f4a7c15;
+    }
+    return print;
 }
 
 void draws_serialize(draws *d, archive *a) {

@@ -36,6 +36,8 @@ int64_t draws_kept(const draws *d); /* by every chain */
 int64_t draws_stride(const draws *d);
 /* One chain's kept values of one column, in order. Valid until the next reserve or clear. */
 const double *draws_column(const draws *d, int chain, int column);
+/* A hash of some values. */
+uint64_t draws_fingerprint(const double *values, size_t length);
 
 /* Restore only into a new store of the same shape. */
 void draws_serialize(draws *d, archive *a);

@@ -13,6 +13,7 @@
 enum {
     FEWEST_FOR_RHAT = 2, /* draws in half a chain */
     FEWEST_FOR_ESS = 6,
+    FIRST_DRAWS = 32,
     FEWEST_FOR_THREADS = 8192, /* draws of all columns */
 };
 
@@ -306,6 +307,7 @@ typedef struct {
     const draws *draws;
     summary_workspace *workspaces; /* by member */
     int first;
+    const int *originals;
     summary *out;
     atomic_bool failed;
 } summary_work;
@@ -313,18 +315,21 @@ typedef struct {
 static void summarize_piece(void *context, int piece, int member) {
     summary_work *b = context;
     summary_workspace *w = &b->workspaces[member];
+    int column = b->first + piece;
+    if (b->originals && b->originals[column] != column) return;
     if (w->chains == 0) workspace_init(w, b->draws);
     if (w->memory.failed) {
         atomic_store(&b->failed, true);
     } else {
-        b->out[piece] = summarize(w, b->draws, b->first + piece);
+        b->out[column] = summarize(w, b->draws, column);
     }
 }
 
-bool summary_of_columns(const draws *d, int first, int count, team *threads, summary *out) {
+bool summary_of_columns(const draws *d, int first, int count, const int *originals, team *threads,
+                        summary *out) {
     bool shared = threads && draws_kept(d) * draws_chains(d) * count >= FEWEST_FOR_THREADS;
     int members = shared ? team_size(threads) : 1;
-    summary_work b = {d, calloc((size_t)members, sizeof(summary_workspace)), first, out};
+    summary_work b = {d, calloc((size_t)members, sizeof(summary_workspace)), first, originals, out};
     if (!b.workspaces) return false;
     if (shared) {
         team_for(threads, count, summarize_piece, &b);
@@ -333,7 +338,34 @@ bool summary_of_columns(const draws *d, int first, int count, team *threads, sum
     }
     for (int member = 0; member < members; member++) arena_free(&b.workspaces[member].memory);
     free(b.workspaces);
+    for (int i = first; originals && i < first + count; i++) out[i] = out[originals[i]];
     return !atomic_load(&b.failed);
+}
+
+static bool are_equal(const draws *d, int one, int other) {
+    size_t bytes = (size_t)draws_kept(d) * sizeof(double);
+    for (int chain = 0; chain < draws_chains(d); chain++) {
+        if (memcmp(draws_column(d, chain, one), draws_column(d, chain, other), bytes)) return false;
+    }
+    return true;
+}
+
+/* Only columns that begin alike are compared, each with the first of them. */
+bool summary_find_originals(const draws *d, int count, int *originals) {
+    SCOPED_ARENA(memory);
+    ranked *order = ARENA_ARRAY(&memory, ranked, 2 * (size_t)count);
+    if (memory.failed) return false;
+    int64_t length = draws_kept(d) < FIRST_DRAWS ? draws_kept(d) : FIRST_DRAWS;
+    for (int i = 0; i < count; i++)
+        order[i] = (ranked){draws_fingerprint(draws_column(d, 0, i), (size_t)length), (uint32_t)i};
+    ranks_sort(order, order + count, (size_t)count);
+    for (int k = 0, leader = 0; k < count; k++) {
+        if (order[k].key != order[leader].key) leader = k;
+        int column = (int)order[k].index, first = (int)order[leader].index;
+        originals[column] =
+            k > leader && length > 0 && are_equal(d, first, column) ? first : column;
+    }
+    return true;
 }
 
 double summary_batch_means_mcse(const draws *d, int column) {

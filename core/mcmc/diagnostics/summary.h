@@ -47,8 +47,14 @@ typedef struct {
 static const summary NO_SUMMARY = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
 
 /* Summarises the kept draws of `count` columns from `first`, each in O(n log n) for n draws however
- * slowly they mix. `threads` may be NULL. False when out of memory. */
-bool summary_of_columns(const draws *d, int first, int count, team *threads, summary *out);
+ * slowly they mix. `out` is indexed by column. A column with an earlier original gets a copy of
+ * its summary. `originals` and `threads` may be NULL. False when out of memory. */
+bool summary_of_columns(const draws *d, int first, int count, const int *originals, team *threads,
+                        summary *out);
+/* Programs often report one quantity under many names, as in mu[i] = alpha[group[i]]. For each of
+ * the first `count` columns, this finds an earlier one with the same draws, or else gives the
+ * column itself. False when out of memory. */
+bool summary_find_originals(const draws *d, int count, int *originals);
 /* ESS(x), from series that are the halves of the chains. It centres them. */
 double summary_ess_of_halves(autocovariance *halves);
 /* The standard error of a column's mean by batch means: from the variance of the means of about 12

@@ -74,6 +74,7 @@ bool recorder_init(recorder *r, chain_set *cs, const sample_options *o, fault *f
     r->loo.pareto_k = ARENA_ARRAY(&r->memory, double, r->loo.count);
     r->names = ARENA_ARRAY(&r->memory, const char *, r->summary_count);
     r->summaries = ARENA_ARRAY(&r->memory, summary, r->summary_count);
+    r->originals = ARENA_ARRAY(&r->memory, int, r->summary_count);
     r->chains = ARENA_ARRAY(&r->memory, struct recorded_chain, o->chains);
     if (t->has_frequencies) r->frequencies = ARENA_ARRAY(&r->memory, double, t->state_count);
     if (r->memory.failed) return fault_no_memory(f);
@@ -120,15 +121,6 @@ bool recorder_set_goal(recorder *r, int64_t goal, fault *f) {
     r->at.summarized = 0; /* making room may thin the draws */
     return (draws_reserve(r->draws, goal) && (!r->log_liks || draws_reserve(r->log_liks, goal))) ||
            fault_no_memory(f);
-}
-
-static uint64_t fingerprint(const double *state, size_t length) {
-    uint64_t print = 0, bits;
-    for (size_t i = 0; i < length; i++) {
-        memcpy(&bits, &state[i], sizeof bits);
-        print = (rng_rotate(print, 23) ^ bits) * 0x9e3779b97f4a7c15;
-    }
-    return print;
 }
 
 static void distribute_quantities(recorder *r, int chain) {
@@ -184,7 +176,7 @@ static void record(void *context, int chain) {
                                 c->row + t->quantity_count);
     }
     if (!c->seen.moved) {
-        uint64_t print = fingerprint(state, t->state_length);
+        uint64_t print = draws_fingerprint(state, t->state_length);
         if (added == 0) c->seen.first_state = print;
         c->seen.moved = print != c->seen.first_state;
     }
@@ -252,17 +244,7 @@ static double known_sd(const recorder *r, int column) {
     return r->known && column < r->chain_set->target->quantity_count ? r->known[column].sd : NAN;
 }
 
-bool recorder_summarize(recorder *r, double values, fault *f) {
-    int first = r->at.summarized;
-    if (first == r->summary_count) return true;
-    double each = (double)draws_kept(r->draws) * r->options->chains;
-    team *threads = run_team(r->chain_set->run);
-    int count = (int)fmin(r->stored_count - first, team_size(threads) * ceil(values / each));
-    if (!find_known_means(r) ||
-        !summary_of_columns(r->draws, first, count, threads, r->summaries + first))
-        return fault_no_memory(f);
-    for (int i = 0; first + count >= r->stored_count && first + count < r->summary_count; i++)
-        r->summaries[first + count++] = running_summary_of(r->running, i);
+static bool check_error_bars(recorder *r, double each) {
     /* The draws may have missed rare modes, so the bias that this would cause is added to the
      * MCSE. */
     ensemble *e = r->chain_set->ensemble;
@@ -270,7 +252,8 @@ bool recorder_summarize(recorder *r, double values, fault *f) {
     const double *shifts = NULL;
     if (ensemble_calls(e)->shifts_by_rare_modes)
         shifts = ensemble_calls(e)->shifts_by_rare_modes(e, SURE_VISITS / each, &memory);
-    for (int i = first; i < first + count; i++) {
+    if (memory.failed || !find_known_means(r)) return false;
+    for (int i = 0; i < r->summary_count; i++) {
         summary *s = &r->summaries[i];
         /* Round trips leave a weak, long-lived autocorrelation that the ESS truncates. */
         if (r->chain_set->at.plan.method != DRIVER_PLAIN && s->mcse_mean > 0 && !s->is_running)
@@ -279,11 +262,28 @@ bool recorder_summarize(recorder *r, double values, fault *f) {
         if (shifts && s->mcse_mean > 0 && quantity_in(r, i) < e->target->quantity_count)
             s->mcse_mean = hypot(s->mcse_mean, shifts[quantity_in(r, i)]);
     }
-    if (memory.failed) return fault_no_memory(f);
-    r->at.summarized += count;
-    if (r->at.summarized < r->summary_count) return true;
     error_bars_share_doubts(r->summaries, r->stored_count, r->draws);
+    return true;
+}
+
+bool recorder_summarize(recorder *r, double values, fault *f) {
+    int first = r->at.summarized;
+    if (first == r->summary_count) return true;
+    double each = (double)draws_kept(r->draws) * r->options->chains;
+    team *threads = run_team(r->chain_set->run);
+    int count = (int)fmin(r->stored_count - first, team_size(threads) * ceil(values / each));
+    if ((first == 0 && !summary_find_originals(r->draws, r->stored_count, r->originals)) ||
+        !summary_of_columns(r->draws, first, count, r->originals, threads, r->summaries))
+        return fault_no_memory(f);
+    if (first + count < r->stored_count) {
+        r->at.summarized += count;
+        return true;
+    }
+    for (int i = r->stored_count; i < r->summary_count; i++)
+        r->summaries[i] = running_summary_of(r->running, i - r->stored_count);
+    if (!check_error_bars(r, each)) return fault_no_memory(f);
     if (r->frequencies) count_frequencies(r);
+    r->at.summarized = r->summary_count;
     return true;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     int summary_count, stored_count, shown_count; /* see sample_columns */
     const char **names;
     summary *summaries;
+    int *originals;           /* see summary_find_originals */
     double *frequencies;      /* or NULL */
     draws *draws;             /* NULL until the first start */
     running_summary *running; /* of the columns that are not stored; or NULL */

@@ -86,7 +86,7 @@ static bool describe_table(evaluate_report *r, arena *memory) {
         return (r->outputs = outputs) != NULL;
     }
     summary *summaries = ARENA_ARRAY(memory, summary, count);
-    return (r->summaries = summaries) && summary_of_columns(table, 0, count, NULL, summaries);
+    return (r->summaries = summaries) && summary_of_columns(table, 0, count, NULL, NULL, summaries);
 }
 
 bool evaluate_write_result(void *solver, job_result *result, fault *f) {
