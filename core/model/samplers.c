@@ -260,6 +260,7 @@ static uint64_t advance(ensemble *e, int index, uint64_t moves) {
     set_density(s, &w->density, at->weight.beta);
     w->density.table = at->weight.table;
     w->density.undefined = 0;
+    w->has_widths = false;
     for (uint64_t last = 1; made < moves && last > 0; made += last) {
         if (w->at.site == 0) radial_move(&s->radial, w);
         last = density_is_interrupted(&w->density) ? 0 : sweep_advance(w, &plan, moves - made, at);

@@ -215,24 +215,29 @@ static const char TWO_MODES[] =
 static const char HEAVY_TAILS[] =
     "parameters { real a, b, c, d; }"
     "model { a ~ cauchy(0, 1); b ~ cauchy(0, 1); c ~ cauchy(0, 1); d ~ normal(c, 1); }";
+/* Its effects are non-centred, and most of its trajectories are straight. */
+static const char ONE_LEVEL[] = "parameters { real v; vector[6] x; }"
+                                "model { v ~ normal(0, 2); x ~ normal(0, exp(v)); }";
 static const conditions WHOLE = {{.threads = 1}, 0}, CUT = {{.threads = 1}, 1};
 
 static void restored_chains_on_threads_make_the_same_draws(void **state) {
     (void)state;
     static const kernel_kind kernels[] = {KERNEL_NUTS, KERNEL_BARKER, KERNEL_INDEPENDENT,
                                           KERNEL_GIBBS};
-    for (int trial = 0; trial < 9; trial++) {
+    for (int trial = 0; trial < 11; trial++) {
         compiled_model c = compile(trial < 4   ? TWO_MODES
                                    : trial < 8 ? LEVELS
-                                               : HEAVY_TAILS,
+                                   : trial < 9 ? HEAVY_TAILS
+                                               : ONE_LEVEL,
                                    PURPOSE_SAMPLE);
         sample_options o = sample_defaults(1, 10);
         o.kernel = trial < 4 ? kernels[trial] : trial == 7 ? KERNEL_INDEPENDENT : KERNEL_NUTS;
+        if (trial == 10) o.kernel = KERNEL_GIBBS;
         o.method = trial == 3 ? SAMPLE_SIMULATED_TEMPERING : SAMPLE_AUTO;
         if (trial == 5) o.method = SAMPLE_PARALLEL_TEMPERING;
         if (trial == 6) o.method = SAMPLE_MULTICANONICAL;
         o.draws = 150;
-        o.warmup = trial % 4 ? 60 : SAMPLE_DEFAULT;
+        o.warmup = trial % 4 && trial < 9 ? 60 : SAMPLE_DEFAULT;
         solved whole = solve_sample(c.target, &o, (conditions){{.threads = 2}, 0});
         solved cut = solve_sample(c.target, &o, (conditions){{.threads = 2}, 1});
         const draws *a = whole.sample.draws, *b = cut.sample.draws;

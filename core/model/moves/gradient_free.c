@@ -39,10 +39,10 @@ static bool is_above(tempered_density *l, position *trial, int which, double val
     return trial->log_prob > level;
 }
 
-double gradient_free_slice(tempered_density *l, const mass_matrix *metric, int which, rng *r,
-                           position *here, position *trial) {
+double gradient_free_slice(tempered_density *l, double scale, int which, rng *r, position *here,
+                           position *trial) {
     position_copy(l->model, trial, here);
-    double start = here->point[which], width = SLICE_WIDTH * metric->scales[which];
+    double start = here->point[which], width = SLICE_WIDTH * scale;
     double level = here->log_prob + log(rng_uniform(r));
     double left = start - width * rng_uniform(r), right = left + width;
     int to_left = rng_below(r, MOST_WIDENINGS), to_right = MOST_WIDENINGS - 1 - to_left;

@@ -12,5 +12,5 @@ double gradient_free_random_walk(tempered_density *l, const mass_matrix *metric,
 double gradient_free_independence(tempered_density *l, const mixture *proposal, rng *r,
                                   position *here, position *trial);
 /* Draws one coordinate given the others, by slice sampling (Neal, 2003). */
-double gradient_free_slice(tempered_density *l, const mass_matrix *metric, int which, rng *r,
-                           position *here, position *trial);
+double gradient_free_slice(tempered_density *l, double scale, int which, rng *r, position *here,
+                           position *trial);

@@ -1,5 +1,6 @@
 #include "core/model/moves/sweep.h"
 
+#include "core/base/linear_algebra.h"
 #include "core/mcmc/acceptance.h"
 #include "core/model/adapt/trajectory.h"
 #include "core/model/moves/gradient_free.h"
@@ -49,13 +50,16 @@ static bool move_by_gradient(sweep_state *w, const move_plan *plan, const mass_m
     return nuts_move(w->tree, &w->density, s, depth, &w->at.moves, &w->here, &w->at.last);
 }
 
-static double move_by_value(sweep_state *w, const move_plan *plan, const mass_matrix *metric) {
+static double move_by_value(sweep_state *w, const move_plan *plan, const mass_matrix *metric,
+                            double width) {
     tempered_density *l = &w->density;
     rng *r = &w->at.moves;
     w->at.gradient_beta = NAN;
     density_reweigh(l, &w->here);
     switch (plan->kernel) {
-    case KERNEL_GIBBS: return gradient_free_slice(l, metric, w->at.site, r, &w->here, &w->trial);
+    case KERNEL_GIBBS:
+        return gradient_free_slice(l, width * metric->scales[w->at.site], w->at.site, r, &w->here,
+                                   &w->trial);
     case KERNEL_INDEPENDENT:
         return gradient_free_independence(l, plan->proposal, r, &w->here, &w->trial);
     default:
@@ -64,15 +68,32 @@ static double move_by_value(sweep_state *w, const move_plan *plan, const mass_ma
     }
 }
 
+/* An effect with none below it is linear in its own z and moves nothing else, so Gibbs can update
+ * it as it is, on the scale of its width. Returns that width, or 0 for any other move. */
+static double width_of_lone_effect(sweep_state *w, const move_plan *plan) {
+    tempered_density *l = &w->density;
+    const model *m = l->model;
+    if (plan->kernel != KERNEL_GIBBS || !plan->noncentring || m->facts->has_nested_effects)
+        return 0;
+    if (!w->has_widths || w->at.site == 0)
+        noncentring_standardize(plan->noncentring, l, w->here.point, l->gradient);
+    w->has_widths = matrix_row(l->effects.rows, EFFECT_MULTIPLIER, m->dimension)[w->at.site] != 0;
+    return w->has_widths ? l->effects.widths[w->at.site] : 0;
+}
+
 static bool move_reals(sweep_state *w, const move_plan *plan, replica *counts) {
     const mass_matrix *metric = plan->metric;
     if (!metric && plan->kernel != KERNEL_INDEPENDENT) {
         metric = density_choose_part(&w->density, &w->here, &w->at.moves);
         if (w->density.part != NO_PART) w->at.gradient_beta = NAN;
     }
-    if (plan->kernel != KERNEL_NUTS) {
+    double width = width_of_lone_effect(w, plan);
+    if (width > 0 && width < INFINITY) {
+        w->at.last = (move_report){.acceptance = move_by_value(w, plan, metric, width)};
+    } else if (plan->kernel != KERNEL_NUTS) {
+        w->has_widths = false;
         if (plan->noncentring) density_set_noncentring(&w->density, plan->noncentring, &w->here);
-        w->at.last = (move_report){.acceptance = move_by_value(w, plan, metric)};
+        w->at.last = (move_report){.acceptance = move_by_value(w, plan, metric, 1)};
         if (plan->noncentring) {
             density_set_noncentring(&w->density, NULL, &w->here);
             density_reweigh(&w->density, &w->here);

@@ -15,6 +15,7 @@ typedef struct {
     position here, trial;
     tempered_density density;
     nuts *tree;
+    bool has_widths; /* the density's `effects` are those of `here`; a cache within one advance */
 } sweep_state;
 
 /* The kernel and the tuning for a sweep. */
