@@ -16,13 +16,16 @@
 #include <stdint.h>
 
 /* A multicanonical weight exp(-cost(E)) in place of exp(-beta * E). The cost is piecewise linear
- * between evenly spaced knots over the ensemble's `levels`. On a continuous target the weight is
+ * between knots over the ensemble's `levels`. On a continuous target the weight is
  * base(x) * exp(-cost(V)), with V = E + log base(x) / beta, so that cost(V) = beta * V gives the
  * target at beta. The driver treats a V past the last knot as that knot's. */
 typedef struct {
     double first_energy, knots_per_energy;
     int knots; /* at least 2 */
     double *costs;
+    /* If not 0, knots are evenly spaced for twice this many, and then their spacing doubles after
+     * each this many, as that of floating-point numbers does. Only for a discrete target. */
+    int knots_per_doubling;
 } energy_table;
 
 typedef struct {
@@ -41,6 +44,15 @@ typedef struct {
     int64_t warmup_done, warmup_left;
 } weight;
 
+/* An energy's position in units of knots. */
+static inline double energy_table_offset(const energy_table *t, double energy) {
+    double offset = (energy - t->first_energy) * t->knots_per_energy, span = t->knots_per_doubling;
+    if (span == 0 || offset < 2 * span) return offset;
+    int exponent;
+    double fraction = frexp(offset / span, &exponent);
+    return span * (exponent - 1 + 2 * fraction);
+}
+
 /* The knot at the start of the segment that holds `offset`, a position in units of knots. */
 static inline int energy_table_knot(const energy_table *t, double offset) {
     return offset < 1 ? 0 : offset < t->knots - 2 ? (int)offset : t->knots - 2;
@@ -48,7 +60,7 @@ static inline int energy_table_knot(const energy_table *t, double offset) {
 
 static inline double energy_table_cost(const energy_table *t, double energy) {
     if (!(energy < INFINITY)) return INFINITY;
-    double offset = (energy - t->first_energy) * t->knots_per_energy;
+    double offset = energy_table_offset(t, energy);
     int knot = energy_table_knot(t, offset);
     return t->costs[knot] + (offset - knot) * (t->costs[knot + 1] - t->costs[knot]);
 }

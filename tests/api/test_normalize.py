@@ -2,11 +2,13 @@
 
 import math
 
+import numpy as np
 import pytest
 
 from laws import (
     RING,
     all_states,
+    assert_mean,
     assert_within_error,
     boltzmann,
     energies_of,
@@ -130,3 +132,27 @@ def test_warnings_are_true_of_how_the_run_ended(daemon):
 def test_senseless_options_are_refused(daemon, job, pointer, words):
     problem = daemon.refusal(job)
     assert problem["pointer"] == pointer and words in problem["detail"], problem
+
+
+@pytest.mark.parametrize("kind, count, penalty", [("normalize", 49, 2), ("sample", 12, 600)])
+def test_multicanonical_weights_resolve_a_target_far_below_its_penalties(
+    daemon, kind, count, penalty
+):
+    """Bits with values, and a penalty on the square of what their sizes miss a total by."""
+    sizes, values, total = np.arange(count) % 7 + 1, np.sin(np.arange(count)), count + 8
+
+    def log_z(beta):
+        ways = np.eye(1, sizes.sum() + 1)[0]
+        for size, value in zip(sizes, values):
+            ways = ways + np.roll(ways, size) * np.exp(beta * value)
+        return math.log(ways @ np.exp(-beta * penalty * (np.arange(len(ways)) - total) ** 2))
+
+    matrix = penalty * (np.outer(sizes, sizes) - np.diag(2 * total * sizes)) - np.diag(values)
+    target = {"kind": "qubo", "matrix": matrix.tolist(), "offset": penalty * total**2}
+    options = {"method": "multicanonical", "seed": 1, "threads": 1, "max_iterations": 20_000_000}
+    result = daemon.solve({"type": kind, "target": target, **options})
+    assert result["converged"]
+    if kind == "normalize":
+        assert_within_error(result["log_z"], result["log_z_se"], log_z(1))
+    else:
+        assert_mean(result, "energy", (log_z(0.999) - log_z(1.001)) / 0.002)

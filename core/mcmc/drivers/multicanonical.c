@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-enum { KNOTS = 4097, BISECTIONS = 30 };
+enum { KNOTS = 4097, BISECTIONS = 30, SHORTEST_SPAN = 128 };
+static const double FINE_SPACING = 0.5; /* times the temperature */
 /* For gradient kernels, the cost is made linear over this many knots at a time. */
 enum { SMOOTH_KNOTS = 64 };
 /* The known range ends where fewer visits than this lie beyond. */
@@ -18,6 +19,10 @@ static const double SLOPE_BASE = 3, MOST_GUESS = 4;
 /* Each window discounts the earlier ones by this factor: they were shorter and had worse
  * weights. */
 static const double MEMORY = 0.8;
+/* A chain on its way to equilibrium can make a level look so crowded that the weights bar it, and
+ * no later window corrects that. So visits are dropped once they have been discounted below this.
+ */
+static const double FORGOTTEN_VISITS = 0.1;
 /* A round trip runs between this quantile of the visited energies and its complement. */
 static const double END_SHARE = 0.03;
 
@@ -50,10 +55,36 @@ struct multicanonical {
     arena memory;
     ensemble *ensemble;
     energy_table table;
+    double heights[KNOTS]; /* the energy of each knot, less that of the first */
     multicanonical_chain *chains;
     wham_estimate wham;
     double log_share[KNOTS], from_below[KNOTS], from_above[KNOTS]; /* scratch */
 };
+
+/* In units of the first spacing. */
+static double knot_height(int knot, int span) {
+    return span == 0 || knot < span ? knot : ldexp(span + knot % span, knot / span - 1);
+}
+
+/* A table that starts near the target's energies has its finest knots there, and others as far
+ * apart as it needs to reach the rest. */
+static void place_knots(multicanonical *m) {
+    const ensemble *e = m->ensemble;
+    double range = e->levels.ceiling - e->levels.floor;
+    bool may_spread = !e->target->continuous && e->levels.floor > e->energies.floor &&
+                      e->levels.ceiling == e->energies.ceiling;
+    int span = may_spread ? (KNOTS - 1) / 2 : 0;
+    while (span > SHORTEST_SPAN &&
+           e->setup.beta * range > FINE_SPACING * knot_height(KNOTS - 1, span))
+        span /= 2;
+    double density = knot_height(KNOTS - 1, span) / (range > 1e-290 ? range : 1);
+    m->table = (energy_table){e->levels.floor, density, KNOTS, m->wham.costs, span};
+    for (int k = 0; k < KNOTS; k++) m->heights[k] = knot_height(k, span) / density;
+}
+
+static double energy_between(const multicanonical *m, int knot, int other) {
+    return fabs(m->heights[knot] - m->heights[other]);
+}
 
 static multicanonical *allocate(ensemble *e) {
     multicanonical *m = ARENA_OWNER(multicanonical);
@@ -62,10 +93,8 @@ static multicanonical *allocate(ensemble *e) {
         multicanonical_free(m);
         return NULL;
     }
-    double floor = e->levels.floor, range = e->levels.ceiling - floor;
     m->ensemble = e;
-    m->table =
-        (energy_table){floor, (KNOTS - 1) / (range > 1e-290 ? range : 1), KNOTS, m->wham.costs};
+    place_knots(m);
     for (int i = 0; i < e->setup.replicas; i++) {
         m->chains[i].random = rng_new(e->setup.seed, ~(uint64_t)i);
         e->replicas[i].weight.table = &m->table;
@@ -85,12 +114,12 @@ multicanonical *multicanonical_new(ensemble *e, double steepest, bool two_sided,
      * spans only the lowest energies. In those cases the first window runs at the target's beta. */
     bool is_partial = !e->target->continuous && e->levels.ceiling < e->energies.ceiling;
     for (int k = 0; (e->has_phases || is_partial) && k < KNOTS; k++)
-        m->wham.costs[k] = e->setup.beta * k / m->table.knots_per_energy;
+        m->wham.costs[k] = e->setup.beta * m->heights[k];
     return m;
 }
 
 static double in_knots(const multicanonical *m, double energy) {
-    return fmin(KNOTS - 1, fmax(0, (energy - m->table.first_energy) * m->table.knots_per_energy));
+    return fmin(KNOTS - 1, fmax(0, energy_table_offset(&m->table, energy)));
 }
 
 /* The argument of the table: E, or V for a continuous target (weight.h). */
@@ -154,28 +183,32 @@ static int trusted_end(const wham_estimate *wham, int from, int step, double eno
  * ends on that side. */
 static void count_states(const multicanonical *m, int from, int step, int edge, int far_edge,
                          double *log_k) {
-    double total = -INFINITY, steepest = m->wham.steepest / m->table.knots_per_energy;
+    double total = -INFINITY, steepest = m->wham.steepest;
     for (int k = from; k >= 0 && k < KNOTS; k += step)
         log_k[k] = total = log_add(total, m->log_share[k]);
     int base = edge;
     while (base != far_edge && log_k[base] < log_k[edge] + SLOPE_BASE) base += step;
-    double slope = base == edge ? steepest : (log_k[base] - log_k[edge]) / ((base - edge) * step);
+    double slope =
+        base == edge ? steepest : (log_k[base] - log_k[edge]) / energy_between(m, base, edge);
     for (int k = from; k != edge; k += step) {
-        log_k[k] = log_k[edge] - fmin(MOST_GUESS, fmin(slope, steepest) * (edge - k) * step);
+        log_k[k] =
+            log_k[edge] - fmin(MOST_GUESS, fmin(slope, steepest) * energy_between(m, edge, k));
     }
 }
 
 static void set_costs(multicanonical *m) {
     wham_estimate *wham = &m->wham;
-    double *costs = wham->costs, steepest = wham->steepest / m->table.knots_per_energy;
+    double *costs = wham->costs, steepest = wham->steepest;
     count_states(m, 0, 1, wham->low, wham->high, m->from_below);
     if (wham->two_sided) count_states(m, KNOTS - 1, -1, wham->high, wham->low, m->from_above);
     for (int k = 0; k < KNOTS; k++) {
         costs[k] =
             wham->two_sided ? -log_add(-m->from_below[k], -m->from_above[k]) : m->from_below[k];
     }
-    for (int k = 1; k < KNOTS; k++) costs[k] = fmax(costs[k], costs[k - 1] - steepest);
-    for (int k = KNOTS - 2; k >= 0; k--) costs[k] = fmax(costs[k], costs[k + 1] - steepest);
+    for (int k = 1; k < KNOTS; k++)
+        costs[k] = fmax(costs[k], costs[k - 1] - steepest * energy_between(m, k, k - 1));
+    for (int k = KNOTS - 2; k >= 0; k--)
+        costs[k] = fmax(costs[k], costs[k + 1] - steepest * energy_between(m, k, k + 1));
     for (int k = 0; m->ensemble->target->continuous && k < KNOTS - 1; k++) {
         int first = k - k % SMOOTH_KNOTS;
         costs[k] = costs[first] +
@@ -229,6 +262,8 @@ double multicanonical_learn(multicanonical *m) {
     for (int k = 0; k < KNOTS; k++) {
         wham->visits[k] =
             (histogram_bin){MEMORY * wham->visits[k].count, MEMORY * wham->visits[k].energy_sum};
+        if (k > wham->low && wham->visits[k].count < FORGOTTEN_VISITS)
+            wham->visits[k] = (histogram_bin){0};
         wham->log_exposure[k] += log(MEMORY);
     }
     double highest = wham->costs[wham->low];
@@ -261,8 +296,8 @@ void multicanonical_freeze(multicanonical *m) {
         /* The first segment is extrapolated below the table, so it needs that slope too. */
         if (from == 0 && m->ensemble->levels.floor > m->ensemble->energies.floor) from = 1;
     }
-    double slope = wham->steepest / m->table.knots_per_energy;
-    for (int k = from - 1; k >= 0; k--) wham->costs[k] = wham->costs[k + 1] - slope;
+    for (int k = from - 1; k >= 0; k--)
+        wham->costs[k] = wham->costs[k + 1] - wham->steepest * energy_between(m, k, k + 1);
 }
 
 double multicanonical_log_factor(const multicanonical *m, int chain, double beta) {

@@ -34,13 +34,17 @@ void mode_moves_init(ensemble *e, const ensemble *predecessor) {
 }
 
 /* Penalties make the range of energies so wide that the whole target could fall between two knots
- * of a table. Sampling does not need the high energies, so cut them off. */
+ * of a table. So start it near the target, unless the model is too large for that to be known.
+ * Sampling does not need the high energies, so cut them off. */
 static void narrow_levels(ensemble *e) {
     double low = e->heaviest.energy - BELOW_HEAVIEST / e->setup.beta,
            width = WIDEST_TABLE / e->setup.beta;
-    if (e->setup.purpose == PURPOSE_SAMPLE && moves_blocks(e) && !e->has_phases &&
-        e->levels.ceiling - e->levels.floor > width)
+    if (e->levels.ceiling - e->levels.floor <= width) return;
+    if (e->setup.purpose == PURPOSE_SAMPLE && moves_blocks(e) && !e->has_phases) {
         e->levels = (energy_range){low, low + width};
+    } else if (e->target->log_base_mass < BELOW_HEAVIEST && low > e->levels.floor) {
+        e->levels.floor = low;
+    }
 }
 
 /* False when out of memory. */
