@@ -129,11 +129,9 @@ static bool collect_edges(candidate_graph *g, const neighbor_lists *s, arena *me
 /* `node_offset` is room to measure offsets in, or NULL to leave them as they are. */
 static bool find_edges(candidate_graph *g, int more, double *node_offset, run *r, arena *memory) {
     const tsp_problem *p = &g->problem;
-    neighbor_lists s = {g, r, NULL, NEAREST_POINTS + more + QUADRANTS};
-    if (p->matrix) {
-        s.width = NEAREST_IN_MATRIX + more + QUADRANTS;
-        s.stops_per_piece = DISTANCES_PER_PIECE / p->count + 1;
-    }
+    neighbor_lists s = {g, r, NULL, NEAREST_POINTS + more + QUADRANTS,
+                        DISTANCES_PER_PIECE / p->count + 1};
+    if (p->matrix) s.width = NEAREST_IN_MATRIX + more + QUADRANTS;
     size_t listed = (size_t)p->count * (size_t)s.width;
     size_t spare =
         p->matrix && p->symmetric ? (size_t)p->count * (size_t)team_size(run_team(r)) : 0;
