@@ -201,12 +201,10 @@ def uniform_problem(rule: str, stops: int) -> dict[str, Any]:
 
 
 def ten_thousand(settings: Settings) -> Iterator[Row]:
+    budgets: list[dict[str, int]] = [{"max_iterations": 1}, {"max_iterations": 500_000}, {}]
     for rule in "loads", "shifts", "windows", "mixed fleet":
         file = write_job(settings, rule.replace(" ", "-"), uniform_problem(rule, 10_000))
-        runs = [
-            post_job(settings, file, threads=1, seed=1, **budget)
-            for budget in ({"max_iterations": 1}, {"max_iterations": 500_000}, {})
-        ]
+        runs = [post_job(settings, file, threads=1, seed=1, **budget) for budget in budgets]
         assert all(result["summary"]["unassigned"] == 0 for result, _ in runs)
         costs = [result["summary"]["cost"] for result, _ in runs]
         yield [
