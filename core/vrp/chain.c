@@ -127,11 +127,15 @@ static double mean_demand(const vrp_model *m) {
     return sum / m->task_count;
 }
 
-/* A small plan soon forgets its start. Savings know nothing of shipments, or of choosing a vehicle.
- */
+/* A small plan soon forgets its start. Savings know nothing of shipments, and try every class of
+ * vehicle at each join. */
 static bool suits_savings(const vrp_model *m) {
-    return m->task_count > VRP_PART_TASKS && m->class_count == 1 && !(m->uses & USES_SHIPMENTS) &&
-           !m->rules.problem->vehicles[0].warm_start_count;
+    enum { MOST_CLASSES = 32 };
+    bool suits = m->task_count > VRP_PART_TASKS && m->class_count <= MOST_CLASSES &&
+                 !(m->uses & USES_SHIPMENTS);
+    for (int32_t c = 0; suits && c < m->class_count; c++)
+        suits = !m->rules.problem->vehicles[m->classes[c].vehicle].warm_start_count;
+    return suits;
 }
 
 bool vrp_chain_construct(vrp_chain *c, bool shuffled, vrp_part *whole) {

@@ -17,6 +17,7 @@ typedef struct {
     int32_t far_end;  /* for an end of a route: its other end; otherwise VRP_NONE */
     bool is_head;     /* for an end: whether the route starts here */
     double cost;      /* for an end: that of its route */
+    int32_t class;    /* that would serve it alone */
 } path_node;
 
 typedef struct {
@@ -24,7 +25,24 @@ typedef struct {
     vrp_scratch scratch;
     path_node *nodes;
     int32_t *tasks;
+    int32_t *idle; /* by class */
 } savings;
+
+typedef struct {
+    double cost; /* INFINITY if there is none */
+    int32_t class;
+} vehicle_choice;
+
+/* The cheapest idle vehicle that may serve these tasks. */
+static vehicle_choice choose_vehicle(savings *s, const int32_t *tasks, int32_t count) {
+    vehicle_choice best = {INFINITY, VRP_NONE};
+    for (int32_t c = 0; c < s->model->class_count; c++) {
+        if (!s->idle[c]) continue;
+        vrp_verdict v = vrp_check_route(&s->scratch, s->model->classes[c].vehicle, tasks, count);
+        if (vrp_is_allowed(v) && v.cost < best.cost) best = (vehicle_choice){v.cost, c};
+    }
+    return best;
+}
 
 /* Appends the route that has this end to the first `count` tasks, and returns their new number. */
 static int32_t append_route(savings *s, int32_t end, int32_t count) {
@@ -43,32 +61,31 @@ static void join(savings *s, int32_t from, int32_t to) {
     int32_t head = a->far_end, tail = b->far_end;
     if (head == VRP_NONE || tail == VRP_NONE || head == to) return;
     int32_t count = append_route(s, to, append_route(s, head, 0));
-    vrp_verdict v = vrp_check_route(&s->scratch, 0, s->tasks, count);
-    if (!vrp_is_allowed(v) || v.cost > a->cost + b->cost) return;
+    double cost = choose_vehicle(s, s->tasks, count).cost;
+    if (cost > a->cost + b->cost) return;
     a->sides[a->sides[0] != VRP_NONE] = to;
     b->sides[b->sides[0] != VRP_NONE] = from;
     a->far_end = b->far_end = VRP_NONE;
     path_node *first = &s->nodes[head], *last = &s->nodes[tail];
     first->far_end = tail, last->far_end = head;
     first->is_head = true, last->is_head = false;
-    first->cost = last->cost = v.cost;
+    first->cost = last->cost = cost;
 }
 
-static double leg_cost(const savings *s, int32_t from, int32_t to) {
-    return vrp_leg_cost(&s->model->rules, 0, from, to);
-}
-
+/* The savings of a task are reckoned for the vehicle that would serve it alone. */
 static size_t list_pairs(const savings *s, task_pair *pairs) {
     const vrp_model *m = s->model;
-    const vrp_vehicle *v = &m->rules.problem->vehicles[0];
     size_t count = 0;
     for (int32_t i = 0; i < m->task_count; i++) {
-        int32_t from = m->stops[i].location;
-        double home = leg_cost(s, from, v->end);
+        if (s->nodes[i].class == VRP_NONE) continue;
+        int32_t from = m->stops[i].location, vehicle = m->classes[s->nodes[i].class].vehicle;
+        const vrp_vehicle *v = &m->rules.problem->vehicles[vehicle];
+        double home = vrp_leg_cost(&m->rules, vehicle, from, v->end);
         for (int32_t k = 0; k < m->neighbor_count && k < PAIRED_NEIGHBORS; k++) {
             int32_t j = m->neighbors[(size_t)i * VRP_NEIGHBORS + (size_t)k];
             int32_t to = m->stops[j].location;
-            double saving = home + leg_cost(s, v->start, to) - leg_cost(s, from, to);
+            double saving = home + vrp_leg_cost(&m->rules, vehicle, v->start, to) -
+                            vrp_leg_cost(&m->rules, vehicle, from, to);
             if (isfinite(saving)) pairs[count++] = (task_pair){-saving, i, j};
         }
     }
@@ -80,17 +97,19 @@ static bool is_head(const savings *s, int32_t task) {
     return s->nodes[task].far_end != VRP_NONE && s->nodes[task].is_head;
 }
 
-/* Writes nothing if there are more routes than vehicles. */
-static void write_routes(savings *s, vrp_link *links) {
-    int32_t routes = 0;
-    for (int32_t t = 0; t < s->model->task_count; t++) routes += is_head(s, t);
-    for (int32_t t = 0; t < s->model->task_count && routes <= s->model->most_routes; t++) {
-        int32_t count = is_head(s, t) ? append_route(s, t, 0) : 0;
+/* False if a route finds no vehicle. */
+static bool write_routes(savings *s, vrp_link *links) {
+    for (int32_t t = 0; t < s->model->task_count; t++) {
+        if (!is_head(s, t)) continue;
+        int32_t count = append_route(s, t, 0), class = choose_vehicle(s, s->tasks, count).class;
+        if (class == VRP_NONE) return false;
+        s->idle[class]--;
         for (int32_t k = 0; k < count; k++) {
             links[s->tasks[k]] =
-                (vrp_link){k + 1 < count ? s->tasks[k + 1] : VRP_LAST, k ? VRP_NONE : 0};
+                (vrp_link){k + 1 < count ? s->tasks[k + 1] : VRP_LAST, k ? VRP_NONE : class};
         }
     }
+    return true;
 }
 
 bool vrp_link_by_savings(const vrp_model *m, run *r, vrp_link *links) {
@@ -98,20 +117,23 @@ bool vrp_link_by_savings(const vrp_model *m, run *r, vrp_link *links) {
     arena memory = {0};
     size_t n = (size_t)m->task_count;
     savings s = {m, vrp_scratch_new(&m->rules, &memory), ARENA_ARRAY(&memory, path_node, n),
-                 ARENA_ARRAY(&memory, int32_t, n)};
+                 ARENA_ARRAY(&memory, int32_t, n), ARENA_ARRAY(&memory, int32_t, m->class_count)};
     task_pair *pairs = ARENA_ARRAY(&memory, task_pair, n * PAIRED_NEIGHBORS);
     bool has_memory = !memory.failed;
     if (has_memory) {
+        for (int32_t c = 0; c < m->class_count; c++) s.idle[c] = m->classes[c].count;
         for (int32_t t = 0; t < m->task_count; t++) {
-            vrp_verdict v = vrp_check_route(&s.scratch, 0, &t, 1);
-            bool takes_part = vrp_is_allowed(v) && m->absence[t].shortfall;
-            s.nodes[t] = (path_node){{VRP_NONE, VRP_NONE}, takes_part ? t : VRP_NONE, true, v.cost};
+            vehicle_choice alone = choose_vehicle(&s, &t, 1);
+            bool takes_part = alone.class != VRP_NONE && m->absence[t].shortfall;
+            s.nodes[t] = (path_node){
+                {VRP_NONE, VRP_NONE}, takes_part ? t : VRP_NONE, true, alone.cost, alone.class};
         }
         size_t count = list_pairs(&s, pairs), k = 0;
         for (; k < count && (k % PAIRS_BETWEEN_CHECKS || !run_has_ended(r)); k++) {
             join(&s, pairs[k].from, pairs[k].to);
         }
-        if (k == count) write_routes(&s, links);
+        bool is_whole = k == count && write_routes(&s, links);
+        for (size_t t = 0; !is_whole && t < n; t++) links[t] = (vrp_link){VRP_ABSENT, VRP_NONE};
     }
     arena_free(&memory);
     return has_memory;

@@ -4,12 +4,12 @@
  *
  *     saving(i, j) = c(i, end) + c(start, j) - c(i, j).
  *
- * Only neighbours are paired. */
+ * Only neighbours are paired, and a route costs what it would on the cheapest class of vehicle. */
 #pragma once
 
 #include "core/vrp/search.h"
 
-/* For a fleet of one class with no shipments, and `links` with every task absent. Optional jobs
+/* For a fleet with no shipments, and `links` with every task absent. Optional jobs
  * stay absent. So does everything if the vehicles are too few or the run ends. False when out of
  * memory. */
 bool vrp_link_by_savings(const vrp_model *m, run *r, vrp_link *links);
