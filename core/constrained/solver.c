@@ -169,7 +169,7 @@ static bool is_turn_of_relaxation(const constrained_solver *s) {
     const linear_relaxation *r = &s->relaxation;
     double passes = s->found.count > 0 ? HEAD_START_PASSES : 0;
     double head_start = greater(HEAD_START, passes * constrained_size(s->problem));
-    if (s->presolve.payments || r->at.is_solved) head_start = 0;
+    if (s->presolve.payments || r->at.is_judged) head_start = 0;
     if (run_budget(s->run)->time_limit > 0) {
         head_start = lesser(head_start, 1e9 * run_budget(s->run)->time_limit / 2);
     }

@@ -56,15 +56,19 @@ static void take_bound(linear_relaxation *r, const double *values) {
 
 /* A relaxation that leaves most variables fractional, as that of a graph's edges does, says nothing
  * about them. Those that only pay for clauses do not count. */
-static void start_guiding(linear_relaxation *r) {
-    int32_t length = r->presolve->length, given = r->presolve->problem->variable_count;
-    int32_t fractional = 0;
-    for (int32_t j = 0; j < length; j++) r->sizes[j] = fabs(r->reduced[j]);
+static bool is_mostly_fractional(const linear_relaxation *r) {
+    int32_t given = r->presolve->problem->variable_count, fractional = 0;
     for (int32_t j = 0; j < given; j++) {
         fractional += fabs(r->values[j] - round(r->values[j])) > 0.01;
     }
-    r->at.is_solved = true;
-    r->at.guides = 2 * fractional < given;
+    return 2 * fractional >= given;
+}
+
+static void start_guiding(linear_relaxation *r) {
+    int32_t length = r->presolve->length;
+    for (int32_t j = 0; j < length; j++) r->sizes[j] = fabs(r->reduced[j]);
+    r->at.is_judged = true;
+    r->at.guides = !is_mostly_fractional(r);
     if (r->at.guides) qsort(r->sizes, (size_t)length, sizeof(double), compare_doubles);
 }
 
@@ -76,6 +80,8 @@ static void advance_simplex(linear_relaxation *r, double until) {
     simplex_duals(r->simplex, r->new_duals);
     take_bound(r, simplex_values(r->simplex));
     r->at.ended = status != SIMPLEX_PIVOTED;
+    /* The basis starts with none of the variables, and seldom sheds many again. */
+    r->at.is_judged |= is_mostly_fractional(r);
     if (status == SIMPLEX_OPTIMAL) start_guiding(r);
     if (status != SIMPLEX_INFEASIBLE) return;
     simplex_ray(r->simplex, r->new_duals);

@@ -13,8 +13,8 @@ typedef struct {
     struct {
         double bound, work;
         int32_t iterations;
-        bool is_solved; /* near enough to be used */
-        bool guides;    /* that, and it tells the variables apart */
+        bool is_judged; /* it has come far enough to tell whether it guides */
+        bool guides;    /* it is near enough to be used, and tells the variables apart */
         bool ended;
     } at;
     dual_simplex *simplex; /* one of the two, from the first advance until it has ended */

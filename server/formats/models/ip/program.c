@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Bounds this close to a whole number were meant as that number. */
 static const double INTEGER_TOLERANCE = 1e-9;
@@ -31,7 +32,12 @@ static bool check_new_name(const integer_program *p, const line_reader *l, const
 
 int32_t ip_variable_named(integer_program *p, const line_reader *l, line_field name) {
     int32_t count = p->variable_names.count;
-    int32_t variable = id_list_add(&p->variable_names, text_of(p, name));
+    const char *text = text_of(p, name);
+    /* Files often name variables in order, and a look-up in a large table misses the cache. */
+    bool is_next = p->next_variable < count &&
+                   strcmp(text, id_list_name(&p->variable_names, p->next_variable)) == 0;
+    int32_t variable = is_next ? p->next_variable : id_list_add(&p->variable_names, text);
+    p->next_variable = variable + 1;
     if (variable < 0) fault_no_memory(l->fault);
     if (variable < count) return variable;
     buffer_append(&p->variables, &(ip_variable){0, INFINITY, l->line}, sizeof(ip_variable));
