@@ -21,11 +21,12 @@
 /* Making room may use this share of a limit. Without one, it may use so many times the planned
  * iterations, and those come on top. */
 static const double ROOM_SHARE = 0.6, UNLIMITED_ROOM_SHARE = 4;
-static const double FOUNDING_SHARE = 0.4; /* of the budget of a population */
+/* The share of a population's budget that its coolings get, if crossover does well and if not. */
+static const double FOUNDING_SHARE = 0.4, LONG_FOUNDING_SHARE = 0.9;
 /* The pilot has so many iterations for each task, if that is at most this share of the budget. */
 static const double PILOT_LENGTH = 500, MOST_PILOT_SHARE = 0.25;
 static const double LEAST_CONVERGENCE = 0.2; /* the share of its diversity that it must lose */
-/* The units of population_size, in iterations per task and per task². */
+/* The units of a population's size, in iterations per task and per task². */
 static const double MEMBER_LENGTH = 6, ROUND_LENGTH = 10;
 
 enum { LEAST_STEP = 2048, LEAST_COOLING_STEPS = 64, PILOT_MEMBERS = 4 };
@@ -63,6 +64,7 @@ struct vrp_solver {
         double last_gain; /* the share of the budget at which least_wanted last fell */
         uint64_t room_iterations;
         /* The annealing and recombination that are under way. */
+        double founding_share;
         double start, end; /* as shares of the budget */
         int lanes, rounds; /* so many coolings found the population; with 0 rounds there is none */
         int round;
@@ -222,23 +224,25 @@ static bool begin_search(vrp_solver *s) {
     int threads = (int)fmin(thread_count(s), PILOT_MEMBERS);
     double share = PILOT_LENGTH * s->model.task_count / iterations_on(s, threads);
     double used = used_fraction(s);
+    s->at.founding_share = FOUNDING_SHARE;
     bool has_pilot = share > 0 && share <= MOST_PILOT_SHARE * (1 - used);
     return has_pilot ? begin_annealing(s, PILOT_MEMBERS, used + share) : begin_annealing(s, 0, 1);
 }
 
-/* After the pilot. Both the number of coolings and their length grow with the root of the budget.
- * Where crossover does little, several pay only once they are long enough to have stopped gaining.
- */
-static int population_size(const vrp_solver *s) {
+/* Both the number of coolings and their length grow with the root of the budget. Where crossover
+ * does little, several pay only once they are long enough to have stopped gaining. */
+static bool end_pilot(vrp_solver *s) {
     double n = s->model.task_count;
     double each = iterations_on(s, thread_count(s)) * (1 - used_fraction(s)) / n;
     double diversity = vrp_population_diversity(&s->population, s->lanes[0].crossover);
-    double convergence =
-        s->population.count > 1 ? 1 - diversity / fmax(1, s->at.first_diversity) : 0;
-    double size = sqrt(convergence >= LEAST_CONVERGENCE ? each * convergence / MEMBER_LENGTH
-                                                        : each / (ROUND_LENGTH * n));
+    double convergence = 1 - diversity / fmax(1, s->at.first_diversity);
+    bool mixes = s->population.count > 1 && convergence >= LEAST_CONVERGENCE;
+    double size = mixes ? fmax(sqrt(each * convergence / MEMBER_LENGTH), thread_count(s))
+                        : sqrt(each / (ROUND_LENGTH * n));
+    s->at.founding_share = mixes ? FOUNDING_SHARE : LONG_FOUNDING_SHARE;
+    if (size < fmax(2, thread_count(s))) return begin_annealing(s, 0, 1);
     /* begin_annealing rounds it up, by at most its root. */
-    return size < PILOT_MEMBERS ? 0 : (int)fmin(size, VRP_MOST_MEMBERS - sqrt(VRP_MOST_MEMBERS));
+    return begin_annealing(s, (int)fmin(size, VRP_MOST_MEMBERS - sqrt(VRP_MOST_MEMBERS)), 1);
 }
 
 /* Whether the fleet could carry all that should be served, if loads could be split at will. */
@@ -360,7 +364,8 @@ static double phase_iterations(const vrp_solver *s) {
 
 static bool recombine(vrp_solver *s, double fraction, progress *report) {
     /* The pilot breeds every member, since it is to show how they mix. */
-    s->fraction = s->at.is_pilot ? 0 : (fraction - FOUNDING_SHARE) / (1 - FOUNDING_SHARE);
+    s->fraction =
+        s->at.is_pilot ? 0 : (fraction - s->at.founding_share) / (1 - s->at.founding_share);
     double ample = s->at.lanes * fmax(LEAST_STEP, 4.0 * s->model.task_count);
     plan_step(s, fmin(ample, phase_iterations(s) / (2 * LEAST_COOLING_STEPS) + s->at.lanes));
     team_for(run_team(s->run), s->at.lanes, breed_lane, s);
@@ -371,7 +376,7 @@ static bool recombine(vrp_solver *s, double fraction, progress *report) {
 }
 
 static bool found_population(vrp_solver *s, double fraction, progress *report) {
-    double elapsed = s->at.rounds * fraction / FOUNDING_SHARE;
+    double elapsed = s->at.rounds * fraction / s->at.founding_share;
     s->restarts = (int)elapsed > s->at.round;
     for (int k = 0; s->restarts && s->at.round >= 0 && k < s->at.lanes; k++) {
         vrp_member member = best_of(&s->lanes[k].chain);
@@ -386,7 +391,7 @@ static bool found_population(vrp_solver *s, double fraction, progress *report) {
         return recombine(s, fraction, report);
     }
     s->fraction = elapsed - s->at.round;
-    plan_cooling_step(s, phase_iterations(s) * FOUNDING_SHARE / s->at.rounds);
+    plan_cooling_step(s, phase_iterations(s) * s->at.founding_share / s->at.rounds);
     team_for(run_team(s->run), s->at.lanes, cool_lane, s);
     return collect(s, report);
 }
@@ -405,7 +410,7 @@ static bool advance(vrp_solver *s, progress *report) {
     double fraction = used < s->at.end ? (used - s->at.start) / (s->at.end - s->at.start) : 1;
     if (s->at.phase == ANNEALING)
         return (s->at.rounds ? found_population : cool)(s, fraction, report);
-    if (s->at.is_pilot && fraction == 1) return begin_annealing(s, population_size(s), 1);
+    if (s->at.is_pilot && fraction == 1) return end_pilot(s);
     return recombine(s, fraction, report);
 }
 
