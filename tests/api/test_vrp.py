@@ -45,6 +45,24 @@ def test_a_fleet_with_nothing_to_spare_serves_every_job(daemon, scarce):
     assert daemon.solve(request | {"seed": 1, "threads": 1})["summary"]["unassigned"] == 0
 
 
+@pytest.mark.parametrize("lorries", [100, 3])
+def test_a_large_mixed_fleet_starts_with_its_best_vehicles(daemon, lorries):
+    """The stops are far from the depot, so a lorry is cheaper than the vans that it replaces."""
+    r = random.Random(2)
+    jobs = [
+        {"id": i, "location": [r.randrange(900, 999), r.randrange(99)], "delivery": [1]}
+        for i in range(2100)
+    ]
+    van = {"start": [0, 0], "end": [0, 0], "time_window": [0, 5000]}
+    vehicles = [
+        van | {"id": 1, "count": 300, "capacity": [10]},
+        van | {"id": 2, "count": lorries, "capacity": [50], "costs": {"fixed": 100}},
+    ]
+    request = {"type": "vrp", "metric": "euclidean", "vehicles": vehicles, "jobs": jobs}
+    summary = daemon.solve(request | {"max_iterations": 1})["summary"]
+    assert summary["unassigned"] == 0 and (summary["routes"] < 60) == (lorries == 100)
+
+
 def on_a_line(vehicle, *jobs, **more):
     """Location i is 100 i seconds and 1000 i metres along. No road leads to location 4."""
     gaps = [[abs(i - j) for j in range(5)] for i in range(5)]

@@ -38,7 +38,7 @@ typedef struct {
     bool maximizes;
     double offset; /* of the objective */
     id_list variable_names, row_names;
-    int32_t next_variable; /* the one after that which was named last */
+    int32_t next_variable;                          /* the one after that which was named last */
     buffer variables, rows, terms, range_variables; /* of the structs above */
     buffer scratch;
 } integer_program;
