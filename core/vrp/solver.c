@@ -225,7 +225,9 @@ static bool begin_search(vrp_solver *s) {
     double share = PILOT_LENGTH * s->model.task_count / iterations_on(s, threads);
     double used = used_fraction(s);
     s->at.founding_share = FOUNDING_SHARE;
-    bool has_pilot = share > 0 && share <= MOST_PILOT_SHARE * (1 - used);
+    /* A few routes at a time would mix larger plans too slowly. */
+    bool is_small = s->model.task_count <= VRP_PART_TASKS;
+    bool has_pilot = is_small && share > 0 && share <= MOST_PILOT_SHARE * (1 - used);
     return has_pilot ? begin_annealing(s, PILOT_MEMBERS, used + share) : begin_annealing(s, 0, 1);
 }
 
