@@ -18,9 +18,7 @@ size_t spin_coupling_count(const spin_model *m) {
     return m->quantized ? m->quantized->source.term_count : m->entries / 2;
 }
 
-double spin_energy(const spin_model *m, const int8_t *values) {
-    if (m->quantized) return quantized_true_energy(m, values);
-    bool term_by_term = spin_needs_compensation(m);
+static inline double energy_by_rows(const spin_model *m, const int8_t *values, bool term_by_term) {
     compensated_sum sum = m->offset;
     for (int32_t i = 0; i < m->count; i++) {
         if (values[i] == 0) continue;
@@ -36,6 +34,15 @@ double spin_energy(const spin_model *m, const int8_t *values) {
         compensated_add(&sum, own * values[i]);
     }
     return sum.total + sum.dropped;
+}
+
+double spin_energy(const spin_model *m, const int8_t *values) {
+    if (m->quantized) return quantized_true_energy(m, values);
+    if (spin_needs_compensation(m)) return energy_by_rows(m, values, true);
+    /* Where large terms cancel, even biases that are too rare to count as `small` matter. */
+    double energy = energy_by_rows(m, values, false);
+    bool cancels = !m->exact && 0x1p12 * fabs(energy) < m->positive - m->negative;
+    return cancels ? energy_by_rows(m, values, true) : energy;
 }
 
 void spin_fields(const spin_model *m, const int8_t *values, double *fields) {
