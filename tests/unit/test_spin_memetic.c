@@ -154,6 +154,37 @@ static void test_a_forest_with_fields_is_proved_optimal(void **unused) {
     spin_target_free(t);
 }
 
+/* A ring in which every edge can be cut or not as it prefers. It has huge weights, but for one edge
+ * in `spacing`, so the best cut takes every second one of those. */
+static outcome cut_of_ring(int spacing, double *best) {
+    enum { COUNT = 200 };
+    static spin_term terms[COUNT];
+    static const double linear[COUNT];
+    rng r = rng_new(4, 0);
+    *best = 0;
+    for (int i = 0; i < COUNT; i++) {
+        double bias = (1 + rng_uniform(&r)) * (i % spacing ? -1e17 : i / spacing % 2 ? -1 : 1);
+        terms[i] = (spin_term){i, (i + 1) % COUNT, bias};
+        *best += fmax(0, bias);
+    }
+    spin_description d = {SPIN_PLUS_MINUS, COUNT, 0, linear, terms, COUNT, .is_cut = true};
+    target *t = spin_target_new(&d, &(fault){0});
+    outcome out = minimized_by_portfolio(t, (budget){.threads = 1, .max_iterations = 2e6}, false);
+    spin_target_free(t);
+    return out;
+}
+
+/* The first ring has too few small weights to count as ill-scaled. */
+static void test_huge_weights_hide_no_small_ones(void **unused) {
+    (void)unused;
+    for (int spacing = 50; spacing >= 5; spacing /= 10) {
+        double best;
+        outcome out = cut_of_ring(spacing, &best);
+        assert_true(fabs(out.energy + best) < 1e-9);
+        assert_int_equal(out.reason, STOP_MAX_ITERATIONS);
+    }
+}
+
 enum { STRIP_WIDTH = 12, STRIP_SITES = STRIP_WIDTH * 85 };
 
 /* The exact minimum of a strip, by dynamic programming over the last STRIP_WIDTH sites. Site i has
@@ -235,6 +266,7 @@ int main(void) {
         cmocka_unit_test(test_recombination_is_no_worse_than_any_parent),
         cmocka_unit_test(test_the_search_finds_a_planted_state_around_a_hub),
         cmocka_unit_test(test_a_forest_with_fields_is_proved_optimal),
+        cmocka_unit_test(test_huge_weights_hide_no_small_ones),
         cmocka_unit_test(test_renormalization_on_threads_solves_a_strip_and_resumes),
         cmocka_unit_test(test_every_path_and_a_resumed_portfolio_on_threads_end_alike),
     };

@@ -9,8 +9,9 @@
 /* In sweeps of the memetic search: the time to its first answer, which is how long annealing goes
  * first; and the least budget in which it gets far enough to be of use. */
 static const double HEAD_START = 60, LEAST_BUDGET = 1000;
-/* One search is favoured: the memetic one, if the budget lasts past its opening. That search has so
- * many times the other's time while it holds the lowest state, and otherwise the same time. */
+/* One search is favoured: the memetic one, if the budget lasts past its opening and its sums are
+ * accurate. That search has so many times the other's time while it holds the lowest state, and
+ * otherwise the same time. */
 static const double FAVOUR = 16;
 /* With no limit, the memetic search has this share of the time that annealing alone would have. If
  * it then holds the lowest state, and is favoured, the run ends. */
@@ -85,8 +86,11 @@ static progress annealer_progress(const spin_portfolio *s) {
     return p;
 }
 
-static bool is_same_energy(double a, double b) {
-    return fabs(a - b) <= 1e-12 * fmin(fabs(a), fabs(b));
+/* The energies of exact and of ill-scaled models are right to the last digit, so it counts. */
+static bool is_same_energy(const spin_portfolio *s, double a, double b) {
+    const spin_model *m = spin_model_of(s->target);
+    double tolerance = m->exact || spin_is_ill_scaled(m) ? 0x1p-51 : 1e-12;
+    return fabs(a - b) <= tolerance * fmin(fabs(a), fabs(b));
 }
 
 static bool anneal(spin_portfolio *s, bool is_on_rows, fault *f) {
@@ -112,7 +116,7 @@ static void offer_states(spin_portfolio *s, memetic_news news) {
     if (news.ended_generation && s->options->max_solutions > 1) offer(s, memetic_read_member);
     if (!news.ended_run) return;
     double energy = offer(s, memetic_read_winner);
-    run_tally_add(&s->at.runs, energy, is_same_energy(energy, s->at.runs.lowest));
+    run_tally_add(&s->at.runs, energy, is_same_energy(s, energy, s->at.runs.lowest));
 }
 
 static bool start_memetic(spin_portfolio *s) {
@@ -125,20 +129,30 @@ static double memetic_fraction(const spin_portfolio *s) {
     return fmin(1, s->at.memetic_spent / (DEFAULT_SHARE * default_seconds(s->target)));
 }
 
+/* Elimination adds biases, so its optimum is only as good as their rounding is small. */
+static bool is_elimination_accurate(const spin_model *m, double energy) {
+    return m->exact ||
+           (!spin_is_ill_scaled(m) && 0x1p20 * fabs(energy) >= m->positive - m->negative);
+}
+
 /* Grants annealing its time, or ends the run, after a step of the memetic search. */
 static void share_time(spin_portfolio *s, memetic_news news) {
     const budget *b = run_budget(s->run);
     double room = budget_seconds(s->target, b) * (budget_is_limited(b) ? 1 : DEFAULT_SHARE);
-    bool is_favoured = room >= memetic_opening_seconds(s->memetic);
-    bool has_lowest = is_same_energy(s->at.memetic_best, annealer_progress(s).best);
+    const spin_model *m = spin_model_of(s->target);
+    bool is_favoured = room >= memetic_opening_seconds(s->memetic) && !spin_is_ill_scaled(m);
+    bool has_lowest = is_same_energy(s, s->at.memetic_best, annealer_progress(s).best);
     /* Annealing passes many states near its best, which are what a list of solutions needs. */
     bool leads = has_lowest && s->options->max_solutions == 1;
     s->at.annealing_due += news.seconds * (leads != is_favoured ? 1 : leads ? 1 / FAVOUR : FAVOUR);
-    /* Annealing's last pass is planned to take all that is left of a budget. */
-    bool has_lost = !has_lowest && run_fraction(s->run, 0) > 0.5;
+    /* Annealing's last pass is planned to take all that is left of a budget. And flips seldom catch
+     * up with a search under the constraints behind penalties. */
+    bool has_searched_rows = s->penalties && penalty_search_runs(s->penalties).count > 0;
+    bool has_lost = !has_lowest && (run_fraction(s->run, 0) > 0.5 || has_searched_rows);
     bool is_spent = memetic_fraction(s) == 1;
     if (news.is_optimal || has_lost || is_spent) s->at.annealing_due = INFINITY;
-    if (leads && news.is_optimal) run_end(s->run, STOP_OPTIMAL);
+    if (leads && news.is_optimal && is_elimination_accurate(m, s->at.memetic_best))
+        run_end(s->run, STOP_OPTIMAL);
     if (leads && is_favoured && is_spent) run_end(s->run, STOP_COMPLETED);
 }
 
@@ -172,9 +186,10 @@ bool spin_portfolio_step(spin_portfolio *s, fault *f) {
 }
 
 /* The annealer counts whatever gave it the best state as a run, so one such is counted already. */
-static void add_runs(minimize_answer *answer, run_tally runs, bool *is_counted) {
+static void add_runs(const spin_portfolio *s, minimize_answer *answer, run_tally runs,
+                     bool *is_counted) {
     answer->runs += runs.count;
-    if (runs.at_lowest == 0 || !is_same_energy(runs.lowest, answer->solutions[0].energy)) return;
+    if (runs.at_lowest == 0 || !is_same_energy(s, runs.lowest, answer->solutions[0].energy)) return;
     answer->runs -= *is_counted;
     answer->runs_at_best += runs.at_lowest - *is_counted;
     *is_counted = false;
@@ -183,8 +198,8 @@ static void add_runs(minimize_answer *answer, run_tally runs, bool *is_counted) 
 minimize_answer spin_portfolio_answer(spin_portfolio *s) {
     minimize_answer answer = minimize_solver_answer(s->annealer);
     bool is_counted = true;
-    add_runs(&answer, s->at.runs, &is_counted);
-    if (s->penalties) add_runs(&answer, penalty_search_runs(s->penalties), &is_counted);
+    add_runs(s, &answer, s->at.runs, &is_counted);
+    if (s->penalties) add_runs(s, &answer, penalty_search_runs(s->penalties), &is_counted);
     return answer;
 }
 

@@ -59,6 +59,17 @@ static int list_halves(edge_lists *l, int32_t vertex, int32_t *halves) {
     return degree;
 }
 
+/* The coupling between the neighbours of weights a and b, where the third has c. It is
+ * (max(|a - b|, |c|) - max(|a + b|, |c|)) / 2, arranged so that a huge weight hides no small one.
+ */
+static double triangle_weight(double a, double b, double c) {
+    double lesser = fabs(a) < fabs(b) ? fabs(a) : fabs(b);
+    double greater = fabs(a) < fabs(b) ? fabs(b) : fabs(a);
+    double size = (greater - fabs(c) + lesser) / 2;
+    size = size < lesser ? size : lesser;
+    return copysign(size > 0 ? size : 0, -a * b);
+}
+
 /* The edge to each neighbour becomes the edge between that neighbour and the next. */
 static eliminated_vertex eliminate(edge_lists *l, int32_t vertex, const int32_t *halves,
                                    int degree) {
@@ -70,8 +81,7 @@ static eliminated_vertex eliminate(edge_lists *l, int32_t vertex, const int32_t 
     for (int k = 0; k < degree; k++) {
         int after = (k + 1) % MOST_DEGREE;
         double a = v.weights[k], b = v.weights[after], c = v.weights[(k + 2) % MOST_DEGREE];
-        double apart = fabs(a - b + c) + fabs(a - b - c), alike = fabs(a + b + c) + fabs(a + b - c);
-        l->edges[halves[k] / 2].weight = after < degree ? (apart - alike) / 4 : 0;
+        l->edges[halves[k] / 2].weight = triangle_weight(a, b, c);
         if (after < degree) link_half(l, halves[k], v.neighbours[after]);
         if (l->status[v.neighbours[k]] != WAITING)
             l->status[l->stack[l->waiting++] = v.neighbours[k]] = WAITING;

@@ -63,7 +63,7 @@ struct memetic_search {
 
 double memetic_sweep_seconds(const spin_model *m) {
     double entries = 2 * (double)ising_form_edges(m);
-    bool suits = !m->dense && !spin_is_ill_scaled(m) && entries + m->count <= 2 * MOST_EDGES &&
+    bool suits = !m->dense && entries + m->count <= 2 * MOST_EDGES &&
                  entries <= MOST_MEAN_DEGREE * (double)m->count;
     return suits ? lane_annealing_seconds(m->count, entries) : INFINITY;
 }
