@@ -37,6 +37,8 @@ static void advance(constrained_search *s, double work, uint64_t moves) {
             search_keep(s, e->values[0], 0);
         }
         s->at.work += state_work(p);
+        /* A state whose evaluation may have been cut short is not ruled out. */
+        if (e->evaluator && e->plan.run && run_stop_reason(e->plan.run) != STOP_NONE) return;
         s->at.closed = s->at.ended = !next_state(e);
     }
 }
@@ -50,6 +52,6 @@ constrained_search *enumeration_search_new(const search_plan *plan, saved_memory
     e->search.advance = advance;
     e->plan = from_first;
     e->values = FIXED_ARRAY(memory, double, p->row_count);
-    if (p->opaque) e->evaluator = p->opaque->new_evaluator(p->opaque, &memory->arena);
+    if (p->opaque) e->evaluator = p->opaque->new_evaluator(p->opaque, plan->run, &memory->arena);
     return memory->arena.failed ? NULL : &e->search;
 }

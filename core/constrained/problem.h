@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/base/run.h"
 
 #include <stdint.h>
 
@@ -42,8 +43,9 @@ struct constrained_opaque {
     const int32_t *rows;    /* the rows that have such a term */
     double work;            /* roughly the nanoseconds of a typical `propose` */
     size_t evaluator_bytes; /* for estimates */
-    /* One thread's evaluator. The caller checks `memory` afterwards. */
-    void *(*new_evaluator)(const constrained_opaque *o, arena *memory);
+    /* One thread's evaluator. The caller checks `memory` afterwards. Once the run has ended, a slow
+     * term may be NaN. `r` may be NULL. */
+    void *(*new_evaluator)(const constrained_opaque *o, run *r, arena *memory);
     /* Moves to `state`, and writes row i's term to terms[i], for each of `rows`. What `propose`
      * gives afterwards must not depend on any earlier call. */
     void (*evaluate)(void *evaluator, const double *state, double *terms);

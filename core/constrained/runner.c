@@ -146,6 +146,7 @@ static bool is_two_valued(const constrained_problem *p) {
 /* Makes the stage's search within the domain, unless it does not apply. False when out of memory.
  */
 static bool make_search(constrained_runner *r, search_plan plan) {
+    plan.run = r->context->run;
     const constrained_presolve *m = r->context->presolve;
     saved_memory *memory = &r->search_memory;
     plan.columns = &m->given;
@@ -385,7 +386,7 @@ bool runner_init(constrained_runner *r, const runner_context *context, int index
     r->state = FIXED_ARRAY(&r->memory, double, m->length);
     r->is_free = FIXED_ARRAY(&r->memory, bool, m->length);
     r->values = FIXED_ARRAY(&r->memory, double, m->columns.problem->row_count);
-    if (p->opaque) r->evaluator = p->opaque->new_evaluator(p->opaque, &r->memory.arena);
+    if (p->opaque) r->evaluator = p->opaque->new_evaluator(p->opaque, NULL, &r->memory.arena);
     saved_add(&r->memory, &r->at, sizeof r->at);
     domain_init(&r->domain, &m->columns, m->lower, m->upper, &r->memory);
     if (r->memory.arena.failed) return false;

@@ -21,6 +21,7 @@ typedef struct {
     const constrained_options *options;
     const solutions *found;
     double work_left; /* for each runner, before the budget ends */
+    run *run;
 } runner_context;
 
 /* What a step gave, for the solver to take. */

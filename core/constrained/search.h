@@ -19,6 +19,7 @@ typedef struct {
     bool stays_near;             /* whether the start is good, and should be improved on */
     double effort;               /* the work to plan for */
     uint64_t seed;
+    run *run; /* interrupts slow opaque terms; may be NULL */
 } search_plan;
 
 /* Plain data. */

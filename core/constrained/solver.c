@@ -113,7 +113,8 @@ static bool prepare(constrained_solver *s) {
     s->runners = ARENA_ARRAY(&s->memory, constrained_runner, threads);
     s->has_failed = ARENA_ARRAY(&s->memory, bool, threads);
     if (s->memory.failed) return false;
-    s->context = (runner_context){&s->presolve, &s->relaxation, s->options, &s->found, INFINITY};
+    s->context =
+        (runner_context){&s->presolve, &s->relaxation, s->options, &s->found, INFINITY, s->run};
     for (int k = 0; k < threads; k++) {
         if (!runner_init(&s->runners[s->runner_count++], &s->context, k)) return false;
         take_news(s, &s->runners[k].news);

@@ -7,8 +7,8 @@ typedef struct {
     const discrete_model *model;
 } tape_opaque;
 
-static void *new_evaluator(const constrained_opaque *o, arena *memory) {
-    return discrete_evaluator_new(((const tape_opaque *)o)->model, NULL, memory);
+static void *new_evaluator(const constrained_opaque *o, run *r, arena *memory) {
+    return discrete_evaluator_new(((const tape_opaque *)o)->model, r, memory);
 }
 
 static void evaluate(void *context, const double *state, double *terms) {
@@ -46,7 +46,7 @@ static double typical_nanoseconds(const discrete_model *m) {
     arena memory = {0};
     int length = m->facts.state_length, trials = 0;
     double *state = ARENA_ARRAY(&memory, double, length), nanoseconds = NAN;
-    tape_evaluator *e = discrete_evaluator_new(m, NULL, &memory);
+    tape_evaluator *e = discrete_evaluator_new(m, m->tape_memory.sandbox->run, &memory);
     if (e) {
         rng r = rng_new(0, 0);
         for (int k = 0; k < length; k++) state[k] = NAN;

@@ -68,8 +68,8 @@ void sandbox_poll(sandbox *box) {
                       "the program takes more than %lld steps, which is the limit",
                       (long long)box->step_limit);
     }
-    if (box->run && (box->stops_with_budget ? run_has_ended(box->run)
-                                            : run_stop_reason(box->run) == STOP_CANCELED)) {
+    if (box->run && (run_stop_reason(box->run) == STOP_CANCELED ||
+                     (box->stops_with_budget && run_has_ended(box->run)))) {
         sandbox_throw(box, FAULT_STOPPED, "canceled", "the job was stopped");
     }
     box->next_poll = box->steps + STEPS_BETWEEN_POLLS;

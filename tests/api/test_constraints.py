@@ -381,3 +381,17 @@ def test_descent_ends_where_no_move_gains(daemon):
         moved.append(part[-1:] + part[1:-1] + part[:1])
         least = min(least, *(makespan(p[:i] + new + p[j + 1 :], time) for new in moved))
     assert result["energy"] == makespan(p, time) <= least
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("method", ["auto", "anneal"])
+def test_a_time_limit_interrupts_the_trials_of_a_slow_function(daemon, method):
+    """Nearly every state takes all the steps that one evaluation is allowed."""
+    target = {
+        "kind": "expression",
+        "variables": {"k": {"type": "int", "lower": 1, "upper": 2**31 - 1}},
+        "functions": "int even(int k) { int n = 0; while (n < k) n += 2; return n; }",
+        "constraints": {"small": "even(k) == 2"},
+    }
+    job = {"type": "minimize", "target": target, "method": method, "time_limit": 0.1, "seed": 1}
+    assert daemon.refusal(job, dry_run=True)["pointer"] == "/time_limit"

@@ -51,7 +51,8 @@ static int32_t opaque_propose(void *evaluator, const double *x, const int32_t *c
     return matters ? 2 : 0;
 }
 
-static void *opaque_new(const constrained_opaque *o, arena *memory) {
+static void *opaque_new(const constrained_opaque *o, run *r, arena *memory) {
+    (void)r;
     return arena_take(memory, 1, sizeof *o);
 }
 

@@ -118,7 +118,7 @@ static void the_rows_of_a_problem_are_the_interpreters(void **unused) {
         constrained_problem *p = discrete_problem_new(m, false, NULL, &(fault){0});
         assert_int_equal(p->opaque == NULL, trial < 2);
         arena memory = {0};
-        void *terms = p->opaque ? p->opaque->new_evaluator(p->opaque, &memory) : NULL;
+        void *terms = p->opaque ? p->opaque->new_evaluator(p->opaque, NULL, &memory) : NULL;
         for (int round = 0; round < 50; round++) {
             double state[LENGTH], got[MOST_ROWS], wanted[MOST_ROWS];
             random_state(m, &r, state);

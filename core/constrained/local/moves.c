@@ -70,7 +70,8 @@ void moves_init(move_maker *m, constrained_search *search, const search_plan *pl
     m->list_start = FIXED_ARRAY(memory, int32_t, 2 * p->row_count + 1);
     m->list_count = SAVED_ARRAY(memory, int32_t, 2 * p->row_count);
     if (memory->arena.failed) return;
-    penalized_init(&m->penalized, plan->columns, search->state, one_hot.is_group, memory);
+    penalized_init(&m->penalized, plan->columns, search->state, one_hot.is_group, plan->run,
+                   memory);
     if (memory->arena.failed) return;
     int32_t entries = m->penalized.start[p->variable_count];
     m->place = SAVED_ARRAY(memory, int32_t, entries);

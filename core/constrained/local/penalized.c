@@ -98,7 +98,7 @@ static bool has_only_clauses(const penalized_state *s) {
 }
 
 void penalized_init(penalized_state *s, const constrained_columns *columns, double *state,
-                    const bool *left_out, saved_memory *memory) {
+                    const bool *left_out, run *r, saved_memory *memory) {
     const constrained_problem *p = columns->problem;
     int32_t n = p->variable_count, m = p->row_count;
     *s = (penalized_state){p, .term_count = -1};
@@ -114,7 +114,7 @@ void penalized_init(penalized_state *s, const constrained_columns *columns, doub
     s->touched = FIXED_ARRAY(memory, int32_t, m);
     s->terms = FIXED_ARRAY(memory, constrained_entry, m);
     s->row_changes = FIXED_ARRAY(memory, constrained_entry, m);
-    if (p->opaque) s->evaluator = p->opaque->new_evaluator(p->opaque, &memory->arena);
+    if (p->opaque) s->evaluator = p->opaque->new_evaluator(p->opaque, r, &memory->arena);
     if (!memory->arena.failed) list_pairs(s, memory);
     list_uses(s, memory);
     if (memory->arena.failed) return;

@@ -59,7 +59,7 @@ typedef struct {
 /* Borrows `state`. Rows that are `left_out` must always hold. Check the memory, and then call
  * penalized_recount. */
 void penalized_init(penalized_state *s, const constrained_columns *columns, double *state,
-                    const bool *left_out, saved_memory *memory);
+                    const bool *left_out, run *r, saved_memory *memory);
 /* Computes everything afresh, which ends any drift. */
 void penalized_recount(penalized_state *s);
 

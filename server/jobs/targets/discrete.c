@@ -123,7 +123,8 @@ bool discrete_compile(job_target *t, program_source source, const source_text *c
         m = discrete_model_compile(&source, constraints, constraint_count, f);
     stan_data_free(&data);
     ((model_job_target *)t)->discrete = m;
-    if (!m || !choose_solver(t, m, r, f)) return false;
+    /* A canceled build has cut its trial evaluations short. */
+    if (!m || !choose_solver(t, m, r, f) || !watch_allows(r->job->watch, f)) return false;
     const fault *bad = &m->bad_index;
     if (bad->kind != FAULT_NONE) {
         warn_user(r->job->warnings, "index_out_of_range",
