@@ -358,7 +358,7 @@ def test_a_second_daemon_and_a_newer_database_are_refused(binary, start_daemon, 
 @on_both_engines
 def test_tables_that_are_not_those_of_their_version_are_refused(binary, start_daemon, database):
     start_daemon().stop()
-    run_sql(database, "ALTER TABLE jobs DROP COLUMN tiny")
+    run_sql(database, "ALTER TABLE jobs RENAME COLUMN tiny TO other")
     refusal = refusal_to_start(binary, database)
     assert "tiny" in refusal and "restore a backup" in refusal
 
