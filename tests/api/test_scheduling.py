@@ -190,7 +190,7 @@ def test_a_stop_ends_slow_draws_and_drops_the_one_that_it_cut_short(start_daemon
 
 def test_a_time_limit_ends_a_slow_draw_beside_max_iterations(daemon):
     program = SLOW_DRAWS.replace("100000", "1e9")
-    request = underestimated(program, chains=1, warmup=20, max_iterations=21, time_limit=0.5)
+    request = underestimated(program, chains=1, warmup=20, max_iterations=21, time_limit=0.1)
     result = daemon.solve(request)
     assert result["stop_reason"] == "time_limit"
     assert "no_draws" in [warning["code"] for warning in result["warnings"]]
