@@ -25,6 +25,7 @@ from tsp_peers import THOROUGH, Peer, fastest_peer, peers_for, run_peer, unfit
 
 SYMMETRIC = "pr1002 pcb3038 fl3795 fnl4461 rl5915 usa13509 d18512 pla85900".split()
 HELD_OUT = "u1060 nrw1379 fl1577 u1817 pr2392 rl5934 pla7397 rl11849 d15112 pla33810".split()
+WITH_A_FIXED_EDGE = "linhp318"  # which anneald refuses
 # Below this the time of any solver is that of starting a process.
 SMALLEST_RACED = 100
 
@@ -158,7 +159,9 @@ def close(settings: Settings) -> None:
 def minute(settings: Settings) -> None:
     """Time to the optimum, for at most a minute, on published instances of up to 20,000 cities."""
     instances = tsp_instances.named(settings) or [
-        i for i in tsp_instances.published(settings) if i.size <= 20_000 and not i.directed
+        i
+        for i in tsp_instances.published(settings)
+        if i.size <= 20_000 and not i.directed and i.name != WITH_A_FIXED_EDGE
     ]
 
     def row(instance: Instance) -> list[str]:
