@@ -8,6 +8,7 @@ import numpy as np
 from breadth_cases import COLUMNS, FIXED, ROWS, TERMS
 from breadth_cases import Array, Case, Request, Sizes, groups, lines, logistic, minimize, swept
 from breadth_cases import predictions, uniform
+from permutations import MAKESPAN
 
 ROW_LENGTH = 20
 
@@ -136,16 +137,6 @@ def portfolio(n: int) -> Request:
         maximize="dot_product(gain, lots) - sqrt(lots' * covariance * lots)",
         constraints={"budget": f"sum(lots) <= {n}"},
     )
-
-
-MAKESPAN = """real makespan(array[] int order, matrix time) {
-  vector[cols(time)] done = rep_vector(0, cols(time));
-  for (job in order) {
-    done[1] += time[job, 1];
-    for (m in 2:cols(time)) done[m] = fmax(done[m], done[m - 1]) + time[job, m];
-  }
-  return done[cols(time)];
-}"""
 
 
 def flow_shop(n: int) -> Request:
