@@ -135,3 +135,18 @@ def test_a_users_name_wins_over_ours(daemon):
     model = daemon.solve(job("sample", density("-square(energy - 7)", energy={})))
     assert list(model["summary"]) == ["energy"]
     assert_mean(model, "energy", 7)
+
+
+def test_an_expression_may_have_tens_of_thousands_of_names(daemon):
+    count = 30000
+    groups = ("+".join(f"w{i}*x{i}" for i in range(k, k + 100)) for k in range(0, count, 100))
+    target = {
+        "kind": "expression",
+        "variables": {f"x{i}": {"type": "binary"} for i in range(count)},
+        "data": {f"w{i}": i % 7 - 3.5 for i in range(count)},
+        "energy": "+".join(f"({group})" for group in groups),
+    }
+    best = {f"x{i}": int(i % 7 < 4) for i in range(count)}
+    result = daemon.solve(job("minimize", target, init=best, max_iterations=1))
+    assert result["state"] == best
+    assert result["energy"] == sum(min(w, 0) for w in target["data"].values())

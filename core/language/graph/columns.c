@@ -1,7 +1,7 @@
 #include "core/language/graph/columns.h"
 
+#include "core/language/intern.h"
 #include "core/language/machine/kernels.h"
-#include "core/language/machine/schedule.h"
 
 #include <string.h>
 
@@ -160,7 +160,7 @@ row_classes columns_classify(graph *g, scalar formula, row_set set, int32_t most
             for (int32_t n = 0; n < r.count; n++) hashes[n] = mixed(hashes[n], values[n]);
         }
         for (int32_t n = 0; n < r.count; n++) {
-            of[r.first + n] = schedule_intern(&seen, hashes[n]);
+            of[r.first + n] = intern_key(&seen, hashes[n]);
             if (seen.count > first.count) LIST_ADD(memory, first, row_of(set, r.first + n));
         }
         if (first.count > most) return (row_classes){0};

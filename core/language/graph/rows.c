@@ -1,7 +1,7 @@
 #include "core/language/graph/rows.h"
 
 #include "core/language/graph/algebra.h"
-#include "core/language/machine/schedule.h"
+#include "core/language/intern.h"
 
 #include <stdlib.h>
 
@@ -109,7 +109,7 @@ row_nodes rows_list(graph *g, const scalar *roots, int32_t root_count) {
         int32_t count = at < 0 ? root_count : g->nodes[ids.at[at]].count;
         sandbox_count(g->sandbox, count);
         for (int32_t k = 0; k < count; k++) {
-            if (graph_varies_by_row(g, x[k]) && schedule_intern(&seen, x[k].node) == ids.count)
+            if (graph_varies_by_row(g, x[k]) && intern_key(&seen, x[k].node) == ids.count)
                 LIST_ADD(memory, ids, x[k].node);
         }
     }

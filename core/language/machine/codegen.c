@@ -1,6 +1,7 @@
 #include "core/language/machine/codegen.h"
 
 #include "core/base/costs.h"
+#include "core/language/intern.h"
 #include "core/language/machine/paths.h"
 #include "core/language/machine/plate.h"
 
@@ -67,7 +68,7 @@ static uint64_t operand_pattern(const builder *b, int32_t id) {
 static int32_t find_parts(builder *b, const int32_t *ids, int32_t count, int32_t *part) {
     intern_table patterns = {b->memory};
     for (int32_t n = 0; n < count; n++)
-        part[n] = 1 + schedule_intern(&patterns, operand_pattern(b, ids[n]));
+        part[n] = 1 + intern_key(&patterns, operand_pattern(b, ids[n]));
     int32_t *sizes = SCRATCH_ZEROS(b->memory, int32_t, patterns.count + 1);
     for (int32_t n = 0; n < count; n++) sizes[part[n]]++;
     for (int32_t n = 0; n < count; n++) {
@@ -408,7 +409,7 @@ static void find_addends(builder *b) {
             uint64_t bits = 0;
             memcpy(&bits, &x[k].factor, sizeof bits);
             used->addend =
-                1 + schedule_intern(&addends, (uint64_t)schedule_intern(&factors, bits) << 32 | id);
+                1 + intern_key(&addends, (uint64_t)intern_key(&factors, bits) << 32 | id);
             if (!sizes.at || used->addend > sizes.count) LIST_ADD(b->memory, sizes, 0);
             sizes.at[used->addend - 1]++;
         }

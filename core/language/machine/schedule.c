@@ -1,28 +1,8 @@
 #include "core/language/machine/schedule.h"
 
+#include "core/language/intern.h"
+
 #include <string.h>
-
-static struct interned_key *place_of(const intern_table *n, uint64_t key) {
-    uint32_t at = (key ^ key >> 31) * 0x9e3779b97f4a7c15 >> 32;
-    for (;; at++) {
-        struct interned_key *entry = &n->table[at & (n->capacity - 1)];
-        if (!entry->number || entry->key == key) return entry;
-    }
-}
-
-int32_t schedule_intern(intern_table *n, uint64_t key) {
-    if (2 * n->count >= n->capacity) {
-        intern_table old = *n;
-        n->capacity = old.capacity ? 4 * old.capacity : 64;
-        n->table = SCRATCH_ZEROS(n->memory, struct interned_key, n->capacity);
-        for (int32_t k = 0; k < old.capacity; k++) {
-            if (old.table[k].number) *place_of(n, old.table[k].key) = old.table[k];
-        }
-    }
-    struct interned_key *entry = place_of(n, key);
-    if (!entry->number) *entry = (struct interned_key){key, ++n->count};
-    return entry->number - 1;
-}
 
 void schedule_sort(int32_t *items, int32_t count, const int32_t *keys, int32_t key_count,
                    scratch *memory) {
@@ -103,9 +83,9 @@ node_schedule schedule_graph(const graph *g, scratch *memory) {
                        SCRATCH_ZEROS(memory, int32_t, g->node_count),
                        SCRATCH_ZEROS(memory, int32_t, g->node_count)};
     intern_table kinds = {memory};
-    schedule_intern(&kinds, OP_ONE);
+    intern_key(&kinds, OP_ONE);
     for (int32_t id = first; id < g->node_count; id++) {
-        s.kind[id] = schedule_intern(&kinds, (uint64_t)g->nodes[id].site << 8 | g->nodes[id].op);
+        s.kind[id] = intern_key(&kinds, (uint64_t)g->nodes[id].site << 8 | g->nodes[id].op);
         s.order[id - first] = id;
     }
     sandbox_count(g->sandbox, g->node_count);

@@ -24,18 +24,6 @@ typedef struct {
 /* `g` must come from optimize_simplify. */
 node_schedule schedule_graph(const graph *g, scratch *memory);
 
-/* A hash table that numbers distinct keys from 0, in order of arrival. Start from {.memory = m}. */
-typedef struct {
-    scratch *memory;
-    struct interned_key {
-        uint64_t key;
-        int32_t number; /* counted from 1; 0 marks an empty entry */
-    } * table;
-    int32_t count, capacity;
-} intern_table;
-
-int32_t schedule_intern(intern_table *n, uint64_t key);
-
 /* A stable counting sort of the items by keys[item], which must be below `key_count`. */
 void schedule_sort(int32_t *items, int32_t count, const int32_t *keys, int32_t key_count,
                    scratch *memory);

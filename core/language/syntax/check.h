@@ -1,16 +1,26 @@
 /* check.h: what checker.c and the files named check_*.c share. */
 #pragma once
 
+#include "core/language/intern.h"
 #include "core/language/syntax/tree.h"
 
 #include <string.h>
+
+/* What a name stands for. */
+typedef struct {
+    int32_t place;        /* in `scope`, of its last declaration, whose scope may have ended */
+    const datum *datum;   /* the implicit data of that name, or NULL */
+    declaration *adopted; /* their declaration, once they are in use */
+} symbol_entry;
 
 typedef struct {
     tree *tree;
     sandbox *sandbox;
     const datum *implicit;
     int implicit_count;
-    LIST_OF(declaration *) scope, adopted; /* `adopted` are the implicit data in use */
+    LIST_OF(declaration *) scope;
+    name_table names;
+    LIST_OF(symbol_entry) symbols; /* by the name's number */
     block_kind block;
     definition *function; /* the function being checked, or NULL */
     int loops;
@@ -24,6 +34,8 @@ static inline bool ends_with(const char *name, const char *suffix) {
     return length >= tail && strcmp(name + length - tail, suffix) == 0;
 }
 
+/* Valid until the next call. */
+symbol_entry *check_symbol(checker *k, const char *name);
 /* Gives the variable its slot, and puts it in scope. */
 void check_declare(checker *k, declaration *d);
 /* Returns NULL if no such variable is in scope. */

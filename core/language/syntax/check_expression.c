@@ -3,14 +3,18 @@
 
 #include <math.h>
 
+symbol_entry *check_symbol(checker *k, const char *name) {
+    sandbox_count(k->sandbox, 1);
+    int32_t number = intern_name(&k->names, name);
+    if (number == k->symbols.count) LIST_ADD(k->tree->memory, k->symbols, (symbol_entry){0});
+    return &k->symbols.at[number];
+}
+
+/* A local variable cannot hide another, so only a name's last declaration can be in scope. */
 declaration *check_lookup(checker *k, const char *name) {
-    for (int n = k->scope.count - 1; n >= 0; n--) {
-        if (strcmp(k->scope.at[n]->name, name) != 0) continue;
-        sandbox_count(k->sandbox, k->scope.count - n);
-        return k->scope.at[n];
-    }
-    sandbox_count(k->sandbox, k->scope.count);
-    return NULL;
+    int32_t place = check_symbol(k, name)->place;
+    declaration *d = place < k->scope.count ? k->scope.at[place] : NULL;
+    return d && strcmp(d->name, name) == 0 ? d : NULL;
 }
 
 _Noreturn void check_unknown(checker *k, text_position at, const char *what, const spelling *s) {
@@ -30,22 +34,15 @@ static type type_of_datum(const datum *d) {
 }
 
 static const declaration *adopt_datum(checker *k, const expression *e) {
-    sandbox_count(k->sandbox, k->adopted.count + k->implicit_count);
-    for (int n = 0; n < k->adopted.count; n++) {
-        if (strcmp(k->adopted.at[n]->name, e->name) == 0) return k->adopted.at[n];
-    }
-    for (int n = 0; n < k->implicit_count; n++) {
-        if (strcmp(k->implicit[n].name, e->name) != 0) continue;
-        declaration *d = tree_declare(k->tree, BLOCK_DATA, e->name, false, 0)->variable;
-        d->datum = &k->implicit[n];
-        d->type = type_of_datum(d->datum);
-        d->block = BLOCK_DATA;
-        d->outermost = true;
-        d->slot = k->tree->slot_count++;
-        LIST_ADD(k->tree->memory, k->adopted, d);
-        return d;
-    }
-    return NULL;
+    symbol_entry *entry = check_symbol(k, e->name);
+    if (entry->adopted || !entry->datum) return entry->adopted;
+    declaration *d = tree_declare(k->tree, BLOCK_DATA, e->name, false, 0)->variable;
+    d->datum = entry->datum;
+    d->type = type_of_datum(d->datum);
+    d->block = BLOCK_DATA;
+    d->outermost = true;
+    d->slot = k->tree->slot_count++;
+    return entry->adopted = d;
 }
 
 static type check_variable(checker *k, expression *e) {

@@ -18,7 +18,9 @@ void check_declare(checker *k, declaration *d) {
     d->block = k->block;
     d->slot = k->function ? k->function->slot_count++ : k->tree->slot_count++;
     /* A user's variable named `energy` shadows the built-in one. */
-    if (!other || k->block != BLOCK_INPUTS) LIST_ADD(k->tree->memory, k->scope, d);
+    if (other && k->block == BLOCK_INPUTS) return;
+    check_symbol(k, d->name)->place = k->scope.count;
+    LIST_ADD(k->tree->memory, k->scope, d);
 }
 
 static void check_assignable(checker *k, const char *name, type wanted, expression *given) {
@@ -355,8 +357,9 @@ static void check_function(checker *k, definition *f) {
 }
 
 void checker_run(tree *t, const datum *implicit, int implicit_count) {
-    checker k = {t, t->memory->sandbox, implicit, implicit_count};
+    checker k = {t, t->memory->sandbox, implicit, implicit_count, .names.hashes.memory = t->memory};
     k.sandbox->pointer = t->pointer;
+    for (int n = implicit_count; n-- > 0;) check_symbol(&k, implicit[n].name)->datum = &implicit[n];
     for (int n = 0; n < t->functions.count; n++) check_header(&k, t->functions.at[n]);
     for (int n = 0; n < t->functions.count; n++) {
         if (t->functions.at[n]->body) check_function(&k, t->functions.at[n]);

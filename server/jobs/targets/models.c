@@ -1,5 +1,7 @@
 #include "server/jobs/targets/models.h"
 
+#include "server/formats/id_list.h"
+
 #include "core/base/spelling.h"
 #include "server/jobs/targets/observables.h"
 #include "server/jobs/targets/targets.h"
@@ -134,29 +136,25 @@ static bool refuse_shape(const program_variable *v, fault *f) {
                          sizes.data ? " numbers" : "");
 }
 
-/* Variables that are not parameters are ignored, so that a draw can be used as `init`. As in Stan,
- * a file may also have unknown names. */
-static bool read_value(const program_facts *facts, const datum *given, bool is_file, double *state,
-                       fault *f) {
-    spelling nearest = {.typed = given->name};
+static bool refuse_name(const program_facts *facts, const char *name, fault *f) {
+    spelling s = {.typed = name};
     for (int i = 0; i < facts->variable_count; i++) {
-        const program_variable *v = &facts->variables[i];
-        if (v->role == ROLE_PARAMETER) spelling_offer(&nearest, v->name);
-        if (strcmp(v->name, given->name) != 0) continue;
-        if (v->role != ROLE_PARAMETER) return true;
-        if (given->flaw) return fault_invalid(f, "", "%s %s", v->name, given->flaw);
-        if (!has_shape(given, &v->shape)) return refuse_shape(v, f);
-        for (int64_t k = 0; k < shape_count(&v->shape); k++) {
-            state[v->offset + k] = given->values[k];
-            if (!isfinite(given->values[k]))
-                return fault_invalid(f, "", "%s must be finite", v->name);
-        }
-        return true;
+        if (facts->variables[i].role == ROLE_PARAMETER)
+            spelling_offer(&s, facts->variables[i].name);
     }
-    return is_file || fault_invalid(f, "",
-                                    nearest.nearest ? "there is no parameter %s; did you mean %s?"
-                                                    : "there is no parameter %s",
-                                    given->name, nearest.nearest);
+    return fault_invalid(f, "", "there is no parameter %s%s", name, spelling_hint(&s).text);
+}
+
+/* Variables that are not parameters are ignored, so that a draw can be used as `init`. */
+static bool read_value(const program_variable *v, const datum *given, double *state, fault *f) {
+    if (v->role != ROLE_PARAMETER) return true;
+    if (given->flaw) return fault_invalid(f, "", "%s %s", v->name, given->flaw);
+    if (!has_shape(given, &v->shape)) return refuse_shape(v, f);
+    for (int64_t k = 0; k < shape_count(&v->shape); k++) {
+        state[v->offset + k] = given->values[k];
+        if (!isfinite(given->values[k])) return fault_invalid(f, "", "%s must be finite", v->name);
+    }
+    return true;
 }
 
 bool models_read_values(const program_facts *facts, const json_t *value, const char *pointer,
@@ -170,10 +168,18 @@ bool models_read_values(const program_facts *facts, const json_t *value, const c
     bool sound = file ? stan_data_parse(&given, file, NULL, f) || fault_point_at(f, "%s", pointer)
                       : stan_data_read(&given, value, NULL, f);
     if (!sound && f->kind == FAULT_UNREADABLE) f->kind = FAULT_INVALID;
+    id_list names = {0};
+    for (int i = 0; sound && i < facts->variable_count; i++)
+        sound = id_list_add(&names, facts->variables[i].name) >= 0 || fault_no_memory(f);
     for (int i = 0; sound && i < given.count; i++) {
-        sound = read_value(facts, &given.items[i], file, state, f) ||
-                fault_point_at(f, "%s/%s", pointer, given.items[i].name);
+        const datum *d = &given.items[i];
+        int32_t place = id_list_find(&names, d->name);
+        /* As in Stan, a file may have unknown names. */
+        sound = place >= 0 ? read_value(&facts->variables[place], d, state, f)
+                           : file || refuse_name(facts, d->name, f);
+        if (!sound) fault_point_at(f, "%s/%s", pointer, d->name);
     }
+    id_list_free(&names);
     stan_data_free(&given);
     return sound;
 }
