@@ -1,5 +1,5 @@
-/* print_log.h: the lines that a program has printed, up to a limit. Start from {0}, and free the
- * text. */
+/* print_log.h: the lines that a program has printed, up to a limit, and why its outputs first
+ * failed. Start from {0}, and free the text. */
 #pragma once
 
 #include "core/base/archive.h"
@@ -10,8 +10,9 @@ typedef struct {
     buffer text; /* each line ends in a NUL */
     struct {
         int lines;
-        double steps;   /* of the interpreter, that were taken only to print */
-        bool is_closed; /* a limit was reached, so later lines are missing */
+        double steps;      /* of the interpreter, that were taken only to print */
+        bool is_closed;    /* a limit was reached, so later lines are missing */
+        char failure[280]; /* the place and cause; empty if nothing has failed */
     } at;
 } print_log;
 

@@ -403,11 +403,27 @@ static bool make_outputs_and_lines(evaluator *e, const double *point, double ene
     return false;
 }
 
+/* Compiled code knows only that it failed, so the draw is interpreted again to learn why. Only a
+ * rejection counts then, as the interpreter's limits are not the cause. */
+static void note_failure(evaluator *e, const double *point, double energy, rng r, print_log *log) {
+    const fault *cause = &e->compiler.sandbox.fault;
+    evaluator_task task = {e, point, .energy = energy, .rng = &r, .out = e->results};
+    bool is_known = !e->p->outputs || (!interpret(&task, interpret_outputs) &&
+                                       strcmp(cause->code, "invalid_program") == 0);
+    if (!is_known) snprintf(log->at.failure, sizeof log->at.failure, "generated quantities");
+    if (!is_known || cause->kind != FAULT_INVALID) return;
+    snprintf(log->at.failure, sizeof log->at.failure, "line %d, column %d of %.60s: %.170s",
+             cause->line, cause->column, *cause->pointer ? cause->pointer : "the program",
+             cause->message);
+}
+
 bool evaluator_outputs_and_lines(evaluator *e, const double *point, double energy, rng *r,
                                  double *outputs, print_log *log) {
     sandbox *box = &e->compiler.sandbox;
     box->stops_with_budget = true;
+    rng before = *r;
     bool made = make_outputs_and_lines(e, point, energy, r, outputs, log);
+    if (!made && !*log->at.failure) note_failure(e, point, energy, before, log);
     box->stops_with_budget = false;
     return made;
 }

@@ -198,6 +198,7 @@ bool evaluator_unconstrain(evaluator *e, const double *state, double *point, fau
  * were rejected: those and the observables are then NAN. */
 bool evaluator_outputs(evaluator *e, const double *point, double energy, rng *r, double *outputs);
 /* The same. If the program prints and the log is open, it interprets all blocks at this point to
- * add their lines, and closes the log once that has taken a tenth of a second or so in all. */
+ * add their lines, and closes the log once that has taken a tenth of a second or so in all. It also
+ * notes there the cause of the first failure. */
 bool evaluator_outputs_and_lines(evaluator *e, const double *point, double energy, rng *r,
                                  double *outputs, print_log *log);

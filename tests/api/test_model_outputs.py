@@ -152,3 +152,23 @@ def test_print_explains_a_failure(daemon):
     assert "printed: n is 3" in daemon.post("/v1/jobs", job("sample", stan(program))).json["detail"]
     program = 'parameters { real x; } model { print("here"); target += log(-exp(x)); }'
     assert "printed: here" in daemon.run(job("sample", stan(program)))["error"]["detail"]
+
+
+@pytest.mark.parametrize(
+    "statement, cause",
+    [
+        ("vector[1000] a, b; while (x > 50) a = b;", "more than 20000000 steps"),
+        ('if (x > 50) reject("too large");', "rejected: too large"),
+        ("y = normal_rng(0, 50 - x);", "normal_rng"),
+    ],
+)
+def test_a_failure_of_generated_quantities_is_explained(daemon, statement, cause):
+    program = f"""parameters {{ real x; }} model {{ x ~ normal(100, 1); }}
+        generated quantities {{ real y = 0;
+        {{ {statement} }} }}"""
+    for request in (
+        job("sample", stan(program), draws=1, chains=1),
+        job("evaluate", stan(program), method="optimize"),
+    ):
+        warnings = {w["code"]: w["message"] for w in daemon.solve(request)["warnings"]}
+        assert "line 3, column" in warnings["not_finite"] and cause in warnings["not_finite"]

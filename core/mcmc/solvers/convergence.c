@@ -54,6 +54,19 @@ static bool lacks_figures(const summary *s) {
     return !s->constant && !isfinite(s->mean);
 }
 
+static void check_finite(sample_answer *a, const convergence_evidence *seen) {
+    for (int i = 0; i < a->summary_count; i++) {
+        const summary *s = &a->summaries[i];
+        /* Unless a draw failed, a constant NAN is only an element that is never assigned. */
+        if (seen->failure ? isfinite(s->mean) : !lacks_figures(s)) continue;
+        warn_user(&a->warnings, "not_finite",
+                  "%s is infinite or not a number in some draws, so it has no summary%s%s",
+                  a->names[i], seen->failure ? "; a draw failed in " : "",
+                  seen->failure ? seen->failure : "");
+        return;
+    }
+}
+
 /* Returns the least effective sample size. */
 static double check_rhat_and_ess(sample_answer *a, const convergence_evidence *seen,
                                  convergence_report *v) {
@@ -61,11 +74,6 @@ static double check_rhat_and_ess(sample_answer *a, const convergence_evidence *s
     double rhat = 0, ess = (double)draws_kept(a->draws) * draws_chains(a->draws);
     for (int i = 0; i < a->summary_count; i++) {
         const summary *s = &a->summaries[i];
-        if (lacks_figures(s) && !seen->target->single_state) {
-            warn_user(&a->warnings, "not_finite",
-                      "%s is infinite or not a number in some draws, so it has no summary",
-                      a->names[i]);
-        }
         if (s->constant || lacks_figures(s)) continue;
         double own_rhat = isnan(s->rhat) ? INFINITY : s->rhat, own_ess = fmax(s->ess_bulk, 1);
         if (own_rhat > rhat) worst = i, rhat = own_rhat;
@@ -204,6 +212,7 @@ convergence_report convergence_check(sample_answer *a, const convergence_evidenc
     double ess = 0;
     int64_t kept = a->draws ? draws_kept(a->draws) : 0;
     if (seen->improper) warn_user(&a->warnings, "improper_density", "%s", seen->improper);
+    if (kept > 0 && (!seen->target->single_state || seen->failure)) check_finite(a, seen);
     if (kept == 0) {
         warn_user(&a->warnings, "no_draws", "not every chain has made a draw; %s", advice(a, seen));
     } else if (seen->target->single_state) {

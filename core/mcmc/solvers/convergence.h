@@ -20,6 +20,7 @@ typedef struct {
     bool multimodal;         /* the chains are plain, and known not to cross between modes */
     bool missed_modes;       /* see ensemble.h */
     const char *improper;    /* see ensemble.h */
+    const char *failure;     /* where and why the outputs of a draw failed; or NULL */
     int64_t fewest_trips;    /* of a chain, if the method makes round trips */
     uint64_t sweeps, undefined;
 } convergence_evidence;

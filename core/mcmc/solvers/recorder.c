@@ -311,6 +311,8 @@ void recorder_describe(const recorder *r, convergence_evidence *seen) {
     for (int i = 0; i < r->options->chains; i++) {
         seen->moved &= r->chains[i].seen.moved;
         seen->forbidden |= r->chains[i].seen.forbidden;
+        const char *failure = r->chains[i].printed.at.failure;
+        if (*failure && !seen->failure) seen->failure = failure;
     }
 }
 

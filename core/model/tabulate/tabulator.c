@@ -284,6 +284,10 @@ bool tabulator_answer(tabulator *s, tabulate_answer *out, warnings *found, fault
     if (s->at.ending == ENDED_AT_MOST_STEPS)
         warn_user(found, "max_steps", "the log density was still rising after %d steps",
                   o->most_steps);
+    if (*s->printed.at.failure) {
+        warn_user(found, "not_finite", "some generated quantities are missing; a draw failed in %s",
+                  s->printed.at.failure);
+    }
     if (o->method != TABULATE_LAPLACE) return true;
     SCOPED_ARENA(memory);
     double *ratios = ARENA_ARRAY(&memory, double, draws_kept(s->table));

@@ -1,8 +1,7 @@
 #include "server/jobs/targets/models.h"
 
-#include "server/formats/id_list.h"
-
 #include "core/base/spelling.h"
+#include "server/formats/id_list.h"
 #include "server/jobs/targets/observables.h"
 #include "server/jobs/targets/targets.h"
 
