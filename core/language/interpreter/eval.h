@@ -69,5 +69,8 @@ void priors_note_joint(interpreter *it, const scalar *variate, int64_t count);
 void priors_normalize(interpreter *it, scalar variate, scalar_distribution dist);
 void priors_finish(interpreter *it);
 
+/* read_data.c: fills v, which has its declared shape. */
+void eval_read_datum(interpreter *it, const declaration *d, value *v);
+
 /* print.c */
 void eval_print(interpreter *it, const statement *s);
