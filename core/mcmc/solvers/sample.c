@@ -53,7 +53,7 @@ static const driver_kind drivers[] = {
 };
 
 static bool can_temper(const sample_solver *s) {
-    return s->at.method == SAMPLE_PLAIN && sample_tempering_is_allowed(s->target, s->options) &&
+    return s->at.method == SAMPLE_PLAIN && sample_plan_may_temper(s->target, s->options) &&
            !s->chain_set.ensemble->improper;
 }
 
@@ -75,7 +75,7 @@ static bool start_method(sample_solver *s, sample_method method, int divergence_
                            .seek_modes = o->method == SAMPLE_AUTO};
     if (o->warmup >= 0 && o->draws >= 0)
         plan.sweeps = (double)o->warmup + (double)o->draws * (double)o->thin;
-    if (!sample_choose_kernel(s->target, o, method, &plan.kernel, NULL, f)) return false;
+    if (!sample_plan_kernel(s->target, o, method, &plan.kernel, NULL, f)) return false;
     ladder_pin(&plan.asked, 1 / o->temperature);
     warmup_begin(&s->chain_set, &plan);
     s->at.method = method;

@@ -8,8 +8,8 @@
 static const double MOST_STORE_BYTES = 1 << 30;
 static const double STORE_COPIES = 3; /* the store itself, a checkpoint's and a reader's */
 
-bool sample_choose_kernel(const target *t, const sample_options *o, sample_method method,
-                          kernel_kind *kernel, solver_blame *blame, fault *f) {
+bool sample_plan_kernel(const target *t, const sample_options *o, sample_method method,
+                        kernel_kind *kernel, solver_blame *blame, fault *f) {
     weighting under = method <= SAMPLE_PLAIN            ? UNDER_ONE_BETA
                       : method == SAMPLE_MULTICANONICAL ? UNDER_TABLE
                                                         : UNDER_LADDER;
@@ -36,7 +36,7 @@ int sample_most_stored(const sample_options *o) {
 
 bool sample_check(const target *t, const sample_options *o, solver_blame *blame, fault *f) {
     kernel_kind kernel;
-    if (!sample_choose_kernel(t, o, o->method, &kernel, blame, f)) return false;
+    if (!sample_plan_kernel(t, o, o->method, &kernel, blame, f)) return false;
     if (t->given_matrix && o->temperature != 1) {
         return SOLVER_REFUSE(
             blame, BLAME_TEMPERATURE, f,
@@ -83,7 +83,7 @@ static double bytes_of(const target *t, const sample_options *o, bool tempers) {
     return replicas + o->chains * (double)t->state_length * sizeof(double) + recording_bytes(t, o);
 }
 
-bool sample_tempering_is_allowed(const target *t, const sample_options *o) {
+bool sample_plan_may_temper(const target *t, const sample_options *o) {
     return o->method == SAMPLE_AUTO && !t->given_matrix &&
            (o->most_bytes == 0 || bytes_of(t, o, true) <= (double)o->most_bytes);
 }

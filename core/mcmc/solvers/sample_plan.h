@@ -6,7 +6,7 @@
 
 enum { SAMPLE_USUAL_FIRST_GOAL = 1000 }; /* the draws of each chain before the first check */
 
-bool sample_choose_kernel(const target *t, const sample_options *o, sample_method method,
-                          kernel_kind *kernel, solver_blame *blame, fault *f);
+bool sample_plan_kernel(const target *t, const sample_options *o, sample_method method,
+                        kernel_kind *kernel, solver_blame *blame, fault *f);
 /* Whether `auto` may switch to parallel tempering, which needs more memory. */
-bool sample_tempering_is_allowed(const target *t, const sample_options *o);
+bool sample_plan_may_temper(const target *t, const sample_options *o);
