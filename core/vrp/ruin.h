@@ -5,7 +5,8 @@
  *     k = floor(uniform(1, 4 MEAN_REMOVED / (1 + L)))
  *     l = floor(uniform(1, 1 + min(L, the route's tasks)))
  *
- * 2-opt* (Potvin and Rousseau, 1995) may follow, in which two routes exchange their tails.
+ * 2-opt* (Potvin and Rousseau, 1995) may follow, in which two routes exchange their tails. A mixed
+ * fleet sometimes empties whole routes instead, to fill a larger vehicle.
  * Only for search.simd.c. */
 #pragma once
 
@@ -19,6 +20,9 @@ static const double WHOLE_SPLIT_RATE = 0.5;
 /* The chance that a ruin is followed by 2-opt*, and then that the second route is an empty one. */
 static const double TAIL_RATE = 0.2;
 static const double OPEN_RATE = 0.1;
+/* The chance of trying merge_routes, and the most routes that it empties. */
+static const double MERGE_RATE = 0.02;
+enum { MOST_MERGED = 6 };
 
 enum { MOST_RETRIES = 1 << 26 }; /* so that no weighted shortfall overflows */
 
@@ -141,6 +145,42 @@ static void reconnect(vrp_search *s, const route_cut cuts[2], int32_t cut_count)
     exchange_tails(s, a, b, !m->rules.has_times && !m->rules.has_shipments && chance(s, 0.5));
 }
 
+static bool carries_more(const vrp_problem *p, const vrp_class *a, const vrp_class *b) {
+    const double *x = p->vehicles[a->vehicle].capacity, *y = p->vehicles[b->vehicle].capacity;
+    for (int32_t d = 0; y && d < p->dimensions; d++) {
+        if (!x || x[d] > y[d]) return true;
+    }
+    return false;
+}
+
+/* A larger vehicle may pay only once it replaces several others, and strings move too few tasks for
+ * that. So this gives the seed's route such a vehicle, and empties some routes near it. False if it
+ * did nothing. */
+static bool merge_routes(vrp_search *s, int32_t seed) {
+    const vrp_model *m = &s->model;
+    int32_t own = s->route_of[seed], class = rng_below(&s->random, m->class_count);
+    if (own < FIRST_SLOT || !s->part->idle[class]) return false;
+    const search_route *r = &s->routes[own];
+    if (!carries_more(m->rules.problem, &m->classes[class], r->class) ||
+        !is_tolerated(s, check_tasks(s, &m->classes[class], tasks_of(r), r->count))) {
+        return false;
+    }
+    int32_t left = 1 + rng_below(&s->random, MOST_MERGED);
+    for (int32_t k = 0; k < m->neighbor_count && left > 0; k++) {
+        int32_t slot = s->route_of[m->neighbors[(size_t)seed * VRP_NEIGHBORS + (size_t)k]];
+        if (slot < FIRST_SLOT || slot == own || s->routes[slot].class == &m->classes[class])
+            continue;
+        if (s->removed_count + s->routes[slot].count > MOST_REMOVED) break;
+        if (!touch(s, m->uses, slot)) break;
+        remove_rows(s, m->uses, slot, 1, s->routes[slot].count);
+        left--;
+    }
+    if (s->removed_count == 0) return false;
+    int32_t larger = touch(s, m->uses, own) ? open_route(s, class) : VRP_NONE;
+    if (larger != VRP_NONE) exchange_tails(s, (route_cut){own, 0}, (route_cut){larger, 0}, false);
+    return true;
+}
+
 static inline int32_t choose_seed(vrp_search *s) {
     if (s->wanted_count && chance(s, 0.5)) return s->absent[rng_below(&s->random, s->absent_count)];
     if (s->part->seed_count) return s->part->seeds[rng_below(&s->random, s->part->seed_count)];
@@ -155,6 +195,7 @@ VRP_INLINE void ruin(vrp_search *s, unsigned uses) {
     int32_t strings =
         1 + (int32_t)(rng_uniform(&s->random) * (4 * MEAN_REMOVED / (1 + longest) - 1));
     int32_t seed = choose_seed(s), cut_count = 0;
+    if (m->class_count > 1 && chance(s, MERGE_RATE) && merge_routes(s, seed)) return;
     int32_t retries = s->absent_count ? 1 + rng_below(&s->random, (int32_t)MEAN_REMOVED) : 0;
     const int32_t *neighbors = &m->neighbors[(size_t)seed * VRP_NEIGHBORS];
     route_cut cuts[MOST_REMOVED];

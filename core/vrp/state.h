@@ -7,7 +7,7 @@
 
 /* What `route_of` holds for a task that is on no route of this part. */
 enum { SLOT_FOREIGN, SLOT_ABSENT, SLOT_REMOVED, FIRST_SLOT };
-/* Ruin stops short of these. */
+/* Ruin never passes these. */
 enum { MOST_REMOVED = 64, MOST_TOUCHED = 2 * MOST_REMOVED };
 
 typedef struct {

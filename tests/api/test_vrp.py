@@ -63,6 +63,23 @@ def test_a_large_mixed_fleet_starts_with_its_best_vehicles(daemon, lorries):
     assert summary["unassigned"] == 0 and (summary["routes"] < 60) == (lorries == 100)
 
 
+def test_a_lorry_that_pays_only_when_nearly_full_replaces_vans(daemon):
+    """A trip costs about 1,900, so a lorry is dearer than four vans and cheaper than five."""
+    r = random.Random(3)
+    jobs = [
+        {"id": i, "location": [r.randrange(940, 960), r.randrange(20)], "pickup": [1]}
+        for i in range(200)
+    ]
+    van = {"start": [0, 0], "end": [0, 0], "count": 20}
+    vehicles = [
+        van | {"id": "van", "capacity": [10]},
+        van | {"id": "lorry", "capacity": [50], "costs": {"fixed": 7000}},
+    ]
+    request = {"type": "vrp", "metric": "euclidean", "vehicles": vehicles, "jobs": jobs}
+    result = daemon.solve(request, seed=1, threads=1, max_iterations=50_000)
+    assert [route["vehicle"] for route in result["routes"]] == ["lorry"] * 4
+
+
 def on_a_line(vehicle, *jobs, **more):
     """Location i is 100 i seconds and 1000 i metres along. No road leads to location 4."""
     gaps = [[abs(i - j) for j in range(5)] for i in range(5)]
