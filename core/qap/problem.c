@@ -56,6 +56,7 @@ static void penalize_forbidden_places(qap_problem *q) {
     }
     double reach = flows * farthest + linear; /* of any cost from the constant */
     if (reach == 0) reach = 1;
+    reach = fmax(reach, 1e-12 * fabs(q->constant)); /* or the penalty would be rounded away */
     q->penalty = forbids ? 4 * reach : INFINITY;
     q->ceiling = q->constant + q->penalty / 2;
     for (int32_t k = 0; forbids && k < q->size * q->stride; k++)

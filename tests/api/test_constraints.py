@@ -173,8 +173,8 @@ PICK = """vector pick(matrix m, array[] int p) {
 }"""
 
 
-def with_forbidden_places(cost, allowed):
-    fields = {"functions": PICK, "energy": "sum(pick(cost, p))"}
+def with_forbidden_places(cost, allowed, energy="sum(pick(cost, p))"):
+    fields = {"functions": PICK, "energy": energy}
     fields["constraints"] = {"allowed": "pick(ok, p) >= 1"}
     data = {"cost": cost, "ok": allowed.astype(int)}
     return Model({"p": permutation(len(cost))}, fields, None, data=data)
@@ -200,6 +200,12 @@ def test_a_layout_keeps_out_of_forbidden_places(daemon):
     model = with_forbidden_places(a, allowed)
     model.fields["energy"], model.data["b"] = "sum(cost .* b[p, p])", b
     assert daemon.solve(model.job())["energy"] == pytest.approx(costs.min())
+
+
+def test_a_huge_constant_does_not_hide_forbidden_places(daemon):
+    allowed = np.roll(np.eye(12, dtype=bool), 5, axis=1)
+    model = with_forbidden_places(np.eye(12), allowed, "1e20 + sum(pick(cost, p))")
+    assert daemon.solve(model.job())["state"]["p"] == (allowed.argmax(axis=1) + 1).tolist()
 
 
 def test_forbidden_places_that_leave_no_permutation_are_named(daemon):
