@@ -6,8 +6,7 @@
 
 #include <string.h>
 
-/* Without a limit, the search ends when this many runs agree on the best cost, or after this long.
- */
+/* With no limit, the search ends when so many runs agree on the best cost, or after this long. */
 enum { AGREEING_RUNS = 3 };
 static const double MOST_SECONDS = 3, STEP_NANOSECONDS = 2e6;
 enum { MOST_FOUND_IN_A_STEP = 64 };

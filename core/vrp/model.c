@@ -169,6 +169,7 @@ static vrp_class make_class(const vrp_model *m, int32_t vehicle) {
                        .max_busy = (float)busy};
 }
 
+/* A vehicle with a warm start is a class of its own, so that its route stays its own. */
 static void merge_vehicles(vrp_model *m) {
     const vrp_problem *p = m->rules.problem;
     int64_t routes = 0;
@@ -179,8 +180,6 @@ static void merge_vehicles(vrp_model *m) {
             const vrp_vehicle *a = &p->vehicles[m->classes[c].vehicle], *b = &p->vehicles[i];
             if (!are_alike(p, a, b)) continue;
             repeats = true;
-            /* A vehicle with a warm start is a class of its own, so that its route stays its own.
-             */
             if (b->warm_start_count || !a->warm_start_count) break;
         }
         if (c < 0 || p->vehicles[i].warm_start_count) {

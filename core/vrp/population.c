@@ -66,7 +66,7 @@ static bool improve_child(vrp_chain *c, vrp_differences changed, int64_t *left, 
     double length = ceil(fmax(changed.count, LEAST_STAGE * c->workers->model->task_count));
     /* Thermal noise in the cost of so many tasks grows with the root of their number. */
     double margin = 2 * FIRST_TEMPERATURE * c->at.leg_cost * sqrt(changed.count);
-    for (int stage = 0; stage<STAGES && * left> 0; stage++) {
+    for (int stage = 0; *left > 0 && stage < STAGES; stage++) {
         double cooled = pow(LAST_TEMPERATURE / FIRST_TEMPERATURE, stage / (STAGES - 1.0));
         vrp_part step = {.inserts = stage == 0,
                          .iterations = (int64_t)fmin(ldexp(length, stage), (double)*left),

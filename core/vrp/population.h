@@ -3,8 +3,8 @@
  * a population, whose members then trade routes (crossover.h):
  *
  *     choose a receiver among the better members, who become fewer as the budget runs out
- *     repeat: cross it with a random donor, repair and anneal the child, and keep it if it is
- * better let the result replace the member that is most like it (crowding), if it is better
+ *     repeat: cross it with a random donor, repair and anneal the child, and keep the better
+ *     let the result replace the member that is most like it (crowding), if it is better
  *
  * A child is annealed only where it differs from the receiver, in stages of doubling length, and is
  * dropped after any stage that leaves it too far behind. */

@@ -205,8 +205,7 @@ static double iterations_on(const vrp_solver *s, int threads) {
                                  : (double)total_iterations(s);
 }
 
-/* Spends the budget from now to `end` on a population of about so many members, or on one cooling.
- */
+/* Spends the budget up to `end` on a population of about so many members, or on one cooling. */
 static bool begin_annealing(vrp_solver *s, int members, double end) {
     int threads = thread_count(s);
     s->at.phase = ANNEALING;
