@@ -129,3 +129,13 @@ def test_the_evidence_includes_a_neck_that_the_data_make(daemon):
     result = daemon.solve(job("normalize", target, max_standard_error=0.01))
     exact = math.log(integrate.quad(height, 0, 8, epsabs=0)[0])
     assert_within_error(result["log_z"], result["log_z_se"], exact)
+
+
+def test_a_prior_that_is_not_normal_is_not_taken_for_data(daemon):
+    """If it were, chains would seldom reach the wide end, and the mean of v would be too low."""
+    text = "normal_lpdf(v | 0, 3) - 10 * v - 2 * sum(log(cosh(x / exp(v / 2))))"
+    target = density(text, x={"size": 20}, v={})
+    for seed in range(6):
+        result = daemon.solve(job("sample", target, draws=1000) | {"seed": seed})
+        assert result["summary"]["v"]["ess_tail"] > 2000
+        assert_mean(result, "v", 0)

@@ -68,6 +68,13 @@ typedef struct {
     double weight, effect, slope, effect_squares, slope_squares, products;
 } effect_sums;
 
+/* The three pairs among the effect, the likelihood's slope and the prior's slope. Each draw is
+ * weighted by the prior's variance, so that the prior's misfit is alike in all of them. */
+typedef struct {
+    effect_sums effect_with_slope, prior_with_slope, effect_with_prior;
+    int draws;
+} partial_sums;
+
 /* A draw has little weight where its multiplier is tiny, since the likelihood is flat there. A
  * prior that is not quite normal leaves gradients that grow as it narrows, which would be mistaken
  * for the likelihood. `wide` avoids those by weighting draws at which the prior is wide, and so is
@@ -75,6 +82,7 @@ typedef struct {
 typedef struct {
     effect_sums all, wide;
     effect_sums by_prior; /* with the prior's slope in place of the effect */
+    partial_sums partial;
 } effect_evidence;
 
 static void add_draw(effect_sums *s, double own, double y, double slope) {
@@ -86,6 +94,29 @@ static void add_draw(effect_sums *s, double own, double y, double slope) {
     s->products += kept * (y - s->effect) * (slope - s->slope);
     s->effect += share * (y - s->effect);
     s->slope += share * (slope - s->slope);
+}
+
+static double correlation(const effect_sums *s) {
+    return s->products / sqrt(s->effect_squares * s->slope_squares);
+}
+
+static void add_partial(partial_sums *s, double own, double y, double slope, double of_prior) {
+    add_draw(&s->effect_with_slope, own, y, slope);
+    add_draw(&s->prior_with_slope, own, of_prior, slope);
+    add_draw(&s->effect_with_prior, own, y, of_prior);
+    s->draws++;
+}
+
+/* Whether the slope falls as the effect rises, beyond what the prior's slope explains: whether
+ * their partial correlation is clear of its standard error, 1 / sqrt(draws). A misfit prior that
+ * was taken for data would centre the effect beyond its widest draw, where chains then seldom go.
+ */
+static bool shows_data(const partial_sums *s) {
+    static const double STANDARD_ERRORS = 4;
+    double slope = correlation(&s->prior_with_slope), effect = correlation(&s->effect_with_prior);
+    double partial = (correlation(&s->effect_with_slope) - slope * effect) /
+                     sqrt((1 - slope * slope) * (1 - effect * effect));
+    return -partial * sqrt(s->draws) > STANDARD_ERRORS;
 }
 
 /* The likelihood reaches an upper effect through those below it, so its gradient is taken with
@@ -111,18 +142,19 @@ static void add_point(const noncentring *r, tempered_density *l, const double *x
         add_draw(&seen[i].all, k * k, k * x[i], slope);
         add_draw(&seen[i].by_prior, k * k, of_prior[i] / k, slope);
         add_draw(&seen[i].wide, variance * variance, k * x[i], slope);
+        add_partial(&seen[i].partial, k * k / precisions[i], k * x[i], slope, of_prior[i] / k);
     }
 }
 
 static void fit_factor(const effect_evidence *seen, double *precision, double *weighted_mean) {
     static const double PRIOR_EXCESS = 3, OPPOSED = -0.7;
-    const effect_sums *s = &seen->all, *wide = &seen->wide, *by = &seen->by_prior;
+    const effect_sums *s = &seen->all, *wide = &seen->wide;
     *precision = sqrt(s->slope_squares / s->effect_squares);
     /* A likelihood's gradient falls as the effect rises; that of a heavy-tailed prior rises. */
     if (*precision > PRIOR_EXCESS * sqrt(wide->slope_squares / wide->effect_squares) ||
-        by->products < OPPOSED * sqrt(by->effect_squares * by->slope_squares)) {
+        correlation(&seen->by_prior) < OPPOSED) {
         s = wide;
-        *precision = -s->products / s->effect_squares;
+        *precision = shows_data(&seen->partial) ? -s->products / s->effect_squares : 0;
     }
     bool has_data = *precision > 0 && *precision < INFINITY;
     *precision = has_data ? *precision : 0;
