@@ -1,4 +1,4 @@
 /* version.h: the version of the program. */
 #pragma once
 
-#define ANNEALD_VERSION "0.1.0"
+#define ANNEALD_VERSION "0.2.0"
