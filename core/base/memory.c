@@ -44,6 +44,7 @@ bool memory_charge(int64_t bytes) {
 /* Corrects the charge for the allocator's rounding, or undoes it if there is no block. */
 static void *settle(void *block, size_t size, int64_t replaced) {
     current->held += (block ? (int64_t)malloc_usable_size(block) : replaced) - (int64_t)size;
+    if (!block && size > 0) oom_flag_set();
     return block;
 }
 

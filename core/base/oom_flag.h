@@ -2,8 +2,8 @@
  *
  * Code that cannot return an error sets the flag and carries on, for example by skipping a
  * refinement. Its answer must not be used, so the job layer checks the flag after each step.
- * Arenas, buffers and the language's error exits set it themselves, and team_for passes it from the
- * members to the caller. */
+ * Any allocation under a memory account sets it, as do arenas, buffers and the language's error
+ * exits. team_for passes it from the members to the caller. */
 #pragma once
 
 #include "core/base/fault.h"
