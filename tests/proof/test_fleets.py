@@ -13,6 +13,14 @@ import small_fleets
 from client import BINARY, PATIENCE, Daemon
 
 OURS_ALONE = {"penalty", "max_duration", "count", "no_road"}
+ADDED_FIELDS = {
+    "capacity",
+    "time_window",
+    "time_windows",
+    "reason",
+    "unassigned_required",
+    "penalties",
+}
 
 
 @pytest.fixture
@@ -53,16 +61,17 @@ def vroom_request(seed):
     return json.dumps(request).replace('"cold"', "3")
 
 
+def without_added_fields(fields):
+    return {key: value for key, value in fields.items() if key not in ADDED_FIELDS}
+
+
 def comparable(output):
-    """Without what only we add, or VROOM leaves in no order. The distance at a break is an
+    """Without times taken, or the order of what is unassigned. The distance at a break is an
     estimate, which VROOM makes from rounded times."""
     for step in (s for route in output["routes"] for s in route["steps"] if s["type"] == "break"):
         del step["distance"]
-    for key in "computing_times", "unassigned_required", "penalties":
-        output["summary"].pop(key, None)
-    left = sorted(
-        sorted(item for item in t.items() if item[0] != "reason") for t in output["unassigned"]
-    )
+    output["summary"].pop("computing_times", None)
+    left = sorted(sorted(task.items()) for task in output["unassigned"])
     return output["routes"], left, output["summary"]
 
 
@@ -71,7 +80,7 @@ def test_vrooms_plans_get_vrooms_figures(tmp_path, size, seed, report):
     def output_of(*command):
         done = subprocess.run(command, capture_output=True, timeout=PATIENCE)
         assert done.returncode == 0, (done.stderr, request.read_text())
-        return json.loads(done.stdout)
+        return json.loads(done.stdout, object_hook=without_added_fields)
 
     request, plan, routes = tmp_path / "request.json", tmp_path / "plan.json", 0
     for case in range(seed, seed + size(20, 500)):
