@@ -132,7 +132,8 @@ double special_log_scaled_bessel(double order, double x) {
  * and 1, and the recurrence is stable upward. */
 double special_bessel_k(int order, double x) {
     if (!(x > 0) || isinf(x)) return x == 0 ? INFINITY : x > 0 ? 0 : NAN;
-    double step = 1 / sqrt(25 + 3 * x), lower = 0.5, upper = 0.5, term = 1;
+    /* The step is 1 / sqrt(25 + 3 x), written so that no x overflows. */
+    double step = 0.5 / sqrt(6.25 + 0.75 * x), lower = 0.5, upper = 0.5, term = 1;
     for (int k = 1; term > 1e-18; k++) {
         double half = sinh(k * step / 2), decay = exp(-2 * (x * half) * half);
         term = decay * (1 + 2 * half * half);
